@@ -1,0 +1,53 @@
+"""The ways in which asking a model goes wrong."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from enum import StrEnum
+
+
+class SetupError(Exception):
+    """Bad input, found before any request. The message gives the cause and the fix."""
+
+
+class ErrorKind(StrEnum):
+    RATE_LIMIT = "rate_limit"
+    """429: asked again, and may lower the concurrency."""
+    SERVER = "server"
+    """5xx and the like: asked again; not billed."""
+    DROPPED = "dropped"
+    """The connection broke after the request left: asked again; perhaps billed."""
+    TIMEOUT = "timeout"
+    """Asked again; perhaps billed."""
+    GARBLED = "garbled"
+    """A 200 with no usable reply: asked again; perhaps billed."""
+    UNREACHABLE = "unreachable"
+    """No connection could be made: stops the run unless it passes within seconds."""
+    REJECTED = "rejected"
+    """The server will not take this request as it is: not asked again."""
+    AUTH = "auth"
+    """Stops the run."""
+    RETIRED = "retired"
+    """The model is unknown or gone: stops the run."""
+    QUOTA = "quota"
+    """No credit or quota left: stops the run."""
+
+
+class ModelError(Exception):
+    """One attempt gave no usable reply. It says nothing about the model's ability."""
+
+    def __init__(self, kind: ErrorKind, message: str, retry_after: float | None = None) -> None:
+        super().__init__(kind, message, retry_after)
+        self.kind = kind
+        self.message = message
+        self.retry_after = retry_after
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known word, or else lists them all."""
+    choices = sorted(known)
+    if close := get_close_matches(word, choices, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none."

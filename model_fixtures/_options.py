@@ -1,0 +1,37 @@
+"""A model's options: `--model-option KEY=VALUE`, or its table in the configuration."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+
+class Options(BaseModel):
+    """What every model takes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    context_window: int | None = Field(None, gt=0)
+    parameters: float | None = Field(None, gt=0)
+    input_price: float | None = Field(None, ge=0)
+    output_price: float | None = Field(None, ge=0)
+    requests_per_minute: float | None = Field(None, gt=0)
+    timeout: float | None = Field(None, gt=0)
+    attempts: int = Field(12, ge=1, le=100)
+    backoff: float = Field(0.25, ge=0, le=60)
+
+
+class HostedOptions(Options):
+    temperature: float | Literal["none"] | None = None
+    reasoning_effort: str | None = None
+    api_key_env: str | None = None
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class LocalOptions(Options):
+    temperature: float = Field(0, ge=0)
+    device: str = "auto"
+    dtype: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
+    batch_size: int | None = Field(None, ge=1, le=4096)
+    revision: str | None = None
+    chat_template: bool = True
+    trust_remote_code: bool = False

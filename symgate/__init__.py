@@ -1,0 +1,1 @@
+"""A regression gate for language models."""

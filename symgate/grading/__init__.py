@@ -1,0 +1,1 @@
+"""From a reply to an outcome. Pure: no pytest, SDK or I/O."""

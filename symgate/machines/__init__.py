@@ -1,0 +1,1 @@
+"""The machines that solve the tasks symbol by symbol."""

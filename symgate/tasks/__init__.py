@@ -1,0 +1,1 @@
+"""The tasks and their problems. Pure: no pytest, SDK or I/O."""

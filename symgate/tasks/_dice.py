@@ -1,0 +1,51 @@
+"""The one source of chance that generators use."""
+
+import hashlib
+import random
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_CHUNK = 2**32
+
+
+class Dice:
+    """Draws for a generator. All come from `integer`, so Hypothesis can make and shrink them."""
+
+    def __init__(self, draw: Callable[[int, int], int]) -> None:
+        self._draw = draw
+
+    def integer(self, low: int, high: int) -> int:
+        """A whole number from `low` to `high`, both included."""
+        if low > high:
+            raise ValueError(f"dice.integer({low}, {high}): the range is empty")
+        return self._draw(low, high)
+
+    def choice(self, items: Sequence[T]) -> T:
+        return items[self.integer(0, len(items) - 1)]
+
+    def shuffled(self, items: Iterable[T]) -> list[T]:
+        result = list(items)
+        for place in range(len(result) - 1):
+            other = self.integer(place, len(result) - 1)
+            result[place], result[other] = result[other], result[place]
+        return result
+
+
+def seeded_dice(*parts: object) -> Dice:
+    """Dice that depend on `parts` alone. Hashing keeps neighbouring seeds unrelated."""
+    digest = hashlib.sha256("/".join(map(str, parts)).encode()).digest()
+    # Python promises the same stream in every version for random() only, not for randrange().
+    uniform = random.Random(int.from_bytes(digest)).random
+
+    def draw(low: int, high: int) -> int:
+        span = high - low + 1
+        if span <= _CHUNK:
+            return low + int(uniform() * span)
+        wide = 0
+        for _ in range(span.bit_length() // 32 + 2):
+            wide = wide * _CHUNK + int(uniform() * _CHUNK)
+        return low + wide % span
+
+    return Dice(draw)
