@@ -57,10 +57,11 @@ def crossing(points: Sequence[Point]) -> Crossing:
     closed_high = float(max(high, lowest)) if high <= highest else None
     # A fitted curve must fall somewhere, but a crossing is claimed only if one was seen.
     holds = [2 * correct >= count for _, correct, count in asked]
-    if all(holds) or (any(holds) and level > highest):
+    if all(holds) or (holds[-1] and level > highest):
         return Crossing(Where.ABOVE, None, closed_low, None, lowest, highest)
-    if not any(holds) or level < lowest:
+    if not any(holds) or (not holds[0] and level < lowest):
         return Crossing(Where.BELOW, None, None, closed_high, lowest, highest)
+    level = float(min(max(level, lowest), highest))
     return Crossing(Where.WITHIN, level, closed_low, closed_high, lowest, highest)
 
 

@@ -43,15 +43,13 @@ def gate_levels(task: Task, points: Sequence[Point]) -> list[int]:
 
 
 def _settled(task: Task, asked: list[Point]) -> bool:
-    """Whether more replies could say no more: the task has no level to tell the rest apart."""
+    """Whether the crossing surely lies outside all the levels that the task has."""
     if sum(count for _, _, count in asked) < _ENOUGH_TO_STOP:
         return False
     found = crossing(asked)
-    if found.where is Where.ABOVE:
-        return found.surely_above and found.highest >= task.max_level
-    if found.where is Where.BELOW:
-        return found.surely_below and found.lowest <= task.min_level
-    return False
+    return (found.surely_above and found.highest >= task.max_level) or (
+        found.surely_below and found.lowest <= task.min_level
+    )
 
 
 def _requests(task: Task, asked: list[Point]) -> list[float]:
