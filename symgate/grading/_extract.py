@@ -1,0 +1,145 @@
+"""The number that a reply states as its answer. docs/grading.md gives the rules in this order."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import islice
+
+from symgate.grading._notation import NUMBER, plain, value_of
+from symgate.grading._prose import CORRECTION, lines_backwards, lowered, read_prose, sentences
+from symgate.grading._question import Question
+from symgate.grading._sentence import Force, Statement, read_sentence
+from symgate.grading._visible import WINDOW, last_window, visible
+
+_NEW_PROBLEM = re.compile(
+    r"\n[#* ]{0,6}(?:(?:Expression|Sequence|Q|User|Human|(?:Question|Problem|Exercise)(?: \d+)?)"
+    r"\**:|Character: \S\s+String:|You are a number crunching)[*\s]*(?P<problem>.*)"
+)
+_MAX_NEW_PROBLEMS = 8
+_BARE = re.compile(rf"[#=' ]*({NUMBER})[.!']?")
+_WORDY = re.compile(r"(?<![\\<A-Za-z/_])[A-Za-z]{2}")
+_MARK = re.compile(
+    r"boxed\s*(?P<box>\{)|answer(?:(?<=<answer)|(?<=<final_answer))(?P<tag>>)"
+    r"|answer(?: \d+| to [^\n:=.]{1,80}?)?[*\"'} ]*+"
+    r"(?:[:=\uff1a]|\n|(?:is|would be|should be|will be)\b)[*:]*"
+    r"|####(?= *-?[\d,.]+ *(?:\n|$))"
+)
+_BRACE = re.compile(r"[{}]")
+_OTHER_BOX = re.compile(r"\}[\s$\\(),]*(?:\\text\{)?\s*or\b[\s$\\()}]*(?:[a-z]+ )?[\s$\\(]*$")
+_LEADS_WITH_NUMBER = re.compile(r"[\s'(\[=≈~:]*(?:[a-z]+ ){0,1}-?\.?\d")
+_LIST = re.compile(rf"{NUMBER}(?:(?:, | and ){NUMBER})+\.?")
+
+
+def extract_answer(reply: str, question: str = "") -> Decimal | None:
+    """The number that `reply` states as its answer, right or wrong; None if it states none.
+
+    `question` helps to tell the numbers that were given from those that the reply worked out.
+    """
+    asked = Question(question)
+    statement = _read(last_window(_own_problem(visible(reply), asked)), asked)
+    return statement.value if statement else None
+
+
+def _read(text: str, question: Question) -> Statement | None:
+    return _bare_last_line(text, question) or _marked(text, question) or read_prose(text, question)
+
+
+def _own_problem(text: str, question: Question) -> str:
+    """Cut where a base model, having answered, makes up another problem."""
+    for start in islice(_NEW_PROBLEM.finditer(text, 0, WINDOW), _MAX_NEW_PROBLEMS):
+        problem = plain(start["problem"]).replace(" ", "")
+        if problem in question.text.replace(" ", ""):
+            continue
+        before = text[: start.start()].rstrip()
+        answer = _read(before[-1000:], question)
+        if answer is None or answer.force < (Force.INFERENCE if "\n" in before else Force.STEP):
+            continue
+        # A line that uses the number is the next step of the same problem.
+        carried_on = str(answer.value) in re.findall(r"-?[\d.]+", start["problem"])
+        if not carried_on or _bare_last_line(before, question):
+            return before
+    return text
+
+
+def _bare_last_line(text: str, question: Question) -> Statement | None:
+    line = next(lines_backwards(text), "")
+    bare = None if _WORDY.search(line) or "boxed" in line else _BARE.fullmatch(plain(line))
+    value = value_of(bare[1], decimal_comma="," in line and question.has_decimals) if bare else None
+    return None if value is None else Statement(value, Force.RESULT)
+
+
+def _marked(text: str, question: Question) -> Statement | None:
+    """The last answer that is boxed, tagged or called the answer, unless it is taken back."""
+    lower = lowered(text)
+    limit = len(text)
+    for mark in _marks_backwards(lower):
+        if mark["box"]:
+            statement, end = _boxed(text, mark.end(), limit, question)
+        elif mark["tag"]:
+            close = lower.find("</", mark.end(), limit)
+            end = limit if close < 0 else close
+            statement = _announced(text[mark.end() : end], question)[0]
+        else:
+            statement, length = _announced(text[mark.end() : limit], question)
+            end = mark.end() + length
+        if statement and not (mark.lastgroup is None and _is_in_aside(text, mark, question)):
+            answer = Statement(statement.value, Force.RESULT)
+            if CORRECTION.search(lower, end) or question.is_unreduced(answer.value):
+                return read_prose(text[end:], question, answer)
+            return answer
+        limit = mark.start()
+    return None
+
+
+def _marks_backwards(lower: str) -> Iterator[re.Match[str]]:
+    # Substring search is many times faster than the pattern's own scan.
+    places = {word: lower.rfind(word) for word in ("answer", "boxed", "####")}
+    while (place := max(places.values())) >= 0:
+        word = max(places, key=places.__getitem__)
+        places[word] = lower.rfind(word, 0, place)
+        if mark := _MARK.match(lower, place):
+            yield mark
+
+
+def _boxed(text: str, start: int, limit: int, question: Question) -> tuple[Statement | None, int]:
+    depth, end = 1, limit
+    for brace in _BRACE.finditer(text, start, limit):
+        depth += 1 if brace[0] == "{" else -1
+        if depth == 0:
+            end = brace.start()
+            break
+    statement = _announced(text[start:end].replace("\n", " "), question)[0]
+    box = text.rfind("boxed", 0, start)
+    if statement and _OTHER_BOX.search(text, max(0, box - 40), box):
+        opened = text.rfind("boxed", 0, box)
+        both = read_sentence(f"is \\{text[max(0, opened) : end]}", question)
+        return both or statement, end
+    return statement, end
+
+
+def _announced(text: str, question: Question) -> tuple[Statement | None, int]:
+    """The answer that follows a mark, and how much of the text it takes."""
+    lines = list(lines_backwards(text))
+    if not lines:
+        return None, 0
+    sentence = sentences(lines[-1])[0]
+    words = plain(sentence).lower()
+    if _LIST.fullmatch(words):
+        return Statement(None, Force.RESULT), len(text)
+    worked_on = "=" in words and any(
+        line.lstrip(" &").startswith("=") or "=" in line for line in lines[-2:-1]
+    )
+    if len(words.split()) == 1 or (_LEADS_WITH_NUMBER.match(words) and not worked_on):
+        statement = read_sentence(f"answer is {sentence}", question)
+        if statement and (statement.value is not None or len(lines) == 1 or " or " in words):
+            return statement, text.find(sentence) + len(sentence)
+    # The mark was a heading: the answer is wherever the passage under it arrives.
+    return read_prose(text, question), len(text)
+
+
+def _is_in_aside(text: str, mark: re.Match[str], question: Question) -> bool:
+    """As in `Rounded to two places, the answer is 7.21`."""
+    lead = text[max(0, mark.start() - 200) : mark.start()].rpartition("\n")[2]
+    lead = sentences(lead)[-1]
+    statement = read_sentence(f"{lead} is 0", question) if len(lead) > 12 else None
+    return statement is not None and statement.force is Force.ASIDE

@@ -1,0 +1,112 @@
+"""The number that a passage arrives at, read from its last sentence backwards."""
+
+import re
+from collections.abc import Iterator
+
+from symgate.grading._question import Question
+from symgate.grading._sentence import Force, Statement, read_sentence
+
+CORRECTION = re.compile(
+    r"wait\b|actually|correction|corrected|oops|mistake|an error|apolog|recalculat|recount"
+    r"|wrong|incorrect|should be|i meant?\b|second thought|or maybe|or perhaps|or it "
+)
+_REVIEW = re.compile(
+    r"verif|check(?!\w* (?:each|every|the (?:string|char|first|next)|if|whether|for|char|pos))"
+    r"|to confirm|estimat|explanation|breakdown|here's (?:how|why)|this is because"
+)
+_CONFIRMED = re.compile(r"[✓✔✅]|\bcorrect\b|matches|confirm|checks out|consistent|as expected")
+_SIDE_RESULT = re.compile(r"digit|mod(?:ulo)? (?:9|11)|nines|estimat|approx|about|roughly|close to")
+
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?;])(?<!\\;)(?<!approx\.)(?<!i\.e\.)(?<!e\.g\.)\s++(?![-+*/=] )"
+    r"|(?<=[.!]\*\*)\s++|(?<=。)|, (?=(?:and )?(?:so|therefore|thus|hence)\b)"
+)
+_ENUMERATOR = re.compile(r"[\s#*]*\d{1,4}\.\**\s+(?=\S)")
+_INTRODUCES = re.compile(r"(?:[:=]|\bis|\bequals)[\s*]*$")
+_STARTS_WITH_NUMBER = re.compile(r"(?:[\s*$`]|\\[\[(])*+[-\u2212]?\.?\d++(?!\.\s+\S|\))")
+_CONTENT = re.compile(r"[^\W_]")
+_MARKUP_LINE = re.compile(r"\s*(?:```\w*|\\(?:begin|end)\{\w+\*?\}|</?\w+>)\s*")
+
+
+def lines_backwards(text: str) -> Iterator[str]:
+    """The lines that hold more than markup."""
+    for line in reversed(text.splitlines()):
+        if _CONTENT.search(line) and not _MARKUP_LINE.fullmatch(line):
+            yield line
+
+
+def sentences(line: str) -> list[str]:
+    enumerator = _ENUMERATOR.match(line)
+    return _SENTENCE_END.split(line[enumerator.end() :] if enumerator else line)
+
+
+def read_prose(text: str, question: Question, earlier: Statement | None = None) -> Statement | None:
+    """`earlier` is an answer given just before the text, which a mere check leaves standing."""
+    last = _last_statement(text, question)
+    if last is None:
+        return earlier
+    statement, sentence = last
+    if statement.force is Force.RESULT and not _SIDE_RESULT.search(sentence):
+        return statement
+    lower = lowered(text)
+    review = _REVIEW.search(lower)
+    if review and not CORRECTION.search(lower, review.end()):
+        before = _last_statement(text[: review.start()], question)
+        reviewed = before[0] if before else earlier
+        if reviewed and _survives(reviewed, statement, lower[review.start() :], question):
+            return reviewed
+    return earlier if earlier and statement.force < Force.STEP else statement
+
+
+def lowered(text: str) -> str:
+    """Lower case with every character in its place: `İ` alone would become two."""
+    return text.replace("İ", "I").lower()
+
+
+def _survives(reviewed: Statement, last: Statement, review: str, question: Question) -> bool:
+    """Whether what follows `reviewed` only checks it, rather than carrying the work on."""
+    if reviewed.value is None or question.is_unreduced(reviewed.value):
+        return False
+    if reviewed.force >= Force.INFERENCE:
+        return True
+    undone = question.gives(str(last.value))
+    return reviewed.force is Force.STEP and bool(
+        undone or "\n" not in review or _CONFIRMED.search(review[-80:])
+    )
+
+
+def _last_statement(text: str, question: Question) -> tuple[Statement, str] | None:
+    remark = aside = None
+    for statement, sentence in _statements_backwards(text, question):
+        if statement.force is Force.ASIDE:
+            aside = aside or (statement, sentence)
+        elif statement.force is Force.REMARK:
+            remark = remark or (statement, sentence)
+        elif remark and statement.force is Force.STEP:
+            break
+        else:
+            return statement, sentence
+    if remark:
+        return _opening(text, question) or remark
+    return aside
+
+
+def _opening(text: str, question: Question) -> tuple[Statement, str] | None:
+    """A first sentence that answers the question outright, with the background after it."""
+    sentence = sentences(text.lstrip().partition("\n")[0])[0]
+    statement = read_sentence(sentence, question)
+    direct = len(sentence.split()) <= 2 or question.is_echoed_by(sentence)
+    return (statement, sentence) if statement and direct and "=" not in text else None
+
+
+def _statements_backwards(text: str, question: Question) -> Iterator[tuple[Statement, str]]:
+    lines = lines_backwards(text)
+    line = next(lines, None)
+    while line is not None:
+        above = next(lines, None)
+        if above and _STARTS_WITH_NUMBER.match(line) and _INTRODUCES.search(above[-20:]):
+            line, above = f"{above} {line}", next(lines, None)
+        for sentence in reversed(sentences(line)):
+            if statement := read_sentence(sentence, question):
+                yield statement, sentence
+        line = above

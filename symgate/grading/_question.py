@@ -1,0 +1,51 @@
+"""What the wording of a question tells the grader. Nothing here works out its answer."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_MODULUS = re.compile(r"mod(?:ulo)? (\d{1,9})\b")
+_CHARACTER = re.compile(r"Character: (\w)$", re.MULTILINE)
+_WORD = re.compile(r"[a-z]{4,}")
+
+
+@dataclass(frozen=True)
+class Question:
+    """Each fact is found on first use: most replies need none of them."""
+
+    text: str
+
+    def gives(self, number: str) -> bool:
+        return number.removeprefix("-").replace(",", "") in self._numbers
+
+    def is_unreduced(self, value: Decimal | None) -> bool:
+        """Whether a remainder is asked for, and `value` is out of range for one."""
+        return value is not None and self._modulus is not None and not 0 <= value < self._modulus
+
+    def is_echoed_by(self, sentence: str) -> bool:
+        return len(self._words.intersection(_WORD.findall(sentence.lower()))) >= 2
+
+    @cached_property
+    def has_decimals(self) -> bool:
+        return any("." in number for number in self._numbers)
+
+    @cached_property
+    def other_case(self) -> str | None:
+        """`K`, when `k` is to be counted."""
+        asked = _CHARACTER.search(self.text)
+        return asked[1].swapcase() if asked and asked[1].swapcase() != asked[1] else None
+
+    @cached_property
+    def _numbers(self) -> frozenset[str]:
+        return frozenset(_NUMBER.findall(self.text))
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return frozenset(_WORD.findall(self.text.lower()))
+
+    @cached_property
+    def _modulus(self) -> int | None:
+        asked = _MODULUS.search(self.text)
+        return int(asked[1]) if asked else None
