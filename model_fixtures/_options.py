@@ -34,4 +34,5 @@ class LocalOptions(Options):
     batch_size: int | None = Field(None, ge=1, le=4096)
     revision: str | None = None
     chat_template: bool = True
+    thinking: bool | None = None
     trust_remote_code: bool = False

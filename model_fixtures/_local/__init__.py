@@ -1,0 +1,1 @@
+"""The parts of the client for models that run in this process."""

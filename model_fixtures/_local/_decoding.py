@@ -1,0 +1,82 @@
+"""How the next token is chosen, and which token is the last."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from transformers import GenerationConfig
+
+# What a model's authors may ask for and still get, since it shapes greedy replies as well.
+_RULES = (
+    "bad_words_ids",
+    "begin_suppress_tokens",
+    "encoder_no_repeat_ngram_size",
+    "encoder_repetition_penalty",
+    "exponential_decay_length_penalty",
+    "forced_bos_token_id",
+    "forced_eos_token_id",
+    "min_length",
+    "min_new_tokens",
+    "no_repeat_ngram_size",
+    "sequence_bias",
+    "stop_strings",
+    "suppress_tokens",
+)
+_NEUTRAL = {
+    "encoder_no_repeat_ngram_size": 0,
+    "encoder_repetition_penalty": 1,
+    "min_length": 0,
+    "min_new_tokens": 0,
+    "no_repeat_ngram_size": 0,
+}
+
+NOT_A_NUMBER = (
+    "The model computed NaN or infinity, so its reply means nothing. Either its weights are "
+    "damaged, or they overflow this dtype: try --model-option dtype=float32."
+)
+
+
+@dataclass(frozen=True)
+class Decoding:
+    temperature: float
+    end_tokens: frozenset[int]
+    pad_token: int
+    decoder_start_token: int | None
+    repetition_penalty: float
+    rules: dict[str, Any]
+    """The rest of the model's generation config that applies."""
+
+    @classmethod
+    def of(cls, model: Any, tokenizer: Any, temperature: float) -> "Decoding":
+        own = model.generation_config
+        listed = own.eos_token_id if isinstance(own.eos_token_id, list) else [own.eos_token_id]
+        # Fine-tuning often gives the tokenizer a new end token and leaves the config behind.
+        ends = frozenset(t for t in (*listed, tokenizer.eos_token_id) if t is not None)
+        vocabulary = model.get_input_embeddings().num_embeddings
+        pads = (own.pad_token_id, *sorted(ends), 0)
+        start = own.decoder_start_token_id
+        return cls(
+            temperature=temperature,
+            end_tokens=ends,
+            pad_token=next(t for t in pads if t is not None and 0 <= t < vocabulary),
+            decoder_start_token=own.bos_token_id if start is None else start,
+            repetition_penalty=float(own.repetition_penalty or 1),
+            rules={
+                name: value
+                for name in _RULES
+                if (value := getattr(own, name, None)) not in (None, [], _NEUTRAL.get(name))
+            },
+        )
+
+    def generation_config(self, limit: int) -> GenerationConfig:
+        sampling = {"do_sample": True, "temperature": float(self.temperature), "top_k": 0}
+        settings: dict[str, Any] = {
+            **self.rules,
+            **(sampling if self.temperature else {}),
+            "stop_strings": None,  # PlainBatch looks for them, as it must know when a row ends.
+            "max_new_tokens": limit,
+            "eos_token_id": sorted(self.end_tokens) or None,
+            "pad_token_id": self.pad_token,
+            "decoder_start_token_id": self.decoder_start_token,
+            "repetition_penalty": self.repetition_penalty,
+        }
+        return GenerationConfig(**settings)
