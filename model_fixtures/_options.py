@@ -1,6 +1,6 @@
 """A model's options: `--model-option KEY=VALUE`, or its table in the configuration."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
@@ -21,10 +21,31 @@ class Options(BaseModel):
 
 
 class HostedOptions(Options):
-    temperature: float | Literal["none"] | None = None
-    reasoning_effort: str | None = None
-    api_key_env: str | None = None
-    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+    temperature: Annotated[float, Field(ge=0, le=2)] | Literal["none"] | None = None
+    reasoning_effort: str | None = Field(None, min_length=1)
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict, repr=False)
+    system_role: bool = True
+    api_key_env: str | None = Field(None, repr=False)
+    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    headers_env: dict[str, str] = Field(default_factory=dict, repr=False)
+    ca_bundle: str | None = None
+    stream: bool = False
+
+
+class OpenAIOptions(HostedOptions):
+    api: Literal["chat", "completions"] = "chat"
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
+
+
+class AnthropicOptions(HostedOptions):
+    thinking: Literal["adaptive", "disabled"] | Annotated[int, Field(ge=1024)] | None = None
+
+
+class OwnOptions(Options):
+    """Any other option is an argument of the client's class."""
+
+    client: str
+    simulated: bool = False
 
 
 class LocalOptions(Options):

@@ -1,0 +1,148 @@
+"""Where a hosted model's requests go, and with which credentials."""
+
+import os
+import ssl
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, urlsplit
+
+from model_fixtures._errors import SetupError
+from model_fixtures._options import HostedOptions
+from model_fixtures._secrets import (
+    KEY_VARIABLES,
+    URL_VARIABLES,
+    basic_credentials,
+    public_url,
+    sdk_headers,
+)
+from model_fixtures._spec import ModelSpec, Provider
+
+_DEFAULT_URLS = {
+    Provider.OPENAI: "https://api.openai.com/v1",
+    Provider.ANTHROPIC: "https://api.anthropic.com",
+    Provider.GEMINI: "https://generativelanguage.googleapis.com",
+}
+_REQUEST_PATHS = ("/chat/completions", "/completions", "/v1/messages")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    base_url: str
+    """Without credentials or query."""
+    key_source: str
+    """Where the key came from, in words fit for a message. Empty if there is none."""
+    key: str = field(repr=False)
+    query: dict[str, str] = field(repr=False)
+    headers: dict[str, str] = field(repr=False)
+    withheld: tuple[str, ...]
+    """Headers that the SDK would add, and that are not meant for this server."""
+    tls: ssl.SSLContext | None
+
+
+def check_url(url: str, what: str) -> str:
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        sound = False
+    if not sound or not url.isprintable() or " " in url or "@" in parts.fragment:
+        raise SetupError(
+            f"{what}, {public_url(url)!r}, is not an http or https URL. Write it like "
+            "http://localhost:8000/v1, with any password percent-encoded."
+        )
+    for ending in _REQUEST_PATHS:
+        if parts.path.rstrip("/").endswith(ending):
+            raise SetupError(f"{what} must be the server's base URL: take {ending} off its end.")
+    return url
+
+
+def endpoint_of(spec: ModelSpec) -> Endpoint:
+    """Reads the environment, and raises SetupError for what is missing from it."""
+    options = spec.options
+    assert isinstance(options, HostedOptions)
+    url = spec.url or _provider_url(spec.provider)
+    parts = urlsplit(url)
+    path = parts.path.rstrip("/")
+    if spec.provider is Provider.ANTHROPIC:
+        path = path.removesuffix("/v1")
+    elif spec.provider is Provider.GEMINI and not (path.endswith("/openai") or (spec.url and path)):
+        # Google's variable holds the root of its whole API.
+        path = path.removesuffix("/v1beta") + "/v1beta/openai"
+
+    headers = {name: _sendable(v, f"The header {name}") for name, v in options.headers.items()}
+    for name, variable in options.headers_env.items():
+        headers[name] = _required(variable, f"headers_env.{name}")
+    if credentials := basic_credentials(url):
+        headers = {k: v for k, v in headers.items() if k.lower() != "authorization"}
+        headers["Authorization"] = f"Basic {credentials}"
+    key, key_source = _key(spec, options)
+
+    withheld = []
+    if spec.url or spec.provider is Provider.GEMINI:
+        sdk = "anthropic" if spec.provider is Provider.ANTHROPIC else "openai"
+        withheld = ["OpenAI-Organization", "OpenAI-Project", *sdk_headers(sdk)]
+    if key and "authorization" in map(str.lower, withheld):
+        headers.setdefault("Authorization", f"Bearer {key}")
+    withheld += [] if key else ["Authorization"]
+    given = {name.lower() for name in headers}
+    return Endpoint(
+        base_url=f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}",
+        key_source=key_source,
+        key=key,
+        query=dict(parse_qsl(parts.query, keep_blank_values=True)),
+        headers=headers,
+        withheld=tuple(name for name in withheld if name.lower() not in given),
+        tls=_tls(options.ca_bundle) if options.ca_bundle else None,
+    )
+
+
+def _provider_url(provider: Provider) -> str:
+    variable = URL_VARIABLES[provider]
+    url = os.environ.get(variable, "").strip()
+    return check_url(url, variable) if url else _DEFAULT_URLS[provider]
+
+
+def _key(spec: ModelSpec, options: HostedOptions) -> tuple[str, str]:
+    if options.api_key_env:
+        return _required(options.api_key_env, "api_key_env"), options.api_key_env
+    if spec.url:
+        return "", ""
+    variables = KEY_VARIABLES[spec.provider]
+    for variable in variables:
+        if key := os.environ.get(variable, "").strip():
+            return _sendable(key, variable), variable
+    raise SetupError(
+        f"{spec.name} needs a key, and {' or '.join(variables)} is not set. Set it, or name "
+        "another variable with --model-option api_key_env=NAME."
+    )
+
+
+def _required(variable: str, option: str) -> str:
+    # A name in mixed case may be a key that was pasted in its place.
+    shown = variable if variable.isupper() or variable.islower() else "that variable"
+    if value := os.environ.get(variable, "").strip():
+        return _sendable(value, variable)
+    raise SetupError(
+        f"The option {option} names an environment variable, and {shown} is not set. "
+        "Set it, or name another."
+    )
+
+
+def _sendable(value: str, what: str) -> str:
+    if not (value.isascii() and value.isprintable()):
+        raise SetupError(
+            f"{what} holds a line break or a character outside ASCII, which HTTP cannot send. "
+            "Copy it again."
+        )
+    return value.strip()
+
+
+def _tls(ca_bundle: str) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_bundle)
+    except OSError as error:
+        cause = "holds no certificate" if isinstance(error, ssl.SSLError) else "cannot be read"
+        raise SetupError(
+            f"The CA bundle {ca_bundle} {cause}. Point the option ca_bundle at a PEM file."
+        ) from None

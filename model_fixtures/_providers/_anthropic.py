@@ -1,0 +1,110 @@
+"""Anthropic's messages API."""
+
+from collections.abc import AsyncIterator
+
+import anthropic
+
+from model_fixtures._messages import Prompt, Reply, Stop
+from model_fixtures._options import AnthropicOptions
+from model_fixtures._providers._hosted import HostedClient
+from model_fixtures._providers._request import Settings
+from model_fixtures._providers._wire import GarbledError, Json, count, table, tables, text
+from model_fixtures._spec import ModelSpec
+
+# The SDK's own version of the API refuses a temperature for every model.
+_VERSION_WITH_TEMPERATURE = "2023-06-01"
+_STOPS = {
+    "end_turn": Stop.DONE,
+    "stop_sequence": Stop.DONE,
+    "max_tokens": Stop.TOKEN_LIMIT,
+    "model_context_window_exceeded": Stop.CONTEXT_WINDOW,
+    "refusal": Stop.REFUSED,
+}
+_CACHE_TOKENS = ("cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+class AnthropicClient(HostedClient):
+    _ask_path = "/v1/messages"
+    _models_path = "/v1/models"
+
+    def __init__(self, spec: ModelSpec) -> None:
+        super().__init__(spec, anthropic, anthropic.AsyncAnthropic)
+
+    def _headers(self, settings: Settings) -> dict[str, str]:
+        if settings.temperature is None or "anthropic-version" in map(
+            str.lower, self._endpoint.headers
+        ):
+            return {}
+        return {"anthropic-version": _VERSION_WITH_TEMPERATURE}
+
+    def _fields(self, settings: Settings) -> Json:
+        options = self._options
+        assert isinstance(options, AnthropicOptions)
+        fields: Json = {"max_tokens": settings.limit}
+        if settings.temperature is not None:
+            fields["temperature"] = settings.temperature
+        if isinstance(options.thinking, int):
+            fields["thinking"] = {"type": "enabled", "budget_tokens": options.thinking}
+        elif options.thinking or options.reasoning_effort == "none":
+            fields["thinking"] = {"type": options.thinking or "disabled"}
+        fields |= options.extra_body
+        if options.reasoning_effort not in (None, "none"):
+            effort = {"effort": options.reasoning_effort}
+            fields["output_config"] = table(fields.get("output_config")) | effort
+        return fields
+
+    def _body(self, prompt: Prompt, settings: Settings, *, stream: bool) -> Json:
+        body: Json = {"model": self._spec.id}
+        if prompt.system and settings.system_role:
+            body["system"] = prompt.system
+        content = prompt.user if "system" in body else prompt.joined
+        body["messages"] = [{"role": "user", "content": content}]
+        if stream:
+            body["stream"] = True
+        return body | self._fields(settings)
+
+    def _reply(self, body: Json) -> Reply:
+        reason = body.get("stop_reason")
+        if (stop := _STOPS.get(text(reason))) is None:
+            raise GarbledError(f"the unknown stop reason {reason!r}")
+        if stop is Stop.DONE and not isinstance(body.get("content", ""), list | None):
+            raise GarbledError("a message that has no content")
+        blocks, usage = tables(body.get("content")), table(body.get("usage"))
+        input_tokens = count(usage.get("input_tokens"))
+        if input_tokens is not None:
+            input_tokens += sum(count(usage.get(key)) or 0 for key in _CACHE_TOKENS)
+        details = table(body.get("stop_details"))
+        return Reply(
+            "".join(text(block.get("text")) for block in blocks if block.get("type") == "text"),
+            stop,
+            reasoning="".join(text(block.get("thinking")) for block in blocks),
+            detail=": ".join(
+                filter(None, (text(details.get(k)) for k in ("category", "explanation")))
+            ),
+            input_tokens=input_tokens,
+            output_tokens=count(usage.get("output_tokens")),
+            served_model=text(body.get("model")),
+            response_id=text(body.get("id")),
+        )
+
+    async def _assemble(self, stream: AsyncIterator[Json]) -> Json:
+        body: Json = {}
+        pieces: dict[str, list[str]] = {"text": [], "thinking": []}
+        async for event in stream:
+            match event.get("type"):
+                case "message_start":
+                    body |= table(event.get("message"))
+                case "content_block_start" | "content_block_delta":
+                    piece = table(event.get("content_block") or event.get("delta"))
+                    for kind, parts in pieces.items():
+                        parts.append(text(piece.get(kind)))
+                case "message_delta":
+                    counts = {k: v for k, v in table(event.get("usage")).items() if v is not None}
+                    body |= table(event.get("delta"))
+                    body["usage"] = table(body.get("usage")) | counts
+                case "error":
+                    body["error"] = event.get("error")
+        if not (body.get("stop_reason") or body.get("error")):
+            raise GarbledError("a stream that ended before its reply did")
+        blocks = [{"type": kind, kind: "".join(parts)} for kind, parts in pieces.items()]
+        return body | {"content": blocks}

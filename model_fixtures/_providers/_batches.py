@@ -1,0 +1,44 @@
+"""What the providers' batch APIs have in common."""
+
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from model_fixtures._errors import ModelError
+from model_fixtures._messages import Prompt, Reply
+from model_fixtures._providers._faults import Fault
+from model_fixtures._providers._hosted import HostedClient
+from model_fixtures._providers._request import Settings, first_settings
+from model_fixtures._providers._wire import GarbledError, Json, text
+
+CLOCK_SKEW = 600
+"""Seconds by which a provider's clock may be behind ours."""
+
+
+class BatchRows(HostedClient):
+    """Remembers what each row was sent with, so that it is read as a direct reply would be."""
+
+    def _row_bodies(self, prompts: Mapping[str, Prompt]) -> dict[str, Json]:
+        rows = {row: (prompt, self._settings_for(prompt)) for row, prompt in prompts.items()}
+        self._submitted.update(rows)
+        self._look_up_model()
+        return {row: self._body(*sent, stream=False) for row, sent in rows.items()}
+
+    def _row_result(self, row: str, result: Json | Fault) -> Reply | ModelError:
+        prompt, sent = self._submitted.get(row) or (None, first_settings(self._spec, self._options))
+        try:
+            with self._translating():
+                if isinstance(result, Fault):
+                    return self._refusal(result, prompt, sent)
+                return self._outcome(result, prompt, sent)
+        except ModelError as error:
+            return error
+
+
+def id_of(created: Json) -> str:
+    if not text(created.get("id")):
+        raise GarbledError("no id for what it was sent")
+    return text(created["id"])
+
+
+def segment(name: str) -> str:
+    return quote(name, safe="")

@@ -1,0 +1,77 @@
+"""A hosted model's failures, in words that give the cause and the fix."""
+
+from collections.abc import Callable
+
+import aiohttp
+
+from model_fixtures._endpoint import Endpoint
+from model_fixtures._errors import ErrorKind, ModelError
+from model_fixtures._providers._faults import Fault
+from model_fixtures._spec import ModelSpec
+from model_fixtures._traits import successor_of
+
+_NEVER_CONNECTED = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp.InvalidURL,
+)
+
+
+def explain_fault(fault: Fault, words: str, spec: ModelSpec, endpoint: Endpoint) -> ModelError:
+    """`words` are the server's own, redacted."""
+    server = endpoint.base_url
+    said = f"(HTTP {fault.status}: {words})" if words else f"(HTTP {fault.status})"
+    match kind := fault.kind:
+        case ErrorKind.AUTH if endpoint.key_source:
+            message = (
+                f"{server} refused the key in {endpoint.key_source} {said}. "
+                f"Set a key that may use {spec.id}."
+            )
+        case ErrorKind.AUTH:
+            message = (
+                f"{server} refused access {said}. A --model-url server gets a key only if you "
+                "name its variable: --model-option api_key_env=NAME."
+            )
+        case ErrorKind.RETIRED:
+            successor = successor_of(spec.id)
+            fix = f"Its successor is {successor}: try --model {successor}."
+            message = (
+                f"{server} does not serve {spec.id}: it is retired or unknown {said}. "
+                f"{fix if successor else 'Check the id against the models that it lists.'}"
+            )
+        case ErrorKind.QUOTA:
+            message = f"No credit or quota is left at {server} {said}. Add some, then --resume."
+        case ErrorKind.UNREACHABLE:
+            message = f"{server} has no such API {said}. Check the URL: most end in /v1."
+        case ErrorKind.REJECTED:
+            message = f"{server} rejected the request {said}."
+        case _:
+            message = f"{server} could not answer {said}."
+    return ModelError(kind, message, fault.retry_after)
+
+
+def explain_loss(
+    error: BaseException, quoted: Callable[[str], str], endpoint: Endpoint
+) -> ModelError:
+    """The SDKs' own classes call a dropped connection a failure to connect, so read aiohttp's."""
+    while error.__cause__ and not isinstance(error, aiohttp.ClientError):
+        error = error.__cause__
+    server = endpoint.base_url
+    # The text of a response error holds the request's whole URL, or the proxy's.
+    words = error.message if isinstance(error, aiohttp.ClientResponseError) else str(error)
+    cause = quoted(words) or type(error).__name__
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return ModelError(
+            ErrorKind.UNREACHABLE,
+            f"The certificate of {server} is not trusted ({cause}). "
+            "Name its authority with --model-option ca_bundle=FILE.",
+        )
+    if isinstance(error, _NEVER_CONNECTED):
+        return ModelError(
+            ErrorKind.UNREACHABLE,
+            f"Nothing answers at {server} ({cause}). Check the URL, the server and any proxy.",
+        )
+    if isinstance(error, TimeoutError):
+        return ModelError(ErrorKind.TIMEOUT, f"{server} stopped answering ({cause}).")
+    return ModelError(ErrorKind.DROPPED, f"The connection to {server} broke ({cause}).")

@@ -1,0 +1,135 @@
+"""What a server's refusal means. Gateways pass on any provider's errors, so all are read alike."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from model_fixtures._errors import ErrorKind
+
+_LONGEST_TEXT = 400
+_QUOTA = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|billing_(hard_limit|not_active|error)"
+    r"|spend_limit_reached|credit balance is too low|specified (workspace )?API usage limits"
+    r"|budget_exceeded|insufficient (balance|credits)|credits are depleted|spending cap"
+    r"|quotaId\W+\w*PerDay",
+    re.IGNORECASE,
+)
+_BAD_KEY = re.compile(
+    r"API_KEY_INVALID|API key (not valid|expired)|pass a valid API key|invalid_api_key"
+    r"|authentication_error|permission_error",
+    re.IGNORECASE,
+)
+_NO_MODEL = re.compile(
+    r"model_not_found|model_decommissioned|DeploymentNotFound|(invalid|unknown|no such) model"
+    r"|not a valid model|\bmodel\b[^\n]{0,120}?(does not exist|not found|no longer available"
+    r"|(has been|was|is) (retired|deprecated|shut down|decommissioned))",
+    re.IGNORECASE,
+)
+_POLICY = re.compile(r"content_filter|content_policy_violation|flagged as potentially violating")
+_STATUS_OF_TYPE = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+}
+
+
+@dataclass(frozen=True)
+class Fault:
+    """An error as a server gave it."""
+
+    status: int
+    body: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of_error(cls, error: object) -> "Fault":
+        """From an error object in a stream, a batch or a 200, which has no status of its own."""
+        fields = error if isinstance(error, dict) else {}
+        code = fields.get("code")
+        status = code if isinstance(code, int) else _STATUS_OF_TYPE.get(str(fields.get("type")))
+        return cls(status or 500, json.dumps({"error": error}, ensure_ascii=False))
+
+    @property
+    def message(self) -> str:
+        """The server's own sentence, or else its whole body."""
+        try:
+            found = json.loads(self.body)
+        except (ValueError, RecursionError):
+            return self.body
+        if isinstance(found, list) and found:  # Gemini wraps its errors in a list.
+            found = found[0]
+        for key in ("error", "message", "detail"):
+            if isinstance(found, dict) and found.get(key):
+                found = found[key]
+        return found if isinstance(found, str) else self.body
+
+    @property
+    def is_policy_refusal(self) -> bool:
+        return self.status == 400 and bool(_POLICY.search(self.body))
+
+    @property
+    def kind(self) -> ErrorKind:
+        status, body = self.status, self.body[:20_000]
+        if status == 402 or (status < 500 and _QUOTA.search(body)):
+            return ErrorKind.QUOTA
+        if status == 429:
+            # One request above the whole allowance of a minute will never be let in.
+            return ErrorKind.REJECTED if "Request too large" in body else ErrorKind.RATE_LIMIT
+        if status in (408, 504, 524):
+            return ErrorKind.TIMEOUT
+        if status >= 500 or status in (409, 425, 499):
+            return ErrorKind.SERVER
+        if status != 401 and _NO_MODEL.search(body):
+            return ErrorKind.RETIRED
+        if status in (401, 403, 407) or _BAD_KEY.search(body):
+            return ErrorKind.AUTH
+        if status == 410 or (status == 404 and "model" in body.lower()):
+            return ErrorKind.RETIRED
+        return ErrorKind.UNREACHABLE if status in (404, 405) else ErrorKind.REJECTED
+
+    @property
+    def retry_after(self) -> float | None:
+        header = self.headers.get("retry-after", "")
+        in_body = re.search(r'"retryDelay":\s*"([\d.]+)s"', self.body)
+        waits = (
+            _number(self.headers.get("retry-after-ms", "")) / 1000,
+            _number(header),
+            self._seconds_until(header),
+            _number(in_body[1] if in_body else ""),
+        )
+        return max((max(wait, 0) for wait in waits if math.isfinite(wait)), default=None)
+
+    def _seconds_until(self, date: str) -> float:
+        if (then := _date(date)) is None:
+            return math.nan
+        # By the server's clock, where it gives it: ours may be ahead.
+        return (then - (_date(self.headers.get("date", "")) or datetime.now(UTC))).total_seconds()
+
+
+def readable(text: str) -> str:
+    """One line of bounded length. Redact first, or half a key may be left."""
+    line = " ".join(text[: 20 * _LONGEST_TEXT].split())
+    return line if len(line) <= _LONGEST_TEXT else f"{line[:_LONGEST_TEXT]}..."
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _date(text: str) -> datetime | None:
+    try:
+        date = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    return date if date.tzinfo else date.replace(tzinfo=UTC)

@@ -1,0 +1,245 @@
+"""One attempt over either official SDK, and what each way of failing means.
+
+The SDK does authentication, headers, proxies and transport. Bodies go in and out as plain JSON:
+its typed layer costs CPU on every request, and lets malformed replies through anyway.
+"""
+
+import asyncio
+import re
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+from urllib.parse import quote
+
+import aiohttp
+import httpx2
+
+from model_fixtures._client import ModelFacts
+from model_fixtures._endpoint import endpoint_of
+from model_fixtures._errors import ErrorKind, ModelError, SetupError
+from model_fixtures._messages import Prompt, Reply, Stop
+from model_fixtures._options import HostedOptions
+from model_fixtures._providers._explain import explain_fault, explain_loss
+from model_fixtures._providers._faults import Fault, readable
+from model_fixtures._providers._request import Settings, adapted, first_settings
+from model_fixtures._providers._window import Window, is_overflow
+from model_fixtures._providers._wire import GarbledError, Json, encode, events, lines, parse, text
+from model_fixtures._secrets import redactor, without_secrets
+from model_fixtures._spec import ModelSpec, Provider
+from model_fixtures._traits import limits_of
+
+_CONNECTIONS = 10_000
+_CONNECT_SECONDS = 10
+_LOOKUP_SECONDS = 2
+
+
+class HostedClient(ABC):
+    """A provider gives its paths, the body of a request, and how to read a reply."""
+
+    _ask_path: str
+    _models_path: str
+
+    def __init__(self, spec: ModelSpec, sdk: ModuleType, sdk_client: Callable[..., Any]) -> None:
+        assert isinstance(spec.options, HostedOptions)
+        self._spec, self._options = spec, spec.options
+        self._endpoint = endpoint = endpoint_of(spec)
+        self._redact = redactor(spec)
+        self._settings = first_settings(spec, spec.options)
+        self._window = Window(spec.options.context_window or limits_of(spec.id).window)
+        self._submitted: dict[str, tuple[Prompt, Settings]] = {}
+        self._retires: str | None = None
+        self._lookup: asyncio.Task[None] | None = None
+        self._status_error = sdk.APIStatusError
+        self._losses = (sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError)
+        self._withheld = dict.fromkeys(endpoint.withheld, sdk.Omit())
+        # The engine times an attempt. This only keeps any other call from hanging for ever.
+        timeout = httpx2.Timeout(2 * max(spec.timeout or 0, 600), connect=_CONNECT_SECONDS)
+        try:
+            transport = sdk.DefaultAioHttpClient(
+                verify=endpoint.tls or True,
+                limits=httpx2.Limits(max_connections=_CONNECTIONS, keepalive_expiry=4),
+            )
+        except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
+            raise SetupError(
+                f"No HTTP client could be made: {self._quoted(str(error))} "
+                "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY, NO_PROXY and SSL_CERT_FILE."
+            ) from None
+        self._sdk = sdk_client(
+            # With no key the SDK would look for one of the user's. This one is withheld.
+            api_key=endpoint.key or "none",
+            base_url=endpoint.base_url,
+            default_headers=endpoint.headers,
+            default_query=endpoint.query,
+            max_retries=0,
+            timeout=timeout,
+            http_client=transport,
+        )
+
+    @abstractmethod
+    def _fields(self, settings: Settings) -> Json:
+        """All of a request's body but the model, the prompt and streaming."""
+
+    @abstractmethod
+    def _body(self, prompt: Prompt, settings: Settings, *, stream: bool) -> Json: ...
+
+    @abstractmethod
+    def _reply(self, body: Json) -> Reply:
+        """Raises GarbledError if the body holds none."""
+
+    @abstractmethod
+    async def _assemble(self, stream: AsyncIterator[Json]) -> Json:
+        """The body that a stream adds up to."""
+
+    def _headers(self, settings: Settings) -> dict[str, str]:
+        return {}
+
+    @property
+    def facts(self) -> ModelFacts:
+        sent = without_secrets(self._fields(self._settings)) | self._headers(self._settings)
+        if not self._settings.system_role:
+            sent["system_role"] = False
+        if self._window.smallest_limit is not None:
+            sent["clipped_to_context_window"] = self._window.size
+            sent["smallest_token_limit"] = self._window.smallest_limit
+        return ModelFacts(sent=sent, retires=self._retires)
+
+    async def ask(self, prompt: Prompt) -> Reply:
+        sent, stream = self._settings_for(prompt), self._options.stream
+        with self._translating():
+            try:
+                response = await self._post(
+                    self._ask_path, self._body(prompt, sent, stream=stream), sent, stream=stream
+                )
+            except self._status_error as error:
+                return self._refusal(_fault_of(error.response), prompt, sent)
+            try:
+                if response.headers.get("content-type", "").startswith("text/event-stream"):
+                    body = await self._assemble(events(response))
+                else:
+                    body = parse(await response.aread())
+            finally:
+                await response.aclose()
+            reply = self._outcome(body, prompt, sent)
+        self._look_up_model()
+        return reply
+
+    async def close(self) -> None:
+        if self._lookup:
+            await asyncio.wait([self._lookup])
+        await self._sdk.close()
+
+    def _settings_for(self, prompt: Prompt) -> Settings:
+        limit = self._window.limit_for(prompt, self._settings.limit)
+        return (
+            self._settings
+            if limit == self._settings.limit
+            else replace(self._settings, limit=limit)
+        )
+
+    def _outcome(self, body: Json, prompt: Prompt | None, sent: Settings) -> Reply:
+        """The reply in a 200, which may hold an error all the same."""
+        if body.get("error"):
+            try:
+                return self._refusal(Fault.of_error(body["error"]), prompt, sent)
+            except ModelError as error:
+                if error.kind is ErrorKind.SERVER and error.retry_after is None:
+                    raise ModelError(ErrorKind.GARBLED, error.message) from None
+                raise
+        reply = self._reply(body)
+        if reply.stop is Stop.TOKEN_LIMIT and prompt and sent.limit < self._settings.limit:
+            detail = f"The token limit was clipped to {sent.limit} to fit the context window."
+            if self._window.widen(prompt, sent.limit, reply.input_tokens):
+                raise ModelError(ErrorKind.GARBLED, f"{detail} There was room for more.", 0)
+            return replace(reply, detail=detail)
+        return replace(reply, detail=self._quoted(reply.detail)) if reply.detail else reply
+
+    def _refusal(self, fault: Fault, prompt: Prompt | None, sent: Settings) -> Reply:
+        """The reply that an error stands for, if it is about the prompt. Otherwise it is raised."""
+        message = fault.message
+        words = self._quoted(message)
+        if fault.kind is ErrorKind.REJECTED or (fault.status == 500 and is_overflow(message)):
+            if settings := adapted(self._spec, self._settings, sent, message):
+                self._settings = settings
+                raise ModelError(
+                    ErrorKind.SERVER, f"A default was refused, and changed: {words}", 0
+                )
+            if is_overflow(fault.body):
+                # A batch picked up from another process has lost its prompts: ask those again.
+                if prompt is None or self._window.shrink(prompt, sent.limit, message):
+                    raise ModelError(ErrorKind.SERVER, f"The request did not fit: {words}", 0)
+                return Reply("", Stop.CONTEXT_WINDOW, detail=words, input_tokens=0, output_tokens=0)
+            if fault.is_policy_refusal:
+                return Reply("", Stop.REFUSED, detail=words)
+        raise explain_fault(fault, words, self._spec, self._endpoint) from None
+
+    async def _post(
+        self, path: str, body: Json, settings: Settings, *, stream: bool = False
+    ) -> httpx2.Response:
+        response: httpx2.Response = await self._sdk.post(
+            path,
+            cast_to=httpx2.Response,
+            content=encode(body),
+            options={"headers": self._withheld | self._headers(settings)},
+            stream=stream,
+        )
+        return response
+
+    async def _get(self, path: str, **query: object) -> Json:
+        with self._translating():
+            options = {"headers": self._withheld, "params": query}
+            return parse(
+                (await self._sdk.get(path, cast_to=httpx2.Response, options=options)).content
+            )
+
+    async def _rows(self, path: str) -> AsyncIterator[Json]:
+        """The lines of a JSONL file, as they arrive. A damaged one is left to be asked again."""
+        with self._translating():
+            response = await self._sdk.get(
+                path, cast_to=httpx2.Response, options={"headers": self._withheld}, stream=True
+            )
+            try:
+                if "html" in response.headers.get("content-type", ""):
+                    raise GarbledError("a web page in place of a batch's results")
+                async for line in lines(response):
+                    with suppress(GarbledError):
+                        yield parse(line)
+            finally:
+                await response.aclose()
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        """Turns every failure into a ModelError, without the cause: that holds the request."""
+        try:
+            yield
+        except GarbledError as error:
+            message = f"{self._endpoint.base_url} answered 200 with {self._quoted(str(error))}"
+            raise ModelError(ErrorKind.GARBLED, message) from None
+        except self._status_error as error:
+            fault = _fault_of(error.response)
+            words = self._quoted(fault.message)
+            raise explain_fault(fault, words, self._spec, self._endpoint) from None
+        except self._losses as error:
+            raise explain_loss(error, self._quoted, self._endpoint) from None
+
+    def _quoted(self, words: str) -> str:
+        return readable(self._redact(words))
+
+    def _look_up_model(self) -> None:
+        """Ask once, in the background, for a retirement date. Only two providers give one."""
+        if not (self._lookup or self._spec.url or self._spec.provider is Provider.GEMINI):
+            self._lookup = asyncio.create_task(self._read_retirement())
+
+    async def _read_retirement(self) -> None:
+        with suppress(ModelError, TimeoutError):
+            async with asyncio.timeout(_LOOKUP_SECONDS):
+                model = await self._get(f"{self._models_path}/{quote(self._spec.id, safe=':')}")
+            date = text(model.get("shutdown_date") or model.get("retires_at"))
+            if re.match(r"\d{4}-\d\d-\d\d", date):
+                self._retires = date[:10]
+
+
+def _fault_of(response: httpx2.Response) -> Fault:
+    return Fault(response.status_code, response.text, response.headers)

@@ -1,0 +1,78 @@
+"""Fits the token limit into a context window, beside a prompt whose tokens only the server counts."""
+
+import re
+
+from model_fixtures._messages import Prompt
+
+_TEMPLATE_TOKENS = 64
+_SMALLEST_TRY = 16
+
+# The wordings of OpenAI, Anthropic, Gemini, vLLM, SGLang, TGI and llama.cpp.
+_OVERFLOW = re.compile(
+    r"context[ _](length|window|limit|size)|prompt is too long|max_model_len|maximum model length"
+    r"|input token count.{0,40}exceeds|`inputs` (tokens \+|must have less)"
+    r"|reduce the length of the messages",
+    re.IGNORECASE,
+)
+_WINDOW = re.compile(
+    r"(?:context length (?:is only|is|of)|max_model_len=(?:\w+=)?|must be <=|\d+ \+ \d+ >) ?(\d+)"
+)
+_PROMPT_TOKENS = re.compile(
+    r"(\d+) (?:in the messages|in your prompt|input tokens|tokens from the input|`inputs` tokens"
+    r"|of text input|\+ \d+ >)|resulted in (\d+) tokens"
+)
+_BLAMES_LIMIT = re.compile(r"max_\w*tokens|completion|output tokens")
+
+
+def is_overflow(body: str) -> bool:
+    return bool(_OVERFLOW.search(body[:20_000]))
+
+
+class Window:
+    def __init__(self, size: int | None) -> None:
+        self.size = size
+        self.smallest_limit: int | None = None
+        """The furthest that a limit has been clipped."""
+        self._room: dict[Prompt, int] = {}
+
+    def limit_for(self, prompt: Prompt, wanted: int) -> int:
+        limit = min(wanted, self._room.get(prompt) or self._guess(prompt) or wanted)
+        if limit < wanted:
+            self.smallest_limit = min(limit, self.smallest_limit or limit)
+        return limit
+
+    def shrink(self, prompt: Prompt, sent: int, message: str) -> bool:
+        """Learn from an overflow. False if the prompt itself is too long."""
+        size, counted = _WINDOW.search(message), _PROMPT_TOKENS.search(message)
+        tokens = int(counted[1] or counted[2]) if counted else 0
+        if size:
+            self.size = int(size[1])
+            if tokens >= self.size:
+                return False
+        # vLLM stops counting at the first token that does not fit.
+        if size and tokens and tokens + sent != int(size[1]) + 1:
+            room = int(size[1]) - tokens
+        elif size and (guess := self._guess(prompt)) and guess < sent:
+            room = guess
+        elif _BLAMES_LIMIT.search(message) and sent > _SMALLEST_TRY:
+            room = sent // 4
+        else:
+            return False
+        if room < sent:
+            self._room[prompt] = room
+        return room < sent
+
+    def widen(self, prompt: Prompt, sent: int, input_tokens: int | None) -> bool:
+        """Learn from a reply that a clipped limit cut off. True if it could have had more room."""
+        if not (self.size and input_tokens) or self.size - input_tokens <= sent + 1:
+            return False
+        # Some servers keep one token back.
+        self._room[prompt] = self.size - input_tokens - 1
+        return True
+
+    def _guess(self, prompt: Prompt) -> int | None:
+        """No token is shorter than a byte, so this much room is safe unless the prompt is long."""
+        if self.size is None:
+            return None
+        longest = len(prompt.joined.encode(errors="replace")) + _TEMPLATE_TOKENS
+        return max(self.size - longest, self.size // 8, 1)

@@ -1,0 +1,67 @@
+"""Reads a response's bytes, and trusts nothing about their shape."""
+
+import json
+from collections.abc import AsyncIterator
+from typing import Any
+
+import httpx2
+
+Json = dict[str, Any]
+
+
+class GarbledError(Exception):
+    """A 200 that holds no reply. The text says what it holds."""
+
+
+def parse(data: bytes) -> Json:
+    text = data.decode("utf-8-sig", errors="replace")
+    try:
+        found = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        raise GarbledError(f"no JSON: {text}" if text.strip() else "an empty body") from None
+    if isinstance(found, list) and found:  # Gemini wraps its errors in a list.
+        found = found[0]
+    if not isinstance(found, dict):
+        raise GarbledError(f"no JSON object: {text}")
+    return found
+
+
+def encode(body: object) -> bytes:
+    return json.dumps(body, separators=(",", ":")).encode()
+
+
+def table(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def count(value: object) -> int | None:
+    return value if type(value) is int and 0 <= value < 2**40 else None
+
+
+async def lines(response: httpx2.Response) -> AsyncIterator[bytes]:
+    """Split at line feeds alone: httpx also splits at characters that JSON strings may hold."""
+    unfinished: list[bytes] = []
+    async for chunk in response.aiter_bytes():
+        *finished, rest = chunk.split(b"\n")
+        for end in finished:
+            if line := b"".join((*unfinished, end)).strip():
+                yield line
+            unfinished.clear()
+        unfinished.append(rest)
+    if line := b"".join(unfinished).strip():
+        yield line
+
+
+async def events(response: httpx2.Response) -> AsyncIterator[Json]:
+    """The data of each server-sent event."""
+    async for line in lines(response):
+        if line.startswith(b"data:") and (data := line[5:].strip()) not in (b"", b"[DONE]"):
+            yield parse(data)
