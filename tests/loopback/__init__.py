@@ -1,0 +1,69 @@
+"""A server on 127.0.0.1 that stands in for the providers, and refuses what they refuse.
+
+    with Loopback() as server:
+        os.environ |= server.env("anthropic")       # base URL and key, for the SDK
+        server.hook = lambda ask: Status(429, retry_after=1) if ask.attempt == 1 else None
+        ...
+        assert max(ask.in_flight for ask in server.log) <= 16
+
+`env` takes "openai", "anthropic" or "gemini", or nothing for all three. They want `server.key`,
+and serve any id of their family that is not in `server.retired`. `server.url("compatible")` is for
+`--model-url`: like vLLM, it takes any model and needs no key.
+
+Left alone, it answers the five tasks correctly from the prompt (`solve`), and any other prompt
+with "I do not know." `hook` is called in the server's thread with each valid `Ask`, batch rows
+included, and returns None for that default, a str to say, or one of these, which each provider
+renders in its own shape:
+
+    Say(text, reasoning=)   Wrong()    Refusal()   CutOff()   NullContent()   Overflow()
+    Delay(seconds, then)    Hang()     Drop()      Quota()    Status(code, message, retry_after=)
+    Html()    NoChoices()   UnknownStop()          Raw(body, status, content_type, headers)
+    Expire()                a batch row that is never run
+
+Settable at any time:
+
+    hook, delay             `delay` is seconds before every scripted answer
+    admit                   requests in flight; any more get a 429
+    served_model            in place of the model that was asked for
+    response_id             a function from an Ask to its reply's id
+    retired, retires        ids that get a 404; {id: "YYYY-MM-DD"} for the models endpoint
+    window, most_tokens     a context window and an output limit; a token is 4 characters
+    hold_batches            while true, no batch ends
+    fail_batches            an error code with which OpenAI fails a whole batch
+    lose_batch_ids          while true, a batch is accepted and the connection then dropped
+
+To read: `log` (every Ask, refused ones too, with times, status and in-flight count), `in_flight`,
+`batches` (by id) and `lookups` (ids asked of the models endpoint).
+
+`python -m tests.loopback [--delay S] [--slow-every N --slow-delay S] [--admit N] [--port P]` runs
+it as a process for benchmarks. It prints a line of JSON, {"url": ..., "env": {...}}, once it
+listens, keeps no log, and gives {"requests": N, "peak": N} at /stats.
+"""
+
+from tests.loopback._script import (
+    Ask,
+    CutOff,
+    Delay,
+    Drop,
+    Expire,
+    Hang,
+    Html,
+    NoChoices,
+    NullContent,
+    Overflow,
+    Quota,
+    Raw,
+    Refusal,
+    Say,
+    Status,
+    UnknownStop,
+    Wrong,
+)
+from tests.loopback._server import Loopback
+from tests.loopback._solve import solve
+
+__all__ = [
+    "Ask", "CutOff", "Delay", "Drop", "Expire", "Hang", "Html", "Loopback", "NoChoices",
+    "NullContent", "Overflow", "Quota", "Raw", "Refusal", "Say", "Status", "UnknownStop", "Wrong",
+    "solve",
+]  # fmt: skip
