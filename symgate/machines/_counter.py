@@ -1,0 +1,17 @@
+"""A counter machine: a register holds the character, and a counter its matches."""
+
+from symgate.machines._steps import Steps
+
+_SYMBOLS_A_LINE = 10
+
+
+def count(register: str, string: str, steps: Steps) -> str:
+    counter = 0
+    for start in range(0, len(string), _SYMBOLS_A_LINE):
+        symbols = []
+        for symbol in string[start : start + _SYMBOLS_A_LINE]:
+            matched = steps.match(symbol == register)
+            counter += matched
+            symbols.append(f"[{symbol}]" if matched else symbol)
+        steps.note(f"{' '.join(symbols)} -> {counter}")
+    return str(counter)
