@@ -1,0 +1,1 @@
+"""What memorised tuples could cover, against what a machine needs. Pure."""
