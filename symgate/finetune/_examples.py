@@ -1,0 +1,105 @@
+"""Chat JSONL: one example a line."""
+
+import codecs
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, ValidationError, field_validator
+
+from model_fixtures._errors import SetupError
+from model_fixtures._messages import Prompt
+
+TRAIN_FILE = "train.jsonl"
+VALIDATION_FILE = "validation.jsonl"
+_FORM = (
+    '{"messages": [{"role": "user", "content": "..."}, {"role": "assistant", "content": "..."}]}'
+)
+
+
+class Message(BaseModel, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Example(BaseModel, frozen=True):
+    messages: tuple[Message, ...]
+    task: str | None = None
+    level: int | None = Field(default=None, ge=1)
+
+    @field_validator("messages")
+    @classmethod
+    def _one_exchange(cls, messages: tuple[Message, ...]) -> tuple[Message, ...]:
+        roles = [message.role for message in messages]
+        if roles not in (["user", "assistant"], ["system", "user", "assistant"]):
+            raise ValueError("the roles must be system (optional), user, assistant")
+        if not all(message.content.strip() for message in messages[-2:]):
+            raise ValueError("the question or the reply is empty")
+        return messages
+
+    @classmethod
+    def of(cls, prompt: Prompt, reply: str, task: str, level: int) -> Self:
+        messages = (
+            Message(role="system", content=prompt.system),
+            Message(role="user", content=prompt.user),
+            Message(role="assistant", content=reply),
+        )
+        return cls(messages=messages, task=task, level=level)
+
+    @property
+    def prompt(self) -> Prompt:
+        *system, user, _ = self.messages
+        return Prompt(user.content, system[0].content if system else "")
+
+    @property
+    def reply(self) -> str:
+        return self.messages[-1].content
+
+
+def write_examples(path: Path, examples: Iterable[Example]) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{example.model_dump_json()}\n" for example in examples)
+
+
+def read_examples(path: Path) -> list[Example]:
+    examples = []
+    # Not splitlines(), which also splits at separators that JSON allows inside a string.
+    for number, line in enumerate(_text(path).split("\n"), start=1):
+        if not line.strip():
+            continue
+        try:
+            examples.append(Example.model_validate_json(line))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            field = ".".join(map(str, fault["loc"]))
+            cause = fault["msg"].removeprefix("Value error, ")
+            raise SetupError(
+                f"{path}, line {number}: {f'{field}: ' if field else ''}{cause}. "
+                f"Each line must be like {_FORM}."
+            ) from None
+    return examples
+
+
+def trained_levels(examples: Iterable[Example]) -> dict[str, list[int]]:
+    levels: dict[str, set[int]] = {}
+    for example in examples:
+        if example.task and example.level:
+            levels.setdefault(example.task, set()).add(example.level)
+    return {task: sorted(levels[task]) for task in sorted(levels)}
+
+
+def _text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise SetupError(
+            f"Cannot read {path}: {error.strerror}. `symgate finetune export` writes such files."
+        ) from None
+    # Windows PowerShell writes UTF-16, and Notepad may put a mark before UTF-8.
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise SetupError(
+            f"{path} is not Unicode text (byte {error.start}). Save it as UTF-8."
+        ) from None
