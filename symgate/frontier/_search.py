@@ -52,7 +52,7 @@ def _settled(task: Task, asked: list[Point]) -> bool:
     )
 
 
-def _requests(task: Task, asked: list[Point]) -> list[float]:
+def _requests(task: Task, asked: list[Point]) -> Sequence[float]:
     """A level for each request of the round. Those that a short budget can spare come last."""
     if not asked:
         return [min(task.levels) * step for step in (1, 2, 4)] * _RUNG_REQUESTS
