@@ -1,6 +1,10 @@
 """Tiny models with random weights, built offline. Their replies are noise, but repeatable noise."""
 
+import asyncio
 import string
+
+from model_fixtures._options import LocalOptions
+from model_fixtures._spec import ModelSpec, Provider
 
 CHAT_TEMPLATE = (
     "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
@@ -27,7 +31,21 @@ ARCHITECTURES = {
     "bloom": {"hidden_size": 32, "n_layer": 2, "n_head": 4},
     "mamba": {"hidden_size": 32, "num_hidden_layers": 2, "state_size": 4},
     "lfm2": {**_DECODER, "layer_types": ["conv", "full_attention"]},
-    "t5": {"d_model": 32, "d_ff": 64, "d_kv": 8, "num_layers": 2, "num_heads": 4},
+    "trocr": {
+        "d_model": 32,
+        "decoder_layers": 2,
+        "decoder_attention_heads": 4,
+        "decoder_ffn_dim": 64,
+        "init_std": 0.5,
+    },
+    "t5": {
+        "initializer_factor": 3.0,
+        "d_model": 32,
+        "d_ff": 64,
+        "d_kv": 8,
+        "num_layers": 2,
+        "num_heads": 4,
+    },
     "bart": {
         "d_model": 32,
         **{
@@ -96,3 +114,26 @@ def save_tiny_model(
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def local_client(folder, max_tokens=24, *, default_limit=False, **options):
+    from model_fixtures._providers._local import LocalClient
+
+    settings = LocalOptions(**{"device": "cpu", **options})
+    spec = ModelSpec(
+        "tiny", Provider.HF, str(folder), max_tokens, settings, max_tokens_is_default=default_limit
+    )
+    return LocalClient(spec)
+
+
+def ask_all(client, prompts):
+    """Each prompt's reply or error. Closes the client."""
+
+    async def ask():
+        try:
+            asking = asyncio.gather(*map(client.ask, prompts), return_exceptions=True)
+            return await asyncio.wait_for(asking, 120)
+        finally:
+            await client.close()
+
+    return asyncio.run(ask())

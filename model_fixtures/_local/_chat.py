@@ -28,6 +28,7 @@ _MARKERS = (
     Markers("<|channel|>analysis<|message|>", "<|channel|>final<|message|>"),
 )
 # Some templates print today's date, which would make every day's prompts new ones.
+_TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _DAY = datetime(2026, 1, 1)
 _PROBE = Prompt("user-probe", "system-probe")
 
@@ -35,16 +36,15 @@ _PROBE = Prompt("user-probe", "system-probe")
 class ChatFormat:
     def __init__(self, tokenizer: Any, options: LocalOptions) -> None:
         self._tokenizer = tokenizer
-        self._variables: dict[str, Any] = {"strftime_now": _DAY.strftime}
-        if options.thinking is not None:
-            self._variables["enable_thinking"] = options.thinking
+        self._variables = {} if options.thinking is None else {"enable_thinking": options.thinking}
         special = {t.content for t in tokenizer.added_tokens_decoder.values() if t.special}
         longest_first = sorted(special | set(tokenizer.all_special_tokens), key=len, reverse=True)
         self._special = re.compile("|".join(map(re.escape, longest_first)))
 
         self.templated = options.chat_template and bool(tokenizer.chat_template)
-        self.system_role = self.templated and self._keeps_system_message()
         template = tokenizer.get_chat_template() if self.templated else ""
+        self._template = _TODAY.sub(lambda call: repr(_DAY.strftime(call[2])), template)
+        self.system_role = self.templated and self._keeps_system_message()
         if options.thinking is not None and "enable_thinking" not in template:
             raise SetupError(
                 "This model has no chat template that switches thinking on or off. "
@@ -87,7 +87,11 @@ class ChatFormat:
         messages = [{"role": role, "content": content} for role, content in contents.items()]
         return str(
             self._tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True, **self._variables
+                messages,
+                chat_template=self._template,
+                tokenize=False,
+                add_generation_prompt=True,
+                **self._variables,
             )
         )
 

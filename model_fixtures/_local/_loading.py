@@ -19,6 +19,8 @@ from model_fixtures._errors import SetupError
 from model_fixtures._local._placement import Hardware, place
 from model_fixtures._options import LocalOptions
 
+_TOKENIZER_FILES = ("tokenizer*", "vocab*", "*.model", "tekken.json")
+
 
 @dataclass(frozen=True)
 class Loaded:
@@ -55,12 +57,7 @@ def _load(model_id: str, options: LocalOptions) -> Loaded:
     how: dict[str, Any] = {"revision": commit, "trust_remote_code": options.trust_remote_code}
     base = _adapted_model(Path(source)) or source
     config = transformers.AutoConfig.from_pretrained(base, **how)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(source, **how)
-    if len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:
-        raise SetupError(
-            f"{model_id} has no tokenizer. Save one beside the weights, "
-            "with tokenizer.save_pretrained()."
-        )
+    tokenizer = transformers.AutoTokenizer.from_pretrained(_tokenizer_source(source), **how)
 
     auto: Any = (
         transformers.AutoModelForSeq2SeqLM
@@ -78,6 +75,7 @@ def _load(model_id: str, options: LocalOptions) -> Loaded:
         dtype=placement.dtype,
         device_map=placement.device or "auto",
         output_loading_info=True,
+        ignore_mismatched_sizes=True,
         **how,
     )
     # transformers fills these with random numbers, and the result would read as a bad model.
@@ -85,6 +83,11 @@ def _load(model_id: str, options: LocalOptions) -> Loaded:
         raise SetupError(
             f"{model_id} lacks {len(missing)} of the weights that {type(model).__name__} needs, "
             f"such as {missing[0]}. Name a complete model that generates text."
+        )
+    if report["mismatched_keys"]:
+        raise SetupError(
+            f"The weights of {model_id} do not have the shapes that its config.json gives. "
+            "Save the model again, so that they belong together."
         )
     return Loaded(model.eval(), tokenizer, f"{model_id}@{commit}" if commit else model_id)
 
@@ -118,6 +121,18 @@ def _adapted_model(folder: Path) -> str | None:
     if not adapter.is_file() or (folder / "config.json").is_file():
         return None
     return str(json.loads(adapter.read_bytes())["base_model_name_or_path"])
+
+
+def _tokenizer_source(source: str) -> str:
+    """transformers may answer a folder without a tokenizer with an empty one."""
+    folder = Path(source)
+    if not folder.is_dir() or any(next(folder.glob(name), None) for name in _TOKENIZER_FILES):
+        return source
+    if base := _adapted_model(folder):
+        return base
+    raise SetupError(
+        f"{source} has no tokenizer. Save one beside the weights, with tokenizer.save_pretrained()."
+    )
 
 
 def _explain(error: BaseException, model_id: str, options: LocalOptions) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from model_fixtures._local._rows import Batch, Line, Room, Row
+from model_fixtures._local._threads import Threads
 
 
 class _Closed(Exception):
@@ -18,9 +19,10 @@ class Worker:
         self._batch = batch
         self._room = room
         self._line = Line()
+        self._threads = Threads()
         # One pass over a long prompt can take many seconds, and a layer only a part of one.
         self._hooks = [
-            layer.register_forward_pre_hook(self._leave_if_closed)
+            layer.register_forward_pre_hook(self._before_layer)
             for stack in model.modules()
             if isinstance(stack, torch.nn.ModuleList)
             for layer in stack
@@ -40,9 +42,10 @@ class Worker:
         for hook in self._hooks:
             hook.remove()
 
-    def _leave_if_closed(self, *_: object) -> None:
+    def _before_layer(self, *_: object) -> None:
         if self._line.closed:
             raise _Closed
+        self._threads.adjust()
 
     def _run(self) -> None:
         with torch.inference_mode():
@@ -58,6 +61,7 @@ class Worker:
             for row in self._batch.rows + self._line.take(lambda row: True):
                 row.fail("The local model has been closed.")
             self._batch.clear()
+        self._threads.restore()
 
     def _recover(self, error: Exception) -> None:
         rows = self._batch.rows

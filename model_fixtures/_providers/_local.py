@@ -13,17 +13,21 @@ from model_fixtures._local._chat import ChatFormat
 from model_fixtures._local._decoding import Decoding
 from model_fixtures._local._loading import load, quietly
 from model_fixtures._local._rows import Row
+from model_fixtures._local._threads import Threads
 from model_fixtures._local._worker import Worker
 from model_fixtures._messages import Prompt, Reply, Stop
 from model_fixtures._options import LocalOptions
 from model_fixtures._spec import ModelSpec
+from model_fixtures._traits import REASONING_TOKENS
 
 
 class LocalClient:
     def __init__(self, spec: ModelSpec) -> None:
         options = LocalOptions.model_validate(spec.options.model_dump())
-        with quietly():
+        threads = Threads()
+        with quietly(), threads.starting_with_one():
             loaded = load(spec.id, options)
+            threads.adjust()
             model = loaded.model
             self._chat = ChatFormat(loaded.tokenizer, options)
             try:
@@ -37,6 +41,8 @@ class LocalClient:
                 ) from error
         self._served_model = loaded.served_model
         self._max_tokens = spec.max_tokens
+        if self._chat.reasons and spec.max_tokens_is_default:
+            self._max_tokens = max(spec.max_tokens, REASONING_TOKENS)
         self._window = options.context_window or _context_window(model.config)
         self._shares_window = not model.config.is_encoder_decoder
         self._vocabulary = model.get_input_embeddings().num_embeddings

@@ -1,0 +1,64 @@
+"""Keep torch's threads to the cores that other processes leave free.
+
+Every operation waits for its slowest thread, and the waiting ones spin. So with one of two cores
+taken, two threads can take three times as long as one.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import psutil
+import torch
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+
+
+class Look(NamedTuple):
+    clock: float
+    unclaimed: float
+    """The seconds that the cores open to this process have so far spent idle, or on it."""
+
+    @classmethod
+    def now(cls) -> "Look":
+        cores = psutil.cpu_times(percpu=True)
+        if hasattr(os, "sched_getaffinity"):
+            cores = [cores[i] for i in os.sched_getaffinity(0) if i < len(cores)] or cores
+        idle = sum(core.idle + getattr(core, "iowait", 0) for core in cores)
+        return cls(time.monotonic(), idle + time.process_time())
+
+
+class Threads:
+    """Never more than torch was set to use, so OMP_NUM_THREADS still holds."""
+
+    def __init__(self) -> None:
+        self._most = torch.get_num_threads()
+        self._last = Look.now()
+
+    def adjust(self) -> None:
+        """Call it often, from the thread that runs the model."""
+        if time.monotonic() - self._last.clock < _SECONDS_BETWEEN_LOOKS:
+            return
+        before, self._last = self._last, Look.now()
+        free = (self._last.unclaimed - before.unclaimed) / (self._last.clock - before.clock)
+        # A part of a core is of no use. But some are kept, or a greedy neighbour would get all.
+        _use(min(self._most, max(1, self._most // 4, int(free + 0.25))))
+
+    def restore(self) -> None:
+        _use(self._most)
+
+    @contextmanager
+    def starting_with_one(self) -> Iterator[None]:
+        """One thread until `adjust` has seen what is free; torch's own number again at the end."""
+        _use(1)
+        try:
+            yield
+        finally:
+            self.restore()
+
+
+def _use(threads: int) -> None:
+    if threads != torch.get_num_threads():
+        torch.set_num_threads(threads)
