@@ -27,6 +27,8 @@ URL_VARIABLES = {
     "gemini": "GOOGLE_GEMINI_BASE_URL",
 }
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
+# Up to the last @, unless that is in the query of a URL with a path.
+_CREDENTIALS = re.compile(r"^([a-zA-Z][\w+.-]*:/+)?+(?:[^?]*|[^/]*)@")
 _HIDDEN = "[hidden]"
 _SECRET_NAME = re.compile(
     r"(key|(?<!eos_)(?<!stop_)token|secret|password|credentials?|auth|authorization|cookie"
@@ -38,7 +40,7 @@ _SECRET_NAME = re.compile(
 def public_url(url: str) -> str:
     """The URL without its credentials, query values and fragment."""
     # By pattern, since a URL that is being refused may not parse.
-    bare = re.sub(r"^([a-zA-Z][\w+.-]*:/+)?[^?]*@", lambda found: found[1] or "", url)
+    bare = _CREDENTIALS.sub(lambda found: found[1] or "", url)
     address, _, query = bare.partition("#")[0].partition("?")
     names = [f"{pair.partition('=')[0]}=..." for pair in query.split("&") if "=" in pair]
     return f"{address}?{'&'.join(names)}" if names else address

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from model_fixtures._options import AnthropicOptions, HostedOptions, Options
+from model_fixtures._options import AnthropicOptions, HostedOptions, LocalOptions, Options
 
 REASONING_TOKENS = 32_000
 
@@ -64,6 +64,8 @@ def is_openai_reasoner(model_id: str) -> bool:
 
 def reasons(model_id: str, options: Options) -> bool:
     """Whether thinking will count against the token limit."""
+    if isinstance(options, LocalOptions) and options.thinking is not None:
+        return options.thinking
     if isinstance(options, AnthropicOptions) and options.thinking:
         return options.thinking != "disabled"
     if isinstance(options, HostedOptions) and options.reasoning_effort:

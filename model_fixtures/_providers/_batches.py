@@ -7,7 +7,7 @@ from model_fixtures._errors import ModelError
 from model_fixtures._messages import Prompt, Reply
 from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._hosted import HostedClient
-from model_fixtures._providers._request import Settings, first_settings
+from model_fixtures._providers._request import first_settings
 from model_fixtures._providers._wire import GarbledError, Json, text
 
 CLOCK_SKEW = 600

@@ -25,7 +25,8 @@ _BAD_KEY = re.compile(
 )
 _NO_MODEL = re.compile(
     r"model_not_found|model_decommissioned|DeploymentNotFound|(invalid|unknown|no such) model"
-    r"|not a valid model|\bmodel\b[^\n]{0,120}?(does not exist|not found|no longer available"
+    r"|not a valid model|\bmodels?[ /:]*\S{0,200} (does not exist|(is |was )?not found"
+    r"|is no longer (available|supported)"
     r"|(has been|was|is) (retired|deprecated|shut down|decommissioned))",
     re.IGNORECASE,
 )
@@ -76,6 +77,11 @@ class Fault:
         return self.status == 400 and bool(_POLICY.search(self.body))
 
     @property
+    def is_cut_off(self) -> bool:
+        """OpenAI may report as an error that thinking used up the token limit."""
+        return self.status == 400 and "model output limit was reached" in self.body
+
+    @property
     def kind(self) -> ErrorKind:
         status, body = self.status, self.body[:20_000]
         if status == 402 or (status < 500 and _QUOTA.search(body)):
@@ -93,6 +99,8 @@ class Fault:
             return ErrorKind.AUTH
         if status == 410 or (status == 404 and "model" in body.lower()):
             return ErrorKind.RETIRED
+        if status == 404 and re.search(r"\b(batch|file)(\b|_)", self.message, re.IGNORECASE):
+            return ErrorKind.REJECTED
         return ErrorKind.UNREACHABLE if status in (404, 405) else ErrorKind.REJECTED
 
     @property

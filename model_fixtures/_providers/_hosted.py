@@ -33,6 +33,7 @@ from model_fixtures._traits import limits_of
 
 _CONNECTIONS = 10_000
 _CONNECT_SECONDS = 10
+_IDLE_SECONDS = 4  # uvicorn, and so vLLM, closes an idle connection after 5.
 _LOOKUP_SECONDS = 2
 
 
@@ -60,7 +61,7 @@ class HostedClient(ABC):
         try:
             transport = sdk.DefaultAioHttpClient(
                 verify=endpoint.tls or True,
-                limits=httpx2.Limits(max_connections=_CONNECTIONS, keepalive_expiry=4),
+                limits=httpx2.Limits(max_connections=_CONNECTIONS, keepalive_expiry=_IDLE_SECONDS),
             )
         except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
             raise SetupError(
@@ -171,6 +172,8 @@ class HostedClient(ABC):
                 if prompt is None or self._window.shrink(prompt, sent.limit, message):
                     raise ModelError(ErrorKind.SERVER, f"The request did not fit: {words}", 0)
                 return Reply("", Stop.CONTEXT_WINDOW, detail=words, input_tokens=0, output_tokens=0)
+            if fault.is_cut_off:
+                return Reply("", Stop.TOKEN_LIMIT, detail=words)
             if fault.is_policy_refusal:
                 return Reply("", Stop.REFUSED, detail=words)
         raise explain_fault(fault, words, self._spec, self._endpoint) from None

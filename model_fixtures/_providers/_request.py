@@ -20,6 +20,7 @@ _NO_SYSTEM_ROLE = re.compile(
     r"|roles must alternate|developer instruction is not enabled",
     re.IGNORECASE,
 )
+_QUOTED_FIELD = re.compile(r"""['"]\w+['"]: ?\d""")
 _OTHER_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 
 
@@ -48,6 +49,8 @@ def adapted(spec: ModelSpec, current: Settings, sent: Settings, message: str) ->
     """
     options = spec.options
     assert isinstance(options, HostedOptions)
+    # Some servers quote the whole request in an objection to any part of it.
+    message = _QUOTED_FIELD.sub("", message[:20_000])
     if "temperature" in message.lower() and sent.temperature is not None:
         return replace(current, temperature=None) if options.temperature is None else None
     if _NO_SYSTEM_ROLE.search(message) and sent.system_role:

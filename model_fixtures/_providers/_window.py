@@ -1,4 +1,4 @@
-"""Fits the token limit into a context window, beside a prompt whose tokens only the server counts."""
+"""Fits the token limit into a context window, beside a prompt that only the server can count."""
 
 import re
 

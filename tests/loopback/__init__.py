@@ -35,6 +35,9 @@ Settable at any time:
 To read: `log` (every Ask, refused ones too, with times, status and in-flight count), `in_flight`,
 `batches` (by id) and `lookups` (ids asked of the models endpoint).
 
+`tests.loopback.asking` has a `server` fixture that also sets the environment:
+`from tests.loopback.asking import loopback_server as loopback_server`.
+
 `python -m tests.loopback [--delay S] [--slow-every N --slow-delay S] [--admit N] [--port P]` runs
 it as a process for benchmarks. It prints a line of JSON, {"url": ..., "env": {...}}, once it
 listens, keeps no log, and gives {"requests": N, "peak": N} at /stats.

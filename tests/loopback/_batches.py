@@ -17,7 +17,7 @@ class Batch:
     created: float
     rows: dict = field(default_factory=dict)
     """By custom_id, each row's response, or None if it expired."""
-    request: dict = field(default_factory=dict)
+    given: dict = field(default_factory=dict)
     failure: str | None = None
     polls: int = 0
 
@@ -110,10 +110,10 @@ class OpenAIBatches(_Batches):
         if any(row["body"].get("stream") for row in rows):
             failure = "invalid_request"
         pairs = [(row["custom_id"], row["body"]) for row in rows]
-        return self.accept(request, pairs, request=body, failure=failure)
+        return self.accept(request, pairs, given=body, failure=failure)
 
     def describe(self, batch, ended):
-        found = batch.request | {
+        found = batch.given | {
             "id": batch.id,
             "object": "batch",
             "created_at": int(batch.created),
