@@ -121,7 +121,7 @@ def test_bad_export_options(tmp_path, arguments, message):
 
 
 def test_export_into_a_file_is_refused(data):
-    with pytest.raises(SetupError, match="Choose another -o"):
+    with pytest.raises(SetupError, match="Cannot write"):
         export(data / "train.jsonl", *SMALL)
 
 

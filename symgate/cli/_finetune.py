@@ -66,15 +66,9 @@ def export(
     for each, level in cases:
         for examples, more in zip(files.values(), split(each, level, recipe), strict=True):
             examples.extend(more)
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-        for path, examples in files.items():
-            write_examples(path, examples)
-            typer.echo(f"{path}: {len(examples)} examples")
-    except OSError as error:
-        raise SetupError(
-            f"Cannot write in {output}: {error.strerror}. Choose another -o."
-        ) from None
+    for path, examples in files.items():
+        write_examples(path, examples)
+        typer.echo(f"{path}: {len(examples)} examples")
     typer.echo(f"The suite asks none of them with --seed {seed} and up to --samples {reserve}.")
 
 

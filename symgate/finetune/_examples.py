@@ -1,6 +1,5 @@
 """Chat JSONL: one example a line."""
 
-import codecs
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, Self
@@ -9,9 +8,11 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from model_fixtures._errors import SetupError
 from model_fixtures._messages import Prompt
+from symgate._files import read_text, write_text
 
 TRAIN_FILE = "train.jsonl"
 VALIDATION_FILE = "validation.jsonl"
+_MOST_BYTES = 10**9
 _FORM = (
     '{"messages": [{"role": "user", "content": "..."}, {"role": "assistant", "content": "..."}]}'
 )
@@ -57,14 +58,14 @@ class Example(BaseModel, frozen=True):
 
 
 def write_examples(path: Path, examples: Iterable[Example]) -> None:
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(f"{example.model_dump_json()}\n" for example in examples)
+    write_text(path, "".join(f"{example.model_dump_json()}\n" for example in examples))
 
 
 def read_examples(path: Path) -> list[Example]:
+    text = read_text(path, "training file", _MOST_BYTES)
     examples = []
     # Not splitlines(), which also splits at separators that JSON allows inside a string.
-    for number, line in enumerate(_text(path).split("\n"), start=1):
+    for number, line in enumerate(text.split("\n"), start=1):
         if not line.strip():
             continue
         try:
@@ -86,20 +87,3 @@ def trained_levels(examples: Iterable[Example]) -> dict[str, list[int]]:
         if example.task and example.level:
             levels.setdefault(example.task, set()).add(example.level)
     return {task: sorted(levels[task]) for task in sorted(levels)}
-
-
-def _text(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise SetupError(
-            f"Cannot read {path}: {error.strerror}. `symgate finetune export` writes such files."
-        ) from None
-    # Windows PowerShell writes UTF-16, and Notepad may put a mark before UTF-8.
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise SetupError(
-            f"{path} is not Unicode text (byte {error.start}). Save it as UTF-8."
-        ) from None
