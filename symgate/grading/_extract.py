@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice
 
-from symgate.grading._notation import NUMBER, plain, value_of
+from symgate.grading._notation import DIGIT, NUMBER, plain, value_of
 from symgate.grading._prose import CORRECTION, lines_backwards, lowered, read_prose, sentences
 from symgate.grading._question import Question
-from symgate.grading._sentence import Force, Statement, read_sentence
-from symgate.grading._visible import WINDOW, last_window, visible
+from symgate.grading._sentence import Force, Statement, is_aside, read_sentence
+from symgate.grading._visible import WINDOW, abridged, last_window, visible
 
 _NEW_PROBLEM = re.compile(
     r"\n[#* ]{0,6}(?:(?:Expression|Sequence|Q|User|Human|(?:Question|Problem|Exercise)(?: \d+)?)"
@@ -20,13 +20,15 @@ _BARE = re.compile(rf"[#=' ]*({NUMBER})[.!']?")
 _WORDY = re.compile(r"(?<![\\<A-Za-z/_])[A-Za-z]{2}")
 _MARK = re.compile(
     r"boxed\s*(?P<box>\{)|answer(?:(?<=<answer)|(?<=<final_answer))(?P<tag>>)"
-    r"|answer(?: \d+| to [^\n:=.]{1,80}?)?[*\"'} ]*+"
-    r"(?:[:=\uff1a]|\n|(?:is|would be|should be|will be)\b)[*:]*"
+    r"|answer(?<!partial answer)(?<!intermediate answer)(?! should be (?:about|around|roughly))"
+    r"(?: \d+| to [^\n:=.]{1,80}?)?[*\"'} ]*+"
+    r"(?:[:=\uff1a]|(?=\n)|(?:is|would be|should be|will be)\b)[*:]*"
     r"|####(?= *-?[\d,.]+ *(?:\n|$))"
 )
+_MAX_MARKS = 20
 _BRACE = re.compile(r"[{}]")
-_OTHER_BOX = re.compile(r"\}[\s$\\(),]*(?:\\text\{)?\s*or\b[\s$\\()}]*(?:[a-z]+ )?[\s$\\(]*$")
-_LEADS_WITH_NUMBER = re.compile(r"[\s'(\[=≈~:]*(?:[a-z]+ ){0,1}-?\.?\d")
+_OTHER_BOX = re.compile(r"\}[^\d\n]*\bor\b[^\d\n]*$")
+_LEADS_WITH_NUMBER = re.compile(r"[\s'(\[=≈~:]*(?:[a-z]+ )?(?:- ?)?\.?\d")
 _LIST = re.compile(rf"{NUMBER}(?:(?:, | and ){NUMBER})+\.?")
 
 
@@ -36,7 +38,7 @@ def extract_answer(reply: str, question: str = "") -> Decimal | None:
     `question` helps to tell the numbers that were given from those that the reply worked out.
     """
     asked = Question(question)
-    statement = _read(last_window(_own_problem(visible(reply), asked)), asked)
+    statement = _read(last_window(abridged(_own_problem(visible(reply), asked))), asked)
     return statement.value if statement else None
 
 
@@ -47,8 +49,7 @@ def _read(text: str, question: Question) -> Statement | None:
 def _own_problem(text: str, question: Question) -> str:
     """Cut where a base model, having answered, makes up another problem."""
     for start in islice(_NEW_PROBLEM.finditer(text, 0, WINDOW), _MAX_NEW_PROBLEMS):
-        problem = plain(start["problem"]).replace(" ", "")
-        if problem in question.text.replace(" ", ""):
+        if question.includes(plain(start["problem"])):
             continue
         before = text[: start.start()].rstrip()
         answer = _read(before[-1000:], question)
@@ -72,7 +73,7 @@ def _marked(text: str, question: Question) -> Statement | None:
     """The last answer that is boxed, tagged or called the answer, unless it is taken back."""
     lower = lowered(text)
     limit = len(text)
-    for mark in _marks_backwards(lower):
+    for mark in islice(_marks_backwards(lower), _MAX_MARKS):
         if mark["box"]:
             statement, end = _boxed(text, mark.end(), limit, question)
         elif mark["tag"]:
@@ -82,7 +83,7 @@ def _marked(text: str, question: Question) -> Statement | None:
         else:
             statement, length = _announced(text[mark.end() : limit], question)
             end = mark.end() + length
-        if statement and not (mark.lastgroup is None and _is_in_aside(text, mark, question)):
+        if statement and (mark["box"] or mark["tag"] or not _is_in_aside(text, mark)):
             answer = Statement(statement.value, Force.RESULT)
             if CORRECTION.search(lower, end) or question.is_unreduced(answer.value):
                 return read_prose(text[end:], question, answer)
@@ -122,24 +123,25 @@ def _announced(text: str, question: Question) -> tuple[Statement | None, int]:
     lines = list(lines_backwards(text))
     if not lines:
         return None, 0
-    sentence = sentences(lines[-1])[0]
+    # Only on a later line than the mark's can "3. " or "- " start an item of a list.
+    own_line = text.startswith(lines[-1])
+    sentence = sentences(lines[-1], numbered=not own_line)[0]
+    if not own_line:
+        sentence = sentence.lstrip().removeprefix("- ")
     words = plain(sentence).lower()
+    end = text.find(sentence) + len(sentence)
     if _LIST.fullmatch(words):
-        return Statement(None, Force.RESULT), len(text)
-    worked_on = "=" in words and any(
-        line.lstrip(" &").startswith("=") or "=" in line for line in lines[-2:-1]
-    )
+        return Statement(None, Force.RESULT), end
+    worked_on = "=" in words and DIGIT.search(text, end)
     if len(words.split()) == 1 or (_LEADS_WITH_NUMBER.match(words) and not worked_on):
         statement = read_sentence(f"answer is {sentence}", question)
         if statement and (statement.value is not None or len(lines) == 1 or " or " in words):
-            return statement, text.find(sentence) + len(sentence)
+            return statement, end
     # The mark was a heading: the answer is wherever the passage under it arrives.
     return read_prose(text, question), len(text)
 
 
-def _is_in_aside(text: str, mark: re.Match[str], question: Question) -> bool:
+def _is_in_aside(text: str, mark: re.Match[str]) -> bool:
     """As in `Rounded to two places, the answer is 7.21`."""
     lead = text[max(0, mark.start() - 200) : mark.start()].rpartition("\n")[2]
-    lead = sentences(lead)[-1]
-    statement = read_sentence(f"{lead} is 0", question) if len(lead) > 12 else None
-    return statement is not None and statement.force is Force.ASIDE
+    return is_aside(plain(sentences(lead)[-1]).lower())

@@ -1,14 +1,15 @@
 """The many ways to write a number, brought to one and read exactly."""
 
 import re
-import unicodedata
 from decimal import Decimal
 
 _SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
-_DIGITS = r"(?:\d++(?:[,.]\d++|[ '_]\d{3}(?!\d))*+|\.\d++)"
+_DIGITS = r"(?:\d++(?:\.\d{3}(?: \d{3})*+ \d\d?(?!\d)|[,.]\d++|[ '_]\d{3}(?!\d))*+|\.\d++)"
 _EXPONENT = r"(?:e| ?\* ?10 ?\^ ?)(?:[+-]?\d++|\([+-]?\d++\))"
 NUMBER = rf"-?{_DIGITS}(?:{_EXPONENT}| (?:{'|'.join(_SCALES)})\b|/\d++(?![.,]\d))?+"
 """A number in plain text. `value_of` reads it."""
+
+DIGIT = re.compile(r"\d")
 
 _PARTS = re.compile(rf"(-?)({_DIGITS})(?:/(\d+)| ([a-z]+)|(?:e|.*\^ ?)\(?([+-]?\d+)\)?)?")
 _MAX_EXPONENT_DIGITS = 4
@@ -16,8 +17,12 @@ _MAX_FRACTION_DIGITS = 100
 
 _SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁹⁻]+")
 _THIN_SPACE = re.compile(r"(?<=\d)[\u00a0\u2009\u200a\u202f](?=\d)")
+# A table rather than NFKC, which takes quadratic time on a run of combining marks.
 _SYMBOLS = str.maketrans(
-    dict.fromkeys("\u2212\u2010\u2011\u2012\u2013", "-")
+    {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)}  # Full-width forms.
+    | dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-", strict=True))
+    | {"½": " 1/2", "¼": " 1/4", "¾": " 3/4"}
+    | dict.fromkeys("\u2212\u2010\u2011\u2012\u2013", "-")
     | dict.fromkeys("\u00d7\u00b7\u22c5\u2217", "*")
     | dict.fromkeys("\u2018\u2019\u201c\u201d", "'")
     | dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff€£¥", "")
@@ -52,8 +57,7 @@ _DECORATION = str.maketrans({"$": "", "{": "", "}": "", "&": "", "|": " ", '"': 
 def plain(text: str) -> str:
     """Text without Markdown and LaTeX, with ASCII operators and single spaces."""
     if not text.isascii():
-        text = _SUPERSCRIPT.sub(r"^\g<0>", _THIN_SPACE.sub("", text))
-        text = unicodedata.normalize("NFKC", text.replace("½", " 1/2")).translate(_SYMBOLS)
+        text = _SUPERSCRIPT.sub(r"^\g<0>", _THIN_SPACE.sub("", text)).translate(_SYMBOLS)
     if "\\" in text:
         text = _LATEX_GAP.sub("", text.replace("{,}", ",").replace("\\$", ""))
         text = _LATEX_FRACTION.sub(_fraction, text)

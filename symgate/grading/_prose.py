@@ -7,7 +7,8 @@ from symgate.grading._question import Question
 from symgate.grading._sentence import Force, Statement, read_sentence
 
 CORRECTION = re.compile(
-    r"wait\b|actually|correction|corrected|oops|mistake|an error|apolog|recalculat|recount"
+    r"wait\b|actually(?!,? you)|correction|corrected|oops|mistake(?<!common mistake)|an error"
+    r"|apolog|recalculat|recount|could also be|might also be"
     r"|wrong|incorrect|should be|i meant?\b|second thought|or maybe|or perhaps|or it "
 )
 _REVIEW = re.compile(
@@ -15,6 +16,7 @@ _REVIEW = re.compile(
     r"|to confirm|estimat|explanation|breakdown|here's (?:how|why)|this is because"
 )
 _CONFIRMED = re.compile(r"[✓✔✅]|\bcorrect\b|matches|confirm|checks out|consistent|as expected")
+_APPROXIMATE = re.compile(r"approx|≈|about|\bround")
 _SIDE_RESULT = re.compile(r"digit|mod(?:ulo)? (?:9|11)|nines|estimat|approx|about|roughly|close to")
 
 _SENTENCE_END = re.compile(
@@ -35,8 +37,8 @@ def lines_backwards(text: str) -> Iterator[str]:
             yield line
 
 
-def sentences(line: str) -> list[str]:
-    enumerator = _ENUMERATOR.match(line)
+def sentences(line: str, *, numbered: bool = True) -> list[str]:
+    enumerator = _ENUMERATOR.match(line) if numbered else None
     return _SENTENCE_END.split(line[enumerator.end() :] if enumerator else line)
 
 
@@ -53,6 +55,8 @@ def read_prose(text: str, question: Question, earlier: Statement | None = None) 
     if review and not CORRECTION.search(lower, review.end()):
         before = _last_statement(text[: review.start()], question)
         reviewed = before[0] if before else earlier
+        if before and len(before[1].split()) == 1:
+            reviewed = Statement(before[0].value, Force.RESULT)
         if reviewed and _survives(reviewed, statement, lower[review.start() :], question):
             return reviewed
     return earlier if earlier and statement.force < Force.STEP else statement
@@ -76,19 +80,19 @@ def _survives(reviewed: Statement, last: Statement, review: str, question: Quest
 
 
 def _last_statement(text: str, question: Question) -> tuple[Statement, str] | None:
-    remark = aside = None
-    for statement, sentence in _statements_backwards(text, question):
-        if statement.force is Force.ASIDE:
-            aside = aside or (statement, sentence)
-        elif statement.force is Force.REMARK:
-            remark = remark or (statement, sentence)
-        elif remark and statement.force is Force.STEP:
-            break
+    weak: dict[Force, tuple[Statement, str]] = {}
+    statements = _statements_backwards(text, question)
+    for statement, sentence in statements:
+        if statement.force < Force.STEP:
+            weak.setdefault(statement.force, (statement, sentence))
+        elif statement.force is Force.STEP and Force.REMARK in weak:
+            return weak[Force.REMARK]
+        elif weak and question.is_unreduced(statement.value):
+            return weak[max(weak)]
         else:
-            return statement, sentence
-    if remark:
-        return _opening(text, question) or remark
-    return aside
+            above = next(statements, None) if _APPROXIMATE.search(sentence) else None
+            return above if above and "exact" in above[1].lower() else (statement, sentence)
+    return (_opening(text, question) or weak[max(weak)]) if weak else None
 
 
 def _opening(text: str, question: Question) -> tuple[Statement, str] | None:
@@ -96,7 +100,7 @@ def _opening(text: str, question: Question) -> tuple[Statement, str] | None:
     sentence = sentences(text.lstrip().partition("\n")[0])[0]
     statement = read_sentence(sentence, question)
     direct = len(sentence.split()) <= 2 or question.is_echoed_by(sentence)
-    return (statement, sentence) if statement and direct and "=" not in text else None
+    return (statement, sentence) if statement and direct else None
 
 
 def _statements_backwards(text: str, question: Question) -> Iterator[tuple[Statement, str]]:

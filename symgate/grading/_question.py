@@ -8,6 +8,7 @@ from functools import cached_property
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _MODULUS = re.compile(r"mod(?:ulo)? (\d{1,9})\b")
 _CHARACTER = re.compile(r"Character: (\w)$", re.MULTILINE)
+_TOKEN = re.compile(r"\w+")
 _WORD = re.compile(r"[a-z]{4,}")
 
 
@@ -19,6 +20,10 @@ class Question:
 
     def gives(self, number: str) -> bool:
         return number.removeprefix("-").replace(",", "") in self._numbers
+
+    def includes(self, text: str) -> bool:
+        """Whether the text repeats a part of the question, whatever its punctuation."""
+        return " ".join(_TOKEN.findall(text)) in self._tokens
 
     def is_unreduced(self, value: Decimal | None) -> bool:
         """Whether a remainder is asked for, and `value` is out of range for one."""
@@ -40,6 +45,10 @@ class Question:
     @cached_property
     def _numbers(self) -> frozenset[str]:
         return frozenset(_NUMBER.findall(self.text))
+
+    @cached_property
+    def _tokens(self) -> str:
+        return " ".join(_TOKEN.findall(self.text))
 
     @cached_property
     def _words(self) -> frozenset[str]:

@@ -20,7 +20,9 @@ _OTHER_TAGS = {
 _END_OF_TURN = re.compile(r"<(?:/s|eos|end_of_turn|\|(?:endoftext|im_end|eot_id|end|return)\|)>")
 _PROGRAM = re.compile(r"```(?:python|py|javascript|js|java|cpp|c)\r?\n.*?(?:```|\Z)", re.DOTALL)
 _UP_TO_LAST_DIGIT = re.compile(r".*\d", re.DOTALL)
-_PART_OF_NUMBER = re.compile(r"[\d\s,.'_{}\\]*\S*")
+_PART_OF_NUMBER = re.compile(r"[\d\s,.'_{}\\]*")
+_LONG_SUM = re.compile(r"\+(?: ?\d++ ?\+){8,}+")
+_LONG_LIST = re.compile(r",(?: \d++,){8,}+")
 
 
 def visible(reply: str) -> str:
@@ -40,6 +42,11 @@ def last_window(text: str) -> str:
         return text
     # The cut may fall inside a number, whose last digits must not be read as a number.
     return _PART_OF_NUMBER.sub("", text[-WINDOW:], count=1)
+
+
+def abridged(text: str) -> str:
+    """Without the middle terms of long sums and lists, which are slow to read and state nothing."""
+    return _LONG_LIST.sub(", 0,", _LONG_SUM.sub("+", text))
 
 
 def _without_reasoning(reply: str) -> str:

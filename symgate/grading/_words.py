@@ -12,7 +12,7 @@ _VALUES = {word: value for value, word in enumerate(_SMALL.split("|"))} | {
 }
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _TIMES = {"once": "1", "twice": "2", "thrice": "3"}
-_CLUES = frozenset((*_VALUES, *_TIMES, "no", "not", "none", "never", "t", "absent", "nowhere"))
+_CLUES = frozenset((*_VALUES, *_TIMES, "no", "not", "none", "never", "t", "absent", "single"))
 
 _LETTERS = re.compile("[a-z]+")
 _BELOW_100 = rf"(?:{_TENS}|{_SMALL})\b"
@@ -25,13 +25,18 @@ _AMOUNT_BEFORE = re.compile(
     r"(?:\b(?:is|are|equals|be|get|gives|has|contains|found|only|exactly|total of|negative|minus"
     r"|\w+ or)|[:=]) $"
 )
-_AMOUNT_AFTER = re.compile(r" (?:times?\b(?! \w+ (?:is|equals))|occurrence|instance|match|'\w')")
+_AMOUNT_AFTER = re.compile(
+    r" (?:times?\b(?! \w+ (?:is|equals))|occurrence|instance|match|'\w'|or \w+ times)"
+)
+_SINGLE = re.compile(r"\ba single(?= (?:time|occurrence|instance|match|'\w'))")
 _IDIOM_AFTER = re.compile(r"-| (?:of|by|at|more|way|step|thing|method|can|could)\b")
-_HOW_OFTEN = re.compile(r"(?<!at )(?<!than )\b(once|twice|thrice)\b(?=$|[.,;:!]| (?:in|at|or|\())")
+_HOW_OFTEN = re.compile(
+    r"(?<!at )(?<!than )\b(once|twice|thrice)(?=$|[.,;:!]| \(| (?:in|within|at|or|here|overall)\b)"
+)
 _NEVER = re.compile(
     r"(?:(?:does|do|did|is)(?: not|n't)|never) (?:appears?|occurs?|present|found|show up|contain)\b"
     r"(?! (?:again|to|anywhere else|elsewhere|in the rest|any (?:more|other)))"
-    r"|\bis (?:absent|nowhere|not in the string)\b"
+    r"|\bis (?:absent|not in the string)\b"
     r"|\b(?:are|is|has|contains|found|find) no (?:occurrence|instance|match|'\w'|\w'?s\b|\w+case)"
     r"|^no (?:occurrence|instance)s\b|(?:^|\b(?:are|is|found) |: )none\b(?! of)"
 )
@@ -41,7 +46,7 @@ def with_digits(text: str) -> str:
     """`appears twice` as `appears 2 times`; `one by one` stays. Takes lower-case plain text."""
     if _CLUES.isdisjoint(_LETTERS.findall(text)):
         return text
-    text = _HOW_OFTEN.sub(lambda word: f"{_TIMES[word[1]]} times", text)
+    text = _HOW_OFTEN.sub(lambda word: f"{_TIMES[word[1]]} times", _SINGLE.sub("1", text))
     return _SPELT.sub(_amount, _NEVER.sub(" is 0 times ", text)).strip()
 
 
@@ -49,7 +54,7 @@ def _amount(spelt: re.Match[str]) -> str:
     text, (start, end) = spelt.string, spelt.span()
     alone = start == 0 and text[end : end + 2] in ("", ".", "!")
     announced = _AMOUNT_BEFORE.search(text, max(0, start - 20), start)
-    if not (
+    if text.startswith(" times as ", end) or not (
         alone or _AMOUNT_AFTER.match(text, end) or (announced and not _IDIOM_AFTER.match(text, end))
     ):
         return spelt[0]

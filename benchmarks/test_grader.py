@@ -1,0 +1,80 @@
+"""The grader's cost: on a usual reply, and on 1 MB of each shape that could slow a pattern."""
+
+import time
+import timeit
+
+import pytest
+
+from symgate.grading._extract import extract_answer
+
+QUESTION = "Character: k\nString: " + "aKkb" * 12_500 + "\nmod 10"
+
+SHAPES = {
+    "digits": "9",
+    "spaces": " ",
+    "newlines": "\n",
+    "letters": "a",
+    "grouped": ",123",
+    "sum": "12 + ",
+    "equations": "1=",
+    "numbers": "7 ",
+    "sentences": "a 7. ",
+    "lines": "a7\n",
+    "asides": "Note 7\n",
+    "brackets": "(",
+    "remarks": "1 (ab ",
+    "stars": "* ",
+    "underscores": "_",
+    "backslashes": "\\",
+    "boxes": "\\boxed{",
+    "fractions": "\\frac{1}{",
+    "marks": "answer: ",
+    "tags": "<answer>",
+    "hashes": "#",
+    "reasoning": "<think></think>",
+    "programs": "```c\n",
+    "words": "is one ",
+    "list": "1.5, ",
+    "hedges": "1 or 2 ",
+    "checks": "check 1=1\n",
+    "problems": "\nQ: 1 + 1",
+    "ligatures": "\ufdfa",
+    "combining": "\u0316\u0301",
+}
+
+WORKING = "".join(
+    f"{step}. Add {step + 10}: {step * 50} + 37 = {step * 50 + 37}\n" for step in range(75)
+)
+ENDINGS = {
+    "boxed": "\\[\n\\boxed{3737}\n\\]",
+    "bare": "3737",
+    "prose": "Therefore, the sum of the sequence is **3,737**.",
+    "equation": "",
+}
+
+
+def reply_of(shape, size):
+    unit = SHAPES[shape]
+    return f"So 1 {unit * (size // len(unit))} = x"
+
+
+def cpu_seconds(reply):
+    timer = timeit.Timer(lambda: extract_answer(reply, QUESTION), timer=time.process_time)
+    return min(timer.repeat(repeat=3, number=1))
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_usual_reply(benchmark, ending):
+    benchmark.group = "grader, 2 KB"
+    assert benchmark(extract_answer, WORKING + ENDINGS[ending], "Sequence: 41, 17, 93") == 3737
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_megabyte(benchmark, shape):
+    benchmark.group = "grader, 1 MB"
+    reply = reply_of(shape, 1_000_000)
+    benchmark.pedantic(extract_answer, (reply, QUESTION), rounds=2)
+    ratio = cpu_seconds(reply) / cpu_seconds(reply_of(shape, 100_000))
+    benchmark.extra_info["against_100_kb"] = ratio
+    # Linear time gives 10, and quadratic time 100.
+    assert ratio < 30
