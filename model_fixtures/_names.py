@@ -66,6 +66,12 @@ def locate(name: str, *, has_url: bool, configured: Iterable[str]) -> tuple[Prov
     raise SetupError(_unknown(name, provider, [*ALIASES, *configured, *_KNOWN_IDS]))
 
 
+def is_model(name: str) -> bool:
+    """Whether a name means a model by itself, with no table or URL."""
+    families = "|".join(_FAMILIES.values())
+    return name in ALIASES or ":" in name or bool(re.match(families, name))
+
+
 def _letters_and_digits(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from model_fixtures._endpoint import check_url
 from model_fixtures._errors import SetupError
-from model_fixtures._names import WITHOUT_CHAT_TEMPLATE, locate
+from model_fixtures._names import WITHOUT_CHAT_TEMPLATE, is_model, locate
 from model_fixtures._options import (
     AnthropicOptions,
     LocalOptions,
@@ -88,8 +88,10 @@ def resolve(
 
 
 def check_table(name: str, table: _Table) -> None:
-    """Refuse keys that no model takes. An own client's class, or a table of one, takes any."""
-    if "client" not in table:
+    """Refuse keys that no model takes. Those of an own client are checked when it is used."""
+    # An id that is no model's is another table's name, and that may hold an own client.
+    builds_on_table = "id" in table and "url" not in table and not is_model(str(table["id"]))
+    if "client" not in table and not builds_on_table:
         check_keys(table, _ALL_KEYS, f"in [models.{name}]")
 
 

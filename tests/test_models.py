@@ -116,6 +116,9 @@ def test_bad_input_gets_its_cause_and_no_secret(name, settings, words):
 def test_unused_tables_are_checked_for_unknown_keys():
     check_table("a", {"id": "gpt-4o", "dtype": "float32", "url": URL})
     check_table("b", {"client": "a.py:A", "anything": 1})
+    check_table("on-b", {"id": "b", "anything": 2})
+    with pytest.raises(SetupError, match="'temprature'"):
+        check_table("d", {"id": "gpt-4o", "temprature": 1})
     with pytest.raises(SetupError, match=r"'ulr' in \[models.c\]. Did you mean 'url'"):
         check_table("c", {"ulr": URL})
 
