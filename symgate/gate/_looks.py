@@ -50,7 +50,9 @@ def risk(test: GateTest, outcomes: Outcomes) -> float:
         return regression
     count = sum(seen.values())
     rate = (count - outcomes.misses(seen) + 1) / (count + 2)
-    return max(regression, NormalDist(rate, sqrt(rate * (1 - rate) / (count + 3))).cdf(test.threshold))
+    return max(
+        regression, NormalDist(rate, sqrt(rate * (1 - rate) / (count + 3))).cdf(test.threshold)
+    )
 
 
 def _sees_enough(test: GateTest) -> bool:

@@ -25,6 +25,10 @@ class Scope(NamedTuple):
     def pooled(self) -> bool:
         return self.level is None
 
+    @property
+    def test_name(self) -> str:
+        return f"test_{self.task or 'suite'}_pooled" if self.pooled else f"test_{self}"
+
     def includes(self, case: Case) -> bool:
         return self.task in (None, case.task) and self.level in (None, case.level)
 
@@ -128,9 +132,7 @@ def build_tests(
     case_alpha = rules.alpha / 2 / sum(map(len, levels.values()))
     task_alpha = rules.alpha / 4 / len(levels)
 
-    def make(
-        scope: Scope, alpha: float, threshold: Threshold, watched: Iterable[Case]
-    ) -> GateTest:
+    def make(scope: Scope, alpha: float, threshold: Threshold, watched: Iterable[Case]) -> GateTest:
         own = {case: size for case, size in sizes.items() if scope.includes(case)}
         return GateTest(
             scope,

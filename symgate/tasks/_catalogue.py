@@ -28,6 +28,13 @@ MACHINES = {
     "counter_machine": "needs a counter machine",
 }
 
+OPT_IN = {
+    "latency": "times the model's replies",
+    "falsify": "searches for the smallest problem that the model misses",
+    "consistency": "asks again, and in another form, and compares the answers",
+}
+"""Tests that run only when -m names them."""
+
 
 @dataclass(frozen=True)
 class Profile:

@@ -31,7 +31,13 @@ class Suite:
                     f"{task.max_level} ({task.unit}). Change the levels, or leave the task out "
                     f"with -m 'not {task.name}'."
                 )
-            self._made[case] = problems(task, case.level, self.seed, self.samples)
+            try:
+                self._made[case] = problems(task, case.level, self.seed, self.samples)
+            except Exception as error:
+                raise SetupError(
+                    f"The generator of {case} raised {error!r}. Mend it, or set the task's "
+                    "min_level and max_level to the levels that it can make."
+                ) from error
         return self._made[case]
 
     def prompt(self, task: str, question: str) -> Prompt:

@@ -1,0 +1,5 @@
+import sys
+
+from symgate.cli._app import main
+
+sys.exit(main())

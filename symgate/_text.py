@@ -1,0 +1,54 @@
+"""Untrusted text made safe to show, and figures made easy to read."""
+
+import re
+from decimal import Decimal
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+# Controls, what XML forbids, and the marks that reorder a line on screen.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def storable(text: str) -> str:
+    """Lone surrogates have no UTF-8 form."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """Control characters spelt out, so that they steer no terminal and break no XML."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def clipped(text: str, most: int) -> str:
+    """The start and the end, where the answer usually is."""
+    if len(text) <= most:
+        return text
+    half = (most - 5) // 2
+    return f"{text[:half]} ... {text[-half:]}"
+
+
+def one_line(text: str, most: int = 100) -> str:
+    return printable(clipped(" ".join(text.split()), most))
+
+
+def percent(rate: float, places: int = 0) -> str:
+    """Never rounds to 0% or 100% what is neither."""
+    while 0 < rate < 1 and round(rate * 100, places) in (0, 100):
+        places += 1
+    return f"{rate:.{places}%}"
+
+
+def points(drop: float) -> str:
+    figure = round(drop * 100, 1 if abs(drop) < 0.1 else 0)
+    return f"{figure + 0:g}"
+
+
+def dollars(amount: float) -> str:
+    if amount >= 0.1 or amount == 0:
+        return f"${amount:,.2f}"
+    return f"${Decimal(f'{amount:.2g}'):f}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,188 @@
+"""`symgate baseline accept`, `show` and `list`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from model_fixtures._errors import SetupError
+from symgate._files import short
+from symgate._text import counted, percent
+from symgate.cli._shared import GateConfig, RunArgument, locate_run, say
+
+if TYPE_CHECKING:
+    from symgate.gate._baseline import Baseline
+
+app = typer.Typer(help="Keep a run as the bar that later runs must meet.", no_args_is_help=True)
+
+
+@app.command()
+def accept(
+    run: RunArgument = None,
+    name: Annotated[
+        str | None, typer.Option("--as", metavar="NAME", help="By default, the model's name.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write this file.")
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Start afresh, dropping cases that the run lacks.")
+    ] = False,
+    gate_config: GateConfig = None,
+) -> None:
+    """Write a complete run as a baseline, or merge its cases into one."""
+    from symgate.gate._baseline_files import default_name, file_for, write_baseline
+    from symgate.runs._accept import baseline_from, changes, conflicts, truncation_warning
+    from symgate.runs._store import Store
+
+    if name is not None and output is not None:
+        raise SetupError("--as and -o both say where the baseline goes. Give one of them.")
+    if name is not None and not _is_name(name):
+        raise SetupError(
+            f"--as {name!r}: a name has letters, digits and . _ - @ only, is not `none`, and does "
+            "not end in .json or a profile's name. For a path, use -o FILE."
+        )
+    folder = locate_run(run)
+    with Store.open(folder) as store:
+        fresh, used = baseline_from(store, folder), store.info().flags.get("gate_config")
+    if gate_config is None and used and Path(str(used)).is_file():
+        gate_config = Path(str(used))
+    file = output or file_for(
+        _folder(gate_config), name or default_name(fresh.model), fresh.profile
+    )
+    old, new = _combined(file, fresh, replace)
+    write_baseline(file, new)
+    say(f"Accepted run {fresh.runs[0]} of {fresh.model.title} as {short(file.absolute())}")
+    if old and (differences := conflicts(old, new)):
+        say(f"Changed: {'; '.join(differences)}")
+    if old and old.served_models != fresh.served_models:
+        say(f"Served as: {_listed(old.served_models)} -> {_listed(fresh.served_models)}")
+    lines = list(changes(old, new))
+    for line in lines:
+        say(f"  {line}")
+    if same := len(new.cases) - sum(not line.endswith("removed") for line in lines):
+        say(f"  {counted(same, 'case')} unchanged")
+    if warning := truncation_warning(fresh):
+        say(f"Warning: {warning}")
+    flag = f"--baseline={short(output.absolute())}" if output else name and f"--baseline {name}"
+    say(f"Commit that file. {f'Gate against it with {flag}' if flag else _BY_DEFAULT}")
+
+
+_BY_DEFAULT = "Runs of this model are now compared with it; other models take --baseline NAME."
+
+
+@app.command()
+def show(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="A baseline's name or file.")
+    ] = None,
+    profile: Annotated[str | None, typer.Option(help="Where the name has several.")] = None,
+    gate_config: GateConfig = None,
+) -> None:
+    """Print a baseline's model, settings and outcomes."""
+    from symgate.gate._baseline import LETTERS
+    from symgate.gate._baseline_files import read_baseline
+
+    for file in find_baselines(name, profile, gate_config):
+        baseline = read_baseline(file)
+        settings = ", ".join(f"{key}={value}" for key, value in baseline.model.settings.items())
+        say(short(file))
+        say(f"  model     {baseline.model.title} ({baseline.model.id})")
+        say(f"  served as {_listed(baseline.served_models)}")
+        say(f"  settings  {settings}")
+        say(f"  problems  {baseline.profile} profile, seed {baseline.seed}")
+        say(f"  graded by version {baseline.grader_version}, from run {', '.join(baseline.runs)}\n")
+        width = max(len(str(entry.case)) for entry in baseline.cases)
+        say(f"  {'case':<{width}} pass rate" + "".join(f"{outcome:>10}" for outcome in LETTERS))
+        for entry in baseline.cases:
+            counts = "".join(f"{entry.outcomes.count(letter):>10}" for letter in LETTERS.values())
+            rate = percent(entry.correct / len(entry.outcomes))
+            say(f"  {entry.case!s:<{width}}{rate:>10}{counts}")
+        say("")
+
+
+@app.command("list")
+def list_(gate_config: GateConfig = None) -> int:
+    """List the project's baselines."""
+    from symgate.gate._baseline_files import name_of, read_baseline
+
+    folder, faults = _folder(gate_config), []
+    rows = [("name", "profile", "model", "cases", "pass rate")]
+    for file in sorted(folder.glob("*.json")):
+        try:
+            found = read_baseline(file)
+        except SetupError as error:
+            faults.append(str(error))
+            continue
+        rate = sum(e.correct for e in found.cases) / sum(len(e.outcomes) for e in found.cases)
+        cases = str(len(found.cases))
+        rows.append((name_of(file), found.profile, found.model.title, cases, percent(rate)))
+    if rows[1:]:
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            say("  ".join(map(str.ljust, row, widths)).rstrip())
+    elif not faults:
+        say(f"There is no baseline in {short(folder)}. Keep a run with: symgate baseline accept")
+    if faults:
+        raise SetupError("\n".join(faults))
+    return 0
+
+
+def find_baselines(name: str | None, profile: str | None, gate_config: Path | None) -> list[Path]:
+    """The files that a name or path stands for; with no name, all of them."""
+    from symgate.gate._baseline_files import file_for, missing, name_of
+    from symgate.settings._read import names_a_file
+
+    if name and names_a_file(name):
+        return [Path(name).expanduser().absolute()]
+    folder = _folder(gate_config)
+    files = [
+        file
+        for file in sorted(folder.glob("*.json"))
+        if name in (None, name_of(file))
+        and (profile is None or file == file_for(folder, name_of(file), profile))
+    ]
+    if not files:
+        name, profile = name or "NAME", profile or "paper"
+        raise missing(file_for(folder, name, profile), name, profile)
+    return files
+
+
+def _combined(file: Path, fresh: "Baseline", replace: bool) -> tuple["Baseline | None", "Baseline"]:
+    """The baseline as it is, and as it will be."""
+    from symgate.gate._baseline_files import read_baseline
+    from symgate.runs._accept import conflicts, left_out, merged
+
+    try:
+        old = read_baseline(file) if file.is_file() and file.stat().st_size else None
+    except SetupError:
+        if replace:
+            return None, fresh
+        raise
+    if old is None or replace:
+        return old, fresh
+    if (differences := conflicts(old, fresh)) and (lost := left_out(old, fresh)):
+        raise SetupError(
+            f"{short(file)} cannot be merged with this run ({'; '.join(differences)}), and "
+            f"replacing it would lose {counted(len(lost), 'case')}, such as {lost[0].case}. "
+            "Run those too, choose another name with --as, or add --replace."
+        )
+    return old, merged(old, fresh)
+
+
+def _is_name(name: str) -> bool:
+    from symgate.gate._baseline_files import name_of
+
+    plain = re.fullmatch(r"\w[\w.@+-]*", name) and name_of(Path(f"{name}.json")) == name
+    return bool(plain) and name.lower() != "none" and not name.lower().endswith(".json")
+
+
+def _folder(gate_config: Path | None) -> Path:
+    from symgate.settings._read import read_project
+
+    return read_project(Path.cwd(), gate_config).settings.baselines
+
+
+def _listed(models: list[str]) -> str:
+    return ", ".join(models) or "not reported"

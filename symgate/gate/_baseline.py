@@ -1,0 +1,121 @@
+"""A baseline: what one model made of each problem. Pure; `_baseline_files` does the I/O."""
+
+from collections.abc import Mapping
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from symgate.grading._outcome import Outcome
+from symgate.tasks._suite import FINGERPRINT_WIDTH
+from symgate.tasks._task import Case
+
+BASELINE_FORMAT = 1
+
+LETTERS = {
+    Outcome.CORRECT: "c",
+    Outcome.WRONG: "w",
+    Outcome.NO_ANSWER: "n",
+    Outcome.TRUNCATED: "t",
+    Outcome.REFUSED: "r",
+}
+
+
+class Stored(BaseModel):
+    """A value that is written to a file."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class ModelInfo(Stored):
+    name: str
+    """As asked for."""
+    id: str
+    label: str | None
+    simulated: bool
+    settings: dict[str, JsonValue]
+    """Those that shape a reply, the prompt style among them."""
+
+    @property
+    def title(self) -> str:
+        label = f"@{self.label}" if self.label else ""
+        return f"{self.name}{label}{' (simulated)' if self.simulated else ''}"
+
+    def differences(self, new: "ModelInfo") -> list[str]:
+        def flat(model: ModelInfo) -> dict[str, JsonValue]:
+            return {"model": model.id, "label": model.label, **model.settings}
+
+        return changed(flat(self), flat(new))
+
+
+class BaselineCase(Stored):
+    task: str
+    level: int
+    correct: int
+    outcomes: str = Field(pattern=f"^[{''.join(LETTERS.values())}]+$")
+    """A letter a problem."""
+    fingerprint: str
+    input_tokens: int | None = Field(ge=0)
+    output_tokens: int | None = Field(ge=0)
+    """Means, from which later runs estimate their cost."""
+
+    @model_validator(mode="after")
+    def _adds_up(self) -> Self:
+        if len(self.fingerprint) != len(self.outcomes) * FINGERPRINT_WIDTH:
+            raise ValueError(f"{self.case} has not as many outcomes as problems")
+        if self.correct != self.outcomes.count(LETTERS[Outcome.CORRECT]):
+            raise ValueError(f"the outcomes of {self.case} do not add up to its `correct`")
+        return self
+
+    @property
+    def case(self) -> Case:
+        return Case(self.task, self.level)
+
+    @property
+    def solved(self) -> int:
+        letter = LETTERS[Outcome.CORRECT]
+        return sum(1 << index for index, found in enumerate(self.outcomes) if found == letter)
+
+
+class Baseline(Stored):
+    format: Literal[1]
+    model: ModelInfo
+    served_models: list[str]
+    runs: list[str]
+    """The ids of the runs that it was accepted from."""
+    profile: str
+    seed: int
+    grader_version: int
+    system_prompts: dict[str, str]
+    cases: list[BaselineCase] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _no_case_twice(self) -> Self:
+        if len(self.by_case) != len(self.cases):
+            raise ValueError("it lists a case twice")
+        return self
+
+    @property
+    def by_case(self) -> dict[Case, BaselineCase]:
+        return {entry.case: entry for entry in self.cases}
+
+    def differences(self, model: ModelInfo, system_prompts: Mapping[str, str]) -> list[str]:
+        """What a run does otherwise. That is allowed: it may be the change under test."""
+        found = self.model.differences(model)
+        if self.model.settings.get("prompt") == model.settings.get("prompt"):
+            found += [
+                f"the system prompt of {task}"
+                for task, text in system_prompts.items()
+                if self.system_prompts.get(task, text) != text
+            ]
+        return found
+
+
+def changed(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
+    def shown(value: object) -> object:
+        return "unset" if value is None else value
+
+    return [
+        f"{key} {shown(old.get(key))} -> {shown(new.get(key))}"
+        for key in {**old, **new}
+        if old.get(key) != new.get(key)
+    ]

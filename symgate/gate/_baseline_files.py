@@ -1,0 +1,70 @@
+"""Where baselines live, and reading and writing them."""
+
+import json
+import re
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from model_fixtures._errors import SetupError, nearest
+from symgate._files import read_text, short, write_text
+from symgate._text import one_line
+from symgate.gate._baseline import BASELINE_FORMAT, Baseline, ModelInfo
+from symgate.tasks._catalogue import PROFILES
+
+_MOST_BYTES = 50_000_000
+
+
+def default_name(model: ModelInfo) -> str:
+    name = f"{model.name}@{model.label}" if model.label else model.name
+    return re.sub(r"[^\w.@+-]+", "-", name).strip("-.")[-150:]
+
+
+def file_for(folder: Path, name: str, profile: str) -> Path:
+    return folder / (f"{name}.json" if profile == "paper" else f"{name}.{profile}.json")
+
+
+def name_of(file: Path) -> str:
+    stem, _, last = file.stem.rpartition(".")
+    return stem if last in PROFILES else file.stem
+
+
+def missing(file: Path, name: str, profile: str | None) -> SetupError:
+    """`profile` is None where the user named the file itself."""
+    beside = sorted(file.parent.glob("*.json"))
+    if namesakes := [other.name for other in beside if profile and name_of(other) == name]:
+        hint = f" That name has {', '.join(namesakes)}: check --profile."
+    else:
+        hint = f" {nearest(name, set(map(name_of, beside)))}" if beside and profile else ""
+    target = f"--as {name}" if profile else f"-o {short(file)}"
+    return SetupError(
+        f"There is no baseline {short(file)}.{hint} To record it, run the model that sets the "
+        f"bar with --baseline none, then: symgate baseline accept {target}"
+    )
+
+
+def read_baseline(file: Path) -> Baseline:
+    text = read_text(file, "baseline", _MOST_BYTES)
+    try:
+        document = json.loads(text)
+        version = document.get("format") if isinstance(document, dict) else None
+        if isinstance(version, int) and version > BASELINE_FORMAT:
+            raise SetupError(
+                f"The baseline {short(file)} has format {version}, newer than the "
+                f"{BASELINE_FORMAT} that this symgate reads. Upgrade symgate."
+            )
+        return Baseline.model_validate(document)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        place = ".".join(map(str, error["loc"])) or "as a whole"
+        cause = f"{place}: {error['msg'].removeprefix('Value error, ')}"
+    except (ValueError, RecursionError) as error:
+        cause = "it holds a merge conflict" if "\n<<<<<<<" in f"\n{text}" else f"not JSON: {error}"
+    raise SetupError(
+        f"The baseline {short(file)} is damaged ({one_line(cause, 200)}). Restore it from git, "
+        "or record it again with: symgate baseline accept --replace"
+    )
+
+
+def write_baseline(file: Path, baseline: Baseline) -> None:
+    write_text(file, baseline.model_dump_json(indent=2) + "\n")

@@ -1,0 +1,127 @@
+"""Turns a run into a baseline, and says what that changes."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from statistics import fmean
+
+from model_fixtures._errors import SetupError
+from symgate._files import short
+from symgate._text import counted, percent
+from symgate.gate._baseline import LETTERS, Baseline, BaselineCase, changed
+from symgate.grading._outcome import Outcome
+from symgate.runs._info import CaseInfo
+from symgate.runs._store import Store
+
+_MOSTLY_WHOLE = 0.1
+
+
+def baseline_from(store: Store, folder: Path) -> Baseline:
+    info, outcomes = store.info(), store.outcomes()
+    if not info.cases or info.command == "frontier":
+        raise SetupError(
+            f"Run {info.id} did not ask the gate's cases, so it cannot be a baseline. "
+            "Name a run of `pytest --model MODEL`."
+        )
+    errors = outcomes.count(Outcome.ERROR, info.sizes)
+    unasked = sum(outcomes[case].unasked(size).bit_count() for case, size in info.sizes.items())
+    if errors or unasked:
+        raise SetupError(
+            f"Run {info.id} has {counted(errors, 'error')} and "
+            f"{counted(unasked, 'unasked problem')}, and a baseline needs an outcome for every "
+            "problem. Complete it with: "
+            f"pytest {shlex.quote(f'--resume={short(folder)}')} --no-early-stop"
+        )
+    return Baseline(
+        format=1,
+        model=info.model,
+        served_models=store.served_models(),
+        runs=[info.id],
+        profile=info.profile,
+        seed=info.seed,
+        grader_version=info.grader_version,
+        system_prompts=dict(sorted(info.system_prompts.items())),
+        cases=_in_order(_case(entry, store) for entry in info.cases),
+    )
+
+
+def conflicts(old: Baseline, new: Baseline) -> list[str]:
+    """Why their cases cannot stand in one baseline."""
+
+    def facts(baseline: Baseline) -> dict[str, object]:
+        return {"seed": baseline.seed, "grader version": baseline.grader_version}
+
+    return old.differences(new.model, new.system_prompts) + changed(facts(old), facts(new))
+
+
+def left_out(old: Baseline, new: Baseline) -> list[BaselineCase]:
+    """The cases that only the old one has."""
+    fresh = new.by_case
+    return [entry for entry in old.cases if entry.case not in fresh]
+
+
+def merged(old: Baseline, new: Baseline) -> Baseline:
+    if not (kept := left_out(old, new)):
+        return new
+    return new.model_copy(
+        update={
+            "served_models": sorted({*old.served_models, *new.served_models}),
+            "runs": list(dict.fromkeys([*old.runs, *new.runs])),
+            "system_prompts": dict(sorted((old.system_prompts | new.system_prompts).items())),
+            "cases": _in_order([*kept, *new.cases]),
+        }
+    )
+
+
+def changes(old: Baseline | None, new: Baseline) -> Iterator[str]:
+    """A line for each case that is new, differs or goes."""
+    before = old.by_case if old else {}
+    for entry in new.cases:
+        if (previous := before.get(entry.case)) is None:
+            yield f"{entry.case}: {_score(entry)}, new"
+        elif previous.outcomes != entry.outcomes:
+            lower = _rate(entry) < _rate(previous)
+            yield f"{entry.case}: {_score(previous)} -> {_score(entry)}{', a lower bar' * lower}"
+    for entry in left_out(old, new) if old else ():
+        yield f"{entry.case}: removed"
+
+
+def truncation_warning(baseline: Baseline) -> str | None:
+    letters = "".join(entry.outcomes for entry in baseline.cases)
+    cut = letters.count(LETTERS[Outcome.TRUNCATED])
+    if cut <= _MOSTLY_WHOLE * len(letters):
+        return None
+    return (
+        f"{cut} of {len(letters)} replies ({percent(cut / len(letters))}) were cut off, so this "
+        "baseline partly measures the token limit. Consider a run with a higher --max-tokens."
+    )
+
+
+def _rate(entry: BaselineCase) -> float:
+    return entry.correct / len(entry.outcomes)
+
+
+def _score(entry: BaselineCase) -> str:
+    return f"{percent(_rate(entry))} of {len(entry.outcomes)}"
+
+
+def _in_order(cases: Iterable[BaselineCase]) -> list[BaselineCase]:
+    return sorted(cases, key=lambda entry: entry.case)
+
+
+def _case(entry: CaseInfo, store: Store) -> BaselineCase:
+    letters, inputs, outputs = "", [], []
+    for row in store.rows(entry.case, range(entry.size)):
+        letters += LETTERS[row.outcome]
+        if row.reply and row.reply.input_tokens is not None and row.reply.output_tokens is not None:
+            inputs.append(row.reply.input_tokens)
+            outputs.append(row.reply.output_tokens)
+    return BaselineCase(
+        task=entry.task,
+        level=entry.level,
+        correct=letters.count(LETTERS[Outcome.CORRECT]),
+        outcomes=letters,
+        fingerprint=entry.fingerprint,
+        input_tokens=round(fmean(inputs)) if inputs else None,
+        output_tokens=round(fmean(outputs)) if outputs else None,
+    )

@@ -1,0 +1,286 @@
+"""The one engine of a run.
+
+It lives in a thread of its own. Other threads call the methods down to `close`; the asker calls
+`open_next` and `stopped` on the engine's loop.
+"""
+
+import asyncio
+import sqlite3
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from model_fixtures import ErrorKind, ModelError, Prompt, Reply
+from symgate._text import dollars, storable
+from symgate.gate._outcomes import Outcomes, first
+from symgate.gate._tests import GateTest, Scope
+from symgate.gate._verdict import judge
+from symgate.grading._outcome import Outcome, grade
+from symgate.runs._asker import Asker, Demand
+from symgate.runs._info import RunInfo
+from symgate.runs._schedule import Schedule
+from symgate.runs._store import Store, reply_key
+from symgate.runs._summarise import result
+from symgate.runs._summary import Halt, Reason, Result
+from symgate.runs._trouble import PROBLEMS_IN_A_ROW
+from symgate.tasks._suite import Suite
+from symgate.tasks._task import Case
+
+T = TypeVar("T")
+
+INTERRUPTED = Halt(Reason.CRASH, "The run was interrupted.")
+_EARLY_REPLIES = range(8, 65)
+_ADVICE = {
+    Outcome.TRUNCATED: "were cut off, and count as misses: try a higher --max-tokens",
+    Outcome.REFUSED: "were refused, and count as misses: try --prompt direct",
+}
+
+
+class Halted(ModelError):
+    """The run stopped asking before this test had its replies."""
+
+    def __init__(self, halt: Halt) -> None:
+        super().__init__(ErrorKind.REJECTED, halt.message)
+        self.halt, self.args = halt, (halt,)
+
+
+@dataclass(frozen=True)
+class Progress:
+    line: str = ""
+    warnings: tuple[str, ...] = ()
+
+
+class Engine:
+    def __init__(
+        self,
+        info: RunInfo,
+        suite: Suite,
+        store: Store,
+        make_asker: Callable[[Demand, asyncio.AbstractEventLoop], Asker] | None,
+        *,
+        looks_ahead: bool,
+        typical_cost: float,
+    ) -> None:
+        """With no asker, only stored replies are judged."""
+        self.halt: Halt | None = None
+        self._info, self._suite, self._store = info, suite, store
+        self._looks_ahead, self._typical_cost = looks_ahead, typical_cost
+        self._outcomes = Outcomes()
+        self._schedule = Schedule(self._outcomes)
+        self._waiting: dict[Scope, list[Future[Result]]] = {}
+        self._asking: set[Future[Any]] = set()
+        self._fresh: Counter[Outcome] = Counter()
+        self._warnings: list[str] = []
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_exception_handler(self._on_exception)
+        self._asker = make_asker(self, self._loop) if make_asker else None
+        self._thread = threading.Thread(target=self._loop.run_forever, name="symgate", daemon=True)
+        self._thread.start()
+
+    def add(self, tests: Iterable[GateTest]) -> None:
+        """Start on these tests, from what the store already has."""
+
+        def work(done: Future[None]) -> None:
+            stored = self._store.outcomes() if self._asker is None else Outcomes()
+            for test in tests:
+                for case, size in test.sizes.items() if not test.scope.pooled else ():
+                    self._load(case, size, stored[case].having[Outcome.ERROR])
+                self._schedule.add(test)
+            done.set_result(None)
+
+        self._call(work)
+
+    def start(self) -> None:
+        if self._asker is not None:
+            self._loop.call_soon_threadsafe(self._asker.start)
+
+    def result(self, scope: Scope) -> tuple[Result, Halt | None]:
+        """Wait until the test is decided, or until the run stops asking."""
+
+        def work(done: Future[Result]) -> None:
+            self._waiting.setdefault(scope, []).append(done)
+            if scope not in self._schedule.needs or self.halt or self._asker is None:
+                self._announce(scope)
+            else:
+                self._asker.pump()
+
+        return self._call(work), self.halt
+
+    def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Reply | ModelError]:
+        def work(done: Future[list[Reply | ModelError]]) -> None:
+            answers: dict[int, Reply | ModelError] = {}
+
+            def deliver(place: int, answer: Reply | ModelError) -> None:
+                answers[place] = answer
+                if len(answers) == len(prompts) and not done.done():
+                    done.set_result([answers[place] for place in range(len(prompts))])
+
+            self._asking.add(done)
+            done.add_done_callback(self._asking.discard)
+            for place, prompt in enumerate(prompts):
+                prompt = Prompt(storable(prompt.user), storable(prompt.system))
+                self._request(prompt, repeat, None, partial(deliver, place))
+            if self._asker is not None and not self.halt:
+                self._asker.pump()
+
+        return self._call(work) if prompts else []
+
+    def unasked(self) -> dict[Case, int]:
+        """By case, how many problems have no reply yet."""
+        return self._read(self._schedule.unopened)
+
+    def progress(self) -> Progress:
+        return self._read(self._progress)
+
+    def interrupt(self) -> None:
+        """Drop what is in flight, and let every waiting test go."""
+
+        def work(done: Future[None]) -> None:
+            if self._asker is not None:
+                self._asker.halt(INTERRUPTED.reason, INTERRUPTED.message, grace=0)
+            done.set_result(None)
+
+        self._call(work)
+
+    def close(self) -> None:
+        self.interrupt()
+        if self._asker is not None:
+            with suppress(TimeoutError):
+                asyncio.run_coroutine_threadsafe(self._asker.close(), self._loop).result(10)
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def open_next(self) -> bool:
+        assert self._asker is not None
+        trouble, budget = self._asker.trouble, self._asker.budget
+        scopes = [s for s in self._schedule.needs if self._looks_ahead or s in self._waiting]
+        spent = budget.usage.cost_usd
+        typical = spent / budget.usage.requests if spent else self._typical_cost
+        found = self._schedule.take(scopes, trouble.stalled, budget.affords(typical))
+        if found is None:
+            return False
+        case, number = found
+        record = partial(self._record, case, number)
+        if trouble.hopeless(case):
+            cause = f"Not asked: {PROBLEMS_IN_A_ROW} problems of this case in a row got no reply."
+            record(ModelError(ErrorKind.REJECTED, cause))
+        else:
+            self._request(self._prompt(case, number), 0, case, record)
+        return True
+
+    def stopped(self, halt: Halt) -> None:
+        self.halt = halt
+        for done in list(self._asking):
+            done.set_result([Halted(halt)])
+        for scope in list(self._waiting):
+            self._announce(scope)
+
+    def _read(self, get: Callable[[], T]) -> T:
+        def work(done: Future[T]) -> None:
+            done.set_result(get())
+
+        return self._call(work)
+
+    def _call(self, work: Callable[[Future[T]], None]) -> T:
+        done: Future[T] = Future()
+
+        def guarded() -> None:
+            try:
+                work(done)
+            except Exception as error:
+                self._on_exception(self._loop, {"exception": error})
+                if not done.done():
+                    done.set_exception(error)
+
+        self._loop.call_soon_threadsafe(guarded)
+        return done.result()
+
+    def _on_exception(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        """Our own callbacks must not fail in silence; a client's stray task is its own affair."""
+        if self._asker and "exception" in context and not context.keys() & {"future", "protocol"}:
+            self._asker.crash(context["exception"])
+
+    def _prompt(self, case: Case, number: int) -> Prompt:
+        return self._suite.prompt(case.task, self._suite.problems(case)[number].question)
+
+    def _load(self, case: Case, size: int, errors: int) -> None:
+        """Grade the stored replies again. Only a replay keeps errors: a resume asks once more."""
+        if self._store.has_replies():
+            for number in range(size):
+                fresh = self._outcomes[case].unasked(size) >> number & 1
+                if fresh and (reply := self._store.reply(reply_key(self._prompt(case, number), 0))):
+                    self._grade(case, number, reply)
+        self._outcomes[case].add(Outcome.ERROR, errors & self._outcomes[case].unasked(size))
+        self._store.commit()
+
+    def _request(
+        self,
+        prompt: Prompt,
+        repeat: int,
+        case: Case | None,
+        deliver: Callable[[Reply | ModelError], None],
+    ) -> None:
+        key = reply_key(prompt, repeat)
+        if (stored := self._store.reply(key)) is not None:
+            deliver(stored)
+        elif self._asker is None:
+            cause = "The run has no reply to this prompt, and --replay asks nothing."
+            deliver(ModelError(ErrorKind.REJECTED, cause))
+        elif self.halt:
+            deliver(Halted(self.halt))
+        else:
+            self._asker.request(key, prompt, repeat, case, deliver)
+
+    def _grade(self, case: Case, number: int, answer: Reply | ModelError) -> Outcome:
+        problem, key = self._suite.problems(case)[number], reply_key(self._prompt(case, number), 0)
+        if isinstance(answer, ModelError):
+            outcome = Outcome.ERROR
+            self._store.save_outcome(case, number, key, problem, outcome, error=answer.message)
+        else:
+            outcome, stated = grade(answer, problem)
+            self._store.save_outcome(case, number, key, problem, outcome, stated)
+        self._outcomes[case].add(outcome, 1 << number)
+        return outcome
+
+    def _record(self, case: Case, number: int, answer: Reply | ModelError) -> None:
+        outcome = self._grade(case, number, answer)
+        if outcome is not Outcome.ERROR:
+            self._fresh[outcome] += 1
+            count, total = self._fresh[outcome], self._fresh.total()
+            mostly = outcome in _ADVICE and total in _EARLY_REPLIES and count * 2 > total
+            if mostly and not self._warnings:
+                self._warnings.append(f"{count} of the first {total} replies {_ADVICE[outcome]}.")
+        for scope in self._schedule.advance(case):
+            if scope in self._waiting:
+                self._loop.call_soon(self._announce, scope)
+
+    def _announce(self, scope: Scope) -> None:
+        for done in self._waiting.pop(scope, []):
+            try:
+                verdict = judge(self._schedule.tests[scope], self._outcomes)
+                done.set_result(result(verdict, self._outcomes, self._store, self._info))
+            except sqlite3.Error as error:
+                done.set_exception(Halted(self.halt or Halt(Reason.CRASH, f"The store: {error}")))
+
+    def _progress(self) -> Progress:
+        wanted = self._schedule.wanted()
+        if self._asker is None or self.halt or not (wanted or self._asking):
+            return Progress("", tuple(self._warnings))
+        parts = []
+        if scope := next(iter(self._waiting or self._schedule.needs), None):
+            sample = self._schedule.needs.get(scope, {})
+            asked = sum((self._outcomes[c].asked & first(n)).bit_count() for c, n in sample.items())
+            correct = self._outcomes.count(Outcome.CORRECT, sample)
+            parts.append(f"{scope} {asked}/{sum(sample.values())}, {correct} correct")
+        done = sum(outcomes.asked.bit_count() for outcomes in self._outcomes.values())
+        left = sum(self._outcomes[case].unasked(n).bit_count() for case, n in wanted.items())
+        usage = self._asker.budget.usage
+        parts.append(f"run {done}/{done + left}" if left else f"{usage.requests} requests")
+        parts += [dollars(usage.cost_usd) if usage.cost_usd else "", self._asker.progress]
+        return Progress(" | ".join(filter(None, parts)), tuple(self._warnings))

@@ -1,0 +1,281 @@
+"""A run's SQLite file: every prompt, reply and outcome, and what was spent."""
+
+import hashlib
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import astuple, dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from model_fixtures import Prompt, Reply, Stop
+from model_fixtures._errors import SetupError
+from symgate._files import short
+from symgate.gate._outcomes import Outcomes
+from symgate.grading._outcome import Outcome
+from symgate.runs._info import RunInfo
+from symgate.tasks._suite import plain
+from symgate.tasks._task import Case, Problem
+
+STORE_NAME = "run.sqlite"
+STORE_FORMAT = 1
+
+_SCHEMA = f"""
+PRAGMA user_version = {STORE_FORMAT};
+CREATE TABLE run (info TEXT NOT NULL);
+CREATE TABLE usage (requests, input_tokens, output_tokens, cost_usd, held_usd);
+INSERT INTO usage VALUES (0, 0, 0, NULL, 0);
+CREATE TABLE replies (
+    key TEXT PRIMARY KEY, system, user, repeat, received, cost_usd,
+    text, stop, reasoning, detail, input_tokens, output_tokens, served_model, response_id, seconds
+);
+CREATE TABLE problems (
+    task, level, number, key, question, answer, outcome, stated, error,
+    PRIMARY KEY (task, level, number)
+);
+CREATE INDEX problems_by_key ON problems (key);
+CREATE TABLE batches (tag TEXT PRIMARY KEY, id, submitted);
+CREATE TABLE batch_rows (key TEXT PRIMARY KEY, tag, system, user, repeat, held_usd);
+"""
+_REPLY = (
+    "text, stop, reasoning, detail, input_tokens, output_tokens, served_model, response_id, seconds"
+)
+
+
+@dataclass
+class Usage:
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+    held_usd: float = 0.0
+    """The worst case of attempts that are in flight, or whose bill never came."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """An asked problem."""
+
+    case: Case
+    number: int
+    prompt: Prompt
+    answer: str
+    outcome: Outcome
+    stated: str | None
+    error: str | None
+    reply: Reply | None
+    cost_usd: float | None
+
+
+def reply_key(prompt: Prompt, repeat: int) -> str:
+    return hashlib.sha256(json.dumps([prompt.system, prompt.user, repeat]).encode()).hexdigest()[
+        :32
+    ]
+
+
+class Store:
+    """Writes take effect at `commit`. One thread at a time may use a store."""
+
+    def __init__(self, connection: sqlite3.Connection, writes: bool) -> None:
+        self.sql = connection
+        self._writes = writes
+        if writes:
+            # A commit then survives kill -9 without waiting for the disk.
+            self.sql.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+
+    @classmethod
+    def create(cls, folder: Path, info: RunInfo) -> Self:
+        draft = folder / f"{STORE_NAME}.new"
+        draft.unlink(missing_ok=True)
+        # Made aside, so that a store either is whole or is not there.
+        connection = sqlite3.connect(draft)
+        try:
+            connection.executescript(f"BEGIN; {_SCHEMA}")
+            connection.execute("INSERT INTO run VALUES (?)", [info.model_dump_json()])
+            connection.commit()
+        finally:
+            connection.close()
+        draft.replace(folder / STORE_NAME)
+        return cls.open(folder, writes=True)
+
+    @classmethod
+    def open(cls, folder: Path, *, writes: bool = False, thorough: bool = True) -> Self:
+        file = folder / STORE_NAME
+        address = f"{file.resolve().as_uri()}?mode={'rw' if writes else 'ro'}"
+        connection = None
+        try:
+            connection = sqlite3.connect(address, uri=True, check_same_thread=False)
+            _check(connection, file, thorough)
+            return cls(connection, writes)
+        except BaseException as error:
+            if connection is not None:
+                connection.close()
+            if isinstance(error, sqlite3.Error | ValidationError | UnicodeDecodeError):
+                raise _unreadable(file, error) from None
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._writes:
+            # One file opens even on a read-only disk. If this fails, the log beside it stays valid.
+            with suppress(sqlite3.Error):
+                self.sql.rollback()
+                self.sql.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+        self.sql.close()
+
+    def commit(self) -> None:
+        self.sql.commit()
+
+    def info(self) -> RunInfo:
+        return _info(self.sql)
+
+    def save_info(self, info: RunInfo) -> None:
+        self.sql.execute("UPDATE run SET info = ?", [info.model_dump_json()])
+
+    def usage(self) -> Usage:
+        return Usage(*self.sql.execute("SELECT * FROM usage").fetchone())
+
+    def save_usage(self, usage: Usage) -> None:
+        self.sql.execute(
+            "UPDATE usage SET requests = :requests, input_tokens = :input_tokens, "
+            "output_tokens = :output_tokens, cost_usd = :cost_usd, held_usd = :held_usd",
+            vars(usage),
+        )
+
+    def has_replies(self) -> bool:
+        return self.sql.execute("SELECT 1 FROM replies").fetchone() is not None
+
+    def reply(self, key: str) -> Reply | None:
+        found = self.sql.execute(f"SELECT {_REPLY} FROM replies WHERE key = ?", [key]).fetchone()
+        return None if found is None else _reply(found)
+
+    def save_reply(
+        self, key: str, prompt: Prompt, repeat: int, reply: Reply, cost_usd: float | None
+    ) -> None:
+        asked = (key, prompt.system, prompt.user, repeat, time.time(), cost_usd)
+        answered = (getattr(reply, name) for name in _REPLY.split(", "))
+        self.sql.execute(f"REPLACE INTO replies VALUES ({'?, ' * 14}?)", [*asked, *answered])
+
+    def save_outcome(
+        self,
+        case: Case,
+        number: int,
+        key: str,
+        problem: Problem,
+        outcome: Outcome,
+        stated: Decimal | None = None,
+        error: str | None = None,
+    ) -> None:
+        said = None if stated is None else _spelt(stated)
+        self.sql.execute(
+            "REPLACE INTO problems VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [*case, number, key, problem.question, plain(problem.answer), outcome, said, error],
+        )
+
+    def outcomes(self) -> Outcomes:
+        outcomes = Outcomes()
+        for task, level, number, outcome in self.sql.execute(
+            "SELECT task, level, number, outcome FROM problems"
+        ):
+            outcomes[Case(task, level)].add(Outcome(outcome), 1 << number)
+        return outcomes
+
+    def rows(self, case: Case, numbers: Iterable[int]) -> Iterator[Row]:
+        """Those of these problems that were asked."""
+        query = (
+            f"SELECT system, question, answer, outcome, stated, error, cost_usd, {_REPLY} "
+            "FROM problems LEFT JOIN replies USING (key) "
+            "WHERE task = ? AND level = ? AND number = ?"
+        )
+        for number in numbers:
+            if found := self.sql.execute(query, [*case, number]).fetchone():
+                system, question, answer, outcome, stated, error, cost, *rest = found
+                prompt = Prompt(question, system or "")
+                reply = None if rest[0] is None else _reply(rest)
+                yield Row(
+                    case, number, prompt, answer, Outcome(outcome), stated, error, reply, cost
+                )
+
+    def other_replies(self) -> Iterator[tuple[Prompt, Reply, float | None]]:
+        """With their cost: those that tests asked for through the `model` fixture."""
+        for user, system, cost, *rest in self.sql.execute(
+            f"SELECT user, system, cost_usd, {_REPLY} FROM replies "
+            "WHERE key NOT IN (SELECT key FROM problems) ORDER BY received"
+        ):
+            yield Prompt(user, system), _reply(rest), cost
+
+    def served_models(self) -> list[str]:
+        query = "SELECT DISTINCT served_model FROM replies WHERE served_model != '' ORDER BY 1"
+        return [name for (name,) in self.sql.execute(query)]
+
+    def response_ids(self) -> set[tuple[str, str]]:
+        return set(self.sql.execute("SELECT key, response_id FROM replies WHERE response_id != ''"))
+
+    def absorb(self, other: "Store") -> None:
+        """Copy another run's replies and outcomes. No error takes the place of a reply."""
+        self.sql.executemany(
+            f"INSERT OR IGNORE INTO replies VALUES ({'?, ' * 14}?)",
+            other.sql.execute("SELECT * FROM replies"),
+        )
+        self.sql.executemany(
+            f"INSERT INTO problems VALUES ({'?, ' * 8}?) ON CONFLICT DO UPDATE SET "
+            "outcome = excluded.outcome, stated = excluded.stated, error = excluded.error "
+            "WHERE outcome = 'error'",
+            other.sql.execute("SELECT * FROM problems"),
+        )
+        ours, theirs = self.usage(), other.usage()
+        sums = (
+            b if a is None else a + (b or 0)
+            for a, b in zip(astuple(ours), astuple(theirs), strict=True)
+        )
+        self.save_usage(Usage(*sums))
+
+
+def _info(connection: sqlite3.Connection) -> RunInfo:
+    found = connection.execute("SELECT info FROM run").fetchone()
+    return RunInfo.model_validate_json(found[0] if found else "")
+
+
+def _check(connection: sqlite3.Connection, file: Path, thorough: bool) -> None:
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version > STORE_FORMAT:
+        raise SetupError(
+            f"{short(file)} has format {version}, newer than the {STORE_FORMAT} that this symgate "
+            "reads. Upgrade symgate."
+        )
+    if thorough and connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise sqlite3.DatabaseError("it fails SQLite's integrity check")
+    _info(connection)
+
+
+def _unreadable(file: Path, error: Exception) -> SetupError:
+    if getattr(error, "sqlite_errorname", "").startswith(
+        ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")
+    ):
+        return SetupError(f"Cannot open {short(file)}: {error}. Check free space and permissions.")
+    cause = error if isinstance(error, sqlite3.Error) else "its description of the run is invalid"
+    return SetupError(
+        f"The store {short(file)} is damaged ({cause}), and was left as it is. Restore it from a "
+        "copy, name another run, or start a new one."
+    )
+
+
+def _reply(values: Iterable[Any]) -> Reply:
+    fields = dict(zip(_REPLY.split(", "), values, strict=True))
+    fields["stop"] = Stop(fields["stop"])
+    return Reply(**fields)
+
+
+def _spelt(number: Decimal) -> str:
+    """In full, unless an exponent stands for more digits than any answer has."""
+    return plain(number) if abs(number.adjusted()) < 5000 else str(number)

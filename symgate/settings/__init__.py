@@ -1,0 +1,1 @@
+"""From flags and the configuration to everything that a run starts with."""

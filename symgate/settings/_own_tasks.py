@@ -1,0 +1,74 @@
+"""Loads a team's own tasks from the files that the configuration names."""
+
+import importlib.util
+import re
+import sys
+from collections.abc import Iterable
+from decimal import Decimal
+from pathlib import Path
+
+from model_fixtures._errors import SetupError, nearest
+from symgate.tasks._catalogue import MACHINES, OPT_IN, PROFILES, TASKS
+from symgate.tasks._dice import seeded_dice
+from symgate.tasks._task import Problem, Task
+
+_TAKEN = {
+    *(*MACHINES, *OPT_IN, "pooled", "suite", "default", "and", "or", "not"),
+    *("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings", "benchmark"),
+}
+
+
+def all_tasks(files: Iterable[Path]) -> dict[str, Task]:
+    tasks = dict(TASKS)
+    for file in files:
+        for task in _tasks_in(file):
+            if task.name in tasks or task.name in _TAKEN:
+                raise SetupError(f"{file}: the name {task.name!r} is taken. Choose another.")
+            if fault := _fault(task):
+                raise SetupError(f"{file}: task {task.name!r}: {fault}")
+            tasks[task.name] = task
+    return tasks
+
+
+def _tasks_in(file: Path) -> list[Task]:
+    spec = importlib.util.spec_from_file_location(f"symgate_own_task_{file.stem}", file)
+    if not file.is_file() or spec is None or spec.loader is None:
+        raise SetupError(f"tasks names {file}, which is not a Python file. Correct the path.")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise SetupError(
+            f"{file} failed to load: {error!r}. Run it with python to see where."
+        ) from None
+    found = {id(task): task for task in vars(module).values() if isinstance(task, Task)}
+    if not found:
+        raise SetupError(f"{file} defines no task. Add TASK = symgate.Task(...) to it.")
+    return list(found.values())
+
+
+def _fault(task: Task) -> str | None:
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", task.name):
+        return "the name is also a marker, so use lower-case letters, digits and _ only."
+    if task.machine not in (None, *MACHINES):
+        return f"{task.machine!r} is not a machine. {nearest(str(task.machine), MACHINES)}"
+    if unknown := task.profile_levels.keys() - PROFILES.keys():
+        return f"{min(unknown)!r} is not a profile. {nearest(min(unknown), PROFILES)}"
+    for levels in (task.levels, *task.profile_levels.values()):
+        if not levels or not all(isinstance(level, int) and level > 0 for level in levels):
+            return "levels must be whole numbers from 1 up, such as (2, 4, 8)."
+    try:
+        once, again = (
+            [task.generate(seeded_dice(seed), min(task.levels)) for seed in range(20)]
+            for _ in range(2)
+        )
+    except Exception as error:
+        return f"generate(dice, {min(task.levels)}) raised {error!r}. Mend the generator."
+    for problem in once:
+        if not isinstance(problem, Problem) or not isinstance(problem.question, str):
+            return "generate must return symgate.Problem(question, answer)."
+        if not isinstance(problem.answer, int | Decimal):
+            return f"the answer {problem.answer!r} must be an int or a Decimal, which are exact."
+    if once != again:
+        return "the same dice gave two different problems. Draw from `dice` only, not `random`."
+    return None
