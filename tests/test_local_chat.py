@@ -65,6 +65,9 @@ def test_a_useless_template_is_refused(template):
             "41",
         ),
         (OPENING, "41?</think>42", "42", "41?"),
+        (CHAT_TEMPLATE, "41?</think>42", "42", "41?"),
+        (CHAT_TEMPLATE, "Well.<think>It is 42", "Well.", "It is 42"),
+        (CHAT_TEMPLATE, "<|channel|>final<|message|>42", "42", ""),
         (OPENING, "It is 42", "", "It is 42"),
     ],
 )

@@ -152,13 +152,19 @@ def test_the_limit_is_clipped_to_the_context_window(tmp_path, architecture):
 
 
 def test_an_encoder_and_its_decoder_each_have_the_window(tmp_path):
-    generation = {"suppress_tokens": [END], "forced_eos_token_id": None}
+    generation = {"suppress_tokens": [END]}
     folder = save_tiny_model(tmp_path, "bart", generation=generation, max_position_embeddings=40)
     replies = ask_all(local_client(folder, 100), [Prompt("7" * (n - FRAME)) for n in (40, 41)])
     assert [(r.stop, r.output_tokens) for r in replies] == [
         (Stop.CONTEXT_WINDOW, 39),
         (Stop.CONTEXT_WINDOW, 0),
     ]
+
+
+def test_a_forced_end_token_does_not_hide_a_cut(tmp_path):
+    folder = save_tiny_model(tmp_path, "bart", generation={"forced_eos_token_id": END})
+    (reply,) = ask_all(local_client(folder, max_tokens=1), [Prompt("1")])
+    assert reply.stop is Stop.TOKEN_LIMIT
 
 
 @BOTH_PATHS

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from model_fixtures._messages import Prompt, Stop
+from model_fixtures._options import LocalOptions
 from tests.tiny_models import END, ask_all, local_client, save_tiny_model
 
 # Several end tokens, so that random replies end at different times.
@@ -25,8 +26,19 @@ LONGROPE = {
 }
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """Models this small gain nothing from more, and lose much when the machine is busy."""
+    from model_fixtures._local._threads import Threads
+
+    with Threads().starting_with_one():
+        yield
+
+
 def generated_alone(folder, prompts, max_tokens=24):
     import transformers
+
+    from model_fixtures._local._chat import ChatFormat
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     two_sided = transformers.AutoConfig.from_pretrained(folder).is_encoder_decoder
@@ -44,13 +56,13 @@ def generated_alone(folder, prompts, max_tokens=24):
         tokens = model.generate(
             **inputs, max_new_tokens=max_tokens, do_sample=False, num_beams=1, tokenizer=tokenizer
         )[0, 1 if two_sided else length :].tolist()
-        text = tokenizer.decode([t for t in tokens if t not in ends], skip_special_tokens=True)
+        text = ChatFormat(tokenizer, LocalOptions()).decode([t for t in tokens if t not in ends])
         expected.append((text, length, len(tokens)))
     return expected
 
 
 def seen(replies):
-    return [(r.reasoning + r.text, r.input_tokens, r.output_tokens) for r in replies]
+    return [((r.text, r.reasoning), r.input_tokens, r.output_tokens) for r in replies]
 
 
 def saved(folder, architecture="llama", generation=None, **config):
@@ -93,7 +105,7 @@ def test_architectures(tmp_path, architecture, config, batching):
         ("lfm2", {"repetition_penalty": 1.5}, "padded"),
         ("llama", {"do_sample": True, "temperature": 5.0, "top_k": 40}, "refilled"),
         ("t5", {"do_sample": True, "num_beams": 3, "max_length": 5}, "padded"),
-        ("llama", {"no_repeat_ngram_size": 1, "min_length": 60}, "equal_lengths"),
+        ("llama", {"no_repeat_ngram_size": 1, "min_length": 50}, "equal_lengths"),
         ("llama", {"stop_strings": ["a", "Z", "7"]}, "equal_lengths"),
     ],
 )

@@ -55,6 +55,7 @@ ARCHITECTURES = {
         },
         "max_position_embeddings": POSITIONS,
         "init_std": 0.5,
+        "forced_eos_token_id": None,
     },
 }
 

@@ -33,7 +33,8 @@ class Batching(StrEnum):
 def choose_batch(model: Any, tokenizer: Any, decoding: Decoding) -> tuple[Batching, Batch]:
     """Try each way on two short prompts, against the scores that each gets alone."""
     # `generate` fills every gap in its arguments from this, so the model's own wishes must go.
-    model.generation_config = GenerationConfig(decoder_start_token_id=decoding.decoder_start_token)
+    bare = {"decoder_start_token_id": decoding.decoder_start_token}
+    model.generation_config = GenerationConfig.from_dict(bare)
     text = "Add 12, 7 and 30. Then take away 5, and say what is left over at the end of it all."
     tokens = tokenizer(text, add_special_tokens=False)["input_ids"]
     prompts = [tokens[:3] + tokens[-2:], tokens[:12]]
@@ -85,7 +86,9 @@ def _has_plain_attention(model: Any) -> bool:
 def _agrees(model: Any, alone: torch.Tensor, batched: Callable[[], torch.Tensor]) -> bool:
     tolerance = 1e-3 if model.dtype == torch.float32 else 0.1
     try:
-        return bool((batched() - alone).norm() <= tolerance * alone.norm())
+        # Not the scores' size, but their spread: some models add a large constant to them all.
+        spread = (alone - alone.mean(-1, keepdim=True)).norm()
+        return bool((batched() - alone).norm() <= tolerance * spread)
     except Exception:
         # An architecture may refuse a cache or a mask in any way it likes.
         return False

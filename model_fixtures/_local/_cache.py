@@ -30,7 +30,7 @@ def cache_of(states: States, layer_type: type[DynamicLayer] = DynamicLayer) -> D
     return cache
 
 
-class _InPlaceLayer(DynamicLayer):
+class _InPlaceLayer(DynamicLayer):  # type: ignore[no-untyped-call]
     """Holds a view of a longer tensor, and takes one more token by widening the view."""
 
     def update(

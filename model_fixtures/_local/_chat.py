@@ -65,14 +65,15 @@ class ChatFormat:
         return list(encoded["input_ids"])
 
     def decode(self, tokens: Sequence[int]) -> tuple[str, str]:
-        """The text and the thinking before it. Thinking that never ended leaves no text."""
+        """The text, and apart from it the thinking, whether or not that ended."""
         # The markers may be special tokens, so those are taken out only after the split.
         text = self._opened + self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
         thinking = ""
         for opening, closing in _MARKERS:
-            if text.lstrip().startswith(opening):
-                thinking, _, text = text.lstrip().removeprefix(opening).partition(closing)
-                text = text.lstrip()
+            if opening in text or closing in text:
+                head, _, after = text.partition(closing)
+                before, _, thinking = head.partition(opening) if opening in head else ("", "", head)
+                text = (before + after).lstrip()
                 break
         return self._special.sub("", text), self._special.sub("", thinking).strip()
 

@@ -6,6 +6,7 @@ from typing import Any
 from transformers import GenerationConfig
 
 # What a model's authors may ask for and still get, since it shapes greedy replies as well.
+# Not `forced_eos_token_id`: it would pass off a reply that was cut as one that ended.
 _RULES = (
     "bad_words_ids",
     "begin_suppress_tokens",
@@ -13,7 +14,6 @@ _RULES = (
     "encoder_repetition_penalty",
     "exponential_decay_length_penalty",
     "forced_bos_token_id",
-    "forced_eos_token_id",
     "min_length",
     "min_new_tokens",
     "no_repeat_ngram_size",
@@ -79,4 +79,4 @@ class Decoding:
             "decoder_start_token_id": self.decoder_start_token,
             "repetition_penalty": self.repetition_penalty,
         }
-        return GenerationConfig(**settings)
+        return GenerationConfig.from_dict(settings)

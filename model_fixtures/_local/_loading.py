@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
+from logging import CRITICAL
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 from huggingface_hub import errors as hub
+from huggingface_hub.utils import logging as hub_logging
 from transformers.utils import logging
 from transformers.utils.hub import cached_file
 
@@ -40,9 +42,10 @@ def load(model_id: str, options: LocalOptions) -> Loaded:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Hide transformers' advice and its bars. Download bars are the hub's, and stay."""
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.CRITICAL)
+    """Hide the libraries' advice and transformers' bars. Download bars are the hub's, and stay."""
+    verbosity, hub_verbosity = logging.get_verbosity(), hub_logging.get_verbosity()
+    logging.set_verbosity(CRITICAL)
+    hub_logging.set_verbosity(CRITICAL)
     hook = logging.set_tqdm_hook(lambda bar, args, named: bar(*args, **named | {"disable": True}))
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -50,6 +53,7 @@ def quietly() -> Iterator[None]:
     finally:
         logging.set_tqdm_hook(hook)
         logging.set_verbosity(verbosity)
+        hub_logging.set_verbosity(hub_verbosity)
 
 
 def _load(model_id: str, options: LocalOptions) -> Loaded:
@@ -68,7 +72,7 @@ def _load(model_id: str, options: LocalOptions) -> Loaded:
         outline = auto.from_config(deepcopy(config), trust_remote_code=options.trust_remote_code)
     parameters = 0 if hasattr(config, "quantization_config") else outline.num_parameters()
     trained_in = str(config.dtype).removeprefix("torch.")
-    placement = place(options, Hardware.find(), parameters, trained_in)
+    placement = place(options, Hardware.find(options.device), parameters, trained_in)
 
     model, report = auto.from_pretrained(
         source,
@@ -156,8 +160,9 @@ def _explain(error: BaseException, model_id: str, options: LocalOptions) -> str:
                 )
             case hub.LocalEntryNotFoundError() | hub.OfflineModeIsEnabled():
                 return (
-                    f"{model_id} is not in the local cache, and the Hugging Face hub cannot be "
-                    "reached. Check the network and HF_HUB_OFFLINE, or name a folder: hf:./folder."
+                    f"{model_id} is not in the local cache, and no Hugging Face hub answers for "
+                    "it. Check the network, HF_HUB_OFFLINE, and the spelling of the name and any "
+                    "revision; or name a folder: hf:./folder."
                 )
             case torch.OutOfMemoryError():
                 return (

@@ -27,7 +27,9 @@ class Hardware:
     """Whether the GPUs have it natively."""
 
     @classmethod
-    def find(cls) -> "Hardware":
+    def find(cls, device: str) -> "Hardware":
+        if device == "cpu":  # Even to ask a GPU for its free memory takes some of it.
+            return cls(_free_ram())
         if torch.cuda.is_available():
             free = tuple(torch.cuda.mem_get_info(i)[0] for i in range(torch.cuda.device_count()))
             bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
@@ -49,7 +51,7 @@ def place(options: LocalOptions, hardware: Hardware, parameters: int, trained_in
     device = _checked(options.device, hardware)
     if device == "cpu":
         # Half precision is slower on most CPUs, and makes a reply depend on its batch.
-        dtype = "float32" if options.dtype == "auto" else options.dtype
+        dtype: str = "float32" if options.dtype == "auto" else options.dtype
         _check_ram(parameters, dtype, hardware.ram)
         return Placement(device, dtype)
 

@@ -29,11 +29,13 @@ class LocalClient:
             loaded = load(spec.id, options)
             threads.adjust()
             model = loaded.model
-            self._chat = ChatFormat(loaded.tokenizer, options)
             try:
+                self._chat = ChatFormat(loaded.tokenizer, options)
                 decoding = Decoding.of(model, loaded.tokenizer, options.temperature)
                 with torch.inference_mode():
                     batching, batch = choose_batch(model, loaded.tokenizer, decoding)
+            except SetupError:
+                raise
             except Exception as error:
                 raise SetupError(
                     f"{spec.id} loads, but cannot generate text ({type(error).__name__}: {error}). "
