@@ -48,7 +48,7 @@ def miss(row: Row) -> str:
     question = one_line(row.prompt.user.removeprefix("Expression: ").replace("\n", ", "), 80)
     got = {
         Outcome.NO_ANSWER: "no number was stated",
-        Outcome.TRUNCATED: "the prompt did not fit" if _too_long(row) else "the reply was cut off",
+        Outcome.TRUNCATED: f"cut off by the {'context window' if _too_long(row) else 'token limit'}",
         Outcome.REFUSED: "the model refused",
     }.get(row.outcome, f"got {one_line(row.stated or '', 140)}")
     return f"{question}: expected {one_line(row.answer, 140)}, {got}"
@@ -161,7 +161,7 @@ def _advice(
     elif outcome is Outcome.NO_ANSWER:
         what = "stated no readable answer: read the replies, or try --prompt direct"
     elif all(map(_too_long, _examples(theirs, store))):
-        what = "did not fit the context window: try lower --levels"
+        what = "were cut off by the context window: try lower --levels"
     else:
         what = f"were cut off at {max_tokens} tokens: try --max-tokens"
     whole = "lost" if verdict.regressed else "missed"

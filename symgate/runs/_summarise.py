@@ -96,7 +96,7 @@ def result(verdict: Verdict, outcomes: Outcomes, store: Store, info: RunInfo) ->
     test, change, counts = verdict.test, verdict.change, verdict.counts
     compared = test.solved is not None
     cause = Cause.REGRESSION if verdict.regressed else Cause.THRESHOLD
-    max_tokens = info.model.settings.get("max_tokens")
+    max_tokens = info.sent.get("max_tokens") or info.model.settings.get("max_tokens")
     return Result(
         task=test.scope.task,
         level=test.scope.level,

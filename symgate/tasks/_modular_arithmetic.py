@@ -63,6 +63,7 @@ TASK = Task(
     ),
     generate=_generate,
     equivalent=_swap_operands,
+    guess_rate=0.12,
     levels=(3, 5, 10, 20, 50, 100, 200),
     profile_levels={"quick": (2, 3), "extended": (20, 50, 100, 200, 300, 500, 1000)},
     unit="operands",

@@ -32,6 +32,7 @@ TASK = Task(
     ),
     generate=_generate,
     equivalent=_shuffle_characters,
+    guess_rate=0.25,
     levels=(5, 10, 20, 50, 100, 200, 500),
     profile_levels={"quick": (5, 10), "extended": (50, 100, 200, 500, 1000, 2000, 5000)},
     unit="characters",

@@ -1,5 +1,6 @@
 """A task, and the problems it poses."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -47,6 +48,8 @@ class Task:
     """A further marker: `context_free`, `context_sensitive` or `counter_machine`."""
     equivalent: Callable[[Dice, str], str] | None = None
     """Puts a question in another form that has the same answer."""
+    guess_rate: float = 1.0
+    """The largest share of a case's problems that may have one answer, give or take a problem."""
 
 
 class Case(NamedTuple):
@@ -64,14 +67,16 @@ def system_prompt(task: Task, style: PromptStyle) -> str:
 def distinct_problems(task: Task, level: int, dice: Dice) -> Iterator[Problem]:
     """Problems with no question twice, until the level has no more."""
     seen: set[str] = set()
+    answers: Counter[int | Decimal] = Counter()
     repeats = 0
     # Among n equally likely problems, 30n draws miss a given one with chance e^-30.
     while repeats < 1000 + 30 * len(seen):
         problem = task.generate(dice, level)
-        if problem.question in seen:
+        if problem.question in seen or answers[problem.answer] > task.guess_rate * len(seen):
             repeats += 1
         else:
             seen.add(problem.question)
+            answers[problem.answer] += 1
             repeats = 0
             yield problem
 

@@ -1,0 +1,178 @@
+"""The two pure functions: what a test needs, and its verdict."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from symgate.gate._baseline import LETTERS
+from symgate.gate._looks import needs, risk
+from symgate.gate._outcomes import Outcomes, first
+from symgate.gate._tests import Rules, Scope, build_tests, whole
+from symgate.gate._verdict import Status, judge
+from symgate.grading._outcome import Outcome
+from symgate.tasks._task import Case
+
+A, B, C = Case("a", 1), Case("a", 2), Case("b", 1)
+LEVELS = {"a": [1, 2], "b": [1]}
+SCOPES = [Scope(*A), Scope(*B), Scope("a"), Scope(*C), Scope("b"), Scope()]
+BY_LETTER = {letter: outcome for outcome, letter in LETTERS.items()} | {"e": Outcome.ERROR}
+
+
+def outcomes_of(letters):
+    """A letter a problem, as in a baseline; `e` is an error, and `.` was not asked."""
+    outcomes = Outcomes()
+    for case, text in letters.items():
+        for number, letter in enumerate(text):
+            if letter != ".":
+                outcomes[case].add(BY_LETTER[letter], 1 << number)
+    return outcomes
+
+
+def gate(solved=None, size=100, scopes=SCOPES, **rules):
+    sizes = {case: size for case in (A, B, C) if Scope(*case) in scopes}
+    masks = solved and {case: first(solved.get(case, size)) for case in sizes}
+    return {t.scope: t for t in build_tests(scopes, LEVELS, sizes, masks, Rules(**rules))}
+
+
+def status(test, letters):
+    return judge(test, outcomes_of(dict.fromkeys(test.sizes, letters))).status
+
+
+@pytest.mark.parametrize(("threshold", "least"), [(0.8, 80), (0.07, 7), (0.555, 56), (1.0, 100)])
+def test_a_threshold_is_literal(threshold, least):
+    test = gate(thresholds={A: threshold})[A]
+    assert status(test, ("c" * least).ljust(100, "w")) is Status.PASSED
+    assert status(test, ("c" * (least - 1)).ljust(100, "w")) is Status.FAILED
+
+
+@pytest.mark.parametrize("letter", "wntr")
+def test_every_kind_of_miss_counts(letter):
+    assert status(gate()[A], "c" * 79 + letter * 21) is Status.FAILED
+
+
+@pytest.mark.parametrize("threshold", ["none", 0.0])
+def test_a_threshold_that_cannot_fail_is_not_a_pass(threshold):
+    assert status(gate(thresholds={A: threshold})[A], "c" * 100) is Status.XFAILED
+
+
+def test_the_default_threshold_applies_only_without_a_baseline():
+    assert gate()[A].threshold == 0.8
+    assert gate({A: 50})[A].threshold is None
+    both = gate({A: 50}, thresholds={A: 0.6})[A]
+    verdict = judge(both, outcomes_of({A: "c" * 50 + "w" * 50}))
+    assert (verdict.status, verdict.under_threshold, verdict.regressed) == ("failed", True, False)
+
+
+@pytest.mark.parametrize("gap", "e.")
+@pytest.mark.parametrize("test", [gate()[A], gate({A: 100})[A]], ids=["threshold", "baseline"])
+def test_missing_replies_fail_a_test_only_if_it_fails_with_all_of_them_correct(test, gap):
+    assert status(test, "c" * 99 + gap) is Status.ERROR
+    assert status(test, "w" * 5 + gap * 95) is Status.ERROR
+    assert status(test, "w" * 21 + gap * 79) is Status.FAILED
+
+
+def test_an_error_where_the_baseline_missed_might_have_been_a_gain():
+    test = gate({A: 50})[A]
+    assert status(test, "w" * 20 + "c" * 30 + "w" * 50) is Status.FAILED
+    assert status(test, "w" * 20 + "c" * 30 + "e" * 50) is Status.ERROR
+
+
+def test_alpha_is_shared_out_over_the_suite_whatever_is_selected():
+    tests = gate({A: 100}, alpha=0.06)
+    assert sum(test.alpha for test in tests.values()) == pytest.approx(0.06)
+    assert gate({A: 100}, alpha=0.06, scopes=[Scope(*A)])[A].alpha == tests[A].alpha
+
+
+def test_a_pool_that_is_cut_is_left_out():
+    assert whole([scope for scope in SCOPES if scope != B], LEVELS) == [A, C, Scope("b")]
+
+
+def test_there_is_no_pool_without_a_baseline():
+    assert list(gate()) == [A, B, C]
+
+
+def test_a_drop_must_exceed_the_tolerance():
+    test = gate({A: 100}, tolerance=0.29)[A]
+    assert status(test, "w" * 29 + "c" * 71) is Status.PASSED
+    assert status(test, "w" * 30 + "c" * 70) is Status.FAILED
+
+
+def test_gains_never_fail():
+    verdict = judge(gate({A: 20})[A], outcomes_of({A: "c" * 100}))
+    assert (verdict.status, verdict.change.gained, verdict.change.drop) == ("passed", 80, -0.8)
+
+
+def test_a_pool_sees_a_loss_that_no_case_does():
+    statuses = {s: status(t, "w" * 4 + "c" * 96) for s, t in gate({A: 100}).items()}
+    assert [scope for scope, found in statuses.items() if found is Status.FAILED] == [Scope()]
+
+
+def test_a_test_is_xfail_exactly_when_a_total_loss_would_pass():
+    assert status(gate({A: 9})[A], "w" * 100) is Status.XFAILED
+    assert status(gate({A: 10})[A], "w" * 100) is Status.FAILED
+    assert status(gate({A: 30}, tolerance=0.3)[A], "c" * 100) is Status.XFAILED
+    assert status(gate({A: 9})[A], "e" * 100) is Status.ERROR
+
+
+def test_early_stopping_asks_a_tenth_at_a_time_and_passes_early():
+    test = gate({A: 100}, early_stop=True)[A]
+    assert needs(test, Outcomes()) == {A: 10}
+    assert needs(test, outcomes_of({A: "c" * 10})) == {A: 20}
+    verdict = judge(test, outcomes_of({A: "c" * 50 + "w" * 50}))
+    assert (verdict.status, verdict.partial, verdict.pass_rate) == ("passed", True, 1)
+
+
+def test_red_rests_on_the_full_sample():
+    test = gate({A: 100}, early_stop=True)[A]
+    assert needs(test, outcomes_of({A: "w" * 90})) == {A: 100}
+
+
+def test_a_look_that_holds_nothing_the_baseline_solved_proves_nothing():
+    late = {A: first(100) & ~first(80)}
+    (test,) = build_tests([Scope(*A)], LEVELS, {A: 100}, late, Rules(early_stop=True))
+    assert status(test, "w" * 100) is Status.FAILED
+
+
+def test_a_threshold_stops_only_when_passing_is_certain():
+    test = gate(early_stop=True)[A]
+    assert needs(test, outcomes_of({A: "c" * 70})) == {A: 80}
+    assert needs(test, outcomes_of({A: "c" * 80})) == {}
+    assert needs(test, outcomes_of({A: "w" + "c" * 79})) == {A: 90}
+
+
+def test_xfail_cases_are_asked_only_when_a_pool_goes_to_its_full_sample():
+    tests = gate({B: 3}, early_stop=True)
+    assert needs(tests[B], Outcomes()) == {}
+    assert needs(tests[Scope("a")], Outcomes()) == {A: 10}
+    assert needs(tests[Scope("a")], outcomes_of({A: "w" * 90})) == {A: 100, B: 100}
+
+
+def test_a_pool_that_rests_on_xfail_cases_is_not_stopped_early():
+    pool = gate({A: 20, B: 9}, size=20, early_stop=True)[Scope("a")]
+    assert needs(pool, Outcomes()) == {A: 20, B: 20}
+
+
+def test_risk_rises_with_misses():
+    for test in (gate()[A], gate({A: 100})[A]):
+        good, bad = (risk(test, outcomes_of({A: letter * 5})) for letter in "cw")
+        assert good < bad
+
+
+letters = st.lists(st.sampled_from("ccccwe"), min_size=30, max_size=30).map("".join)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@given(
+    final=st.fixed_dictionaries({A: letters, B: letters, C: letters}),
+    solved=st.fixed_dictionaries({A: st.integers(0, 30), B: st.integers(0, 30)}),
+)
+def test_asking_only_what_is_needed_gives_the_verdict_of_asking_everything(final, solved):
+    full = gate(solved, size=30)
+    for scope, test in gate(solved, size=30, early_stop=True).items():
+        asked = {}
+        while sample := needs(test, outcomes_of(asked)):
+            asked |= {case: final[case][:count] for case, count in sample.items()}
+        verdict = judge(test, outcomes_of(asked))
+        assert verdict == judge(test, outcomes_of(final))
+        if verdict.status is Status.FAILED:
+            assert judge(full[scope], outcomes_of(final)).status is Status.FAILED

@@ -1,0 +1,185 @@
+"""The suite under pytest, with thresholds."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from symgate.runs._store import Store
+from symgate.tasks._catalogue import TASKS
+from symgate.tasks._task import Case
+from tests.loopback import CutOff, Delay, NullContent, Refusal, Wrong
+
+SMALL = ("-m", "multiplication", "--levels", "2,8", "--samples", "10")
+
+
+def collected(project, *arguments):
+    ran = project.pytest("--collect-only", "-q", *arguments)
+    return [line.partition("::")[2] for line in ran.output.splitlines() if "::" in line]
+
+
+def test_every_task_and_level_is_a_case(project):
+    expected = [f"test_{name}[{level}]" for name, task in TASKS.items() for level in task.levels]
+    assert collected(project, "--model", "claude-3-haiku") == expected
+    assert not (project.path / "reports").exists()
+
+
+@pytest.mark.parametrize("machine", ["context_free", "context_sensitive", "counter_machine"])
+def test_machine_markers_select_their_tasks(project, machine):
+    names = collected(project, "--model", "automaton", "-m", machine, "--levels", "5")
+    assert names == [f"test_{name}[5]" for name, task in TASKS.items() if task.machine == machine]
+
+
+def test_a_model_chooses_between_the_suite_and_the_projects_own_tests(project):
+    project.pytester.makepyfile(test_own="def test_own(): pass\ndef test_asks(model): pass")
+    ran = project.pytest()
+    assert (ran.code, ran.folder) == (0, None)
+    assert "1 passed, 1 skipped" in ran.output
+    assert "pytest --model NAME" in ran.output
+    assert "test_own" not in collected(project, "--model", "automaton", ".")
+
+
+@pytest.mark.parametrize("model", ["gpt-4o", "claude-haiku-5-5", "gemini-3.8-flash"])
+def test_a_run_from_end_to_end(project, server, model):
+    misses = iter([Wrong(), Wrong(), CutOff(), Refusal(), NullContent()])
+    server.hook = lambda ask: next(misses, None) if len(ask.user) > 20 else None
+    ran = project.pytest("--model", model, *SMALL, "--junitxml=junit.xml")
+
+    assert ran.code == 1
+    assert "multiplication[8] solved 50% of 10 (95% interval 24% to 76%), under its" in ran.output
+    assert "5 correct, 2 wrong, 1 no answer, 1 truncated, 1 refused" in ran.output
+    assert ran.output.count(": expected ") == 3
+    assert "100%    50%F" in ran.output
+    assert "symgate baseline accept reports/runs/" in ran.output
+    assert "Traceback" not in ran.output
+
+    summary = ran.summary
+    assert (summary["verdict"], summary["reason"], summary["baseline"]) == ("fail", None, None)
+    assert (summary["model"], summary["usage"]["requests"], len(server.log)) == (model, 20, 20)
+    assert summary["usage"]["output_tokens"] > 0
+    assert ran.statuses == {("multiplication", 2): "passed", ("multiplication", 8): "failed"}
+    assert ran.case("multiplication", 8)["pass_rate"] == 0.5
+
+    junit = ElementTree.parse(project.path / "junit.xml").find("testsuite")
+    assert [junit.get(name) for name in ("tests", "failures", "errors")] == ["2", "1", "0"]
+    results = (ran.folder / "allure-results").glob("*-result.json")
+    assert sorted(json.loads(file.read_text())["status"] for file in results) == [
+        "failed",
+        "passed",
+    ]
+    with Store.open(ran.folder) as store:
+        rows = list(store.rows(Case("multiplication", 2), range(10)))
+    assert {row.prompt.user for row in rows} < {ask.user for ask in server.log}
+    assert all(row.answer in row.reply.text for row in rows)
+
+
+def test_every_run_asks_afresh_and_sends_the_chosen_prompt(project, server):
+    project.pytest("--model", "gpt-4o", *SMALL)
+    ran = project.pytest("--model", "gpt-4o", *SMALL, "--prompt", "direct")
+    assert (ran.code, len(project.runs)) == (0, 2)
+    assert ["step by step" in ask.system for ask in server.log] == [True] * 20 + [False] * 20
+
+
+def test_threshold_none_only_measures(project):
+    ran = project.pytest("--model=automaton", "--model-option=slip=0.5", "--threshold=none", *SMALL)
+    assert (ran.code, set(ran.statuses.values())) == (0, {"xfailed"})
+    assert "2 xfailed" in ran.output
+    assert "no test could fail" in ran.output
+
+
+def test_workers_give_the_same_problems_and_verdicts_in_one_folder(project, monkeypatch):
+    flags = ("--model", "automaton", "--model-option", "slip=0.004", "--samples", "10")
+    serial = project.pytest(*flags)
+    monkeypatch.setenv("PYTHONHASHSEED", "random")
+    parallel = project.pytest(*flags, "-n", "2", process=True)
+    assert {"passed", "failed"} == set(serial.statuses.values())
+    assert (parallel.code, parallel.summary["cases"]) == (serial.code, serial.summary["cases"])
+    assert parallel.summary["usage"]["requests"] == 350
+    assert len(project.runs) == 2
+    assert len(list((parallel.folder / "allure-results").glob("*-result.json"))) == 35
+
+
+def test_a_run_and_its_allure_results_go_where_they_are_told(project):
+    ran = project.pytest("--model=automaton", *SMALL, "--run-dir=here", "--alluredir=there")
+    assert ran.folder == project.path / "here"
+    assert not (ran.folder / "allure-results").exists()
+    assert len(list((project.path / "there").glob("*-result.json"))) == 2
+    again = project.pytest("--model=automaton", *SMALL, "--run-dir=here")
+    assert again.code == 4
+    assert "already holds a run" in again.output
+    assert again.summary["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-m multiplication", "needs a model"),
+        ("-m multiplicaton", "needs a model"),
+        ("tests_symbolic", "needs a model"),
+        ("--model=", "--model is empty"),
+        ("--model claude-3-hiaku", "claude-3-haiku"),
+        ("--model gpt-4o -m multiplicaton", "Did you mean 'multiplication'"),
+        ("--model gpt-4o -m multiplicaton -n 2", "Did you mean 'multiplication'"),
+        ("--model gpt-4o -k nothing", "No test of the model suite is selected"),
+        ("--model gpt-4o -m pooled", "needs a baseline"),
+        ("--model gpt-4o --threshold 80", "write 0.8"),
+        ("--model gpt-4o --levels 1", "sum_of_sequence takes levels 2 to"),
+        ("--model claude-haiku-5-5", "ANTHROPIC_API_KEY"),
+        ("--model gpt-4o --dist load --tx socket=127.0.0.1:1", "symgate merge"),
+        ("--resume", "There is no run"),
+    ],
+)
+def test_bad_input_gets_one_message_and_costs_nothing(
+    project, server, monkeypatch, arguments, message
+):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    ran = project.pytest(*arguments.split())
+    assert (ran.code, server.log) == (4, [])
+    assert ran.output.count("ERROR:") == 1
+    assert message in ran.output
+    assert "Traceback" not in ran.output
+    assert not (project.path / "reports").exists()
+
+
+def test_a_level_out_of_range_matters_only_if_it_is_selected(project):
+    ran = project.pytest("--model=automaton", "-m", "decimal_arithmetic", "--levels=1")
+    assert ran.statuses == {("decimal_arithmetic", 1): "passed"}
+
+
+def test_progress_in_ci_is_plain_lines_with_an_early_warning(project, server):
+    server.hook = lambda ask: Delay(0.15, CutOff())
+    ran = project.pytest("--model=gpt-4o", *SMALL, "--concurrency=1")
+    during = ran.output.partition("FAILURES")[0]
+    assert "estimated cost $" in during
+    assert "8 of the first 8 replies were cut off" in during
+    assert "--max-tokens" in during
+    assert "\nsymgate: multiplication[" in during
+    assert "\x1b" not in ran.output
+
+
+def test_progress_on_a_terminal_is_drawn_in_place(project, server, monkeypatch):
+    server.delay = 0.06
+    monkeypatch.delenv("CI", raising=False)
+    monkeypatch.setenv("TERM", "xterm")
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "pytest", "--model=gpt-4o", *SMALL, "--concurrency=1"]
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        screen = b""
+        while chunk := _read(ours):
+            screen += chunk
+    os.close(ours)
+    assert process.returncode == 0
+    assert len({part[:30] for part in screen.split(b"\x1b[?7l") if b"correct | run" in part}) > 2
+    assert b"\nsymgate: multiplication[" not in screen
+
+
+def _read(terminal):
+    try:
+        return os.read(terminal, 65536)
+    except OSError:  # How Linux says that the other end has closed.
+        return b""
