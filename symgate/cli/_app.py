@@ -7,7 +7,17 @@ import typer
 
 from model_fixtures._errors import SetupError
 from symgate._text import printable
-from symgate.cli import _baseline, _capacity, _compare, _finetune, _merge, _plan, _run
+from symgate.cli import (
+    _baseline,
+    _capacity,
+    _compare,
+    _finetune,
+    _frontier,
+    _init,
+    _merge,
+    _plan,
+    _run,
+)
 
 USAGE_ERROR = 4
 _PASSES_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -20,11 +30,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command(context_settings=_PASSES_ON)(_run.run)
+app.command()(_init.init)
+app.command(context_settings=_PASSES_ON, add_help_option=False)(_run.run)
 app.command(context_settings=_PASSES_ON)(_plan.plan)
 app.add_typer(_baseline.app, name="baseline")
 app.command()(_compare.compare)
 app.command()(_merge.merge)
+app.command(cls=_frontier.Command)(_frontier.frontier)
 app.command()(_capacity.capacity)
 app.add_typer(_finetune.app, name="finetune")
 

@@ -11,7 +11,7 @@ from symgate.tasks._task import Task, problems
 _RUNG_REQUESTS = 2
 _SMALLEST_ROUND = 10
 _LARGEST_ROUND = 32
-_ENOUGH_TO_STOP = 30
+ENOUGH_TO_STOP = 30
 _SPARE_LEVELS = 3
 _GATE_RATES = (0.9, 0.75, 0.5, 0.3)
 
@@ -44,7 +44,7 @@ def gate_levels(task: Task, points: Sequence[Point]) -> list[int]:
 
 def _settled(task: Task, asked: list[Point]) -> bool:
     """Whether the crossing surely lies outside all the levels that the task has."""
-    if sum(count for _, _, count in asked) < _ENOUGH_TO_STOP:
+    if sum(count for _, _, count in asked) < ENOUGH_TO_STOP:
         return False
     found = crossing(asked)
     return (found.surely_above and found.highest >= task.max_level) or (

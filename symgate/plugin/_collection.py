@@ -16,6 +16,8 @@ from symgate.tasks._suite import Suite
 from symgate.tasks._task import Task
 
 SCOPE = pytest.StashKey[Scope]()
+FAULT = pytest.StashKey[str]()
+"""On the config: what another plugin finds wrong with the selected tests."""
 _OWN_TASKS_FILE = "test_own_tasks.py"
 
 
@@ -129,7 +131,7 @@ class Collection:
                 ours = [*self._suite.tasks, *OPT_IN, *(t.machine for t in TASKS.values())]
                 return f"-m: {name!r} is not a marker. {nearest(name, set(map(str, ours)))}"
         if items:
-            return None
+            return self._config.stash.get(FAULT, None)
         if pooled:
             return (
                 "A pooled test needs a baseline, and all the cases that it pools. Select the "

@@ -12,6 +12,7 @@ _VALUES = {
     "prompt": ("STYLE", "paper (step by step; default) or direct"),
     "samples": ("N", "problems a case"),
     "levels": ("N,N", "levels to ask, in place of the profile's"),
+    "budget": ("N", "requests a task for -m falsify (default 60)"),
     "seed": ("N", "chooses the problems (default 0)"),
     "max-tokens": ("N", "the longest reply"),
     "threshold": ("RATE", "the least pass rate of a case (0.8 with no baseline), or none"),

@@ -9,12 +9,13 @@ from symgate.plugin._brief import Brief, Engine
 from symgate.plugin._collection import Collection
 from symgate.plugin._fixtures import Fixtures
 from symgate.plugin._link import Link
+from symgate.plugin._opt_in import OptIn
 from symgate.settings._setup import build_suite
 from symgate.tasks._suite import Suite
 
 
 def join_run(config: pytest.Config, packed: bytes) -> None:
-    brief, address, secret = pickle.loads(packed)
+    brief, address, secret, config.option.allure_report_dir = pickle.loads(packed)
     # Or a worker that replaces a crashed one would wipe the results so far.
     config.option.clean_alluredir = False
     serve_tests(config, brief, build_suite(brief.settings), Link(address, secret))
@@ -23,4 +24,5 @@ def join_run(config: pytest.Config, packed: bytes) -> None:
 def serve_tests(config: pytest.Config, brief: Brief, suite: Suite, engine: Engine) -> None:
     config.pluginmanager.register(Collection(config, brief, suite, engine), "symgate-collection")
     config.pluginmanager.register(Fixtures(brief, suite, engine), "symgate-fixtures")
+    config.pluginmanager.register(OptIn(config, brief, suite, engine), "symgate-opt-in")
     config.pluginmanager.register(AllureLabels(brief, suite), "symgate-allure")

@@ -1,6 +1,8 @@
 """What a resume or a replay takes over from its run, and what it may not change."""
 
+import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import cast
 
 from pydantic import JsonValue
@@ -8,6 +10,7 @@ from pydantic import JsonValue
 from model_fixtures._errors import SetupError
 from model_fixtures._secrets import public_url, redactor
 from model_fixtures._spec import ModelSpec
+from symgate._files import short
 from symgate.gate._baseline import ModelInfo, changed
 from symgate.runs._info import RunInfo
 from symgate.settings._schema import Settings
@@ -51,7 +54,8 @@ def inherited(
     flags = dict(earlier.flags)
     flags |= {"model": earlier.model.name, "prompt": earlier.model.settings["prompt"]}
     flags |= {"label": earlier.model.label, "seed": earlier.seed, "profile": earlier.profile}
-    flags |= {"samples": earlier.samples, "levels": cast(JsonValue, earlier.levels)}
+    flags |= {"levels": cast(JsonValue, earlier.levels)}
+    flags.setdefault("samples", earlier.samples)
     if not resuming:
         flags |= {"early_stop": earlier.early_stop, "alpha": earlier.alpha}
         flags |= {"tolerance": earlier.tolerance}
@@ -59,7 +63,18 @@ def inherited(
         flags |= {"model_option": [], "model_url": None}
     options = {pair.partition("=")[0]: pair for pair in (*_options(flags), *_options(given))}
     merged = flags | dict(given) | {"model_option": cast(JsonValue, list(options.values()))}
-    return {name: value for name, value in merged.items() if value is not None}
+    return {name: value for name, value in merged.items() if value is not None or name == "samples"}
+
+
+def check_command(earlier: RunInfo, folder: Path, command: str, flag: str) -> None:
+    """A search chooses its own levels and sizes, so the suite and it share no run."""
+    searched = earlier.command == "frontier"
+    if searched != (command == "frontier"):
+        kind, maker = ("a search", "symgate frontier") if searched else ("no search", "pytest")
+        raise SetupError(
+            f"Run {earlier.id} is {kind} for the breaking point. Name another run, or use: "
+            f"{maker} {shlex.quote(f'--{flag}={short(folder)}')}"
+        )
 
 
 def check_unchanged(

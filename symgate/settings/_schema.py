@@ -99,6 +99,7 @@ class Settings(BaseModel):
     prompt: PromptStyle = PromptStyle.PAPER
     samples: Annotated[Whole, Field(ge=1, le=MOST_SAMPLES)] | None = None
     levels: Annotated[list[int] | dict[str, list[int]], BeforeValidator(_levels)] | None = None
+    budget: Annotated[Whole, Field(ge=1, le=MOST_SAMPLES)] | None = None
     seed: Whole = 0
     max_tokens: Annotated[Whole, Field(ge=1, le=1_000_000)] | None = None
     threshold: Bar | None = None

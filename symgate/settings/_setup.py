@@ -17,7 +17,7 @@ from symgate.grading._outcome import GRADER_VERSION
 from symgate.runs._folders import LATEST, find_run, holds_run, new_id, occupied, runs_folder
 from symgate.runs._info import CaseInfo, RunInfo, TaskInfo
 from symgate.runs._store import Store
-from symgate.settings._earlier import check_unchanged, inherited, storable_flags
+from symgate.settings._earlier import check_command, check_unchanged, inherited, storable_flags
 from symgate.settings._model import describe_model, resolve_model
 from symgate.settings._own_tasks import all_tasks
 from symgate.settings._read import Project, find_root, names_a_file, read_project, with_flags
@@ -56,6 +56,7 @@ class Setup:
         settings, suite, earlier = self.settings, self.suite, self.earlier
         cases = [Case(task, level) for task, level in scopes if task and level is not None]
         flags, withheld = storable_flags(self.flags, self.spec)
+        flags["samples"] = settings.samples  # Left unset, the opt-in tests choose their own.
         if settings.batch:
             flags["batch"] = True  # Whatever the configuration says by then, a resume picks it up.
         info = RunInfo(
@@ -110,6 +111,7 @@ def prepare(
     start: Path,
     resume: str | None = None,
     replay: str | None = None,
+    command: str = "pytest",
 ) -> Setup:
     """`given` holds the flags as typed, by the name of their setting."""
     if resume is not None and replay is not None:
@@ -123,6 +125,7 @@ def prepare(
         source = _earlier_folder(run, flags, start, resuming=resume is not None)
         with Store.open(source) as store:
             earlier = store.info()
+        check_command(earlier, source, command, "resume" if replay is None else "replay")
         flags = inherited(earlier, flags, resuming=resume is not None)
     project, settings = _settings(flags, start)
     suite = build_suite(settings)

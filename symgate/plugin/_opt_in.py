@@ -1,0 +1,146 @@
+"""The fixtures of the opt-in tests, and what is checked before they ask anything."""
+
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import pytest
+
+from model_fixtures import ModelError, Prompt, Reply
+from model_fixtures._errors import SetupError
+from symgate._text import printable
+from symgate.gate._tests import DEFAULT_THRESHOLD, Threshold
+from symgate.gate._verdict import Status
+from symgate.plugin._brief import Brief, Engine
+from symgate.plugin._collection import FAULT, SCOPE
+from symgate.plugin._opt_in_benchmarks import WORKLOAD, Benchmarks
+from symgate.probes import _consistency, _falsify, _latency
+from symgate.probes._probe import Finding, Probe
+from symgate.tasks._catalogue import OPT_IN, PROFILES
+from symgate.tasks._suite import Suite
+from symgate.tasks._task import Case
+
+_FINDING = pytest.StashKey[Finding]()
+_FIXTURES = {"latency", "falsification", "asked_again", "in_another_form"}
+_NOT_REPLAYED = "Latency cannot be replayed: a stored reply takes no time."
+
+
+class OptIn:
+    def __init__(self, config: pytest.Config, brief: Brief, suite: Suite, engine: Engine) -> None:
+        self._config, self._brief, self._suite, self._engine = config, brief, suite, engine
+        self._benchmarks = Benchmarks(config)
+        config.pluginmanager.register(self._benchmarks, "symgate-benchmarks")
+        settings = brief.settings
+        self._timed = settings.samples or _latency.DEFAULT_SAMPLES
+        self._pairs = settings.samples or _consistency.DEFAULT_SAMPLES
+        self._budget = settings.budget or _falsify.DEFAULT_BUDGET
+        self._threshold: Threshold = (
+            DEFAULT_THRESHOLD if settings.threshold is None else settings.threshold
+        )
+
+    @pytest.fixture
+    def latency(self, request: pytest.FixtureRequest, task: str, benchmark: Any) -> Finding:
+        """Times the task's replies, and compares as --benchmark-compare-fail says."""
+        for item in request.session.items:  # The gate's traffic would slow the model down.
+            if SCOPE in item.stash and not item.get_closest_marker("skip"):
+                self._engine.result(item.stash[SCOPE])
+        probe = self._probe(task)
+        timing = _latency.time_replies(probe, self._timed)
+        self._benchmarks.record(benchmark, timing.seconds)
+        benchmark.extra_info |= {
+            "model": self._brief.model.title,
+            WORKLOAD: _latency.workload_name(probe, self._timed),
+            "output_tokens": timing.output_tokens,
+            "tokens_per_second": timing.tokens_per_second,
+        }
+        note = f"{probe}: {timing}."
+        if not self._benchmarks.gates:
+            return _told(request, Finding(Status.XFAILED, f"{note} Nothing is compared."))
+        if slower := self._benchmarks.regressions(benchmark):
+            note = f"{probe} got slower: {'; '.join(slower)}.\nNow: {timing}."
+        return _told(request, Finding(Status.FAILED if slower else Status.PASSED, note))
+
+    @pytest.fixture
+    def falsification(self, request: pytest.FixtureRequest, task: str) -> Finding:
+        """Searches for the smallest problem of the task that the model misses."""
+        return _told(request, _falsify.smallest_miss(self._probe(task), self._budget))
+
+    @pytest.fixture
+    def asked_again(self, request: pytest.FixtureRequest, task: str) -> Finding:
+        """Asks each problem twice, and compares the answers."""
+        probe = self._probe(task)
+        return _told(request, _consistency.asked_again(probe, self._pairs, self._threshold))
+
+    @pytest.fixture
+    def in_another_form(self, request: pytest.FixtureRequest, task: str) -> Finding:
+        """Asks each problem and an equivalent one, and compares the answers."""
+        probe = self._probe(task)
+        return _told(request, _consistency.in_another_form(probe, self._pairs, self._threshold))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        tests = [item for item in items if isinstance(item, pytest.Function)]
+        ours = [(test, name) for test in tests for name in _fixtures_of(test)]
+        try:
+            if self._brief.replaying and [n for _, n in ours] == ["latency"] * (len(items) or 1):
+                raise SetupError(f"{_NOT_REPLAYED} Run -m latency without --replay.")
+            for item, name in ours:
+                self._prepare(item, name)
+        except SetupError as error:
+            self._config.stash[FAULT] = str(error)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        finding = item.stash.get(_FINDING, None)
+        if finding and not finding.holds and report.failed and report.when == "call":
+            report.longrepr = finding.note  # With no margin, so that it can be pasted.
+        return report
+
+    def _prepare(self, item: pytest.Function, fixture: str) -> None:
+        probe = self._probe(str(item.callspec.params["task"]))
+        for level in probe.levels:
+            self._suite.problems(Case(probe.task.name, level))  # Refuses one that is out of range.
+        one_by_one = fixture in ("latency", "falsification") and not self._brief.replaying
+        if one_by_one and self._brief.settings.batch:
+            raise SetupError(
+                f"{item.name} waits for each reply in turn, and a batch may take a day. "
+                "Run it without --batch, and without `batch` in the configuration."
+            )
+        if fixture == "falsification":
+            _falsify.check_searchable(probe, self._budget)
+        elif fixture == "in_another_form":
+            _consistency.other_forms(probe, self._pairs)
+        elif fixture == "latency" and self._brief.replaying:
+            item.add_marker(pytest.mark.skip(reason=_NOT_REPLAYED))
+        elif fixture == "latency":
+            self._benchmarks.check_usable()
+            self._benchmarks.prepare(item, _latency.workload_name(probe, self._timed))
+
+    def _probe(self, name: str) -> Probe:
+        task, levels = self._suite.tasks[name], self._suite.levels[name]
+        if levels == PROFILES[self._brief.settings.profile].levels(task):
+            levels = levels[:2][-1:]  # Nobody chose these. One easy level keeps the test cheap.
+        return Probe(task, levels, self._suite.seed, self._suite.style, self._ask_all)
+
+    def _ask_all(self, prompts: Sequence[Prompt], repeat: int) -> list[Reply | ModelError]:
+        answers = self._engine.ask(prompts, repeat)
+        # A run that halts midway gives only its cause. Asked again, it gives what it has stored.
+        return answers if len(answers) == len(prompts) else self._engine.ask(prompts, repeat)
+
+
+def _fixtures_of(test: pytest.Function) -> set[str]:
+    """A project's own test may have a fixture of the same name, but then no opt-in marker."""
+    opted_in = "task" in test.fixturenames and any(map(test.get_closest_marker, OPT_IN))
+    return _FIXTURES.intersection(test.fixturenames) if opted_in else set()
+
+
+def _told(request: pytest.FixtureRequest, finding: Finding) -> Finding:
+    finding = Finding(finding.status, printable(finding.note))
+    if finding.status is Status.XFAILED:
+        pytest.xfail(finding.note)
+    if finding.holds:
+        request.node.user_properties.append(("note", finding.note))
+    request.node.stash[_FINDING] = finding
+    return finding
