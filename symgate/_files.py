@@ -2,13 +2,14 @@
 
 import codecs
 import os
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from model_fixtures._errors import SetupError
 
 
 def read_text(file: Path, what: str, most_bytes: int) -> str:
-    """UTF-8 with or without a byte-order mark, or the UTF-16 that PowerShell writes."""
+    """UTF-8 with or without a byte-order mark, or PowerShell's UTF-16; any line endings."""
     try:
         with file.open("rb") as stream:
             data = stream.read(most_bytes + 1)
@@ -22,7 +23,7 @@ def read_text(file: Path, what: str, most_bytes: int) -> str:
         )
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
+        return TextIOWrapper(BytesIO(data), "utf-16" if wide else "utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise SetupError(
             f"The {what} {file} is not UTF-8 (byte {error.start}). Save it as UTF-8."

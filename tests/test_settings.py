@@ -65,9 +65,10 @@ def test_flags_beat_the_configuration(setup):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_configuration_saved_on_windows_reads_the_same(setup, encoding):
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_a_configuration_saved_elsewhere_reads_the_same(setup, encoding, newline):
     clean = setup(CONFIGURATION).settings
-    assert setup(CONFIGURATION.replace("\n", "\r\n").encode(encoding)).settings == clean
+    assert setup(CONFIGURATION.replace("\n", newline).encode(encoding)).settings == clean
 
 
 def test_pyproject_holds_the_same_settings(setup):

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: install demo test test-pages lint bench pins
+
+install: .venv/dev.installed
+
+demo: .venv/local.installed
+	$(BIN)/pytest -m multiplication --model smollm2-360m --profile quick
+
+test: install
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+test-pages: install reports/node_modules/.package-lock.json
+	$(BIN)/pytest -m pages
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+pins:
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/python -m pip install --quiet $$(grep '^torch==' constraints.txt) --editable '.[dev]'
+	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"symgate needs Python 3.11 or newer: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+# The stem is an extra of the package.
+.venv/%.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[$*]'
+	@touch $@
+
+reports/node_modules/.package-lock.json: reports/package-lock.json
+	npm ci --prefix reports --no-audit --no-fund
