@@ -16,7 +16,9 @@ from symgate.cli import (
     _init,
     _merge,
     _plan,
+    _report,
     _run,
+    _runs,
 )
 
 USAGE_ERROR = 4
@@ -33,6 +35,8 @@ app = typer.Typer(
 app.command()(_init.init)
 app.command(context_settings=_PASSES_ON, add_help_option=False)(_run.run)
 app.command(context_settings=_PASSES_ON)(_plan.plan)
+app.command()(_report.report)
+app.command()(_runs.runs)
 app.add_typer(_baseline.app, name="baseline")
 app.command()(_compare.compare)
 app.command()(_merge.merge)

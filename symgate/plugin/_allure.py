@@ -1,16 +1,98 @@
-"""What Allure learns about a test while it runs."""
+"""The plugin's side of Allure: marks each result as this run's, and completes them at the end."""
+
+import sqlite3
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
 
 import allure
+import allure_commons
 import pytest
 
+from model_fixtures._errors import SetupError
+from symgate._text import printable
 from symgate.plugin._brief import Brief
+from symgate.report._allure_files import RUN_LABEL, TEST_LABEL
+from symgate.runs._summary import Summary
 from symgate.tasks._suite import Suite
+
+_OUR_FIXTURES = ("verdict", "level", "_symgate_engine", "_symgate_scope")
 
 
 class AllureLabels:
     def __init__(self, brief: Brief, suite: Suite) -> None:
-        self._brief, self._suite = brief, suite
+        self._brief = brief
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        if not (folder := _results_folder(config)):
+            return
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise SetupError(
+                f"Cannot write Allure's results to {folder}: {error.strerror}. Free some space, "
+                "or give another --alluredir."
+            ) from None
+        guard = _Guard()
+        allure_commons.plugin_manager.register(guard)
+        config.add_cleanup(lambda: allure_commons.plugin_manager.unregister(guard))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         allure.dynamic.parameter("model", self._brief.model.title)
+        allure.dynamic.label(RUN_LABEL, self._brief.run_id)
+        allure.dynamic.label(TEST_LABEL, printable(item.nodeid.split("::", 1)[-1]))
+
+
+def complete_allure(config: pytest.Config, run_folder: Path, summary: Summary) -> None:
+    """A failure here costs the extras, and changes no verdict."""
+    if not (folder := _results_folder(config)):
+        return
+    from symgate.report._allure_results import complete_results
+    from symgate.report._stored import open_run
+
+    try:
+        with open_run(run_folder, summary) as run:
+            complete_results(folder, run)
+    except (OSError, sqlite3.Error, SetupError) as error:
+        if reporter := config.pluginmanager.get_plugin("terminalreporter"):
+            reporter.write_line(
+                printable(
+                    f"\nsymgate: Allure's results are incomplete ({error}). "
+                    "`symgate report --allure` makes the rest from the stored run."
+                )
+            )
+
+
+def _results_folder(config: pytest.Config) -> Path | None:
+    folder = getattr(config.option, "allure_report_dir", None)
+    return config.invocation_params.dir / folder if folder else None
+
+
+class _Guard:
+    """Wraps Allure's file logger, whose errors pytest would take for its own.
+
+    A result that is lost here is written from the summary once the run ends.
+    """
+
+    @allure_commons.hookimpl(wrapper=True)
+    def report_result(self) -> Generator[None, object, object]:
+        return (yield from _forgiven())
+
+    @allure_commons.hookimpl(wrapper=True)
+    def report_container(self, container: Any) -> Generator[None, object, object]:
+        # As steps, these would only repeat the test's message, under a traceback.
+        container.befores = [s for s in container.befores if s.name not in _OUR_FIXTURES]
+        container.afters = [
+            s for s in container.afters if s.name.partition("::")[0] not in _OUR_FIXTURES
+        ]
+        return (yield from _forgiven())
+
+    report_attached_file = report_attached_data = report_globals = report_result
+
+
+def _forgiven() -> Generator[None, object, object]:
+    try:
+        return (yield)
+    except (OSError, UnicodeEncodeError):
+        return []

@@ -1,0 +1,61 @@
+"""The text that Allure attaches to a test: its missed problems, with their replies."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from symgate._text import clipped, counted, printable
+from symgate.gate._outcomes import first, members
+from symgate.grading._outcome import Outcome
+from symgate.report._misses import case_of, first_wrong_digit, lost
+from symgate.report._stored import StoredRun
+from symgate.runs._store import Row
+from symgate.runs._summary import Result
+
+_RUN_CHARACTERS, _CASE_CHARACTERS, _LEAST_CHARACTERS = 4_000_000, 100_000, 2_000
+_PROBLEMS = 20
+
+
+def missed_problems(run: StoredRun, test: Result) -> tuple[str, str] | None:
+    """A name and a text. Lost problems come first, and those with no reply last."""
+    case = case_of(test)
+    outcomes, own = run.outcomes[case], first(test.problems)
+    gone = lost(run, case) & own
+    groups = (gone, outcomes.missed & own & ~gone, outcomes.having[Outcome.ERROR] & own)
+    total = sum(group.bit_count() for group in groups)
+    if not total:
+        return None
+    share = _RUN_CHARACTERS // len(run.summary.cases)
+    most = room = max(_LEAST_CHARACTERS, min(_CASE_CHARACTERS, share))
+    entries: list[str] = []
+    for row in run.store.rows(case, islice(chain(*map(members, groups)), _PROBLEMS)):
+        entry = "\n".join(_lines(row, was_solved=bool(gone >> row.number & 1)))
+        entry = clipped(printable(clipped(entry, most)), most)
+        if len(entry) > room:
+            break
+        room -= len(entry)
+        entries.append(entry)
+    if more := total - len(entries):
+        entries.append(f"And {more:,} more. For all: symgate report {run.info.id} --format jsonl")
+    kind = "missed problem" if groups[0] or groups[1] else "unanswered problem"
+    return counted(total, kind), "\n\n".join(entries) + "\n"
+
+
+def _lines(row: Row, *, was_solved: bool) -> Iterator[str]:
+    before = " (the baseline solved it)" if was_solved else ""
+    yield f"===== Problem {row.number}: {row.outcome.replace('_', ' ')}{before}"
+    yield row.prompt.user
+    if row.stated is None:
+        yield f"expected  {row.answer}"
+    else:
+        right, wrong = first_wrong_digit(row.answer, row.stated)
+        yield f"expected  {right.before}{right.digit}{right.after}"
+        yield f"got       {wrong.before}{wrong.digit}{wrong.after}"
+        yield f"          {' ' * len(wrong.before)}^"
+    parts = {"error": row.error}
+    if row.reply is not None:
+        parts = {
+            "the provider says": row.reply.detail,
+            "reasoning": row.reply.reasoning,
+            "reply": row.reply.text or "(empty)",
+        }
+    yield from (f"----- {name}\n{text}" for name, text in parts.items() if text)

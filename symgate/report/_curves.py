@@ -1,0 +1,225 @@
+"""Pass rate against level: the geometry of a task's chart. `curve.svg` draws it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from math import log
+
+from symgate._text import one_line, percent
+from symgate.capacity._bounds import memorised_level
+from symgate.gate._verdict import Status
+from symgate.report._stored import StoredRun, rate_words, status_words
+from symgate.runs._summary import Result
+
+WIDTH, HEIGHT = 360, 236
+LEFT, RIGHT, TOP, BOTTOM = 38, 352, 20, 196
+_INSET, _TICK_GAP, _DIGIT_WIDTH, _DODGE = 16, 7, 6.5, 10
+
+_Scale = Callable[[float], float]
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    high: float
+    low: float
+    partial: bool
+    status: Status
+    words: str
+
+
+@dataclass(frozen=True)
+class Line:
+    style: int
+    """The run's place in the report, which picks its colour, marker and dashes."""
+    dots: list[Dot]
+    crossing: tuple[float, float, float] | None
+    """Where the pass rate crosses 50%, between the ends of its interval."""
+
+
+@dataclass(frozen=True)
+class Tick:
+    x: float
+    level: int
+    labelled: bool
+    trained: bool
+
+
+@dataclass(frozen=True)
+class Curve:
+    task: str
+    unit: str
+    chomsky_class: str | None
+    ticks: list[Tick]
+    lines: list[Line]
+    banded: bool
+    """Intervals are a band where one line has the chart to itself, and otherwise whiskers."""
+    baseline: list[tuple[float, float]]
+    thresholds: list[tuple[float, float, float]]
+    """From x, to x, at y."""
+    bounds: list[float]
+    unanswered: list[float]
+    notes: list[str]
+
+
+def y_of(rate: float) -> float:
+    return round(BOTTOM - rate * (BOTTOM - TOP), 1)
+
+
+def curves(runs: Sequence[StoredRun]) -> list[Curve]:
+    return [_curve(task, runs) for task in dict.fromkeys(t for run in runs for t in run.tasks)]
+
+
+def baseline_run(runs: Sequence[StoredRun]) -> StoredRun | None:
+    """The run whose baseline is drawn."""
+    return next((run for run in runs if run.info.baseline), None)
+
+
+def legend(runs: Sequence[StoredRun], drawn: Sequence[Curve]) -> Iterator[tuple[str, str]]:
+    """The kind and the meaning of each mark in use, other than the runs' own lines."""
+    dots = [dot for curve in drawn for line in curve.lines for dot in line.dots]
+    if (run := baseline_run(runs)) and run.info.baseline:
+        name = one_line(f"{run.summary.baseline}: {run.info.baseline.model.title}", 120)
+        yield "baseline", f"baseline {name}"
+    used = {
+        ("band", "95% interval"): dots and any(curve.banded for curve in drawn),
+        ("whisker", "95% interval"): any(not c.banded and li.dots for c in drawn for li in c.lines),
+        ("threshold", "threshold"): any(curve.thresholds for curve in drawn),
+        ("failed", "failed"): any(dot.status is Status.FAILED for dot in dots),
+        ("error", "no verdict"): any(curve.unanswered for curve in drawn)
+        or any(dot.status is Status.ERROR for dot in dots),
+        ("partial", "partial: not every problem has a reply"): any(dot.partial for dot in dots),
+        ("crossing", "breaking point"): any(line.crossing for c in drawn for line in c.lines),
+        ("bound", "capacity bound"): any(curve.bounds for curve in drawn),
+        ("trained", "trained level; the others are unseen"): any(
+            tick.trained for curve in drawn for tick in curve.ticks
+        ),
+    }
+    yield from (key for key, shown in used.items() if shown)
+
+
+def _curve(task: str, runs: Sequence[StoredRun]) -> Curve:
+    having = {style: run for style, run in enumerate(runs) if task in run.tasks}
+    lead = next(iter(having.values()))
+    cases = [case for run in having.values() for case in run.tasks[task]]
+    levels = sorted({case.level or 0 for case in cases})
+    x_of = _scale(levels[0], levels[-1])
+    trained = {level for run in having.values() for level in run.trained_levels(task)}
+    # Lines are set a little apart, so that equal rates and their whiskers hide nothing.
+    step = min(4, _DODGE / max(1, len(having) - 1))
+    lines = [
+        _line(style, run, task, x_of, step * (place - (len(having) - 1) / 2))
+        for place, (style, run) in enumerate(having.items())
+    ]
+    compared = baseline_run(runs)
+    bounds, notes = _capacity(task, list(having.values()), levels, x_of, named=len(runs) > 1)
+    return Curve(
+        task=task,
+        unit=lead.info.tasks[task].unit,
+        chomsky_class=lead.chomsky_class(task),
+        ticks=_ticks(levels, x_of, trained),
+        lines=lines,
+        banded=len(runs) == 1 and len(lines[0].dots) > 1 and lead.info.command != "frontier",
+        baseline=[
+            (x_of(case.level or 0), y_of(case.baseline_rate))
+            for case in (compared.tasks.get(task, []) if compared else [])
+            if case.baseline_rate is not None
+        ],
+        thresholds=_thresholds(cases, levels, x_of),
+        bounds=bounds,
+        unanswered=sorted(
+            {x_of(c.level or 0) for c in cases if c.pass_rate is None and c.status is Status.ERROR}
+        ),
+        notes=notes,
+    )
+
+
+def _scale(lowest: int, highest: int) -> _Scale:
+    """Logarithmic, as levels grow by factors."""
+    start, width = LEFT + _INSET, RIGHT - LEFT - 2 * _INSET
+    span = log(highest + 0.5) - log(lowest + 0.5)
+
+    def x_of(level: float) -> float:
+        share = (log(level + 0.5) - log(lowest + 0.5)) / span if span else 0.5
+        return round(start + share * width, 1)
+
+    return x_of
+
+
+def _ticks(levels: list[int], x_of: _Scale, trained: set[int]) -> list[Tick]:
+    def half(level: int) -> float:
+        return (len(str(level)) * _DIGIT_WIDTH + _TICK_GAP) / 2
+
+    ticks, free, last = [], 0.0, x_of(levels[-1]) - half(levels[-1])
+    for level in levels:
+        x = x_of(level)
+        labelled = level == levels[-1] or (x - half(level) >= free and x + half(level) <= last)
+        free = x + half(level) if labelled else free
+        ticks.append(Tick(x, level, labelled, level in trained))
+    return ticks
+
+
+def _line(style: int, run: StoredRun, task: str, x_of: _Scale, shift: float) -> Line:
+    dots = [
+        Dot(
+            round(x_of(case.level or 0) + shift, 1),
+            y_of(case.pass_rate),
+            y_of(case.interval[1]),
+            y_of(case.interval[0]),
+            case.partial,
+            case.status,
+            f"{case.scope}: {rate_words(case)} of {case.asked - case.errors} "
+            f"({' to '.join(map(percent, case.interval))}), {status_words(case)}",
+        )
+        for case in run.tasks[task]
+        if case.pass_rate is not None and case.interval is not None
+    ]
+    found = run.summary.breaking_points.get(task)
+    if found is None or found.level is None:
+        return Line(style, dots, None)
+    low, high = x_of(found.low or found.lowest), x_of(found.high or found.highest)
+    return Line(style, dots, (low, x_of(found.level), high))
+
+
+def _thresholds(
+    cases: list[Result], levels: list[int], x_of: _Scale
+) -> list[tuple[float, float, float]]:
+    """Each holds halfway to the next level; equal neighbours join, so that dashes run on."""
+    xs = [x_of(level) for level in levels]
+    edges = [LEFT, *(round((a + b) / 2, 1) for a, b in zip(xs, xs[1:], strict=False)), RIGHT]
+    bars = {(c.threshold, levels.index(c.level or 0)) for c in cases if c.threshold}
+    stretches: list[tuple[float, float, float]] = []
+    for threshold, place in sorted(bars):
+        start, y = edges[place], y_of(threshold)
+        if stretches and stretches[-1][1:] == (start, y):
+            start = stretches.pop()[0]
+        stretches.append((start, edges[place + 1], y))
+    return stretches
+
+
+def _capacity(
+    task: str, runs: list[StoredRun], levels: list[int], x_of: _Scale, *, named: bool
+) -> tuple[list[float], list[str]]:
+    bounds, notes = [], []
+    for size in dict.fromkeys(run.info.parameters for run in runs):
+        if not size or (level := memorised_level(task, size)) is None:
+            continue
+        own = [run for run in runs if run.info.parameters == size]
+        whose = f" ({', '.join(run.title for run in own)})" if named else ""
+        place = ""
+        if levels[0] <= level <= levels[-1]:
+            bounds.append(x_of(level))
+        else:
+            place = f", off the chart to the {'left' if level < levels[0] else 'right'}"
+        notes.append(
+            f"{size_words(size)} parameters{whose} could memorise up to {level:,} "
+            f"{own[0].info.tasks[task].unit}{place}."
+        )
+    return bounds, notes
+
+
+def size_words(parameters: float) -> str:
+    for power, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "K")):
+        if parameters >= power * 0.9995:
+            return f"{parameters / power:.3g}{letter}"
+    return f"{parameters:.0f}"

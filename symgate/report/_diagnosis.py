@@ -1,0 +1,90 @@
+"""Whether it was the model, in words. The summary has decided; this only gathers its facts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from symgate._text import counted, one_line
+from symgate.report._misses import blamed_outcomes, case_of
+from symgate.report._stored import StoredRun
+from symgate.runs._summary import Cause, Reason
+
+_REASONS = {
+    Reason.OUTAGE: "The provider did not answer.",
+    Reason.AUTH: "The provider refused the key.",
+    Reason.RETIRED: "The provider no longer serves this model.",
+    Reason.QUOTA: "The account ran out of quota.",
+    Reason.CAP: "The run reached its cap.",
+    Reason.CRASH: "The run crashed or was interrupted.",
+}
+_EXCUSES = {
+    "truncated": "Its replies were cut off.",
+    "refused": "It refused to answer.",
+    "no_answer": "Its replies state no readable answer.",
+}
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    question: str
+    answer: str
+    facts: list[str]
+
+
+def diagnose(run: StoredRun) -> Diagnosis | None:
+    """None where nothing went wrong in the gate."""
+    summary = run.summary
+    if summary.verdict == "error":
+        unfinished = summary.finished is None
+        answer = (
+            "The run did not finish." if unfinished else _REASONS[summary.reason or Reason.CRASH]
+        )
+        return Diagnosis("Why is there no verdict?", answer, list(_gaps(run)))
+    if not run.failures:
+        return None
+    return Diagnosis("Was it the model?", _answer(run), list(_evidence(run)))
+
+
+def _answer(run: StoredRun) -> str:
+    excuses = [test.explained_by for test in run.failures if test.explained_by]
+    if not excuses:
+        return "Yes. It gave wrong answers."
+    commonest = _EXCUSES[max(sorted(set(excuses)), key=excuses.count)]
+    if len(excuses) == len(run.failures):
+        return f"Not its arithmetic. {commonest}"
+    return f"Partly. In {len(excuses)} of {len(run.failures)} failed tests: {commonest.lower()}"
+
+
+def _evidence(run: StoredRun) -> Iterator[str]:
+    summary, baseline = run.summary, run.info.baseline
+    cases = [c for c in summary.cases if any(f.scope.includes(case_of(c)) for f in run.failures)]
+    counts = blamed_outcomes(run, cases)
+    by_threshold = any(test.cause is Cause.THRESHOLD for test in run.failures)
+    problems = counted(counts.total(), "missed problem" if by_threshold else "lost problem")
+    mix = ", ".join(f"{n:,} {outcome.replace('_', ' ')}" for outcome, n in counts.most_common())
+    yield f"The failed tests have {problems}: {mix}."
+    if errors := sum(case.errors for case in summary.cases):
+        yield (
+            f"{counted(errors, 'problem')} got no reply. The failed tests fail even with those "
+            "counted correct."
+        )
+    elif not summary.message:
+        yield "The provider answered every problem that was asked."
+    if summary.message:
+        yield f"Some tests have no verdict. {one_line(summary.message, 600)}"
+    if baseline is None:
+        yield "With no baseline, red marks where the model runs out of ability, not a change."
+    elif summary.differences:
+        yield f"Changed since the baseline: {one_line('; '.join(summary.differences), 600)}."
+    else:
+        yield "The model's id and settings are those of the baseline."
+
+
+def _gaps(run: StoredRun) -> Iterator[str]:
+    cases = run.summary.cases
+    if run.summary.message:
+        yield one_line(run.summary.message, 600)
+    if cases:
+        replied = sum(case.asked - case.errors for case in cases)
+        yield f"{replied:,} of {counted(sum(c.problems for c in cases), 'problem')} got a reply."
+    if run.info.command != "frontier":
+        yield f"To ask only what is missing: symgate run --resume={run.info.id}"

@@ -1,0 +1,76 @@
+"""A tuned model against the one that it was tuned from, on trained and on unseen levels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from symgate.gate._baseline import ModelInfo
+from symgate.report._stored import StoredRun
+from symgate.runs._summary import Result
+
+
+@dataclass(frozen=True)
+class Tuned:
+    task: str
+    trained: bool
+    levels: list[int]
+    before: float | None
+    after: float
+    partial: bool
+
+
+@dataclass(frozen=True)
+class Tuning:
+    title: str
+    base: str
+    untuned: str | None
+    """Where the untuned rates come from. None if the report has none."""
+    rows: list[Tuned]
+
+
+def tunings(runs: Sequence[StoredRun]) -> Iterator[Tuning]:
+    for run in runs:
+        if run.info.training is None:
+            continue
+        base, baseline = run.info.training.base, run.info.baseline
+        source, before = None, {}
+        if other := next((r for r in runs if r is not run and _is(r.info.model, base)), None):
+            source = other.title
+            before = {c.scope: (c.pass_rate, c.partial) for c in other.summary.cases}
+        elif baseline and _is(baseline.model, base):
+            source = f"{baseline.model.title}, from baseline {run.summary.baseline}"
+            before = {c.scope: (c.baseline_rate, False) for c in run.summary.cases}
+        rows = []
+        for task, cases in run.tasks.items():
+            for trained in (True, False):
+                own = [
+                    case
+                    for case in cases
+                    if case.pass_rate is not None
+                    and (case.level in run.trained_levels(task)) == trained
+                ]
+                # Only levels that both models answered compare.
+                shared = [case for case in own if before.get(case.scope, (None,))[0] is not None]
+                if own := shared or own:
+                    old = [before[case.scope] for case in shared]
+                    rows.append(_row(task, trained, own, old))
+        yield Tuning(run.title, base, source, rows)
+
+
+def _row(
+    task: str, trained: bool, cases: list[Result], old: Sequence[tuple[float | None, bool]]
+) -> Tuned:
+    return Tuned(
+        task,
+        trained,
+        [case.level or 0 for case in cases],
+        sum(rate or 0 for rate, _ in old) / len(old) if old else None,
+        sum(case.pass_rate or 0 for case in cases) / len(cases),
+        any(case.partial for case in cases) or any(partial for _, partial in old),
+    )
+
+
+def _is(model: ModelInfo, name: str) -> bool:
+    return name.removeprefix("hf:") in (
+        model.name.removeprefix("hf:"),
+        model.id.removeprefix("hf:"),
+    )
