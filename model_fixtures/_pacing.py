@@ -1,33 +1,37 @@
 """How many requests may be in flight, and how long to wait before asking again.
 
-A 429 may mean "too many at once" or be mere chance, and only the first should slow a run. They
-differ in pattern: a full server refuses every request sent above some depth, one after another,
-while chance refusals are scattered. So the limit falls only on such a streak, and only to the
-depth at which it began. A streak that came by chance then costs a slot or two.
+A 429 may mean "too many at once" or be mere chance, and only the first should slow a run. Each one
+takes a slot away, and what differs is how fast replies earn slots back. A bold pacer gains a slot a
+reply, which outruns chance, and against a full server gets half its requests refused. That is how
+it knows one, and turns careful: a slot in 16 replies, so about as few requests are wasted. It turns
+bold again when refusals cease, or when they go on far below what the server was seen to take.
 """
 
 import random
 from collections import deque
-from dataclasses import dataclass
-from itertools import takewhile
+from math import log
 
 from model_fixtures._errors import ErrorKind, ModelError
 
 _START = 16
-_STREAK = 3
-_PATIENCE = (24, 96)
-"""Replies to wait before trying one slot more: at first, and at most."""
+_CAREFUL_REPLIES = 16
+_FAR_BELOW = 0.7
+_PATIENCE = (16, 128)
+"""Replies before turning bold again: it doubles, up to the second, when boldness ends sooner."""
+# A running log-likelihood ratio (CUSUM): are half of all requests refused, or a fifth?
+_REFUSAL_WEIGHT, _REPLY_WEIGHT = log(0.5 / 0.2), log(0.5 / 0.8)
+_CONVINCED = 4.0
 _LONGEST_BACKOFF = 60
 """In units of the first."""
 
 _STRIKES = {ErrorKind.TIMEOUT: 3, ErrorKind.GARBLED: 2, ErrorKind.REJECTED: 1000}
 
 
-@dataclass(eq=False, slots=True)
-class Slot:
-    depth: int
-    """Requests in flight when this one left, itself included."""
-    refused: bool = False
+class RequestChanged(ModelError):
+    """The client has learnt from this answer, and would now send a different request."""
+
+    def __init__(self, kind: ErrorKind, message: str, retry_after: float | None = 0) -> None:
+        super().__init__(kind, message, retry_after)
 
 
 class Pacer:
@@ -37,68 +41,66 @@ class Pacer:
         self.in_flight = 0
         self._gap = 60 / per_minute if per_minute else 0.0
         self._next_start = 0.0
-        self._recent: deque[Slot] = deque(maxlen=2 * most + 32)
-        self._wall: int | None = None
-        self._calm = 0
-        self._patience = _PATIENCE[0]
+        self._sent = self._calm = self._seen_at_once = 0
+        self._replied: deque[tuple[int, int]] = deque(maxlen=2 * most)
+        """Each with its number, and that of the last request to leave before it came back."""
+        self._evidence = _CONVINCED * 0.9
+        self._bold, self._refused = True, False
+        self._spell, self._patience = 0, _PATIENCE[0] // 2
 
     @property
     def full(self) -> bool:
         return self.in_flight >= self.limit
 
     def delay(self, now: float) -> float:
-        """Seconds until the requests-a-minute limit allows another."""
+        """Seconds until another request may leave."""
         return max(0.0, self._next_start - now)
+
+    def pause(self, until: float) -> None:
+        self._next_start = max(self._next_start, until)
 
     def ramp_up(self) -> bool:
         """Double the limit if nothing has resisted yet, so slow replies do not slow the start."""
-        if self._wall is not None or self.limit == self.most:
+        if self._refused or self.limit == self.most:
             return False
         if self.full:
             self.limit = min(self.most, self.limit * 2)
         return True
 
-    def take(self, now: float) -> Slot:
+    def take(self, now: float) -> int:
+        """A slot, which goes by the number of its request."""
         self.in_flight += 1
+        self._sent += 1
         self._next_start = now + self._gap
-        self._recent.append(slot := Slot(self.in_flight))
-        return slot
+        return self._sent
 
-    def release(self, slot: Slot, failure: ErrorKind | None) -> None:
+    def release(self, slot: int, failure: ErrorKind | None) -> None:
         self.in_flight -= 1
         if failure is None:
             self._climb(slot)
         elif failure is ErrorKind.RATE_LIMIT:
-            slot.refused = True
-            self._fall(slot)
+            self.limit, self._calm, self._refused = max(1, self.limit - 1), 0, True
+            self._evidence += _REFUSAL_WEIGHT
+            if self._bold and self._evidence >= _CONVINCED:
+                least, most = _PATIENCE
+                self._patience = least if self._spell > most else min(2 * self._patience, most)
+                self._bold, self._spell = False, 0
 
-    def _climb(self, slot: Slot) -> None:
+    def _climb(self, slot: int) -> None:
+        self._replied.append((slot, self._sent))
+        at_once = sum(other <= slot <= last for other, last in self._replied)
+        self._seen_at_once = max(self._seen_at_once, at_once)
         self._calm += 1
-        if self._wall is None:
+        self._spell += 1
+        if self._refused or self._calm > _START:
+            self._evidence = max(0.0, self._evidence + _REPLY_WEIGHT)
+        lifted = self._calm > _CAREFUL_REPLIES + self.limit + self._patience
+        by_chance = self._spell > self._patience and self.limit < _FAR_BELOW * self._seen_at_once
+        if not self._bold and (lifted or by_chance):
+            self._bold, self._spell, self._seen_at_once = True, 0, 0
+            self._evidence = _CONVINCED / 2
+        if self._bold or self._calm % _CAREFUL_REPLIES == 0:
             self.limit = min(self.most, self.limit + 1)
-        elif slot.depth >= self._wall <= self.limit:
-            self._wall = None
-        elif self._calm >= self._patience:
-            self.limit = self._wall
-
-    def _fall(self, slot: Slot) -> None:
-        as_deep = [other for other in self._recent if other.depth >= min(slot.depth, self.limit)]
-        if slot not in as_deep:
-            return
-        place = as_deep.index(slot)
-        streak = [
-            other
-            for side in (as_deep[place:], reversed(as_deep[:place]))
-            for other in takewhile(lambda other: other.refused, side)
-        ]
-        wall = max(2, min(other.depth for other in streak))
-        if len(streak) < _STREAK or wall > self.limit:
-            return
-        probed = self._calm >= self._patience
-        # A wall far from the top is worth probing less often; one near it is likely chance.
-        far = wall < self.most * 0.75
-        self._patience = min(self._patience * (1 + probed), _PATIENCE[1]) if far else _PATIENCE[0]
-        self.limit, self._wall, self._calm = wall - 1, wall, 0
 
 
 def strikes(error: ModelError) -> int:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from model_fixtures._errors import ModelError
-from model_fixtures._messages import Prompt, Reply
+from model_fixtures._errors import ErrorKind, ModelError
+from model_fixtures._messages import Prompt, Reply, Stop
+from model_fixtures._pacing import RequestChanged
 from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._hosted import HostedClient
 from model_fixtures._providers._request import first_settings
@@ -16,6 +17,12 @@ CLOCK_SKEW = 600
 
 class BatchRows(HostedClient):
     """Remembers what each row was sent with, so that it is read as a direct reply would be."""
+
+    def recall_rows(self, prompts: Mapping[str, Prompt]) -> None:
+        """Rows that an earlier process submitted, most likely as this one would have."""
+        self._submitted |= {row: (text, self._settings_for(text)) for row, text in prompts.items()}
+        self._recalled |= prompts.keys()
+        self._look_up_model()
 
     def _row_bodies(self, prompts: Mapping[str, Prompt]) -> dict[str, Json]:
         rows = {row: (prompt, self._settings_for(prompt)) for row, prompt in prompts.items()}
@@ -29,9 +36,13 @@ class BatchRows(HostedClient):
             with self._translating():
                 if isinstance(result, Fault):
                     return self._refusal(result, prompt, sent)
-                return self._outcome(result, prompt, sent)
+                reply = self._outcome(result, prompt, sent)
         except ModelError as error:
             return error
+        cut_early = reply.stop is Stop.TOKEN_LIMIT and 0 < (reply.output_tokens or 0) < sent.limit
+        if cut_early and row in self._recalled:
+            return RequestChanged(ErrorKind.GARBLED, "The row was sent with a lower token limit.")
+        return reply
 
 
 def id_of(created: Json) -> str:

@@ -22,6 +22,7 @@ from model_fixtures._endpoint import endpoint_of
 from model_fixtures._errors import ErrorKind, ModelError, SetupError
 from model_fixtures._messages import Prompt, Reply, Stop
 from model_fixtures._options import HostedOptions
+from model_fixtures._pacing import RequestChanged
 from model_fixtures._providers._explain import explain_fault, explain_loss
 from model_fixtures._providers._faults import Fault, readable
 from model_fixtures._providers._request import Settings, adapted, first_settings
@@ -51,6 +52,7 @@ class HostedClient(ABC):
         self._settings = first_settings(spec, spec.options)
         self._window = Window(spec.options.context_window or limits_of(spec.id).window)
         self._submitted: dict[str, tuple[Prompt, Settings]] = {}
+        self._recalled: set[str] = set()
         self._retires: str | None = None
         self._lookup: asyncio.Task[None] | None = None
         self._status_error = sdk.APIStatusError
@@ -153,7 +155,7 @@ class HostedClient(ABC):
         if reply.stop is Stop.TOKEN_LIMIT and prompt and sent.limit < self._settings.limit:
             detail = f"The token limit was clipped to {sent.limit} to fit the context window."
             if self._window.widen(prompt, sent.limit, reply.input_tokens):
-                raise ModelError(ErrorKind.GARBLED, f"{detail} There was room for more.", 0)
+                raise RequestChanged(ErrorKind.GARBLED, f"{detail} There was room for more.")
             return replace(reply, detail=detail)
         return replace(reply, detail=self._quoted(reply.detail)) if reply.detail else reply
 
@@ -164,13 +166,12 @@ class HostedClient(ABC):
         if fault.kind is ErrorKind.REJECTED or (fault.status == 500 and is_overflow(message)):
             if settings := adapted(self._spec, self._settings, sent, message):
                 self._settings = settings
-                raise ModelError(
-                    ErrorKind.SERVER, f"A default was refused, and changed: {words}", 0
+                raise RequestChanged(
+                    ErrorKind.SERVER, f"A default was refused, and changed: {words}"
                 )
             if is_overflow(fault.body):
-                # A batch picked up from another process has lost its prompts: ask those again.
                 if prompt is None or self._window.shrink(prompt, sent.limit, message):
-                    raise ModelError(ErrorKind.SERVER, f"The request did not fit: {words}", 0)
+                    raise RequestChanged(ErrorKind.SERVER, f"The request did not fit: {words}")
                 return Reply("", Stop.CONTEXT_WINDOW, detail=words, input_tokens=0, output_tokens=0)
             if fault.is_cut_off:
                 return Reply("", Stop.TOKEN_LIMIT, detail=words)

@@ -1,12 +1,10 @@
 """Owns the run, in the xdist controller or in the only process."""
 
 import pickle
-import shlex
 import shutil
-import signal
-import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +12,19 @@ import pytest
 
 from model_fixtures import ModelError, Prompt, Reply
 from model_fixtures._errors import SetupError
-from symgate._files import short
+from symgate._text import counted
 from symgate.gate._tests import Scope
+from symgate.plugin._allure import complete_allure
 from symgate.plugin._brief import Brief, Selection
-from symgate.plugin._configure import COMMAND, WORKER_BRIEF, names_paths, usage_errors
+from symgate.plugin._configure import WORKER_BRIEF, names_paths, usage_errors
+from symgate.plugin._fixtures import WORKER_SPEC
+from symgate.plugin._hiding import Hiding
 from symgate.plugin._link import Server
 from symgate.plugin._options import given_flags
 from symgate.plugin._progress import ProgressLine
 from symgate.plugin._record import Record
+from symgate.plugin._resume import resume_command
+from symgate.plugin._signals import Signals
 from symgate.plugin._worker import serve_tests
 from symgate.report._opening import cost_line, header_lines
 from symgate.report._terminal import summary_text
@@ -34,9 +37,12 @@ CONTROLLER = "symgate-controller"
 
 
 def lead_run(config: pytest.Config) -> None:
+    config.pluginmanager.register(Signals(config), "symgate-signals")
     flags = given_flags(config)
     resume, replay = flags.pop("resume", None), flags.pop("replay", None)
     setup = prepare(flags, config.invocation_params.dir, resume, replay)
+    if setup.spec is not None:
+        config.pluginmanager.register(Hiding(config, setup.spec), "symgate-hiding")
     config.pluginmanager.register(Controller(config, setup), CONTROLLER)
 
 
@@ -52,7 +58,7 @@ class Controller:
             replaying=setup.spec is None,
             earlier_tests=setup.earlier.test_names if setup.earlier else (),
         )
-        self._record = Record()
+        self._record, self._failures = Record(), 0
         self._run: Run | None = None
         self._progress: ProgressLine | None = None
         self._summary: Summary | None = None
@@ -91,14 +97,13 @@ class Controller:
         if self._server is None:
             self._server = Server(self)
             self._config.add_cleanup(self._server.close)
-        packed = pickle.dumps((self._brief, self._server.address, self._server.secret))
+        allure = getattr(self._config.option, "allure_report_dir", None)
+        packed = pickle.dumps((self._brief, self._server.address, self._server.secret, allure))
         node.workerinput[WORKER_BRIEF] = packed
+        node.workerinput[WORKER_SPEC] = pickle.dumps(self.setup.spec)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        if threading.current_thread() is threading.main_thread():
-            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            self._config.add_cleanup(lambda: _restore(previous))
         if not self._workers and not session.testsfailed:
             self._start()
         return (yield)
@@ -108,17 +113,29 @@ class Controller:
         if self._run is None:
             self._start()
 
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # xdist lets workers go on with the tests that they hold, and here those cost money.
+        self._failures += report.failed
+        if (
+            self._run is not None
+            and self._failures == self._config.option.maxfail
+            and report.failed
+        ):
+            self._run.engine.stop()
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._run is None:
             return
         if self._progress is not None:
             self._progress.close()
-        self._summary = self._run.finish(self._record.ending(self.selection.scopes))
+        ending = self._record.ending(self.selection.scopes)
+        self._summary = self._run.finish(replace(ending, warnings=list(self._left_out())))
         if self._record.interrupted:
             session.exitstatus = pytest.ExitCode.INTERRUPTED
         else:
             session.exitstatus = EXIT_CODES[self._summary.verdict]
+        complete_allure(self._config, self.setup.folder, self._summary)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
@@ -127,8 +144,9 @@ class Controller:
         # Whatever halted the run is said once below, not once for each test that it left.
         stats = terminalreporter.stats
         errors = stats.get("error", [])
+        said = "halted" if self._run.engine.replied or not self.setup.spec else "no_reply"
         if errors:
-            stats["error"] = [e for e in errors if not getattr(e, "symgate", {}).get("halted")]
+            stats["error"] = [e for e in errors if not getattr(e, "symgate", {}).get(said)]
         yield
         if errors:
             stats["error"] = errors
@@ -139,7 +157,9 @@ class Controller:
                 self._summary,
                 self._run.info,
                 self.setup.folder,
-                resume=self._resume_command(),
+                resume=resume_command(
+                    self._config, self._run, self._summary, self._paths, self._workers
+                ),
                 width=writer.fullwidth,
                 colour=writer.hasmarkup,
             )
@@ -171,7 +191,7 @@ class Controller:
                 self._run.engine.progress, lambda: writer.width_of_current_line > 0
             )
             self._config.pluginmanager.register(self._progress, "symgate-progress")
-        self._run.engine.start()
+        self._run.engine.start(option.maxfail)
 
     def _make_folders(self, folder: Path) -> Path:
         """Allure wants its folder now. It goes again if bad input keeps the run from starting."""
@@ -190,22 +210,16 @@ class Controller:
         self._config.add_cleanup(remove)
         return folder
 
-    def _resume_command(self) -> str:
-        assert self._run is not None
-        option, flags = self._config.option, self.setup.flags
-        words = [f"--resume={short(self.setup.folder)}"]
-        if self._paths:
-            words += [*self._paths, "-m", option.markexpr, "-k", option.keyword]
-        words += ["-n", str(self._workers)] * bool(self._workers)
-        words += ["--early-stop"] * self.setup.settings.early_stop
-        words += ["--concurrency", str(flags["concurrency"])] if "concurrency" in flags else []
-        command = "symgate run" if self._config.pluginmanager.has_plugin(COMMAND) else "pytest"
-        secrets = "".join(f" {flag}=..." for flag in self._run.info.withheld)
-        return f"{command} {shlex.join(words)}{secrets}"
-
-
-def _restore(handler: Any) -> None:
-    signal.signal(signal.SIGTERM, handler)
+    def _left_out(self) -> Iterator[str]:
+        """Tests outside the suite's folder are collected only when their path is given again."""
+        option = self._config.option
+        if not (self._paths or option.markexpr or option.keyword):
+            names = set(self.selection.test_names)
+            if lacking := [name for name in self._brief.earlier_tests if name not in names]:
+                yield (
+                    f"This leaves out {counted(len(lacking), 'test')} of the earlier run, such as "
+                    f"{lacking[0]}. Give the paths that the run was given."
+                )
 
 
 def _worker_count(config: pytest.Config) -> int:

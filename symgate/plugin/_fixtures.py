@@ -1,5 +1,6 @@
 """The `verdict` fixture, and the reports of tests that got no verdict."""
 
+import pickle
 from collections.abc import Generator
 from typing import TypedDict
 
@@ -11,11 +12,14 @@ from symgate.gate._tests import Scope
 from symgate.gate._verdict import Status
 from symgate.plugin._brief import Brief, Engine
 from symgate.plugin._collection import SCOPE
-from symgate.runs._engine import INTERRUPTED, Halted
+from symgate.plugin._hiding import Hiding
+from symgate.plugin._signals import WorkerSignals
+from symgate.runs._engine import INTERRUPTED, STOPPED, Halted
 from symgate.runs._summary import Result
 from symgate.tasks._suite import Suite
 
 RESULT = pytest.StashKey[Result]()
+WORKER_SPEC = "symgate-spec"
 
 
 class Extra(TypedDict):
@@ -34,6 +38,12 @@ class NoVerdict(ModelError):
 class Fixtures:
     def __init__(self, brief: Brief, suite: Suite, engine: Engine) -> None:
         self._brief, self._suite, self._engine = brief, suite, engine
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        if packed := getattr(config, "workerinput", {}).get(WORKER_SPEC):
+            config.pluginmanager.register(WorkerSignals())
+            if spec := pickle.loads(packed):
+                config.pluginmanager.register(Hiding(config, spec))
 
     @pytest.fixture
     def _symgate_engine(self) -> Engine:
@@ -71,15 +81,20 @@ class Fixtures:
         error = call.excinfo.value if call.excinfo else None
         result = item.stash.get(RESULT, None)
         told = result is not None and (not report.failed or not result.holds)
-        if isinstance(error, ModelError) and report.failed:
+        halt = error.halt if isinstance(error, Halted) else None
+        if halt == INTERRUPTED:
+            item.session.shouldstop = INTERRUPTED.message
+        if halt == STOPPED:
+            path, line, _ = item.location
+            report.outcome, report.longrepr = "skipped", (path, (line or 0) + 1, STOPPED.message)
+            told = result is not None
+        elif isinstance(error, ModelError) and report.failed:
             # pytest and JUnit take anything raised in the body for a failure, and this is none.
             report.when = "setup" if report.when == "call" else report.when
             prefix = "" if isinstance(error, NoVerdict) else "No verdict: "
             report.longrepr = prefix + printable(str(error))
         elif result is not None and told and report.failed and report.when == "call":
             report.longrepr = result.note
-        extra = Extra(
-            told=told, halted=isinstance(error, Halted), no_reply=isinstance(error, ModelError)
-        )
+        extra = Extra(told=told, halted=halt is not None, no_reply=isinstance(error, ModelError))
         report.symgate = extra  # type: ignore[attr-defined]
         return report

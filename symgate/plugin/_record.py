@@ -1,7 +1,8 @@
 """What pytest's reports add to the gate's verdicts: other tests, crashes and interruptions."""
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Generator, Sequence
 from typing import Literal
 
 import pytest
@@ -50,6 +51,15 @@ class Record:
             excinfo.value
         ):
             self.interrupted = True
+
+    # Inside the terminal's wrapper, so that the summary is still printed.
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self) -> Generator[None]:
+        try:
+            yield
+        except OSError as error:
+            lost = "JUnit XML or cache"
+            print(f"\nERROR: pytest could not write its {lost}: {error}", file=sys.stderr)
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self._broken = Halt(Reason.CRASH, printable(f"pytest failed: {excinfo.exconly():.300}"))

@@ -8,13 +8,13 @@ request leaves.
 import asyncio
 import sqlite3
 from collections import deque
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sized
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from model_fixtures import ErrorKind, ModelError, Prompt, Reply
 from model_fixtures._client import Client
-from model_fixtures._pacing import Pacer, Slot, strikes, wait_before_retry
+from model_fixtures._pacing import Pacer, RequestChanged, strikes, wait_before_retry
 from model_fixtures._secrets import redactor
 from model_fixtures._spec import ModelSpec
 from symgate._text import counted, one_line, storable
@@ -29,7 +29,9 @@ _UNREACHABLE_SECONDS = 5
 _GRACE_SECONDS = 5
 """How long a halted run waits for replies that are in flight, and so paid for."""
 _LONGEST_RETRY_AFTER = 900
-_RAMP_SECONDS = 0.25
+_RAMP_SECONDS = (1.5, 0.25)
+"""Until the first doubling, by when even a slow 429 has come, and between the later ones."""
+_MOST_CHANGES = 8
 _FATAL = {
     ErrorKind.AUTH: Reason.AUTH,
     ErrorKind.RETIRED: Reason.RETIRED,
@@ -45,13 +47,16 @@ class Job:
     prompt: Prompt
     repeat: int
     case: Case | None = None
-    replies_before: int = 0
     waiting: list[Deliver] = field(default_factory=list)
     failures: int = 0
     strikes: int = 0
+    changes: int = 0
 
 
 class Demand(Protocol):
+    def undecided(self) -> Sized:
+        """The tests that are waiting for more replies."""
+
     def open_next(self) -> bool:
         """Request one more problem, if any is wanted now."""
 
@@ -70,7 +75,8 @@ class Asker:
         demand: Demand,
         loop: asyncio.AbstractEventLoop,
     ) -> None:
-        self.client, self.budget, self.trouble = client, budget, Trouble()
+        self.client, self.budget = client, budget
+        self.trouble = Trouble(proven=store.has_replies())
         self.halted: Halt | None = None
         self._spec, self._store, self._pacer = spec, store, pacer
         self._demand, self._loop = demand, loop
@@ -80,6 +86,7 @@ class Asker:
         self._tasks: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._unreachable_since: float | None = None
+        self._store_failed = False
 
     @property
     def progress(self) -> str:
@@ -89,19 +96,25 @@ class Asker:
 
     def start(self) -> None:
         self.pump()
-        self._loop.call_later(_RAMP_SECONDS, self._ramp)
+        self._loop.call_later(_RAMP_SECONDS[0], self._ramp)
 
     def request(
         self, key: str, prompt: Prompt, repeat: int, case: Case | None, deliver: Deliver
     ) -> None:
         if key not in self._jobs:
-            self._jobs[key] = Job(key, prompt, repeat, case, self.trouble.replies)
+            self._jobs[key] = Job(key, prompt, repeat, case)
             self._ready.append(self._jobs[key])
+            self.trouble.opened(case, key)
+        self._jobs[key].prompt = prompt  # One from the store has had its secrets taken out.
         self._jobs[key].waiting.append(deliver)
 
     def pump(self) -> None:
+        if self.halted is None and self.trouble.blames_setup and not self._tasks:
+            self._give_up()
         if self.halted is None:
             self._launch()
+            if self.trouble.last and not (self._jobs or self._tasks) and self._demand.undecided():
+                self._give_up()
         self._commit()
         if self.halted is not None and not self._tasks:
             self._demand.stopped(self.halted)
@@ -121,21 +134,31 @@ class Asker:
 
     def crash(self, error: BaseException) -> None:
         if isinstance(error, sqlite3.Error):
+            self._store_failed = True
             cause = f"The run could not be stored: {error}. Free some disk space"
         else:
             cause = f"symgate failed: {one_line(self._redact(repr(error)), 300)}"
         self.halt(Reason.CRASH, f"{cause}. What was stored so far is kept.", grace=0)
 
-    async def close(self) -> None:
+    async def close(self, halt: Halt) -> None:
+        self.halt(halt.reason, halt.message, grace=0)
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self.client.close()
 
     def _commit(self) -> None:
-        self._store.save_usage(self.budget.usage)
-        self._store.commit()
+        # SQLite rolled back what it could not write, and the usage must not get ahead of the rest.
+        if not self._store_failed:
+            self._store.save_usage(self.budget.usage)
+            self._store.commit()
+
+    def _give_up(self) -> None:
+        self.halt(Reason.OUTAGE, f"No request is getting a reply. {self.trouble.last}")
 
     def _launch(self) -> None:
         while not self._pacer.full and self._has_work():
+            wary = self.trouble.suspects_setup or self.budget.wary(self._ready[0].prompt)
+            if wary and self._tasks:
+                return
             if (delay := self._pacer.delay(self._loop.time())) > 0:
                 if self._timer is not None:
                     self._timer.cancel()
@@ -149,7 +172,7 @@ class Asker:
 
     def _has_work(self) -> bool:
         while not self._ready:
-            if (self.trouble.everywhere and self._jobs) or not self._demand.open_next():
+            if not self._demand.open_next():
                 return False
         return True
 
@@ -176,9 +199,10 @@ class Asker:
 
     def _ramp(self) -> None:
         if self.halted is None and self._pacer.ramp_up():
-            self.start()
+            self.pump()
+            self._loop.call_later(_RAMP_SECONDS[1], self._ramp)
 
-    async def _attempt(self, job: Job, held: float, slot: Slot) -> None:
+    async def _attempt(self, job: Job, held: float, slot: int) -> None:
         began = self._loop.time()
         answer: Reply | ModelError
         try:
@@ -202,12 +226,12 @@ class Asker:
             answer = ModelError(ErrorKind.GARBLED, f"The reply is over the limit of {limit}.")
         if isinstance(answer, ModelError):
             self.budget.release(held, answer.kind)
-            self._failed(job, self._clean_error(answer))
+            self._failed(job, answer)
             return
         texts = ("text", "reasoning", "detail", "served_model", "response_id")
         reply = replace(answer, **{name: self._clean(getattr(answer, name)) for name in texts})  # type: ignore[arg-type]
-        cost = self.budget.settle(held, reply)
-        self._store.save_reply(job.key, job.prompt, job.repeat, reply, cost)
+        cost = self.budget.settle(held, job.prompt, reply)
+        self._store.save_reply(job.key, self._clean_prompt(job), job.repeat, reply, cost)
         self._unreachable_since = None
         self.trouble.replied(job.case)
         self._deliver(job, reply)
@@ -215,23 +239,31 @@ class Asker:
     def _clean(self, text: str) -> str:
         return storable(self._redact(text))
 
+    def _clean_prompt(self, job: Job) -> Prompt:
+        return Prompt(self._clean(job.prompt.user), self._clean(job.prompt.system))
+
     def _clean_error(self, error: ModelError) -> ModelError:
         return ModelError(error.kind, one_line(self._clean(error.message), 700), error.retry_after)
 
     def _failed(self, job: Job, error: ModelError) -> None:
-        if self._halts(error):
+        if isinstance(error, RequestChanged) and job.changes < _MOST_CHANGES:
+            job.changes += 1
+            self._ready.appendleft(job)
+            return
+        if self._halts(error := self._clean_error(error)):
             return
         job.failures += 1
         job.strikes += self._strikes(error)
         for_good = job.strikes >= self._spec.options.attempts
-        self.trouble.failed(job.case, job.key, for_good=for_good)
-        if not for_good:
+        if for_good:
+            error = ModelError(error.kind, f"{error.message} ({counted(job.failures, 'attempt')})")
+        self.trouble.failed(job.case, job.key, error, for_good=for_good)
+        if error.retry_after and self.trouble.suspects_outage:
+            self._pacer.pause(self._loop.time() + error.retry_after)
+        if for_good:
+            self._deliver(job, error)
+        else:
             self._retry(job, error)
-            return
-        message = f"{error.message} ({counted(job.failures, 'attempt')})"
-        if self.trouble.everywhere and self.trouble.replies == job.replies_before:
-            self.halt(Reason.OUTAGE, f"No request is getting a reply. {message}")
-        self._deliver(job, ModelError(error.kind, message))
 
     def _strikes(self, error: ModelError) -> int:
         return strikes(error)

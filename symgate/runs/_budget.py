@@ -1,6 +1,6 @@
 """The caps. An attempt reserves its worst case in the store before it leaves."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 from math import inf
 
 from model_fixtures import ErrorKind, Prompt, Reply
@@ -10,74 +10,118 @@ from symgate.runs._store import Usage
 
 _CHAT_OVERHEAD = 64
 _MAY_BE_BILLED = (ErrorKind.DROPPED, ErrorKind.TIMEOUT, ErrorKind.GARBLED)
+_FIRST_SHARE = 1 / 20
+"""Of a cost cap, what may be in flight until a bill has shown how the server counts."""
 
 
-@dataclass
 class Budget:
-    usage: Usage
-    price: Price | None
-    max_tokens: int
-    max_cost: float | None = None
-    max_requests: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.price is not None and self.usage.cost_usd is None:
-            self.usage.cost_usd = 0.0
+    def __init__(
+        self,
+        usage: Usage,
+        price: Price | None,
+        max_tokens: int,
+        max_cost: float | None = None,
+        max_requests: int | None = None,
+    ) -> None:
+        self.usage = usage
+        self._price, self._max_cost, self._max_requests = price, max_cost, max_requests
+        self._most_output, self._added_input = max_tokens, 0
+        self._open_usd = 0.0
+        self._billed = self._overrun = False
+        if price is not None and usage.cost_usd is None:
+            usage.cost_usd = 0.0
 
     @property
     def _dollars_left(self) -> float:
-        if self.max_cost is None:
+        if self._max_cost is None:
             return inf
-        return self.max_cost - (self.usage.cost_usd or 0) - self.usage.held_usd
+        return self._max_cost - (self.usage.cost_usd or 0) - self.usage.held_usd
 
     @property
     def _requests_left(self) -> float:
-        return inf if self.max_requests is None else self.max_requests - self.usage.requests
+        return inf if self._max_requests is None else self._max_requests - self.usage.requests
 
     def worst_case(self, prompt: Prompt) -> float:
-        if self.price is None:
+        if self._price is None:
             return 0.0
-        return self.price.cost(most_input_tokens(prompt), self.max_tokens)
+        return self._price.cost(most_input_tokens(prompt) + self._added_input, self._most_output)
 
     def obstacle(self, prompt: Prompt) -> str | None:
         """The cap that one more attempt might exceed."""
         if self._requests_left < 1:
-            return f"--max-requests {self.max_requests} is reached"
-        if self.max_cost is not None and (worst := self.worst_case(prompt)) > self._dollars_left:
+            return f"--max-requests {self._max_requests} is reached"
+        if self._max_cost is not None and (worst := self.worst_case(prompt)) > self._dollars_left:
             return (
-                f"--max-cost {self.max_cost:g} is reached: {dollars(max(0, self._dollars_left))} "
+                f"--max-cost {self._max_cost:g} is reached: {dollars(max(0, self._dollars_left))} "
                 f"is left, and the next request may cost {dollars(worst)}"
             )
         return None
 
+    def wary(self, prompt: Prompt) -> bool:
+        """Whether the attempts in flight may cost more than they hold, and should land first."""
+        if self._max_cost is None:
+            return False
+        staked = self._open_usd + self.worst_case(prompt)
+        return self._overrun or (not self._billed and staked > self._max_cost * _FIRST_SHARE)
+
     def affords(self, typical_cost: float) -> float:
         """About how many more requests the caps allow."""
-        return min(self._requests_left, self._dollars_left / typical_cost if typical_cost else inf)
+        left = self._dollars_left + self._open_usd
+        return min(self._requests_left, left / typical_cost if typical_cost else inf)
 
     def reserve(self, prompt: Prompt) -> float:
         held = self.worst_case(prompt)
         self.usage.requests += 1
         self.usage.held_usd += held
+        self._open_usd += held
+        self._overrun = False
         return held
 
-    def settle(self, held: float, reply: Reply) -> float | None:
+    def reopen(self, held: float) -> None:
+        """Take over a reservation from an earlier process."""
+        self._open_usd += held
+
+    def refund(self, held: float) -> None:
+        """The request never left."""
+        self.usage.requests -= 1
+        self.release(held, ErrorKind.UNREACHABLE)
+
+    def release(self, held: float, failure: ErrorKind) -> None:
+        self._open_usd -= held
+        if failure not in _MAY_BE_BILLED:
+            self.usage.held_usd -= held
+
+    def settle(self, held: float, prompt: Prompt, reply: Reply) -> float | None:
         """Swap the reservation for the real cost, and return that."""
+        self._open_usd -= held
         self.usage.input_tokens += reply.input_tokens or 0
         self.usage.output_tokens += reply.output_tokens or 0
-        if self.price is None or reply.input_tokens is None or reply.output_tokens is None:
+        self.learn(prompt, reply.input_tokens or 0, reply.output_tokens or 0)
+        if self._price is None or reply.input_tokens is None or reply.output_tokens is None:
             return None  # With no bill, the worst case stays held.
-        cost = self.price.cost(reply.input_tokens, reply.output_tokens)
+        cost = self._price.cost(reply.input_tokens, reply.output_tokens)
         self.usage.held_usd -= held
         self.usage.cost_usd = (self.usage.cost_usd or 0) + cost
         return cost
 
-    def release(self, held: float, failure: ErrorKind) -> None:
-        if failure not in _MAY_BE_BILLED:
-            self.usage.held_usd -= held
-        if failure is ErrorKind.UNREACHABLE:
-            self.usage.requests -= 1  # It never left.
+    def learn(self, prompt: Prompt, input_tokens: int, output_tokens: int) -> None:
+        """A gateway may add to a prompt or ignore the limit. Then twice its bill is reserved."""
+        self._billed = True
+        if input_tokens > most_input_tokens(prompt) + self._added_input:
+            self._added_input, self._overrun = 2 * input_tokens, True
+        if output_tokens > self._most_output:
+            self._most_output, self._overrun = 2 * output_tokens, True
 
 
 def most_input_tokens(prompt: Prompt) -> int:
     """No tokenizer makes more than a token a byte."""
     return len(prompt.joined.encode()) + _CHAT_OVERHEAD
+
+
+def most_output_tokens(max_tokens: int, sent: Mapping[str, object]) -> int:
+    """A client may send a higher limit than the run's, or ask for several choices."""
+
+    def largest(least: int, *names: str) -> int:
+        return max([least, *(n for name in names if isinstance(n := sent.get(name), int))])
+
+    return largest(max_tokens, "max_tokens", "max_completion_tokens") * largest(1, "n", "best_of")

@@ -1,7 +1,7 @@
 """The one engine of a run.
 
 It lives in a thread of its own. Other threads call the methods down to `close`; the asker calls
-`open_next` and `stopped` on the engine's loop.
+`undecided`, `open_next` and `stopped` on the engine's loop.
 """
 
 import asyncio
@@ -13,13 +13,14 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from math import inf
 from typing import Any, TypeVar
 
 from model_fixtures import ErrorKind, ModelError, Prompt, Reply
 from symgate._text import dollars, storable
 from symgate.gate._outcomes import Outcomes, first
 from symgate.gate._tests import GateTest, Scope
-from symgate.gate._verdict import judge
+from symgate.gate._verdict import Status, judge
 from symgate.grading._outcome import Outcome, grade
 from symgate.runs._asker import Asker, Demand
 from symgate.runs._info import RunInfo
@@ -34,6 +35,8 @@ from symgate.tasks._task import Case
 T = TypeVar("T")
 
 INTERRUPTED = Halt(Reason.CRASH, "The run was interrupted.")
+STOPPED = Halt(Reason.CRASH, "The run stopped at a failure, as -x or --maxfail asks.")
+_CLOSE_SECONDS = 5
 _EARLY_REPLIES = range(8, 65)
 _ADVICE = {
     Outcome.TRUNCATED: "were cut off, and count as misses: try a higher --max-tokens",
@@ -76,6 +79,8 @@ class Engine:
         self._asking: set[Future[Any]] = set()
         self._fresh: Counter[Outcome] = Counter()
         self._warnings: list[str] = []
+        self._failures_left = inf
+        self._door, self._closed = threading.Lock(), False
         self._loop = asyncio.new_event_loop()
         self._loop.set_exception_handler(self._on_exception)
         self._asker = make_asker(self, self._loop) if make_asker else None
@@ -95,7 +100,8 @@ class Engine:
 
         self._call(work)
 
-    def start(self) -> None:
+    def start(self, most_failures: int | None = None) -> None:
+        self._failures_left = most_failures or inf
         if self._asker is not None:
             self._loop.call_soon_threadsafe(self._asker.start)
 
@@ -137,32 +143,39 @@ class Engine:
     def progress(self) -> Progress:
         return self._read(self._progress)
 
-    def interrupt(self) -> None:
-        """Drop what is in flight, and let every waiting test go."""
-
-        def work(done: Future[None]) -> None:
-            if self._asker is not None:
-                self._asker.halt(INTERRUPTED.reason, INTERRUPTED.message, grace=0)
-            done.set_result(None)
-
-        self._call(work)
+    def stop(self) -> None:
+        """pytest has seen as many failures as it wants."""
+        self._read(self._stop)
 
     def close(self) -> None:
-        self.interrupt()
+        """Drop what is in flight, and let every waiting test go."""
+        with self._door:
+            if self._closed:
+                return
+            self._closed = True
         if self._asker is not None:
-            with suppress(TimeoutError):
-                asyncio.run_coroutine_threadsafe(self._asker.close(), self._loop).result(10)
+            # A client that fails to close must not cost the run its summary.
+            with suppress(Exception):
+                closing = self._asker.close(INTERRUPTED)
+                asyncio.run_coroutine_threadsafe(closing, self._loop).result(_CLOSE_SECONDS)
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
 
+    @property
+    def replied(self) -> bool:
+        """Whether this process has had a reply from the model."""
+        return self._asker is not None and self._asker.trouble.replies > 0
+
+    def undecided(self) -> list[Scope]:
+        return [s for s in self._schedule.needs if self._looks_ahead or s in self._waiting]
+
     def open_next(self) -> bool:
         assert self._asker is not None
         trouble, budget = self._asker.trouble, self._asker.budget
-        scopes = [s for s in self._schedule.needs if self._looks_ahead or s in self._waiting]
         spent = budget.usage.cost_usd
         typical = spent / budget.usage.requests if spent else self._typical_cost
-        found = self._schedule.take(scopes, trouble.stalled, budget.affords(typical))
+        found = self._schedule.take(self.undecided(), trouble.stalled, budget.affords(typical))
         if found is None:
             return False
         case, number = found
@@ -181,6 +194,11 @@ class Engine:
         for scope in list(self._waiting):
             self._announce(scope)
 
+    def _stop(self) -> None:
+        if self._asker is not None:
+            self._asker.halt(STOPPED.reason, STOPPED.message)
+            self._loop.call_soon(self._asker.pump)
+
     def _read(self, get: Callable[[], T]) -> T:
         def work(done: Future[T]) -> None:
             done.set_result(get())
@@ -198,7 +216,10 @@ class Engine:
                 if not done.done():
                     done.set_exception(error)
 
-        self._loop.call_soon_threadsafe(guarded)
+        with self._door:
+            if self._closed:
+                raise Halted(INTERRUPTED)
+            self._loop.call_soon_threadsafe(guarded)
         return done.result()
 
     def _on_exception(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
@@ -216,6 +237,8 @@ class Engine:
                 fresh = self._outcomes[case].unasked(size) >> number & 1
                 if fresh and (reply := self._store.reply(reply_key(self._prompt(case, number), 0))):
                     self._grade(case, number, reply)
+                    if self._asker is not None:
+                        self._asker.trouble.answered.add(case)
         self._outcomes[case].add(Outcome.ERROR, errors & self._outcomes[case].unasked(size))
         self._store.commit()
 
@@ -265,6 +288,10 @@ class Engine:
             try:
                 verdict = judge(self._schedule.tests[scope], self._outcomes)
                 done.set_result(result(verdict, self._outcomes, self._store, self._info))
+                # By the time a worker's report arrives, waves more could have left.
+                self._failures_left -= verdict.status is Status.FAILED
+                if self._failures_left <= 0:
+                    self._stop()
             except sqlite3.Error as error:
                 done.set_exception(Halted(self.halt or Halt(Reason.CRASH, f"The store: {error}")))
 

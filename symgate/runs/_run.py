@@ -5,8 +5,10 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from math import ceil
 from pathlib import Path
 
+from model_fixtures import Prompt
 from model_fixtures._client import Client
 from model_fixtures._connect import check_ready, connect, supports_batch
 from model_fixtures._errors import SetupError
@@ -16,8 +18,8 @@ from model_fixtures._spec import ModelSpec, Provider
 from symgate._files import read_text
 from symgate.runs._asker import Asker, Demand
 from symgate.runs._batch_asker import BatchAsker
-from symgate.runs._budget import Budget
-from symgate.runs._engine import Engine
+from symgate.runs._budget import Budget, most_output_tokens
+from symgate.runs._engine import STOPPED, Engine
 from symgate.runs._estimate import Estimator
 from symgate.runs._folders import cannot_write, claim, list_runs
 from symgate.runs._info import RunInfo, Training
@@ -25,6 +27,7 @@ from symgate.runs._store import Store
 from symgate.runs._summarise import Ending, summarise
 from symgate.runs._summary import Halt, Reason, Summary, recorded_halt, write_summary
 from symgate.settings._setup import Setup
+from symgate.tasks._task import Case
 
 CONCURRENCY_A_WORKER = 16
 _UNFINISHED = Halt(Reason.CRASH, "The run has not finished: it is still going, or was killed.")
@@ -59,6 +62,7 @@ class Run:
         replayed = setup.source if setup.spec is None else None
         self._halt_on_record = recorded_halt(replayed) if replayed else None
         self._price = checked_price(setup)
+        self._budget: Budget | None = None
         max_tokens = setup.spec.max_tokens if setup.spec else 0
         self.estimator = Estimator(setup.suite, setup.baseline, max_tokens, self._price)
         with ExitStack() as cleanup:
@@ -69,7 +73,7 @@ class Run:
             cleanup.callback(lock.release)
             try:
                 self.store = cleanup.enter_context(self._open_store())
-                self._note_facts()
+                self._note_facts(asked=False)
                 self.store.commit()
                 unfinished = Ending(broken=_UNFINISHED, finished=False)
                 write_summary(setup.folder, summarise(self.info, self.store, unfinished))
@@ -79,9 +83,10 @@ class Run:
                     setup.suite,
                     self.store,
                     self._asker if self._client else None,
-                    looks_ahead=looks_ahead,
+                    looks_ahead=looks_ahead or setup.settings.batch,
                     typical_cost=(typical.cost_usd or 0) / (typical.requests or 1),
                 )
+                cleanup.callback(self.engine.close)
                 self.engine.add(tests)
             except (sqlite3.Error, OSError) as error:
                 raise cannot_write(setup.folder, error) from None
@@ -94,13 +99,16 @@ class Run:
         self.engine.close()
         with self._cleanup:
             try:
-                self._note_facts()
+                self._note_facts(asked=self.engine.replied)
                 self.store.commit()
             except sqlite3.Error:
                 self.store.sql.rollback()
             warnings += self._cache_warning()
-            ending = replace(ending, halt=halt, warnings=warnings)
+            failed = replace(ending, warnings=warnings)
+            ending = replace(failed, halt=halt)
             summary = summarise(self.info, self.store, ending)
+            if halt == STOPPED and summary.verdict == "error":  # An error, with its own reason.
+                summary = summarise(self.info, self.store, ending := failed)
             try:
                 write_summary(self.setup.folder, summary)
             except SetupError as error:
@@ -109,6 +117,27 @@ class Run:
                 )
                 summary = summarise(self.info, self.store, ending)
         return summary
+
+    def caps_to_finish(self, summary: Summary) -> dict[str, float]:
+        """By flag, higher caps that are likely to be enough, with half again for what is left."""
+        settings, used = self.setup.settings, summary.usage
+        missing = {
+            Case(test.task, test.level): test.problems - test.asked + test.errors
+            for test in summary.cases
+            if test.task and test.level is not None
+        }
+        # What other tests will ask is unknown: as much again, say.
+        left = sum(missing.values()) or max(used.requests, CONCURRENCY_A_WORKER)
+        caps: dict[str, float] = {}
+        if settings.max_requests is not None:
+            caps["--max-requests"] = max(settings.max_requests, used.requests + ceil(1.5 * left))
+        if settings.max_cost is not None and self._budget is not None:
+            spent = (used.cost_usd or 0) + used.unconfirmed_usd
+            typical = self.estimator.typical(missing).cost_usd or 0
+            likely = max(typical, spent / max(1, used.requests) * left)
+            enough = spent + 1.5 * likely + 2 * self._budget.worst_case(Prompt(""))
+            caps["--max-cost"] = max(settings.max_cost, ceil(enough * 100) / 100)
+        return caps
 
     def _open_store(self) -> Store:
         if self.setup.in_place:
@@ -132,15 +161,20 @@ class Run:
         budget = Budget(
             self.store.usage(),
             self._price,
-            spec.max_tokens,
+            most_output_tokens(spec.max_tokens, client.facts.sent),
             settings.max_cost,
             settings.max_requests,
         )
+        if settings.max_cost is not None:
+            for bill in self.store.bills():
+                budget.learn(*bill)
+        self._budget = budget
         kind = BatchAsker if settings.batch else Asker
         return kind(client, spec, self.store, budget, pacer, demand, loop)
 
-    def _note_facts(self) -> None:
-        if self._client is not None and self.setup.spec is not None:
+    def _note_facts(self, *, asked: bool) -> None:
+        # A resume's client knows nothing of what the server refused, until it has asked.
+        if self._client and self.setup.spec and (asked or not self.info.sent):
             self.info = _with_facts(self.info, self._client, self.setup.spec)
         self.store.save_info(self.info)
 
@@ -152,10 +186,11 @@ class Run:
             with suppress(SetupError, sqlite3.Error), Store.open(folder, thorough=False) as other:
                 if run_id >= self.info.id or other.info().model.id != self.info.model.id:
                     continue
-                if not (theirs := other.response_ids()):
+                theirs = other.response_ids()
+                if not (shared := dict(ours).keys() & dict(theirs).keys()):
                     continue
                 # Some servers draw ids from so few that one in a thousand repeats by chance.
-                if (repeated := len(ours & theirs)) > min(len(ours), len(theirs)) / 100:
+                if (repeated := len(ours & theirs)) > len(shared) / 100:
                     yield (
                         f"{repeated} of {len(ours)} response ids repeat those of run {run_id}. "
                         "A gateway may be answering from its cache, which would hide drift: "

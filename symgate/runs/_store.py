@@ -73,9 +73,8 @@ class Row:
 
 
 def reply_key(prompt: Prompt, repeat: int) -> str:
-    return hashlib.sha256(json.dumps([prompt.system, prompt.user, repeat]).encode()).hexdigest()[
-        :32
-    ]
+    asked = json.dumps([prompt.system, prompt.user, repeat])
+    return hashlib.sha256(asked.encode()).hexdigest()[:32]
 
 
 class Store:
@@ -217,6 +216,13 @@ class Store:
     def served_models(self) -> list[str]:
         query = "SELECT DISTINCT served_model FROM replies WHERE served_model != '' ORDER BY 1"
         return [name for (name,) in self.sql.execute(query)]
+
+    def bills(self) -> Iterator[tuple[Prompt, int, int]]:
+        """Each prompt with the tokens that were counted in and out."""
+        for user, system, used_in, used_out in self.sql.execute(
+            "SELECT user, system, input_tokens, output_tokens FROM replies"
+        ):
+            yield Prompt(user, system), used_in or 0, used_out or 0
 
     def response_ids(self) -> set[tuple[str, str]]:
         return set(self.sql.execute("SELECT key, response_id FROM replies WHERE response_id != ''"))

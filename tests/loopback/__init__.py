@@ -23,13 +23,16 @@ renders in its own shape:
 Settable at any time:
 
     hook, delay             `delay` is seconds before every scripted answer
-    admit                   requests in flight; any more get a 429
+    admit, refusal_delay    requests in flight; any more get a 429, after so many seconds
     served_model            in place of the model that was asked for
     response_id             a function from an Ask to its reply's id
     retired, retires        ids that get a 404; {id: "YYYY-MM-DD"} for the models endpoint
     window, most_tokens     a context window and an output limit; a token is 4 characters
     hold_batches            while true, no batch ends
     fail_batches            an error code with which OpenAI fails a whole batch
+    queue_rows              OpenAI fails a larger batch whole, as over its token limit
+    batch_hook              called with the method and path of each call to a batch API; may
+                            return a Status, Drop or Hang, and then the call has no effect
     lose_batch_ids          while true, a batch is accepted and the connection then dropped
 
 To read: `log` (every Ask, refused ones too, with times, status and in-flight count), `in_flight`,

@@ -1,5 +1,6 @@
 """OpenAI's and Anthropic's batch APIs. Rows meet the hook on submission, and return reversed."""
 
+import asyncio
 import json
 import re
 import time
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from tests.loopback._http import respond
-from tests.loopback._script import Drop, Expire, Hang, Raw
+from tests.loopback._script import Drop, Expire, Hang, Raw, Status
 
 
 @dataclass
@@ -33,6 +34,14 @@ class _Batches:
     def _guarded(self, handler):
         async def guarded(request):
             refusal = self.server.refuse_key(self.dialect, request.headers)
+            match self.server.batch_hook and self.server.batch_hook(request.method, request.path):
+                case Status() as status:
+                    refusal = self.server.render(self.dialect, None, status)
+                case Hang():
+                    await asyncio.Event().wait()
+                case Drop():
+                    request.transport.abort()
+                    refusal = Raw("")
             return respond(refusal or await handler(request))
 
         return guarded
@@ -103,6 +112,8 @@ class OpenAIBatches(_Batches):
             return self.dialect.error(400, "Invalid completion_window or input_file_id.")
         rows = [json.loads(line) for line in self._files[body["input_file_id"]].splitlines()]
         failure = self.server.fail_batches
+        if len(rows) > (self.server.queue_rows or len(rows)):
+            failure = "token_limit_exceeded"
         if len({row["custom_id"] for row in rows}) < len(rows):
             failure = "duplicate_custom_id"
         if any((r["method"], r["url"]) != ("POST", body["endpoint"]) for r in rows):

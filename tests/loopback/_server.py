@@ -38,11 +38,12 @@ class Loopback:
     def __init__(self, hook=None, *, delay=0.0, admit=None, port=0, tls=None, keep_log=True):
         self.hook, self.delay, self.admit, self.port = hook, delay, admit, port
         self.key = "sk-loopback-Zx81Qw7Lm2Vb9Ty4"
-        self.served_model = None
+        self.served_model, self.refusal_delay = None, 0.0
         self.response_id = lambda ask: f"reply-{self._nonce}-{ask.number}"
         self.retired, self.retires = set(_RETIRED), {}
         self.window = self.most_tokens = None
         self.hold_batches, self.fail_batches, self.lose_batch_ids = False, None, False
+        self.batch_hook = self.queue_rows = None
         self.log, self.batches, self.lookups = [], {}, []
         self.in_flight = self.requests = self.peak = 0
         self._tls, self._keep_log = tls, keep_log
@@ -119,6 +120,8 @@ class Loopback:
     async def _serve(self, dialect, request):
         ask = self.receive(dialect, json.loads(await request.read()), request)
         if self.admit is not None and self.in_flight >= self.admit:
+            if self.refusal_delay:
+                await asyncio.sleep(self.refusal_delay)
             ask.status, ask.ended = 429, time.monotonic()
             return respond(dialect.error(429, "Too many requests at once."))
         self.in_flight += 1

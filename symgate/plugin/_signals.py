@@ -1,0 +1,68 @@
+"""Ctrl-C and SIGTERM: the controller takes the first as an interruption, and ends the rest."""
+
+import signal
+import threading
+import time
+from collections.abc import Generator
+from functools import partial
+from typing import Any
+
+import pytest
+
+_DEAF_SECONDS = 10
+"""`timeout` and CI runners send a second signal at once, which must not cost a run its summary."""
+
+
+class Signals:
+    def __init__(self, config: pytest.Config) -> None:
+        self._deaf_until = 0.0
+        if threading.current_thread() is not threading.main_thread():
+            return
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) in (signal.default_int_handler, signal.SIG_DFL):
+                previous = signal.signal(number, self._interrupt)
+                config.add_cleanup(partial(_restore, number, previous))
+
+    def _interrupt(self, *_: object) -> None:
+        __tracebackhide__ = True
+        if time.monotonic() >= self._deaf_until:
+            self._go_deaf()
+            raise KeyboardInterrupt
+
+    def _go_deaf(self) -> None:
+        self._deaf_until = time.monotonic() + _DEAF_SECONDS
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_sessionstart(self) -> Generator[None]:
+        """Workers start here and inherit the mask: in Python's start, Ctrl-C is a traceback."""
+        _mask(block=True)
+        return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        _mask(block=False)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self) -> Generator[None]:
+        self._go_deaf()
+        return (yield)
+
+    def pytest_unconfigure(self) -> None:
+        self._go_deaf()
+        _mask(block=False)
+
+
+class WorkerSignals:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        _mask(block=False)
+
+
+def _restore(number: int, handler: Any) -> None:
+    signal.signal(number, handler)
+
+
+def _mask(*, block: bool) -> None:
+    __tracebackhide__ = True
+    if hasattr(signal, "pthread_sigmask"):  # Windows has none.
+        signal.pthread_sigmask(signal.SIG_BLOCK if block else signal.SIG_UNBLOCK, [signal.SIGINT])
