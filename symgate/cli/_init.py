@@ -1,0 +1,103 @@
+"""`symgate init`: the suite and the nightly gate, in a team's own repository."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from symgate._files import short
+from symgate._text import one_line
+from symgate.cli._shared import say
+
+_TRIAL_SECONDS = 120
+_EXAMPLE = "-m multiplication --model automaton"
+
+
+def init(
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="DIR", help="Default: the project's top folder."),
+    ] = None,
+    sharded: Annotated[
+        bool, typer.Option("--sharded", help="Write the workflow that has a job for each task.")
+    ] = False,
+) -> None:
+    """Set up a repository: settings, suite and nightly workflow. Overwrites nothing."""
+    from symgate.settings._read import find_root, read_project
+    from symgate.starter._files import SETTINGS, WORKFLOW, starter_files, write_new
+    from symgate.starter._source import install_source
+
+    root = output.absolute() if output else find_root(Path.cwd())
+    project, source = read_project(root), install_source()
+    theirs = project.file if project.root == root else None
+    files = starter_files(
+        sharded=sharded, source=source, settings=theirs.name if theirs else SETTINGS
+    )
+    if theirs:
+        del files[SETTINGS]
+        say(f"kept   {short(theirs)}")
+    for name, text in files.items():
+        say(f"{'wrote' if write_new(root / name, text) else 'kept':<6} {short(root / name)}")
+    say("")
+    for line in _how_to_run(root):
+        say(line)
+    pin = f"Pin your model in {short(theirs or root / SETTINGS)}, as the id of [models.prod]."
+    if theirs and "prod" not in project.settings.models:
+        table = "tool.symgate.models.prod" if theirs.name == "pyproject.toml" else "models.prod"
+        pin = f'Pin your model: add [{table}] with id = "PROVIDER:ID" to {short(theirs)}.'
+    install = (
+        f"The workflow installs {source}; if that is private, set the secret SYMGATE_SOURCE."
+        if source
+        else "Set the repository variable SYMGATE_SOURCE to symgate's git URL or wheel, for pip."
+    )
+    steps = (
+        pin,
+        "Record its baseline: symgate run --model prod; symgate baseline accept --as prod",
+        f"Check the spend cap in {WORKFLOW}, and add your provider's key as a repository secret.",
+        install,
+        "Commit these files and the baseline.",
+    )
+    say("\nTo gate a model every night:")
+    for number, step in enumerate(steps, 1):
+        say(f"  {number}. {step}")
+
+
+def _how_to_run(root: Path) -> Iterator[str]:
+    """Only pytest knows what this project's settings and conftests allow, so it is asked."""
+    if (fault := _trial(root)) is None:
+        yield f"Try it on a free, simulated model: pytest {_EXAMPLE}"
+    elif _trial(root, "tests_symbolic") is None and "unrecognized arguments" in fault:
+        yield 'Add "tests_symbolic" to `testpaths` in your pytest settings: a bare `pytest` will'
+        yield "still skip it. Until then, name the folder. Try it on a free, simulated model:"
+        yield f"  pytest tests_symbolic {_EXAMPLE}"
+    else:
+        yield f"Plain pytest cannot run the suite here: {fault}"
+        yield "Use `symgate run`, which leaves your pytest settings and conftests out. Try it on a"
+        yield f"free, simulated model: symgate run {_EXAMPLE}"
+
+
+def _trial(root: Path, *paths: str) -> str | None:
+    """What keeps pytest from collecting the suite, if anything."""
+    flags = ["--collect-only", "-q", "-m", "multiplication", "--model=automaton", "--baseline=none"]
+    try:
+        done = subprocess.run(
+            [sys.executable, "-m", "pytest", *paths, *flags],
+            cwd=root,
+            env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_TRIAL_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return f"it did not collect the tests in {_TRIAL_SECONDS} s."
+    if done.returncode == 0:
+        return None
+    lines = (done.stderr.strip() or done.stdout.strip() or "it failed").splitlines()
+    cause = next((line for line in reversed(lines) if "error" in line.lower()), lines[-1])
+    return one_line(cause.removeprefix("ERROR: "), 300)

@@ -1,0 +1,1 @@
+"""What `symgate init` puts in a team's repository."""

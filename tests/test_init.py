@@ -1,0 +1,154 @@
+"""`symgate init`, in repositories that have tests, flags and settings of their own."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+
+from symgate.starter import _conftest
+from symgate.starter._files import WORKFLOW, starter_files, write_new
+from symgate.starter._source import requirement
+from symgate.tasks._catalogue import TASKS
+
+SUITE = ["-m", "multiplication", "--model", "automaton", "--samples", "2", "--levels", "2"]
+THEIR_FLAG = """
+import pytest
+
+def pytest_addoption(parser):
+    parser.addoption("--model", default="theirs")
+
+@pytest.fixture
+def model(request):
+    return request.config.getoption("--model")
+"""
+THEIR_TEST = """
+def test_theirs(model, pytestconfig):
+    assert model in ("theirs", "resnet")
+    assert not pytestconfig.pluginmanager.has_plugin("symgate.plugin")
+"""
+
+
+@pytest.fixture
+def team(project):
+    """An empty repository."""
+    shutil.rmtree(project.path / "tests_symbolic")
+    for name in ("conftest.py", "tox.ini"):
+        (project.path / name).unlink()
+    return project
+
+
+def write(team, files):
+    for name, text in files.items():
+        assert write_new(team.path / name, text)
+
+
+def set_up(team):
+    """What init writes, without the second that its trial of pytest takes."""
+    write(team, starter_files(sharded=False, source=None, settings="symgate.toml"))
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def test_init_makes_pytest_run_the_suite_and_overwrites_nothing(team):
+    write(team, {"tests/test_multiplication.py": "def test_theirs(): pass", WORKFLOW: "theirs"})
+    write(team, {"conftest.py": "", "pyproject.toml": "[tool.symgate]\nseed = 7\n"})
+    before = contents(team.path)
+
+    done = team.symgate("init")
+
+    assert done.code == 0
+    assert before.items() <= contents(team.path).items()
+    for line in ("kept   pyproject.toml", f"kept   {WORKFLOW}", "wrote  ci/nightly.py"):
+        assert line in done.output
+    assert ": pytest -m multiplication --model automaton" in done.output
+    assert "add [tool.symgate.models.prod]" in done.output
+    assert not (team.path / "symgate.toml").exists()
+    for paths in ([], ["."]):
+        ran = team.pytest(*paths, *SUITE)
+        assert (ran.code, ran.summary["seed"]) == (0, 7), ran.output
+    assert "collected 1 item\n" in team.pytest().output
+    assert "--model" in team.pytest("-m", "multiplication").output
+
+
+@pytest.mark.parametrize("place", ["conftest.py", "tests/conftest.py", "tests_z/conftest.py"])
+def test_their_own_model_flag_is_left_to_them(team, place):
+    folder = place.rpartition("/")[0] or "tests"
+    set_up(team)
+    write(team, {place: THEIR_FLAG, f"{folder}/test_multiplication.py": THEIR_TEST})
+    for flags in ([], ["--model", "resnet"], ["--model=resnet", "."], [folder]):
+        ran = team.pytest(*flags)
+        assert (ran.code, ran.folder) == (0, None), ran.output
+        assert "1 passed in" in ran.output
+    for flags in (SUITE, SUITE[:4]):
+        ran = team.pytest(*flags)
+        assert ran.code == 4
+        assert "`symgate run`" in ran.output
+
+
+def test_init_points_to_symgate_run_where_the_flag_is_taken(team):
+    write(team, {"tests/conftest.py": THEIR_FLAG, "tests/test_suite.py": THEIR_TEST})
+    assert ": symgate run -m multiplication --model automaton" in team.symgate("init").output
+    ran = team.symgate("run", *SUITE)
+    assert (ran.code, ran.statuses) == (0, {("multiplication", 2): "passed"}), ran.output
+
+
+def test_init_says_what_testpaths_needs(team):
+    write(team, {"pytest.ini": "[pytest]\ntestpaths = tests\n", "tests/test_a.py": "def test(): 0"})
+    assert 'Add "tests_symbolic" to `testpaths`' in team.symgate("init").output
+    assert team.pytest(*SUITE).code == 0
+    (team.path / "pytest.ini").write_text("[pytest]\ntestpaths = tests tests_symbolic\n")
+    assert team.pytest("--resume").code == 0
+    assert "collected 1 item\n" in team.pytest().output
+
+
+def test_the_pinned_model_is_the_one_that_the_workflow_gates(team, server):
+    set_up(team)
+    workflow = yaml.safe_load((team.path / WORKFLOW).read_text())
+    (row,) = workflow["jobs"]["gate"]["strategy"]["matrix"]["include"]
+    ran = team.pytest(*SUITE, "--model", row["model"], "--max-cost", str(row["max-cost"]))
+    assert ran.code == 0, ran.output
+    assert {ask.model for ask in server.log} == {"claude-haiku-4-5"}
+
+
+def test_the_conftest_knows_every_built_in_task():
+    assert set(TASKS) == _conftest.TASKS
+
+
+def test_a_file_in_the_way_is_one_clear_error(team):
+    write(team, {"ci": "a file"})
+    done = team.symgate("init")
+    assert done.code == 4
+    assert "Cannot write ci/nightly.py" in done.output
+
+
+@pytest.mark.parametrize("sharded", [False, True])
+def test_the_workflow_installs_the_source_and_watches_the_settings(sharded):
+    source = "git+https://example.test/symgate@abc"
+    text = starter_files(sharded=sharded, source=source, settings="pyproject.toml")[WORKFLOW]
+    assert text.count(f"vars.SYMGATE_SOURCE || '{source}' }}}}") == 1 + sharded
+    assert "paths: [pyproject.toml]" in text
+
+
+GIT = {"vcs_info": {"vcs": "git", "commit_id": "abc"}}
+
+
+@pytest.mark.parametrize(
+    ("record", "expected"),
+    [
+        (
+            {"url": "https://me:secret@example.test/s.git", **GIT},
+            "git+https://example.test/s.git@abc",
+        ),
+        ({"url": "ssh://git@example.test/s", **GIT}, "git+ssh://git@example.test/s@abc"),
+        ({"url": "https://token@example.test:81/s.whl"}, "https://example.test:81/s.whl"),
+        ({"url": "https://example.test/s.whl?signature=secret"}, None),
+        ({"url": "https://example.test/it's.whl"}, None),
+        ({"url": "file:///home/me/symgate", **GIT}, None),
+        ([], None),
+    ],
+)
+def test_the_source_is_remote_and_has_no_credentials(record, expected):
+    assert requirement(json.dumps(record)) == expected

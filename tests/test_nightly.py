@@ -1,0 +1,224 @@
+"""The nightly script as a workflow calls it: a process of its own, against the loopback server."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from tests.conftest import REPOSITORY
+from tests.loopback import Hang, Status, Wrong
+
+SCRIPT = REPOSITORY / "ci" / "nightly.py"
+SETTINGS = """
+samples = 60
+levels = [4]
+[models.prod]
+id = "openai:gpt-4o-mini"
+attempts = 1
+"""
+NIGHT = ["--model=prod", "--baseline=prod", "--max-cost=1", "--wait=0", "-m", "multiplication"]
+# Stands in for Allure's generator, which needs Node: a page, and a line more of history.
+GENERATOR = """#!/bin/sh
+mkdir site
+echo "<head>$(wc -l < allure-history.jsonl | tr -d ' ') earlier" > site/index.html
+echo '{"uuid": "new", "timestamp": 0}' >> allure-history.jsonl
+"""
+
+
+@dataclass
+class Night:
+    folder: Path
+    process: subprocess.Popen
+
+    def ended(self):
+        self.output = self.process.communicate(timeout=300)[0]
+        self.code = self.process.returncode
+        self.page = self.folder.with_suffix(".md").read_text()
+        return self
+
+    @property
+    def summary(self):
+        return json.loads((self.folder / "run" / "summary.json").read_text())
+
+    def junit(self, tag):
+        return ElementTree.parse(self.folder / "junit.xml").findall(f".//{tag}")
+
+
+def start(project, name, *flags):
+    folder = project.path / name
+    github = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(folder.with_suffix(".md"))}
+    process = subprocess.Popen(
+        [sys.executable, SCRIPT, *flags, "-o", name],
+        env=os.environ | github,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
+    )
+    return Night(folder, process)
+
+
+def night(project, name, *flags):
+    return start(project, name, *flags).ended()
+
+
+@pytest.fixture
+def team(project, server):
+    """A project with a baseline, and with the generator's stand-in."""
+    project.configure(SETTINGS)
+    project.pytest("--model", "prod", "-m", "multiplication")
+    assert project.symgate("baseline", "accept", "--as", "prod").code == 0
+    server.log.clear()
+    generator = project.path / "node_modules" / ".bin" / "allure"
+    generator.parent.mkdir(parents=True)
+    generator.write_text(GENERATOR)
+    generator.chmod(0o755)
+    return project
+
+
+def test_three_nights(team, server):
+    green = night(team, "green", *NIGHT)
+    assert (green.code, green.summary["early_stop"]) == (0, True), green.output
+    assert "PASS" in green.page
+    assert len(server.log) < 60
+
+    server.hook = lambda ask: Wrong()
+    red = night(team, "red", *NIGHT)
+    assert red.code == 1
+    assert "FAIL" in red.page
+    assert "multiplication[4]" in red.page
+    assert red.junit("failure")
+
+    server.hook = lambda ask: Status(503)
+    dark = night(team, "dark", *NIGHT)
+    assert (dark.code, dark.summary["reason"]) == (75, "outage")
+    assert dark.output.count("test session starts") == 2
+    assert "::error::No verdict (outage)" in dark.output
+    assert "NO VERDICT (outage)" in dark.page.splitlines()[0]
+    assert dark.junit("error")
+    assert not dark.junit("failure")
+
+    for earlier, each in enumerate([green, red, dark]):
+        assert each.page == (each.folder / "summary.md").read_text()
+        assert "could not be made" not in each.page
+        assert "multiplication" in (each.folder / "report.html").read_text()
+        assert f">{earlier} earlier" in (each.folder / "allure.html").read_text()
+
+
+def test_an_outage_that_ends_is_resumed_and_a_broken_report_changes_nothing(team, server):
+    def first_try_only(ask):
+        return Status(503) if ask.attempt == 2 and len(server.log) > 3 else None
+
+    server.hook = first_try_only  # The baseline's run was each problem's first attempt.
+    (team.path / "node_modules/.bin/allure").write_text("#!/bin/sh\nexit 1\n")
+    done = night(team, "night", *NIGHT)
+    assert (done.code, done.output.count("test session starts")) == (0, 2), done.output
+    answered = [ask.user for ask in server.log if ask.status == 200]
+    assert len(answered) == len(set(answered))
+    assert not done.junit("error")
+    assert "PASS" in done.page
+    assert "allure.html could not be made" in done.page
+
+
+def test_a_cap_is_reported_and_not_resumed(team, server):
+    done = night(team, "night", *NIGHT, "--max-requests=2", "--no-allure")
+    assert (done.code, len(server.log), done.output.count("test session starts")) == (75, 2, 1)
+    assert "No verdict (cap)" in done.output
+    assert "(cap)" in done.page
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "said"),
+    [
+        ([], 4, "needs --baseline NAME"),
+        (["--baseline="], 4, "needs --baseline NAME"),
+        (["--baseline=prod", "--baseline", " None"], 4, "needs --baseline NAME"),
+        (["--baseline=prod", "--max-requests="], 4, "needs a cap"),
+        (["--baseline=prod", "--shard="], 4, "--shard is empty"),
+        (["--baseline=prod", "--replay"], 4, "Leave out --replay"),
+        (["--wait=soon"], 4, "--wait"),
+        (["--baseline=absent"], 4, "absent"),
+        (["--baseline=prod", "--version"], 75, "No verdict (crash)"),
+    ],
+)
+def test_a_night_that_cannot_gate_says_why_and_is_not_green(project, flags, code, said):
+    done = night(project, "night", "--model=automaton", "--max-requests=9", *flags)
+    assert done.code == code
+    assert done.page.startswith("## No verdict")
+    assert said in done.page
+
+
+def test_an_earlier_night_is_left_alone(project):
+    project.pytester.mkdir("night").joinpath("summary.md").write_text("PASS")
+    done = night(project, "night", *NIGHT)
+    assert (done.code, (done.folder / "summary.md").read_text()) == (4, "PASS")
+    assert "not empty" in done.page
+
+
+@pytest.mark.parametrize(
+    ("victim", "code", "said"),
+    [("run", 75, "(crash)"), ("all", -9, "(crash)"), ("cancelled", 2, "No verdict")],
+)
+def test_a_night_that_is_stopped_is_reported(team, server, victim, code, said):
+    (team.path / "tests_symbolic" / "conftest.py").write_text(
+        "import os, pathlib; pathlib.Path('pid').write_text(str(os.getpid()))"
+    )
+    server.hook = lambda ask: Hang()
+    running = start(team, "night", *NIGHT, "--no-allure")
+    while not server.in_flight and running.process.poll() is None:
+        time.sleep(0.02)
+    if victim == "run":
+        os.kill(int((team.path / "pid").read_text()), signal.SIGKILL)
+    elif victim == "all":
+        os.killpg(running.process.pid, signal.SIGKILL)
+    else:
+        running.process.terminate()
+    done = running.ended()
+    assert done.code == code, done.output
+    assert said in done.page.splitlines()[0]
+    assert (done.folder / "report.html").exists() == (victim != "all")
+
+
+def test_the_workflows_shards_make_the_suite_and_a_lost_one_is_no_verdict(project):
+    project.configure("model = 'automaton'\nsamples = 15\nlevels = [4]\nearly_stop = true")
+    project.pytest("--no-early-stop")
+    project.symgate("baseline", "accept", "--as", "prod")
+    jobs = yaml.safe_load((REPOSITORY / "ci" / "nightly-sharded.yml").read_text())["jobs"]
+    first, *others = jobs["shard"]["strategy"]["matrix"]["tasks"]
+    shard = night(project, "s0", "--baseline=prod", "--max-requests=99", f"--shard={first}")
+    assert (shard.code, shard.summary["early_stop"]) == (0, False), shard.output
+    for number, tasks in enumerate(others, 1):
+        project.pytest(
+            "--baseline=prod", "--no-early-stop", "-m", tasks, f"--run-dir=s{number}/run"
+        )
+    shards = [f"s{number}" for number in range(1 + len(others))]
+
+    whole = night(project, "whole", "--no-allure", "--merge", *shards)
+    assert whole.code == 0, whole.output
+    assert "test_suite_pooled" in [test.get("name") for test in whole.junit("testcase")]
+
+    lacking = night(project, "lacking", "--no-allure", "--merge", "lost", *shards[1:])
+    assert lacking.code == 75
+    assert first in lacking.page
+    assert night(project, "nothing", "--merge", "lost").code == 75
+
+
+@pytest.mark.parametrize("name", ["nightly.yml", "nightly-sharded.yml"])
+def test_no_expression_reaches_a_shell_and_reports_outlive_a_red_night(name):
+    workflow = yaml.safe_load((REPOSITORY / "ci" / name).read_text())
+    steps = [step for job in workflow["jobs"].values() for step in job["steps"]]
+    assert workflow["permissions"] == {"contents": "read"}
+    assert [step for step in steps if "${{" in step.get("run", "")] == []
+    keeping = [step for step in steps if re.search("upload|save", step.get("uses", ""))]
+    assert keeping
+    assert all(step["if"].startswith("always()") for step in keeping)
