@@ -10,6 +10,14 @@ from tests.project import Project
 REPOSITORY = Path(__file__).parent.parent
 
 
+def pytest_collection_modifyitems(config, items):
+    if "exhaustive" not in config.option.markexpr:
+        config.hook.pytest_deselected(
+            items=[i for i in items if i.get_closest_marker("exhaustive")]
+        )
+        items[:] = [item for item in items if not item.get_closest_marker("exhaustive")]
+
+
 @pytest.fixture
 def project(pytester, monkeypatch):
     """A folder laid out like a checkout, in which the suite runs."""
