@@ -5,7 +5,8 @@ import shlex
 import signal
 import sys
 import tomllib
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,7 +24,12 @@ if TYPE_CHECKING:
 
 _NOT_SETTINGS = ("task", "output", "resume", "replay")
 # Whatever the configuration says of the gate, a search only measures, and waits for no batch.
-_MEASURING = {"threshold": "none", "baseline": "none", "early_stop": False, "batch": False}
+_MEASURING: dict[str, Any] = {
+    "threshold": "none",
+    "baseline": "none",
+    "early_stop": False,
+    "batch": False,
+}
 
 
 class Command(TyperCommand):
@@ -116,19 +122,38 @@ def _search(search: "FrontierRun") -> "Summary":
     from symgate.plugin._progress import ProgressLine
 
     run = search.run
-    try:
-        with ExitStack() as cleanup:
-            with suppress(ValueError):  # Only the main thread has signals.
-                before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-                cleanup.callback(signal.signal, signal.SIGTERM, before)
-            lines = opening(run.setup, run.estimator.price, len(search.trails), search.budget)
-            say("\n".join(lines))
-            sys.stdout.flush()
-            cleanup.callback(ProgressLine(run.engine.progress, lambda: False).close)
-            search.search()
-    finally:
-        summary = search.finish()
+    say("\n".join(opening(run.setup, run.estimator.price, len(search.trails), search.budget)))
+    sys.stdout.flush()
+    progress = ProgressLine(run.engine.progress, lambda: False)
+    with _on_signals(signal.SIG_IGN):  # A second Ctrl-C must not cost the run its summary.
+        try:
+            with _on_signals(signal.default_int_handler):
+                search.search()
+        finally:
+            progress.close()
+            summary = search.finish()
     return summary
+
+
+@contextmanager
+def _on_signals(handler: Any) -> Iterator[None]:
+    with ExitStack() as cleanup:
+        with suppress(ValueError):  # Only the main thread has signals.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                cleanup.callback(signal.signal, number, signal.signal(number, handler))
+        yield
+
+
+def _resume_command(search: "FrontierRun", summary: "Summary") -> str:
+    setup = search.run.setup
+    words = ["symgate frontier", shlex.quote(f"--resume={short(setup.folder)}")]
+    if summary.reason == "cap" and setup.settings.max_requests is not None:
+        left = sum(search.budget - trail.replied for trail in search.trails if not trail.finished)
+        enough = max(setup.settings.max_requests, summary.usage.requests + left * 3 // 2)
+        words.append(f"--max-requests={enough}")
+    if summary.reason == "cap" and setup.settings.max_cost is not None:
+        words.append("--max-cost=...")
+    return " ".join(words + [f"{flag}=..." for flag in search.run.info.withheld])
 
 
 def _conclude(search: "FrontierRun", summary: "Summary", output: Path | None) -> None:
@@ -143,9 +168,8 @@ def _conclude(search: "FrontierRun", summary: "Summary", output: Path | None) ->
     if table := levels_table(search.trails):
         say(f"\nLevels for a sensitive gate, to paste into symgate.toml:\n\n{table}")
     if summary.message:
-        secrets = "".join(f" {flag}=..." for flag in search.run.info.withheld)
         say(f"{headline(summary)}\n{summary.message}")
-        say(f"To go on: symgate frontier {shlex.quote(f'--resume={folder}')}{secrets}")
+        say(f"To go on: {_resume_command(search, summary)}")
     say(f"The run is in {folder}; for a page to read: symgate report {shlex.quote(folder)}")
     if output is not None and table:
         write_text(output, table)

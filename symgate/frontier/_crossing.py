@@ -52,7 +52,8 @@ def crossing(points: Sequence[Point]) -> Crossing:
     if not asked:
         raise ValueError("No level has an answered problem, so there is no crossing to find.")
     lowest, highest = asked[0][0], asked[-1][0]
-    low, level, high = map(fit(asked).quantile, (0.025, 0.5, 0.975))
+    curve = fit(asked)
+    low, level, high = curve.quantile(0.025), curve.estimate, curve.quantile(0.975)
     closed_low = float(min(low, highest)) if low >= lowest else None
     closed_high = float(max(high, lowest)) if high <= highest else None
     # A fitted curve must fall somewhere, but a crossing is claimed only if one was seen.

@@ -38,6 +38,15 @@ class Fit:
         left, right = self.log_levels[after - 1 : after + 1]
         return exp(left + (right - left) * (chance - start) / (end - start))
 
+    @property
+    def estimate(self) -> float:
+        """The level with the least expected squared relative error, were the posterior log-normal.
+
+        That is a little under the median: twice the true level is off by 100%, and half by 50%.
+        """
+        spread = log(self.quantile(0.84) / self.quantile(0.16)) / 2
+        return max(self.quantile(0.5) * exp(-1.5 * spread**2), self.quantile(0.4))
+
     def level_at(self, rate: float) -> float:
         """Roughly where the pass rate is `rate`."""
         return self.quantile(0.5) * exp(log(log(rate) / log(0.5)) / self.slope)

@@ -47,44 +47,46 @@ class FrontierRun:
         self._setup = replace(setup, suite=self._suite)
         self.budget = setup.settings.budget or DEFAULT_BUDGET
         self.trails = [Trail(old.tasks[name]) for name in tasks]
-        self.interrupted = False
+        self.interrupted = self._over = False
+        self._threads = ThreadPoolExecutor(len(tasks), "symgate-frontier")
         self._recorded = recorded_halt(setup.source) if setup.source and not setup.spec else None
         self.run = Run(self._setup, self._describe())
 
     def search(self) -> None:
-        engine = self.run.engine
-        engine.start()
-        with ThreadPoolExecutor(len(self.trails), "symgate-frontier") as threads:
-            try:
-                for done in as_completed([threads.submit(self._follow, t) for t in self.trails]):
-                    done.result()
-            except KeyboardInterrupt:
-                self.interrupted = True
-                engine.interrupt()
-            except BaseException:
-                engine.interrupt()
-                raise
+        self.run.engine.start()
+        try:
+            for done in as_completed([self._threads.submit(self._follow, t) for t in self.trails]):
+                done.result()
+        except KeyboardInterrupt:
+            self.interrupted = True
 
     def finish(self) -> Summary:
+        self._over = True
         self.run.info = self._describe()
         broken = INTERRUPTED if self.interrupted else None
         lacking = any(t.replied < t.planned for trail in self.trails for t in trail.levels.values())
         if not broken and not lacking and not all(trail.finished for trail in self.trails):
             broken = self.run.engine.halt or self._recorded or _UNFINISHED
         warnings = [warning for trail in self.trails if (warning := trail.warning())]
-        return self.run.finish(Ending(broken=broken, warnings=warnings))
+        with self._threads:  # Those that still wait for replies are let go as the engine closes.
+            return self.run.finish(Ending(broken=broken, warnings=warnings))
 
     def _follow(self, trail: Trail) -> None:
         engine, name = self.run.engine, trail.task.name
         while sizes := trail.next_sizes(self.budget):
             for level, size in sizes.items():
                 self._suite.grow(Case(name, level), size)
+            if self._over:
+                return
+            trail.plan(sizes)
             engine.add([GateTest(Scope(name, n), {Case(name, n): sizes[n]}) for n in sizes])
             results = {level: engine.result(Scope(name, level))[0] for level in sizes}
-            for level, got in results.items():
-                if got.asked:
-                    replied = got.asked - got.errors
-                    trail.levels[level] = Tally(sizes[level], replied, got.correct, got.truncated)
+            tallies = {
+                level: Tally(sizes[level], got.asked - got.errors, got.correct, got.truncated)
+                for level, got in results.items()
+            }
+            unasked = [level for level, got in results.items() if not got.asked]
+            trail.levels = {n: t for n, t in (trail.levels | tallies).items() if n not in unasked}
             # Timeouts pick the hard problems, so going on without them would flatter the model.
             if any(got.status is Status.ERROR for got in results.values()):
                 return

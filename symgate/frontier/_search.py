@@ -46,6 +46,8 @@ def _settled(task: Task, asked: list[Point]) -> bool:
     """Whether the crossing surely lies outside all the levels that the task has."""
     if sum(count for _, _, count in asked) < ENOUGH_TO_STOP:
         return False
+    if asked[0][0] > task.min_level and asked[-1][0] < task.max_level:
+        return False
     found = crossing(asked)
     return (found.surely_above and found.highest >= task.max_level) or (
         found.surely_below and found.lowest <= task.min_level
@@ -63,7 +65,7 @@ def _requests(task: Task, asked: list[Point]) -> Sequence[float]:
     # Early rounds are small, since they are aimed badly.
     size = min(max(sum(count for _, _, count in asked) // 3, _SMALLEST_ROUND), _LARGEST_ROUND)
     # Asking on both sides of the estimate also measures the slope, which the interval needs.
-    sides = [_snapped(min(curve.quantile(chance), 2 * highest)) for chance in (0.25, 0.85)]
+    sides = [_snapped(min(curve.quantile(chance), 2 * highest)) for chance in (0.15, 0.9)]
     if round(sides[0]) == round(sides[1]):
         below = int(min(curve.quantile(0.5), 2 * highest))
         sides = [below, below + 1] if below < 20 else sides

@@ -15,15 +15,16 @@ _MATTERS = 0.1
 
 class Tally(NamedTuple):
     planned: int
-    replied: int
-    correct: int
-    truncated: int
+    replied: int = 0
+    correct: int = 0
+    truncated: int = 0
 
 
 @dataclass
 class Trail:
     task: Task
     levels: dict[int, Tally] = field(default_factory=dict)
+    """Replaced and never changed, since an interrupted run reads it from another thread."""
     finished: bool = False
 
     @property
@@ -65,6 +66,12 @@ class Trail:
         return {
             level: count + (self.levels[level].planned if level in self.levels else 0)
             for level, count in next_round(self.task, self.points, budget - self.replied)
+        }
+
+    def plan(self, sizes: dict[int, int]) -> None:
+        self.levels = self.levels | {
+            level: self.levels.get(level, Tally(0))._replace(planned=size)
+            for level, size in sizes.items()
         }
 
     def warning(self) -> str | None:

@@ -37,7 +37,8 @@ def candidate(task: Task, lowest: int, highest: int, choose: Callable[[int], int
             offset = offset * 10 + choices[-1]
         return low + offset % (high - low + 1)
 
-    level = draw(lowest, highest)
+    # Half go to the highest level, where a miss is likeliest.
+    level = min(draw(lowest, 2 * highest - lowest), highest)
     problem = task.generate(Dice(draw), level)
     return Candidate(level, len(choices), tuple(choices), problem)
 
