@@ -40,8 +40,9 @@ class AllureLabels:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         allure.dynamic.parameter("model", self._brief.model.title)
-        allure.dynamic.label(RUN_LABEL, self._brief.run_id)
-        allure.dynamic.label(TEST_LABEL, printable(item.nodeid.split("::", 1)[-1]))
+        name = printable(item.nodeid.split("::", 1)[-1])
+        for label, value in ((RUN_LABEL, self._brief.run_id), (TEST_LABEL, name)):
+            allure.dynamic.label(label, value)  # type: ignore[no-untyped-call]
 
 
 def complete_allure(config: pytest.Config, run_folder: Path, summary: Summary) -> None:

@@ -77,9 +77,12 @@ def _generate(
     complete_results(results, run)
     history.write_text(_lines(earlier), encoding="utf-8")
     config = json.loads((configuration_folder() / "allurerc.json").read_bytes())
-    name = f"{run.title}, {run.started}"
-    config |= {"name": name, "output": str(site), "historyPath": str(history)}
-    config["plugins"]["allure2"]["options"]["reportName"] = name
+    config |= {
+        "name": f"{run.title}, {run.started}",
+        "output": str(site),
+        "historyPath": str(history),
+    }
+    config["plugins"]["allure2"]["options"]["reportName"] = run.title
     (scratch / "allurerc.json").write_text(json.dumps(config), encoding="utf-8")
     # Allure's own variables can make it publish the report to a service.
     variables = {key: value for key, value in os.environ.items() if not key.startswith("ALLURE_")}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import log
 
 from symgate._text import one_line, percent
@@ -33,6 +34,8 @@ class Line:
     style: int
     """The run's place in the report, which picks its colour, marker and dashes."""
     dots: list[Dot]
+    joined: bool
+    """A search asks too few problems a level for the zigzag between them to mean anything."""
     crossing: tuple[float, float, float] | None
     """Where the pass rate crosses 50%, between the ends of its interval."""
 
@@ -119,7 +122,7 @@ def _curve(task: str, runs: Sequence[StoredRun]) -> Curve:
         chomsky_class=lead.chomsky_class(task),
         ticks=_ticks(levels, x_of, trained),
         lines=lines,
-        banded=len(runs) == 1 and len(lines[0].dots) > 1 and lead.info.command != "frontier",
+        banded=len(runs) == 1 and len(lines[0].dots) > 1 and not lead.searches,
         baseline=[
             (x_of(case.level or 0), y_of(case.baseline_rate))
             for case in (compared.tasks.get(task, []) if compared else [])
@@ -176,9 +179,9 @@ def _line(style: int, run: StoredRun, task: str, x_of: _Scale, shift: float) -> 
     ]
     found = run.summary.breaking_points.get(task)
     if found is None or found.level is None:
-        return Line(style, dots, None)
+        return Line(style, dots, not run.searches, None)
     low, high = x_of(found.low or found.lowest), x_of(found.high or found.highest)
-    return Line(style, dots, (low, x_of(found.level), high))
+    return Line(style, dots, not run.searches, (low, x_of(found.level), high))
 
 
 def _thresholds(
@@ -186,7 +189,7 @@ def _thresholds(
 ) -> list[tuple[float, float, float]]:
     """Each holds halfway to the next level; equal neighbours join, so that dashes run on."""
     xs = [x_of(level) for level in levels]
-    edges = [LEFT, *(round((a + b) / 2, 1) for a, b in zip(xs, xs[1:], strict=False)), RIGHT]
+    edges = [LEFT, *(round((a + b) / 2, 1) for a, b in pairwise(xs)), RIGHT]
     bars = {(c.threshold, levels.index(c.level or 0)) for c in cases if c.threshold}
     stretches: list[tuple[float, float, float]] = []
     for threshold, place in sorted(bars):

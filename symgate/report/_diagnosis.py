@@ -1,8 +1,10 @@
 """Whether it was the model, in words. The summary has decided; this only gathers its facts."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from symgate._files import short
 from symgate._text import counted, one_line
 from symgate.report._misses import blamed_outcomes, case_of
 from symgate.report._stored import StoredRun
@@ -28,6 +30,8 @@ class Diagnosis:
     question: str
     answer: str
     facts: list[str]
+    resume: str = ""
+    """The command that asks what is missing."""
 
 
 def diagnose(run: StoredRun) -> Diagnosis | None:
@@ -38,7 +42,7 @@ def diagnose(run: StoredRun) -> Diagnosis | None:
         answer = (
             "The run did not finish." if unfinished else _REASONS[summary.reason or Reason.CRASH]
         )
-        return Diagnosis("Why is there no verdict?", answer, list(_gaps(run)))
+        return Diagnosis("Why is there no verdict?", answer, list(_gaps(run)), _resume(run))
     if not run.failures:
         return None
     return Diagnosis("Was it the model?", _answer(run), list(_evidence(run)))
@@ -48,10 +52,10 @@ def _answer(run: StoredRun) -> str:
     excuses = [test.explained_by for test in run.failures if test.explained_by]
     if not excuses:
         return "Yes. It gave wrong answers."
-    commonest = _EXCUSES[max(sorted(set(excuses)), key=excuses.count)]
     if len(excuses) == len(run.failures):
-        return f"Not its arithmetic. {commonest}"
-    return f"Partly. In {len(excuses)} of {len(run.failures)} failed tests: {commonest.lower()}"
+        commonest = _EXCUSES[max(sorted(set(excuses)), key=excuses.count)]
+        return f"Mostly not its arithmetic. {commonest}"
+    return f"Yes, but {len(excuses)} of {len(run.failures)} failures are mostly not wrong answers."
 
 
 def _evidence(run: StoredRun) -> Iterator[str]:
@@ -61,7 +65,7 @@ def _evidence(run: StoredRun) -> Iterator[str]:
     by_threshold = any(test.cause is Cause.THRESHOLD for test in run.failures)
     problems = counted(counts.total(), "missed problem" if by_threshold else "lost problem")
     mix = ", ".join(f"{n:,} {outcome.replace('_', ' ')}" for outcome, n in counts.most_common())
-    yield f"The failed tests have {problems}: {mix}."
+    yield f"{problems} in the failed tests: {mix}."
     if errors := sum(case.errors for case in summary.cases):
         yield (
             f"{counted(errors, 'problem')} got no reply. The failed tests fail even with those "
@@ -83,8 +87,12 @@ def _gaps(run: StoredRun) -> Iterator[str]:
     cases = run.summary.cases
     if run.summary.message:
         yield one_line(run.summary.message, 600)
-    if cases:
+    if cases and not run.searches:
         replied = sum(case.asked - case.errors for case in cases)
         yield f"{replied:,} of {counted(sum(c.problems for c in cases), 'problem')} got a reply."
-    if run.info.command != "frontier":
-        yield f"To ask only what is missing: symgate run --resume={run.info.id}"
+
+
+def _resume(run: StoredRun) -> str:
+    command = "frontier" if run.searches else "run"
+    secrets = "".join(f" {flag}=..." for flag in run.info.withheld)
+    return f"symgate {command} {shlex.quote(f'--resume={short(run.folder)}')}{secrets}"

@@ -4,7 +4,7 @@ import json
 
 from pydantic import JsonValue
 
-from symgate._text import one_line
+from symgate._text import counted, one_line
 from symgate.report._curves import size_words
 from symgate.report._stored import StoredRun
 from symgate.runs._summary import OtherTest
@@ -15,6 +15,9 @@ _WORST_FIRST = ("failed", "error", "xfailed", "passed", "skipped")
 def facts(run: StoredRun) -> dict[str, str]:
     summary, info, baseline = run.summary, run.info, run.info.baseline
     origin = "Merged from" if info.command == "merge" else "Replies from"
+    asked = f"{summary.profile} profile, {counted(summary.samples, 'sample')}"
+    if not summary.cases or run.searches:
+        asked = "as the search chose them" if run.searches else "as the tests chose them"
     found = {
         "Run": info.id,
         "Started": run.started,
@@ -26,7 +29,7 @@ def facts(run: StoredRun) -> dict[str, str]:
         "Tuned from": info.training.base if info.training else "",
         "Settings": _pairs(summary.settings),
         "Sent": _pairs(summary.sent),
-        "Problems": f"{summary.profile} profile, {summary.samples} samples, seed {summary.seed}",
+        "Problems": f"{asked}, seed {summary.seed}",
         "Baseline": f"{summary.baseline}, from {baseline.model.title}" if baseline else "none",
         "Changed": "; ".join(summary.differences),
         "Gate": f"alpha {info.alpha:g}, tolerance {info.tolerance:g}" if baseline else "",

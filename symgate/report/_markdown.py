@@ -8,14 +8,14 @@ from symgate.report._diagnosis import diagnose
 from symgate.report._facts import other_tests
 from symgate.report._headline import comparison_line, findings, outcomes_line, usage_line
 from symgate.report._notes import p_text
-from symgate.report._stored import StoredRun, rate_words, shortfall, status_words
+from symgate.report._stored import StoredRun, bar_name, rate_words, shortfall, status_words
 from symgate.report._tuning import Tuning, tunings
 from symgate.runs._summary import Cause, Result
 
 MOST_BYTES = 60_000
 """A comment holds 65,536 characters, and a job summary 1 MiB."""
 _ROWS, _NOTES, _COLUMNS = 20, 5, 12
-_ICONS = {"pass": "✅", "fail": "❌", "error": "⚠️"}
+_ICONS = {"pass": "✅", "fail": "❌", "error": "⚠️", "measured": "📏"}
 _MARKS = {"failed": "**{} F**", "error": "{} E", "xfailed": "{} x", "passed": "{}"}
 _SHORTENED = "Shortened to fit. `symgate report` writes the whole page."
 _PLAIN = re.compile(r"\(?(?!www\.|gh-)(?:[^\W_]|[-+.,%=/'])*[).,;:]*|->|<=?|\(?\$[\d,.]+\)?", re.I)
@@ -77,20 +77,25 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) ->
 
 
 def _overview(runs: Sequence[StoredRun]) -> str:
-    rows = ([text(run.title), f"{_ICONS[run.summary.verdict]} {run.standing[0]}"] for run in runs)
+    rows = ([text(run.title), f"{_ICONS[run.tone]} {run.standing[0]}"] for run in runs)
     return _table(["Run", "Verdict"], rows, left=2)
 
 
 def _verdict(run: StoredRun) -> Iterator[str]:
     summary, (word, sentence) = run.summary, run.standing
-    yield f"## {_ICONS[summary.verdict]} {word}: {text(sentence)}"
+    yield f"## {_ICONS[run.tone]} {word}: {text(sentence)}"
     yield f"{text(comparison_line(summary))} Run {_code(one_line(summary.run))}, {run.started}."
     if found := diagnose(run):
         yield f"**{found.question}** {found.answer}"
         yield "\n".join(f"- {text(fact)}" for fact in found.facts)
+        if found.resume:
+            yield f"To ask only what is missing: {_code(one_line(found.resume, 1000))}"
+    if run.searches:
+        yield "\n".join(f"- {_breaking_point(run, task)}" for task in summary.breaking_points)
     yield from (f"> **Warning:** {text(warning)}" for warning in summary.warnings[:_NOTES])
     if run.failures:
-        head = ["Failed test", "Cause", "Bar", "Now", "Points down (95% interval)", "Lost, gained"]
+        bar = bar_name(run.failures)
+        head = ["Failed test", "Cause", bar, "Now", "Points down (95% interval)", "Lost, gained"]
         yield _table(head, map(_failure, run.failures[:_ROWS]), left=2)
         if more := len(run.failures[_ROWS:]):
             yield f"And {counted(more, 'more failed test')}."
@@ -133,7 +138,7 @@ def _folded(title: str, blocks: Iterable[str]) -> str:
 
 
 def _levels(run: StoredRun, task: str) -> Iterator[str]:
-    trained, unit = run.trained_levels(task), run.info.tasks[task].unit
+    trained = run.trained_levels(task)
     for start in range(0, len(run.tasks[task]), _COLUMNS):
         cases = run.tasks[task][start : start + _COLUMNS]
         rows = [["pass rate", *(_MARKS[case.status].format(_now(case)) for case in cases)]]
@@ -144,8 +149,13 @@ def _levels(run: StoredRun, task: str) -> Iterator[str]:
         if run.info.training:
             rows.append(["tuning", *("trained" if c.level in trained else "unseen" for c in cases)])
         yield _table([text(task), *(str(case.level) for case in cases)], rows)
-    if crossing := run.summary.breaking_points.get(task):
-        yield text(f"Breaking point, in {unit} (95% interval): {crossing}.")
+    if task in run.summary.breaking_points and not run.searches:
+        yield _breaking_point(run, task)
+
+
+def _breaking_point(run: StoredRun, task: str) -> str:
+    unit, crossing = run.info.tasks[task].unit, run.summary.breaking_points[task]
+    return text(f"Breaking point of {task}, in {unit} (95% interval): {crossing}.")
 
 
 def _tuning(tuning: Tuning) -> str:

@@ -52,7 +52,7 @@ def blamed_outcomes(run: StoredRun, cases: list[Result]) -> Counter[Outcome]:
 
 
 def examples(run: StoredRun, most: int) -> list[Row]:
-    """Taken in turn from the failed cases and then from the rest, so that none crowds others out."""
+    """In turn from the failed cases and then from the rest, so that none crowds others out."""
     cases = sorted(run.summary.cases, key=lambda test: -shortfall(test))
     chosen: list[tuple[Case, int]] = []
     for failed in (True, False):

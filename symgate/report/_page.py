@@ -19,7 +19,7 @@ from symgate.report._misses import (
     provider_errors,
 )
 from symgate.report._notes import p_text
-from symgate.report._stored import StoredRun, rate_words, shortfall, status_words
+from symgate.report._stored import StoredRun, bar_name, rate_words, shortfall, status_words
 from symgate.report._templates import environment
 from symgate.report._tuning import tunings
 from symgate.runs._summary import Result
@@ -67,7 +67,7 @@ def page(runs: Sequence[StoredRun]) -> str:
             "--format csv."
         )
     drawn = curves(runs)
-    words = (clipped, counted, dollars, duration, one_line, p_text, percent, points)
+    words = (bar_name, clipped, counted, dollars, duration, one_line, p_text, percent, points)
     readers = (
         *(blamed_outcomes, costs, diagnose, examples, facts, findings, first_wrong_digit),
         *(mix, other_tests, provider_errors, rate_words, shortfall, status_words, usage_line),

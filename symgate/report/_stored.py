@@ -62,9 +62,18 @@ class StoredRun:
     def standing(self) -> tuple[str, str]:
         """The headline's verdict, and the sentence after it."""
         word, _, rest = headline(self.summary).partition(": ")
-        if self.info.command == "frontier" and self.summary.verdict == "pass":
-            rest = "a search for each task's breaking point, in which nothing can fail."
+        if self.searches and self.summary.verdict == "pass":
+            rest = "a search for breaking points, which cannot fail."
         return word, rest[:1].upper() + rest[1:]
+
+    @property
+    def tone(self) -> str:
+        """The verdict, but a run in which nothing could fail is not shown as green."""
+        return "measured" if self.standing[0] == "MEASURED" else self.summary.verdict
+
+    @property
+    def searches(self) -> bool:
+        return self.info.command == "frontier"
 
     @property
     def started(self) -> str:
@@ -106,6 +115,12 @@ def shortfall(test: Result) -> float:
     if test.cause is Cause.THRESHOLD or test.drop is None:
         return (test.threshold or 0) - (test.pass_rate or 0)
     return test.drop
+
+
+def bar_name(failures: Sequence[Result]) -> str:
+    """What these tests fell short of."""
+    names = {"baseline" if test.cause is Cause.REGRESSION else "threshold" for test in failures}
+    return " or ".join(sorted(names)).capitalize()
 
 
 def status_words(test: Result) -> str:
