@@ -4,7 +4,7 @@ A 429 may mean "too many at once" or be mere chance, and only the first should s
 takes a slot away, and what differs is how fast replies earn slots back. A bold pacer gains a slot a
 reply, which outruns chance, and against a full server gets half its requests refused. That is how
 it knows one, and turns careful: a slot in 16 replies, so about as few requests are wasted. It turns
-bold again when refusals cease, or when they go on far below what the server was seen to take.
+bold again when refusals cease, or go on, scattered, far below what the server was seen to take.
 """
 
 import random
@@ -16,8 +16,8 @@ from model_fixtures._errors import ErrorKind, ModelError
 _START = 16
 _CAREFUL_REPLIES = 16
 _FAR_BELOW = 0.7
-_PATIENCE = (16, 128)
-"""Replies before turning bold again: it doubles, up to the second, when boldness ends sooner."""
+_PATIENCE = (32, 128)
+"""Replies in a row that show a limit has lifted. It doubles, up to the second, with each try."""
 # A running log-likelihood ratio (CUSUM): are half of all requests refused, or a fifth?
 _REFUSAL_WEIGHT, _REPLY_WEIGHT = log(0.5 / 0.2), log(0.5 / 0.8)
 _CONVINCED = 4.0
@@ -41,12 +41,13 @@ class Pacer:
         self.in_flight = 0
         self._gap = 60 / per_minute if per_minute else 0.0
         self._next_start = 0.0
-        self._sent = self._calm = self._seen_at_once = 0
+        self._sent = self._calm = self._seen_at_once = self._calm_at = 0
         self._replied: deque[tuple[int, int]] = deque(maxlen=2 * most)
         """Each with its number, and that of the last request to leave before it came back."""
         self._evidence = _CONVINCED * 0.9
-        self._bold, self._refused = True, False
-        self._spell, self._patience = 0, _PATIENCE[0] // 2
+        self._refused: deque[int] = deque(maxlen=24)
+        self._bold = True
+        self._patience = _PATIENCE[0]
 
     @property
     def full(self) -> bool:
@@ -79,28 +80,44 @@ class Pacer:
         if failure is None:
             self._climb(slot)
         elif failure is ErrorKind.RATE_LIMIT:
-            self.limit, self._calm, self._refused = max(1, self.limit - 1), 0, True
-            self._evidence += _REFUSAL_WEIGHT
-            if self._bold and self._evidence >= _CONVINCED:
-                least, most = _PATIENCE
-                self._patience = least if self._spell > most else min(2 * self._patience, most)
-                self._bold, self._spell = False, 0
+            self._fall(slot)
+
+    def _fall(self, slot: int) -> None:
+        self.limit, self._calm = max(1, self.limit - 1), 0
+        self._refused.append(slot)
+        self._evidence += _REFUSAL_WEIGHT
+        self._bold = self._bold and self._evidence < _CONVINCED
+
+    @property
+    def _scattered(self) -> bool:
+        """Chance picks single requests, and a full server whole bursts."""
+        following = sum(slot - 1 in self._refused for slot in self._refused)
+        return following <= len(self._refused) / 2
 
     def _climb(self, slot: int) -> None:
         self._replied.append((slot, self._sent))
         at_once = sum(other <= slot <= last for other, last in self._replied)
         self._seen_at_once = max(self._seen_at_once, at_once)
         self._calm += 1
-        self._spell += 1
         if self._refused or self._calm > _START:
             self._evidence = max(0.0, self._evidence + _REPLY_WEIGHT)
-        lifted = self._calm > _CAREFUL_REPLIES + self.limit + self._patience
-        by_chance = self._spell > self._patience and self.limit < _FAR_BELOW * self._seen_at_once
-        if not self._bold and (lifted or by_chance):
-            self._bold, self._spell, self._seen_at_once = True, 0, 0
-            self._evidence = _CONVINCED / 2
+        if not self._bold:
+            self._reconsider()
         if self._bold or self._calm % _CAREFUL_REPLIES == 0:
             self.limit = min(self.most, self.limit + 1)
+
+    def _reconsider(self) -> None:
+        if self._calm % _CAREFUL_REPLIES == 0:
+            self._calm_at = max(self._calm_at, self.limit)
+        # A busy client sees more at once than the server does, so a calm limit is better proof.
+        far_below = self.limit < _FAR_BELOW * (self._calm_at or self._seen_at_once)
+        if far_below and (self._scattered or self.limit <= 2):
+            self._seen_at_once = self._calm_at = 0
+        elif self._calm > self.limit + self._patience:
+            self._patience = min(2 * self._patience, _PATIENCE[1])
+        else:
+            return
+        self._bold, self._evidence = True, _CONVINCED / 2
 
 
 def strikes(error: ModelError) -> int:

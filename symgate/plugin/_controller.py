@@ -41,8 +41,7 @@ def lead_run(config: pytest.Config) -> None:
     flags = given_flags(config)
     resume, replay = flags.pop("resume", None), flags.pop("replay", None)
     setup = prepare(flags, config.invocation_params.dir, resume, replay)
-    if setup.spec is not None:
-        config.pluginmanager.register(Hiding(config, setup.spec), "symgate-hiding")
+    config.pluginmanager.register(Hiding(config, setup.spec), "symgate-hiding")
     config.pluginmanager.register(Controller(config, setup), CONTROLLER)
 
 

@@ -42,8 +42,7 @@ class Fixtures:
     def pytest_configure(self, config: pytest.Config) -> None:
         if packed := getattr(config, "workerinput", {}).get(WORKER_SPEC):
             config.pluginmanager.register(WorkerSignals())
-            if spec := pickle.loads(packed):
-                config.pluginmanager.register(Hiding(config, spec))
+            config.pluginmanager.register(Hiding(config, pickle.loads(packed)))
 
     @pytest.fixture
     def _symgate_engine(self) -> Engine:
@@ -77,9 +76,13 @@ class Fixtures:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
         error = call.excinfo.value if call.excinfo else None
         result = item.stash.get(RESULT, None)
+        ours = isinstance(error, ModelError) or (result is not None and call.when == "setup")
+        if call.excinfo and ours and isinstance(error, ModelError | pytest.xfail.Exception):
+            # No traceback is shown for these, and rendering pytest's frames takes long.
+            call.excinfo.traceback = call.excinfo.traceback[-1:]
+        report = yield
         told = result is not None and (not report.failed or not result.holds)
         halt = error.halt if isinstance(error, Halted) else None
         if halt == INTERRUPTED:

@@ -1,6 +1,7 @@
-"""Keeps the model's secrets out of what pytest gathers: logs, output and tracebacks."""
+"""Keeps secrets and control characters out of pytest's logs, captured output and tracebacks."""
 
 import logging
+import re
 from collections.abc import Generator
 from contextlib import suppress
 from typing import Any
@@ -9,23 +10,32 @@ import pytest
 
 from model_fixtures._secrets import redactor
 from model_fixtures._spec import ModelSpec
+from symgate._text import printable
+
+_COLOUR = re.compile(r"(\x1b\[[\d;]*m)")
 
 
 class Hiding:
-    def __init__(self, config: pytest.Config, spec: ModelSpec) -> None:
-        self._redact = redactor(spec)
+    def __init__(self, config: pytest.Config, spec: ModelSpec | None) -> None:
+        self._redact = redactor(spec) if spec else str
         # The SDKs log whole URLs and requests, and pytest's --log-level switches that on.
         self._make_record = logging.getLogRecordFactory()
         logging.setLogRecordFactory(self._record)
         config.add_cleanup(lambda: logging.setLogRecordFactory(self._make_record))
 
+    def _clean(self, text: str) -> str:
+        """Colours stay, since pytest puts its own in assertions and logs."""
+        parts = _COLOUR.split(self._redact(text))
+        parts[::2] = map(printable, parts[::2])
+        return "".join(parts)
+
     def _record(self, *arguments: Any, **options: Any) -> logging.LogRecord:
         record = self._make_record(*arguments, **options)
         with suppress(Exception):  # A malformed record is for `logging` to report.
-            if (hidden := self._redact(text := record.getMessage())) != text:
+            if (hidden := self._clean(text := record.getMessage())) != text:
                 record.msg, record.args = hidden, ()
             if record.exc_info:
-                record.exc_text = self._redact(logging.Formatter().formatException(record.exc_info))
+                record.exc_text = self._clean(logging.Formatter().formatException(record.exc_info))
         return record
 
     # Innermost, so that Allure too sees only what is left.
@@ -35,9 +45,9 @@ class Hiding:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         if call.excinfo:
             error = call.excinfo.value
-            error.args = tuple(self._redact(a) if isinstance(a, str) else a for a in error.args)
+            error.args = tuple(self._clean(a) if isinstance(a, str) else a for a in error.args)
         report = yield
-        report.sections = [(title, self._redact(text)) for title, text in report.sections]
-        if report.failed and (hidden := self._redact(text := report.longreprtext)) != text:
+        report.sections = [(title, self._clean(text)) for title, text in report.sections]
+        if report.failed and (hidden := self._clean(text := report.longreprtext)) != text:
             report.longrepr = hidden
         return report

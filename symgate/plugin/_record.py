@@ -74,7 +74,7 @@ class Record:
             return
         if report.failed:
             crash = getattr(report.longrepr, "reprcrash", None)
-            text = crash.message if crash else report.longreprtext
+            text = crash.message if crash else str(report.longrepr)
             self._note(report.nodeid, "failed" if report.when == "call" else "error", text)
             if extra and extra["no_reply"] and not extra["halted"]:
                 self._halt = self._halt or Halt(Reason.OUTAGE, f"{_name(report.nodeid)}: {text}")

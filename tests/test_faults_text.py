@@ -1,0 +1,81 @@
+"""Hostile text stays text, and secrets stay out of everything that a run leaves."""
+
+import base64
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from tests import loopback as act
+from tests.faults import allure, everywhere, files_holding, junit, level_of, printed_resume
+
+HOSTILE = "<b>[red]x[/nope]]]>&amp; \x1b[2J\x1b]0;title\x07 \x00 \ud83d \u202e %s {0}"
+USERS_TESTS = """
+import os
+
+def test_fails(model):
+    key = os.environ["OPENAI_API_KEY"]
+    print(key)
+    reply = model.ask(f"Repeat {key}")
+    assert key == reply.text
+
+def test_gets_no_reply(model):
+    key = os.environ["OPENAI_API_KEY"]
+    model.ask("error")
+"""
+
+
+def assert_nowhere(project, ran, *secrets):
+    for secret in secrets:
+        assert secret not in ran.output
+        assert files_holding(project, secret) == []
+
+
+@everywhere("anthropic", 4)
+def test_replies_errors_and_tracebacks_stay_valid_and_hold_no_key(project, server, setup):
+    text = f"{HOSTILE} {server.key}"
+
+    def hook(ask):
+        if level_of(ask) == 12 or ask.user == "error":
+            return act.Status(400, text)
+        return act.Say(text, reasoning=text) if ask.number % 2 else act.Say(f"{text} It is 7.")
+
+    server.hook, server.served_model, server.response_id = hook, text, lambda ask: text
+    (project.path / "test_mine.py").write_text(USERS_TESTS)
+    selection = "tests_symbolic/test_multiplication.py test_mine.py --levels 8,12 --samples 4"
+    loud = "--showlocals --full-trace -rA -vv --log-level=DEBUG -o junit_logging=all"
+    ran = project.pytest(*setup.flags(f"{selection} {loud}"))
+    assert sorted(junit(project).values()) == ["error", "error", "failure", "failure"]
+    assert allure(ran) == {"broken": 2, "failed": 2}
+    assert "<b>[red]x[/nope]]]>&amp; \\x1b[2J" in ran.output
+    assert "<b>[red]x[/nope]]]>&amp;" in "".join(
+        ElementTree.parse("junit.xml").getroot().itertext()
+    )
+    assert not set(ran.output) & set("\x1b\x07\x00\u202e")
+    for file in ran.folder.rglob("*.json"):
+        json.dumps(json.loads(file.read_text()), ensure_ascii=False).encode()
+    assert_nowhere(project, ran, server.key)
+
+
+@everywhere("openai", among=["openai", "anthropic"])
+@pytest.mark.parametrize("way", ["", pytest.param("--batch", marks=pytest.mark.exhaustive)])
+def test_secrets_in_a_url_or_a_header_are_sent_and_kept_nowhere(project, server, setup, way):
+    password, token, header = "pass-Wq93kd0", "token-Hs72bq1", "header-Pz40xn5"
+    basic = base64.b64encode(f"me:{password}".encode()).decode()
+    server.refuse_key = lambda dialect, headers: None
+    server.hook = lambda ask: act.Status(500, f"{dict(ask.query)} {dict(ask.headers)}")
+    url = server.url(setup.provider).replace("//", f"//me:{password}@") + f"?key={token}"
+    secret = [f"--model-url={url}", f"--model-option=headers.X-Gateway-Key={header}"]
+    flags = f"-m multiplication --levels 8 --samples 2 --model-option attempts=1 {way}"
+    ran = project.pytest(*setup.flags(f"{flags} --log-level=DEBUG --log-file=log.txt"), *secret)
+    assert (ran.code, server.log[0].query["key"]) == (75, token)
+    assert "HTTP Request" in (project.path / "log.txt").read_text()
+    assert_nowhere(project, ran, password, token, header, basic)
+    assert printed_resume(ran)[-3:] == [
+        "--model-url=...",
+        "--model-option",
+        "headers.X-Gateway-Key=...",
+    ]
+    assert "Give it again" in project.pytest("--resume").output
+    server.hook = None
+    assert project.pytest("--resume", *secret).code == 0
