@@ -70,7 +70,7 @@ def test_a_limit_that_the_client_raises_is_what_is_reserved(project, server, set
 
 
 def test_every_choice_of_a_reply_is_reserved():
-    assert most_output_tokens(100, {"max_completion_tokens": 300, "n": 2}) == 600
+    assert most_output_tokens(100, {"max_completion_tokens": 300, "best_of": 2}) == 600
     assert most_output_tokens(100, {"max_tokens": 50}) == 100
 
 

@@ -94,7 +94,7 @@ def assert_stopped(project, ran, reason, words):
         (retire, "retired", "does not serve", 16),
         (exhaust, "quota", "No credit or quota", 16),
         (misroute, "outage", "has no such API", 16),
-        (reject, "outage", "top_k is not allowed", 16 + 8),
+        (reject, "outage", "top_k is not allowed", 16 + 7),
     ],
 )
 def test_a_fatal_error_stops_the_run_after_a_wave_with_one_message(
@@ -118,14 +118,17 @@ def test_nothing_listening_stops_the_run(project, server, setup, monkeypatch):
 
 
 @everywhere("openai")
-def test_credit_that_runs_out_midway_loses_no_reply_in_flight(project, server, setup):
-    server.hook = lambda ask: act.Quota() if ask.number > 30 else act.Delay(0.1)
-    ran = project.pytest(*setup.flags(two_cases(40)))
-    assert (ran.code, ran.summary["reason"]) == (75, "quota")
-    assert len(server.log) <= 30 + 16
+@pytest.mark.parametrize(
+    ("fault", "reason"), [(act.Quota(), "quota"), (act.Raw("Gone", 404, "text/plain"), "outage")]
+)
+def test_a_stop_midway_loses_no_reply_in_flight(project, server, setup, fault, reason):
+    server.hook = lambda ask: fault if ask.number > 30 else act.Delay(0.1)
+    ran = project.pytest(*setup.flags(f"{two_cases(60)} --model-option attempts=3"))
+    assert (ran.code, ran.summary["reason"]) == (75, reason)
+    assert len(by_prompt(server)) <= 30 + (16 if reason == "quota" else 3 * 16)
     server.hook = None
     assert project.pytest(*printed_resume(ran)).code == 0
-    assert sum(ask.status == 200 for ask in server.log) == 80
+    assert sum(ask.status == 200 for ask in server.log) == 120
 
 
 @everywhere("gemini")

@@ -184,7 +184,7 @@ def test_two_runs_at_once_do_not_mix(project, server, setup):
         assert second.folder != folder
         first.send(signal.SIGINT, group=True)
         first.ended()
-    assert project.pytest(f"--resume={folder}").summary["usage"]["requests"] == 11
+    assert (project.pytest(f"--resume={folder}").code, len(server.log)) == (0, 21)
 
 
 def test_a_damaged_or_newer_store_is_refused_and_left_as_it_is(project):

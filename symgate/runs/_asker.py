@@ -155,9 +155,8 @@ class Asker:
         self.halt(Reason.OUTAGE, f"No request is getting a reply. {self.trouble.last}")
 
     def _launch(self) -> None:
-        while not self._pacer.full and self._has_work():
-            wary = self.trouble.suspects_setup or self.budget.wary(self._ready[0].prompt)
-            if wary and self._tasks:
+        while not (self._pacer.full or (self._tasks and self.trouble.suspects_setup)):
+            if not self._has_work() or (self._tasks and self.budget.wary(self._ready[0].prompt)):
                 return
             if (delay := self._pacer.delay(self._loop.time())) > 0:
                 if self._timer is not None:

@@ -119,9 +119,9 @@ def most_input_tokens(prompt: Prompt) -> int:
 
 
 def most_output_tokens(max_tokens: int, sent: Mapping[str, object]) -> int:
-    """A client may send a higher limit than the run's, or ask for several choices."""
+    """A client may send a higher limit than the run's, or have several replies written."""
 
     def largest(least: int, *names: str) -> int:
         return max([least, *(n for name in names if isinstance(n := sent.get(name), int))])
 
-    return largest(max_tokens, "max_tokens", "max_completion_tokens") * largest(1, "n", "best_of")
+    return largest(max_tokens, "max_tokens", "max_completion_tokens") * largest(1, "best_of")
