@@ -86,7 +86,9 @@ def test_runs_with_other_levels_and_tasks_share_charts_and_differ_in_more_than_c
     assert len(page.drawn("threshold")) == 2
     name = f"automaton (simulated), {small.folder.name}"
     assert f"7B parameters ({name}) could memorise up to 8 digits." in page.text
-    assert re.search(r"135M parameters .* characters, off the chart to the right\.", page.text)
+    assert re.search(
+        r"135M parameters could .* characters, off the chart to the right\.", page.text
+    )
 
 
 def test_a_tuned_model_is_set_against_the_one_it_came_from(project):

@@ -91,7 +91,7 @@ def legend(runs: Sequence[StoredRun], drawn: Sequence[Curve]) -> Iterator[tuple[
         ("failed", "failed"): any(dot.status is Status.FAILED for dot in dots),
         ("error", "no verdict"): any(curve.unanswered for curve in drawn)
         or any(dot.status is Status.ERROR for dot in dots),
-        ("partial", "partial: not every problem has a reply"): any(dot.partial for dot in dots),
+        ("partial", "partial: from only some of the problems"): any(dot.partial for dot in dots),
         ("crossing", "breaking point"): any(line.crossing for c in drawn for line in c.lines),
         ("bound", "capacity bound"): any(curve.bounds for curve in drawn),
         ("trained", "trained level; the others are unseen"): any(
@@ -115,7 +115,7 @@ def _curve(task: str, runs: Sequence[StoredRun]) -> Curve:
         for place, (style, run) in enumerate(having.items())
     ]
     compared = baseline_run(runs)
-    bounds, notes = _capacity(task, list(having.values()), levels, x_of, named=len(runs) > 1)
+    bounds, notes = _capacity(task, list(having.values()), levels, x_of)
     return Curve(
         task=task,
         unit=lead.info.tasks[task].unit,
@@ -201,14 +201,14 @@ def _thresholds(
 
 
 def _capacity(
-    task: str, runs: list[StoredRun], levels: list[int], x_of: _Scale, *, named: bool
+    task: str, runs: list[StoredRun], levels: list[int], x_of: _Scale
 ) -> tuple[list[float], list[str]]:
     bounds, notes = [], []
     for size in dict.fromkeys(run.info.parameters for run in runs):
         if not size or (level := memorised_level(task, size)) is None:
             continue
         own = [run for run in runs if run.info.parameters == size]
-        whose = f" ({', '.join(run.title for run in own)})" if named else ""
+        whose = f" ({', '.join(run.title for run in own)})" if len(own) < len(runs) else ""
         place = ""
         if levels[0] <= level <= levels[-1]:
             bounds.append(x_of(level))

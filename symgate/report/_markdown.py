@@ -124,7 +124,7 @@ def _details(run: StoredRun, *, named: bool) -> Iterator[str]:
     if named:
         yield f"### Details of {text(run.title)}"
     if any(case.asked for case in run.summary.cases):
-        key = "F failed; E no verdict; x cannot fail; ≈ partial: not every problem has a reply."
+        key = "F failed; E no verdict; x cannot fail; ≈ partial: from only some of the problems."
         tables = [block for task in run.tasks for block in _levels(run, task)]
         yield _folded("Pass rate by level", [*tables, key])
     notes = [test.note for test in run.failures[:_NOTES]]
