@@ -91,8 +91,13 @@ def test_their_own_model_flag_is_left_to_them(team, place):
 def test_init_points_to_symgate_run_where_the_flag_is_taken(team):
     write(team, {"tests/conftest.py": THEIR_FLAG, "tests/test_suite.py": THEIR_TEST})
     assert ": symgate run -m multiplication --model automaton" in team.symgate("init").output
+    write(team, {"evals/test_own.py": "def test_own(model): assert not model.ask('Hello').text"})
     ran = team.symgate("run", *SUITE)
     assert (ran.code, ran.statuses) == (0, {("multiplication", 2): "passed"}), ran.output
+    assert "FAILED evals/test_own.py::test_own" in team.symgate("run", "evals", *SUITE[2:]).output
+    refused = team.symgate("run", "tests", *SUITE)
+    assert refused.code == 4
+    assert "defines one of symgate's flags" in refused.output
 
 
 def test_init_says_what_testpaths_needs(team):

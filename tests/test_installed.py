@@ -16,6 +16,7 @@ import pytest
 from tests.conftest import REPOSITORY
 
 SUITE = ["-m", "multiplication", "--model", "automaton", "--samples", "3", "--levels", "2,4"]
+ONE_TEST = "tests_symbolic/test_multiplication.py::test_multiplication[4]"
 PIP = [sys.executable, "-m", "pip", "--isolated", "--disable-pip-version-check"]
 OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
 
@@ -69,16 +70,13 @@ def test_from_a_wheel(source, tmp_path):
     symgate = [python, "-m", "symgate"]
 
     shown = call(*symgate, "run", *SUITE, "--model-option", "slip=1", cwd=work, code=1)
-    failed = "tests_symbolic/test_multiplication.py::test_multiplication[4]"
-    assert f"FAILED {failed}" in shown
+    assert f"FAILED {ONE_TEST}" in shown
     assert [word for word in ("../", "_bundled", os.devnull) if word in shown] == []
 
     # Neither the controller nor a worker may load a conftest that has a flag of ours.
     (work / "conftest.py").write_text("def pytest_addoption(parser): parser.addoption('--model')")
     call(*symgate, "run", *SUITE, "-n", "1", cwd=work)
     assert statuses(work) == [(2, "passed"), (4, "passed")]
-    call(*symgate, "run", failed, *SUITE, cwd=work)
-    assert statuses(work) == [(4, "passed")]
 
     (work / "conftest.py").unlink()
     assert ": pytest -m multiplication" in call(*symgate, "init", "--sharded", cwd=work)
@@ -94,5 +92,5 @@ def test_from_git(source, tmp_path):
     python = install(f"git+{source.as_uri()}", tmp_path / "env")
     (work := tmp_path / "work").mkdir()
     (script,) = tmp_path.glob("env/lib/*/site-packages/bin/symgate")
-    call(python, script, "run", *SUITE, cwd=work)
-    assert statuses(work) == [(2, "passed"), (4, "passed")]
+    call(python, script, "run", ONE_TEST, *SUITE, cwd=work)
+    assert statuses(work) == [(4, "passed")]

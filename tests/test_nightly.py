@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import runpy
 import signal
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -37,13 +39,16 @@ echo '{"uuid": "new", "timestamp": 0}' >> allure-history.jsonl
 @dataclass
 class Night:
     folder: Path
-    process: subprocess.Popen
+    process: subprocess.Popen | None = None
 
     def ended(self):
         self.output = self.process.communicate(timeout=300)[0]
         self.code = self.process.returncode
-        self.page = self.folder.with_suffix(".md").read_text()
         return self
+
+    @property
+    def page(self):
+        return self.folder.with_suffix(".md").read_text()
 
     @property
     def summary(self):
@@ -63,13 +68,37 @@ def start(project, name, *flags):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        start_new_session=True,
     )
     return Night(folder, process)
 
 
 def night(project, name, *flags):
     return start(project, name, *flags).ended()
+
+
+@pytest.fixture
+def quick_night(project, monkeypatch):
+    """The script and its commands all in this process, which spares seconds of imports."""
+
+    class InProcess:
+        stopped, complaint = False, ""
+
+        def __call__(self, command, *arguments):
+            run = project.pytest if command == "run" else partial(project.symgate, command)
+            ran = run(*map(str, arguments))
+            self.complaint = ran.output
+            return ran.code
+
+    def call(name, *flags):
+        done = Night(project.path / name)
+        main = runpy.run_path(str(SCRIPT))["main"]
+        monkeypatch.setitem(main.__globals__, "Symgate", InProcess)
+        monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(done.folder.with_suffix(".md")))
+        monkeypatch.setattr(sys, "argv", ["nightly.py", *flags, "-o", name])
+        done.code = main()
+        return done
+
+    return call
 
 
 @pytest.fixture
@@ -115,26 +144,23 @@ def test_three_nights(team, server):
         assert f">{earlier} earlier" in (each.folder / "allure.html").read_text()
 
 
-def test_an_outage_that_ends_is_resumed_and_a_broken_report_changes_nothing(team, server):
-    def first_try_only(ask):
-        return Status(503) if ask.attempt == 2 and len(server.log) > 3 else None
-
-    server.hook = first_try_only  # The baseline's run was each problem's first attempt.
-    (team.path / "node_modules/.bin/allure").write_text("#!/bin/sh\nexit 1\n")
-    done = night(team, "night", *NIGHT)
+def test_an_outage_that_ends_is_resumed_and_nothing_is_bought_twice(team, server):
+    second = server.requests + 2
+    server.hook = lambda ask: Status(503) if ask.number == second else None
+    done = night(team, "night", *NIGHT, "--no-allure")
     assert (done.code, done.output.count("test session starts")) == (0, 2), done.output
     answered = [ask.user for ask in server.log if ask.status == 200]
-    assert len(answered) == len(set(answered))
+    assert len(answered) == len(set(answered)) == len(server.log) - 1
     assert not done.junit("error")
     assert "PASS" in done.page
+
+
+def test_a_cap_is_reported_and_a_broken_page_changes_no_code(team, server, quick_night):
+    (team.path / "node_modules/.bin/allure").write_text("#!/bin/sh\nexit 1\n")
+    done = quick_night("night", *NIGHT, "--max-requests=2")
+    assert (done.code, len(server.log)) == (75, 2)
+    assert "(cap)" in done.page.splitlines()[0]
     assert "allure.html could not be made" in done.page
-
-
-def test_a_cap_is_reported_and_not_resumed(team, server):
-    done = night(team, "night", *NIGHT, "--max-requests=2", "--no-allure")
-    assert (done.code, len(server.log), done.output.count("test session starts")) == (75, 2, 1)
-    assert "No verdict (cap)" in done.output
-    assert "(cap)" in done.page
 
 
 @pytest.mark.parametrize(
@@ -167,7 +193,7 @@ def test_an_earlier_night_is_left_alone(project):
 
 @pytest.mark.parametrize(
     ("victim", "code", "said"),
-    [("run", 75, "(crash)"), ("all", -9, "(crash)"), ("cancelled", 2, "No verdict")],
+    [("run", 75, "(crash)"), ("script", 2, "(interrupted)")],
 )
 def test_a_night_that_is_stopped_is_reported(team, server, victim, code, said):
     (team.path / "tests_symbolic" / "conftest.py").write_text(
@@ -177,40 +203,39 @@ def test_a_night_that_is_stopped_is_reported(team, server, victim, code, said):
     running = start(team, "night", *NIGHT, "--no-allure")
     while not server.in_flight and running.process.poll() is None:
         time.sleep(0.02)
+    assert running.page.startswith("## No verdict (crash)")  # In case the script is killed too.
     if victim == "run":
         os.kill(int((team.path / "pid").read_text()), signal.SIGKILL)
-    elif victim == "all":
-        os.killpg(running.process.pid, signal.SIGKILL)
     else:
         running.process.terminate()
     done = running.ended()
     assert done.code == code, done.output
     assert said in done.page.splitlines()[0]
-    assert (done.folder / "report.html").exists() == (victim != "all")
+    assert (done.folder / "report.html").exists()
 
 
-def test_the_workflows_shards_make_the_suite_and_a_lost_one_is_no_verdict(project):
+def test_the_workflows_shards_make_the_suite_and_a_lost_one_is_no_verdict(project, quick_night):
     project.configure("model = 'automaton'\nsamples = 15\nlevels = [4]\nearly_stop = true")
     project.pytest("--no-early-stop")
     project.symgate("baseline", "accept", "--as", "prod")
     jobs = yaml.safe_load((REPOSITORY / "ci" / "nightly-sharded.yml").read_text())["jobs"]
     first, *others = jobs["shard"]["strategy"]["matrix"]["tasks"]
-    shard = night(project, "s0", "--baseline=prod", "--max-requests=99", f"--shard={first}")
-    assert (shard.code, shard.summary["early_stop"]) == (0, False), shard.output
+    shard = quick_night("s0", "--baseline=prod", "--max-requests=99", f"--shard={first}")
+    assert (shard.code, shard.summary["early_stop"]) == (0, False)
     for number, tasks in enumerate(others, 1):
         project.pytest(
             "--baseline=prod", "--no-early-stop", "-m", tasks, f"--run-dir=s{number}/run"
         )
     shards = [f"s{number}" for number in range(1 + len(others))]
 
-    whole = night(project, "whole", "--no-allure", "--merge", *shards)
-    assert whole.code == 0, whole.output
+    whole = quick_night("whole", "--no-allure", "--merge", *shards)
+    assert whole.code == 0
     assert "test_suite_pooled" in [test.get("name") for test in whole.junit("testcase")]
 
-    lacking = night(project, "lacking", "--no-allure", "--merge", "lost", *shards[1:])
+    lacking = quick_night("lacking", "--no-allure", "--merge", "lost", *shards[1:])
     assert lacking.code == 75
     assert first in lacking.page
-    assert night(project, "nothing", "--merge", "lost").code == 75
+    assert quick_night("nothing", "--merge", "lost").code == 75
 
 
 @pytest.mark.parametrize("name", ["nightly.yml", "nightly-sharded.yml"])
