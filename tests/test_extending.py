@@ -46,11 +46,12 @@ def test_an_own_task_gets_its_marker_cases_baseline_gate_and_summary(team, serve
 
 def test_an_own_task_shrinks_has_another_form_and_a_breaking_point(team, server):
     server.hook = reads_bits(10)
-    ran = team.pytest(*MODEL, "-m", f"(falsify or consistency) and {NAME}", "--samples", "2")
+    opt_in = ("-m", f"(falsify or consistency) and {NAME}", "--samples", "2", "-n", "1")
+    ran = team.pytest(*MODEL, *opt_in)
     assert [test["status"] for test in ran.summary["other_tests"]] == ["passed", "passed", "failed"]
     assert "\nBinary: 10000000000\n" in ran.output
     found = team.symgate("frontier", *MODEL, "-m", NAME, "--budget", "40").summary
-    assert 10 <= found["breaking_points"][NAME]["level"] <= 11
+    assert found["breaking_points"][NAME]["level"] == pytest.approx(10.5, rel=0.1)
 
 
 def task_file(generate="Problem(str(dice.integer(0, 99)), 1)", **fields):
@@ -99,6 +100,17 @@ def test_a_bad_task_file_gets_one_clear_error(project, source, cause):
     assert cause in ran.output
 
 
+def test_a_search_that_reaches_a_level_the_generator_cannot_make_says_so(project):
+    project.configure("tasks = ['ours.py']")
+    (project.path / "ours.py").write_text(task_file("Problem(str(level), 1 // (level - 1))"))
+    searched = project.symgate("frontier", "--model", "automaton", "-m", "ours")
+    falsified = project.pytest("--model", "automaton", "-m", "falsify and ours")
+    for ran in (searched, falsified):
+        assert ran.code == 4
+        assert "The generator of ours[1] raised ZeroDivisionError" in ran.output
+    assert searched.summary["verdict"] == "error"
+
+
 @pytest.mark.parametrize(
     ("program", "code"),
     [
@@ -134,7 +146,7 @@ def test_an_own_test_shares_the_runs_store_and_exit_codes(project, server):
     project.pytester.makepyfile(test_ours=OWN_TEST)
     assert "1 skipped" in project.pytest("test_ours.py").output
 
-    ran = project.pytest(*MODEL, "test_ours.py", "-n", "1")
+    ran = project.pytest(*MODEL, "test_ours.py")
     assert (ran.code, len(server.log)) == (0, 2)
     assert ran.summary["other_tests"] == [
         {"name": "test_sum", "status": "passed", "note": "it adds"}

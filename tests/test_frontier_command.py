@@ -50,7 +50,7 @@ def test_it_finds_the_break_and_its_levels_make_a_gate(project, server):
 @pytest.mark.parametrize("reason", ["cap", "outage", "crash"])
 def test_a_stopped_search_resumes_to_the_same_end_and_buys_nothing_twice(project, server, reason):
     sound = server.hook = breaks_above(12)
-    whole = project.symgate(*SUMS)
+    whole = project.symgate(*SUMS, "--budget", "30")
     server.log.clear()
 
     def troubled(ask):
@@ -61,7 +61,7 @@ def test_a_stopped_search_resumes_to_the_same_end_and_buys_nothing_twice(project
         return Hang() if reason == "crash" else Status(500)
 
     interrupts, server.hook = [], troubled
-    stopped = project.symgate(*SUMS, "--max-requests", 20 if reason == "cap" else 999)
+    stopped = project.symgate(*SUMS, "--budget", 30, *["--max-requests=20"] * (reason == "cap"))
     assert (stopped.code, stopped.summary["reason"]) == (2 if reason == "crash" else 75, reason)
     assert "To go on: symgate frontier --resume=reports/runs/" in stopped.output
     assert "[levels]" not in stopped.output
@@ -76,7 +76,7 @@ def test_a_stopped_search_resumes_to_the_same_end_and_buys_nothing_twice(project
     assert kept.isdisjoint(answered(server))
     replayed = project.symgate("frontier", f"--replay={stopped.folder}")
     assert replayed.summary["cases"] == whole.summary["cases"]
-    assert len(kept) + len(server.log) == 50
+    assert len(kept) + len(server.log) == 30
 
 
 def test_tasks_are_searched_together_and_a_resume_may_spend_more(project, server):
@@ -111,6 +111,7 @@ def test_a_search_is_no_gate_run_and_a_gate_run_no_search(project):
         assert refused.code == 4
         assert f"symgate frontier {flag}=reports/runs/" in refused.output
     assert project.symgate("baseline", "accept").code == 4
+    assert "is a search" in project.symgate("merge", "latest").output
     project.pytest("--model", "automaton", "-k", "multiplication", "--samples", "1")
     assert "use: pytest --resume=" in project.symgate("frontier", "--resume").output
 

@@ -87,7 +87,7 @@ def test_a_model_that_minds_the_order_fails_only_in_another_form(project, server
         return Wrong() if int(left) < int(right) else None
 
     server.hook = minds_the_order
-    ran = project.pytest(*MODEL, "--samples", "4", "--levels", "6", "-n", "2")
+    ran = project.pytest(*MODEL, "--samples", "4", "--levels", "6")
     assert statuses(ran) == {"test_asked_again": "passed", "test_in_another_form": "failed"}
     assert (ran.code, len(server.log)) == (1, 12)
     assert "multiplication[6]: 0 of 4 answers agree in another form" in ran.output

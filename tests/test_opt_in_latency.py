@@ -97,6 +97,7 @@ def test_a_replay_and_another_workload_are_refused(project, server):
     assert "The saved timing is of multiplication[4], 2 samples" in other.output
 
 
+@pytest.mark.filterwarnings("ignore:Not saving anything")
 @pytest.mark.parametrize("answer", [Status(500), Refusal()])
 def test_without_real_replies_there_is_no_verdict_and_nothing_is_saved(project, server, answer):
     server.hook = lambda ask: answer if ask.number > 2 else None

@@ -7,6 +7,7 @@ averaged over, so that the interval carries the doubt about them too.
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from math import exp, log
 
@@ -69,6 +70,11 @@ def pooled(points: Iterable[Point]) -> list[Point]:
 
 def fit(points: list[Point]) -> Fit:
     """`points` are pooled, and there is at least one."""
+    return _fit(tuple(points))
+
+
+@lru_cache(maxsize=32)  # A search asks several questions of each round's counts.
+def _fit(points: tuple[Point, ...]) -> Fit:
     counts = [(log(level), correct, asked - correct) for level, correct, asked in points]
     perfect = sum(n * log(n / (hit + miss)) for _, hit, miss in counts for n in (hit, miss) if n)
     asked = [place for place, _, _ in counts]

@@ -13,7 +13,7 @@ from symgate.runs._run import Run
 from symgate.runs._summarise import Ending
 from symgate.runs._summary import Halt, Reason, Summary, recorded_halt
 from symgate.settings._setup import Setup
-from symgate.tasks._suite import Suite
+from symgate.tasks._suite import Suite, checked_problems
 from symgate.tasks._task import Case, Problem
 
 COMMAND = "frontier"
@@ -28,8 +28,7 @@ class _GrowingSuite(Suite):
     _grown: dict[Case, tuple[Problem, ...]] = field(default_factory=dict)
 
     def grow(self, case: Case, size: int) -> None:
-        suite = Suite(self.tasks, self.levels, size, self.seed, self.style)
-        self._grown[case] = suite.problems(case)
+        self._grown[case] = checked_problems(self.tasks[case.task], case.level, self.seed, size)
 
     def problems(self, case: Case) -> tuple[Problem, ...]:
         return self._grown[case]

@@ -6,7 +6,8 @@ from math import log2
 
 from symgate.frontier._crossing import Where, crossing
 from symgate.frontier._fit import Point, fit, pooled
-from symgate.tasks._task import Task, problems
+from symgate.tasks._suite import checked_problems
+from symgate.tasks._task import Task
 
 _RUNG_REQUESTS = 2
 _SMALLEST_ROUND = 10
@@ -88,7 +89,7 @@ def _with_room(task: Task, wanted: Counter[int], asked: dict[int, int]) -> list[
         for level in range(first, min(first + _SPARE_LEVELS, task.max_level) + 1):
             used = asked.get(level, 0) + granted[level]
             # The seed orders a level's problems, but does not change how many there are.
-            room = max(0, len(problems(task, level, 0, used + count)) - used)
+            room = max(0, len(checked_problems(task, level, 0, used + count)) - used)
             granted[level] += room
             count -= room
             if not count:

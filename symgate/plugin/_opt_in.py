@@ -100,8 +100,8 @@ class OptIn:
 
     def _prepare(self, item: pytest.Function, fixture: str) -> None:
         probe = self._probe(str(item.callspec.params["task"]))
-        for level in probe.levels:
-            self._suite.problems(Case(probe.task.name, level))  # Refuses one that is out of range.
+        for level in (*probe.levels, *[probe.task.min_level] * (fixture == "falsification")):
+            self._suite.problems(Case(probe.task.name, level))  # Refuses one that it cannot make.
         one_by_one = fixture in ("latency", "falsification") and not self._brief.replaying
         if one_by_one and self._brief.settings.batch:
             raise SetupError(

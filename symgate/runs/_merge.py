@@ -65,7 +65,11 @@ def _shared(info: RunInfo) -> dict[str, object]:
 def _check(shards: Sequence[Path], infos: Sequence[RunInfo]) -> None:
     first, owners = infos[0], dict[Case, Path]()
     for shard, info in zip(shards, infos, strict=True):
-        if info.early_stop or info.command == "frontier":
+        if info.command == "frontier":
+            raise SetupError(
+                f"{short(shard)} is a search for the breaking point, and no shard. Leave it out."
+            )
+        if info.early_stop:
             raise SetupError(
                 f"{short(shard)} did not ask its full sample, which the suite-wide test needs. "
                 f"Complete it with: symgate run --resume={short(shard)} --no-early-stop"

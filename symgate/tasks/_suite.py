@@ -25,23 +25,29 @@ class Suite:
     def problems(self, case: Case) -> tuple[Problem, ...]:
         if case not in self._made:
             task = self.tasks[case.task]
-            if not task.min_level <= case.level <= task.max_level:
-                raise SetupError(
-                    f"{case} is out of range: {task.name} takes levels {task.min_level} to "
-                    f"{task.max_level} ({task.unit}). Change the levels, or leave the task out "
-                    f"with -m 'not {task.name}'."
-                )
-            try:
-                self._made[case] = problems(task, case.level, self.seed, self.samples)
-            except Exception as error:
-                raise SetupError(
-                    f"The generator of {case} raised {error!r}. Mend it, or set the task's "
-                    "min_level and max_level to the levels that it can make."
-                ) from error
+            self._made[case] = checked_problems(task, case.level, self.seed, self.samples)
         return self._made[case]
 
     def prompt(self, task: str, question: str) -> Prompt:
         return Prompt(question, system_prompt(self.tasks[task], self.style))
+
+
+def checked_problems(task: Task, level: int, seed: int, samples: int) -> tuple[Problem, ...]:
+    """A SetupError where the task cannot make them."""
+    case = Case(task.name, level)
+    if not task.min_level <= level <= task.max_level:
+        raise SetupError(
+            f"{case} is out of range: {task.name} takes levels {task.min_level} to "
+            f"{task.max_level} ({task.unit}). Change the levels, or leave the task out "
+            f"with -m 'not {task.name}'."
+        )
+    try:
+        return problems(task, level, seed, samples)
+    except Exception as error:
+        raise SetupError(
+            f"The generator of {case} raised {error!r}. Mend it, or set the task's "
+            "min_level and max_level to the levels that it can make."
+        ) from error
 
 
 def plain(number: int | Decimal) -> str:
