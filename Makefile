@@ -20,6 +20,13 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# The peers stay out of .venv, so that the tests cannot come to depend on them.
+bench: | $(BIN)/python
+	$(BIN)/python -m venv .venv/bench
+	.venv/bench/bin/python -m pip install --quiet $$(grep '^torch==' constraints.txt) \
+		--editable '.[dev]' --requirement benchmarks/peers.txt
+	.venv/bench/bin/pytest benchmarks
+
 pins:
 	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet $$(grep '^torch==' constraints.txt) --editable '.[dev]'

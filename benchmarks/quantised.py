@@ -2,8 +2,8 @@
 
     python benchmarks/quantised.py [SCRATCH_FOLDER]
 
-Both are gated against the recorded baseline. The script succeeds if the original is green and the
-copy is red. It takes about five minutes on two cores, and 1.5 GB of scratch space.
+Both run the quick profile against the recorded baseline. The script succeeds if the original is
+green and the copy is red. It takes about six minutes on two cores, and 1.5 GB of scratch space.
 """
 
 import subprocess
@@ -12,7 +12,8 @@ import tempfile
 from pathlib import Path
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-CHECKOUT = Path(__file__).parent.parent
+COPY = "smollm2-360m-4bit"
+BASELINE = Path(__file__).absolute().parents[1] / "ci" / "baselines" / "smollm2-360m.quick.json"
 
 
 def save_rounded(folder: Path) -> None:
@@ -30,16 +31,15 @@ def save_rounded(folder: Path) -> None:
     AutoTokenizer.from_pretrained(MODEL).save_pretrained(folder)
 
 
-def gate(*flags: str) -> int:
-    suite = ("-m", "multiplication", "--profile", "quick", "--baseline", "smollm2-360m")
-    command = [sys.executable, "-m", "pytest", *suite, *flags]
-    return subprocess.run(command, cwd=CHECKOUT, check=False).returncode
+def gate(scratch: Path, model: str, run: str) -> int:
+    flags = [f"--model={model}", "--profile=quick", f"--baseline={BASELINE}", f"--run-dir={run}"]
+    command = [sys.executable, "-m", "symgate", "run", *flags]
+    return subprocess.run(command, cwd=scratch, check=False).returncode
 
 
 def main(scratch: Path) -> int:
-    copy = scratch.absolute() / "smollm2-360m-4bit"
-    save_rounded(copy)
-    codes = gate(f"--model=hf:{copy}"), gate("--model=smollm2-360m")
+    save_rounded(scratch / COPY)
+    codes = gate(scratch, f"hf:./{COPY}", "4bit"), gate(scratch, "smollm2-360m", "original")
     print(f"exit codes: {codes[0]} for the 4-bit copy, {codes[1]} for the original")
     return codes != (1, 0)
 

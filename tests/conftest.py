@@ -11,11 +11,11 @@ REPOSITORY = Path(__file__).parent.parent
 
 
 def pytest_collection_modifyitems(config, items):
-    if "exhaustive" not in config.option.markexpr:
-        config.hook.pytest_deselected(
-            items=[i for i in items if i.get_closest_marker("exhaustive")]
-        )
-        items[:] = [item for item in items if not item.get_closest_marker("exhaustive")]
+    """Tests that are slow, or need more than Python, run only when -m names their marker."""
+    unnamed = [name for name in ("exhaustive", "pages") if name not in config.option.markexpr]
+    left_out = [item for item in items if any(map(item.get_closest_marker, unnamed))]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture

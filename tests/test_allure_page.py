@@ -36,6 +36,7 @@ def embedded(page):
     return {name: json.loads(base64.b64decode(data)) for name, data in pairs}
 
 
+@pytest.mark.pages
 def test_trends_count_a_run_once_and_the_page_is_inert(project, server, generator):
     first = project.pytest(*HOSTED, "--alluredir=elsewhere")
     assert project.symgate("report", "--allure").output.endswith("allure.html\n")

@@ -162,6 +162,7 @@ def test_a_huge_run_gives_a_bounded_page_summary_and_attachments(project, server
     assert "can tell 12 runs apart, not 13" in project.symgate("report", *copies).output
 
 
+@pytest.mark.pages
 def test_in_a_browser_hostile_text_is_inert_and_a_phone_needs_no_sideways_scroll(project, server):
     def hook(ask):
         if ask.number % 20 == 0:
