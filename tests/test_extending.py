@@ -1,11 +1,14 @@
 """A team's own task, client and tests, through real runs."""
 
+import re
 import shlex
 import sys
 from pathlib import Path
 
 import pytest
 
+from model_fixtures._errors import SetupError
+from symgate.settings._own_tasks import all_tasks
 from tests.loopback import Status
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -37,7 +40,7 @@ def test_an_own_task_gets_its_marker_cases_baseline_gate_and_summary(team, serve
     assert team.symgate("baseline", "accept").code == 0
 
     server.hook = reads_bits(8)
-    worse = team.pytest(*gate, "-n", "2")
+    worse = team.pytest(*gate, "-n", "1")
     assert worse.statuses == {(NAME, 8): "passed", (NAME, 16): "failed", (NAME, None): "failed"}
     assert (worse.code, worse.case(NAME, 16)["lost"]) == (1, 15)
     assert f"{NAME}[16] fell from 100% to 0%" in worse.output
@@ -91,13 +94,19 @@ def task_file(generate="Problem(str(dice.integer(0, 99)), 1)", **fields):
     ],
     ids=lambda value: str(value)[-24:],
 )
-def test_a_bad_task_file_gets_one_clear_error(project, source, cause):
-    project.configure("tasks = ['ours.py']")
+def test_a_bad_task_file_gets_one_clear_error(tmp_path, source, cause):
     if source is not None:
-        (project.path / "ours.py").write_text(source)
-    ran = project.pytest("--model", "automaton", "-k", "ours", "--samples", "1")
+        (tmp_path / "ours.py").write_text(source)
+    with pytest.raises(SetupError, match=f"ours.py.*{re.escape(cause)}"):
+        all_tasks([tmp_path / "ours.py"])
+
+
+def test_a_bad_task_file_is_a_usage_error(project):
+    project.configure("tasks = ['ours.py']")
+    (project.path / "ours.py").write_text(task_file(levels="4"))
+    ran = project.pytest("--model", "automaton")
     assert (ran.code, ran.folder) == (4, None)
-    assert cause in ran.output
+    assert "task 'ours': levels must be whole numbers" in ran.output
 
 
 def test_a_search_that_reaches_a_level_the_generator_cannot_make_says_so(project):
