@@ -42,7 +42,7 @@ def test_a_cost_cap_holds_across_retries_a_kill_and_resumes(project, server, set
     assert sum(ask.status == 200 for ask in server.log) == 60
 
 
-@everywhere("openai", 4)
+@everywhere("openai")
 def test_a_request_cap_counts_retries_and_resumes(project, server, setup):
     server.hook = lambda ask: act.Status(429) if ask.number % 5 == 0 else None
     ran = project.pytest(*setup.flags(f"{two_cases(20)} --max-requests 25"))

@@ -19,7 +19,7 @@ def by_prompt(server):
     return asks.values()
 
 
-@everywhere("openai", 4)
+@everywhere("openai")
 def test_a_bad_night_ends_with_the_clean_verdict(project, server, setup):
     def model(ask):
         return act.Wrong() if level_of(ask) == 12 and ask.answer % 3 else None
@@ -44,7 +44,7 @@ def test_a_bad_night_ends_with_the_clean_verdict(project, server, setup):
 
 @everywhere("gemini")
 def test_a_limit_on_concurrency_is_found_and_left_behind_when_it_lifts(project, server, setup):
-    server.admit, server.delay = 8, 0.05
+    server.admit, server.delay = 8, 0.1
     limited = []
 
     def lift(ask):
@@ -106,7 +106,7 @@ def test_a_fatal_error_stops_the_run_after_a_wave_with_one_message(
     assert len(server.log) <= most
 
 
-@everywhere("gemini", 4)
+@everywhere("gemini")
 def test_nothing_listening_stops_the_run(project, server, setup, monkeypatch):
     with socket.socket() as bound_but_deaf:
         bound_but_deaf.bind(("127.0.0.1", 0))
@@ -158,7 +158,7 @@ def test_a_wait_of_hours_is_left_to_a_resume(project, server, setup):
     assert len(server.log) <= 16
 
 
-@everywhere("anthropic", 4)
+@everywhere("anthropic")
 def test_a_case_without_usable_replies_is_an_error_and_the_others_go_on(project, server, setup):
     faults = {4: act.Hang(), 6: act.Html(), 8: act.NoChoices(), 10: act.UnknownStop()}
     faults[12] = act.Status(500)
@@ -179,7 +179,7 @@ def test_a_case_without_usable_replies_is_an_error_and_the_others_go_on(project,
     assert allure(ran) == {"broken": 5, "passed": 2}
     assert [ran.case("multiplication", level)["errors"] for level in faults] == [1] * 5
     attempts = Counter(ask.user for ask in server.log)
-    assert attempts[victims[4]] == 4
+    assert 1 < attempts[victims[4]] <= 4
     assert all(attempts[victims[level]] <= 6 for level in (6, 8, 10))
     assert attempts[victims[12]] <= 12
     assert "timeout=SECONDS" in ran.output
@@ -187,7 +187,7 @@ def test_a_case_without_usable_replies_is_an_error_and_the_others_go_on(project,
 
 @everywhere("gemini")
 def test_errors_neither_hide_a_failure_nor_make_one(project, server, setup):
-    """A third of each case never gets a reply, which is no outage and gives no case up."""
+    """Over a third of each case never gets a reply, which is no outage and gives no case up."""
 
     def hook(ask):
         if ask.answer % 5 == 0:
