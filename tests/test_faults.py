@@ -9,7 +9,7 @@ from itertools import pairwise
 import pytest
 
 from tests import loopback as act
-from tests.faults import allure, everywhere, junit, level_of, printed_resume, two_cases
+from tests.faults import allure, everywhere, junit, level_of, printed_resume, stored, two_cases
 
 
 def by_prompt(server):
@@ -125,7 +125,9 @@ def test_a_stop_midway_loses_no_reply_in_flight(project, server, setup, fault, r
     server.hook = lambda ask: fault if ask.number > 30 else act.Delay(0.1)
     ran = project.pytest(*setup.flags(f"{two_cases(60)} --model-option attempts=3"))
     assert (ran.code, ran.summary["reason"]) == (75, reason)
-    assert len(by_prompt(server)) <= 30 + (16 if reason == "quota" else 3 * 16)
+    assert len(stored(project)) == 30
+    if reason == "quota":  # In an outage, each late reply is grounds for asking on.
+        assert len(server.log) <= 30 + 16
     server.hook = None
     assert project.pytest(*printed_resume(ran)).code == 0
     assert sum(ask.status == 200 for ask in server.log) == 120
