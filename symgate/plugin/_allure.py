@@ -14,13 +14,12 @@ from symgate._text import printable
 from symgate.plugin._brief import Brief
 from symgate.report._allure_files import RUN_LABEL, TEST_LABEL
 from symgate.runs._summary import Summary
-from symgate.tasks._suite import Suite
 
 _OUR_FIXTURES = ("verdict", "level", "_symgate_engine", "_symgate_scope")
 
 
 class AllureLabels:
-    def __init__(self, brief: Brief, suite: Suite) -> None:
+    def __init__(self, brief: Brief) -> None:
         self._brief = brief
 
     def pytest_configure(self, config: pytest.Config) -> None:

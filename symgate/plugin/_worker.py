@@ -25,4 +25,4 @@ def serve_tests(config: pytest.Config, brief: Brief, suite: Suite, engine: Engin
     config.pluginmanager.register(Collection(config, brief, suite, engine), "symgate-collection")
     config.pluginmanager.register(Fixtures(brief, suite, engine), "symgate-fixtures")
     config.pluginmanager.register(OptIn(config, brief, suite, engine), "symgate-opt-in")
-    config.pluginmanager.register(AllureLabels(brief, suite), "symgate-allure")
+    config.pluginmanager.register(AllureLabels(brief), "symgate-allure")
