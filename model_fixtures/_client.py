@@ -55,6 +55,9 @@ class BatchClient(Protocol):
     async def recent_batches(self, tag: str, rows: int, since: float) -> list[str]:
         """Ids of batches that may be the one whose submission was never acknowledged."""
 
+    def recall_rows(self, prompts: Mapping[str, Prompt]) -> None:
+        """Be told of the rows that an earlier process submitted."""
+
     async def poll_batch(self, batch_id: str) -> BatchProgress: ...
 
     def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Reply | ModelError]]:

@@ -45,6 +45,13 @@ class ModelError(Exception):
         return self.message
 
 
+class RequestChanged(ModelError):
+    """The client has learnt from this answer, and would now send a different request."""
+
+    def __init__(self, kind: ErrorKind, message: str, retry_after: float | None = 0) -> None:
+        super().__init__(kind, message, retry_after)
+
+
 def nearest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest known word, or else lists them all."""
     choices = sorted(known)

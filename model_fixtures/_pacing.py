@@ -27,13 +27,6 @@ _LONGEST_BACKOFF = 60
 _STRIKES = {ErrorKind.TIMEOUT: 3, ErrorKind.GARBLED: 2, ErrorKind.REJECTED: 1000}
 
 
-class RequestChanged(ModelError):
-    """The client has learnt from this answer, and would now send a different request."""
-
-    def __init__(self, kind: ErrorKind, message: str, retry_after: float | None = 0) -> None:
-        super().__init__(kind, message, retry_after)
-
-
 class Pacer:
     def __init__(self, most: int, *, gentle: bool, per_minute: float | None = None) -> None:
         self.most = most

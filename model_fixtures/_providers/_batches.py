@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from model_fixtures._errors import ErrorKind, ModelError
+from model_fixtures._errors import ErrorKind, ModelError, RequestChanged
 from model_fixtures._messages import Prompt, Reply, Stop
-from model_fixtures._pacing import RequestChanged
 from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._hosted import HostedClient
 from model_fixtures._providers._request import first_settings

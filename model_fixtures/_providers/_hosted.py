@@ -19,10 +19,9 @@ import httpx2
 
 from model_fixtures._client import ModelFacts
 from model_fixtures._endpoint import endpoint_of
-from model_fixtures._errors import ErrorKind, ModelError, SetupError
+from model_fixtures._errors import ErrorKind, ModelError, RequestChanged, SetupError
 from model_fixtures._messages import Prompt, Reply, Stop
 from model_fixtures._options import HostedOptions
-from model_fixtures._pacing import RequestChanged
 from model_fixtures._providers._explain import explain_fault, explain_loss
 from model_fixtures._providers._faults import Fault, readable
 from model_fixtures._providers._request import Settings, adapted, first_settings

@@ -17,7 +17,6 @@ from symgate.gate._tests import Scope
 from symgate.plugin._allure import complete_allure
 from symgate.plugin._brief import Brief, Selection
 from symgate.plugin._configure import WORKER_BRIEF, names_paths, usage_errors
-from symgate.plugin._fixtures import WORKER_SPEC
 from symgate.plugin._hiding import Hiding
 from symgate.plugin._link import Server
 from symgate.plugin._options import given_flags
@@ -97,9 +96,9 @@ class Controller:
             self._server = Server(self)
             self._config.add_cleanup(self._server.close)
         allure = getattr(self._config.option, "allure_report_dir", None)
-        packed = pickle.dumps((self._brief, self._server.address, self._server.secret, allure))
-        node.workerinput[WORKER_BRIEF] = packed
-        node.workerinput[WORKER_SPEC] = pickle.dumps(self.setup.spec)
+        node.workerinput[WORKER_BRIEF] = pickle.dumps(
+            (self._brief, self.setup.spec, self._server.address, self._server.secret, allure)
+        )
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:

@@ -1,6 +1,5 @@
 """The `verdict` fixture, and the reports of tests that got no verdict."""
 
-import pickle
 from collections.abc import Generator
 from typing import TypedDict
 
@@ -10,16 +9,12 @@ from model_fixtures import ErrorKind, ModelError
 from symgate._text import printable
 from symgate.gate._tests import Scope
 from symgate.gate._verdict import Status
-from symgate.plugin._brief import Brief, Engine
+from symgate.plugin._brief import Engine
 from symgate.plugin._collection import SCOPE
-from symgate.plugin._hiding import Hiding
-from symgate.plugin._signals import WorkerSignals
 from symgate.runs._engine import INTERRUPTED, STOPPED, Halted
 from symgate.runs._summary import Result
-from symgate.tasks._suite import Suite
 
 RESULT = pytest.StashKey[Result]()
-WORKER_SPEC = "symgate-spec"
 
 
 class Extra(TypedDict):
@@ -36,13 +31,8 @@ class NoVerdict(ModelError):
 
 
 class Fixtures:
-    def __init__(self, brief: Brief, suite: Suite, engine: Engine) -> None:
-        self._brief, self._suite, self._engine = brief, suite, engine
-
-    def pytest_configure(self, config: pytest.Config) -> None:
-        if packed := getattr(config, "workerinput", {}).get(WORKER_SPEC):
-            config.pluginmanager.register(WorkerSignals())
-            config.pluginmanager.register(Hiding(config, pickle.loads(packed)))
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
 
     @pytest.fixture
     def _symgate_engine(self) -> Engine:

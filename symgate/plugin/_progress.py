@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from symgate._text import one_line
-from symgate.runs._engine import Progress
+from symgate.runs._progress import Progress
 
 _LIVE_SECONDS = 0.2
 _PLAIN_SECONDS = (2, 15)

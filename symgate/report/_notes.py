@@ -46,9 +46,10 @@ def outcome_counts(verdict: Verdict) -> str:
 
 def miss(row: Row) -> str:
     question = one_line(row.prompt.user.removeprefix("Expression: ").replace("\n", ", "), 80)
+    limit = "context window" if _too_long(row) else "token limit"
     got = {
         Outcome.NO_ANSWER: "no number was stated",
-        Outcome.TRUNCATED: f"cut off by the {'context window' if _too_long(row) else 'token limit'}",
+        Outcome.TRUNCATED: f"cut off by the {limit}",
         Outcome.REFUSED: "the model refused",
     }.get(row.outcome, f"got {one_line(row.stated or '', 140)}")
     return f"{question}: expected {one_line(row.answer, 140)}, {got}"

@@ -14,7 +14,8 @@ from typing import Protocol
 
 from model_fixtures import ErrorKind, ModelError, Prompt, Reply
 from model_fixtures._client import Client
-from model_fixtures._pacing import Pacer, RequestChanged, strikes, wait_before_retry
+from model_fixtures._errors import RequestChanged
+from model_fixtures._pacing import Pacer, strikes, wait_before_retry
 from model_fixtures._secrets import redactor
 from model_fixtures._spec import ModelSpec
 from symgate._text import counted, one_line, storable
@@ -119,7 +120,7 @@ class Asker:
         if self.halted is not None and not self._tasks:
             self._demand.stopped(self.halted)
 
-    def halt(self, reason: Reason, message: str, grace: float = _GRACE_SECONDS) -> None:
+    def halt(self, reason: Reason | None, message: str, grace: float = _GRACE_SECONDS) -> None:
         halt = self.halted = self.halted or Halt(reason, message)
 
         def abandon() -> None:

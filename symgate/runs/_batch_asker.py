@@ -7,11 +7,11 @@ resume finds every batch again, even one whose submission was never acknowledged
 import asyncio
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from functools import cached_property, partial
-from typing import Protocol, TypeVar, cast
+from typing import TypeVar, cast
 
-from model_fixtures import ErrorKind, ModelError, Prompt, Reply
+from model_fixtures import ErrorKind, ModelError, Reply
 from model_fixtures._client import BatchClient
 from model_fixtures._pacing import wait_before_retry
 from symgate.runs._asker import Asker, Job
@@ -27,11 +27,6 @@ _PERHAPS_SUBMITTED = (ErrorKind.SERVER, ErrorKind.DROPPED, ErrorKind.TIMEOUT, Er
 _RETRIED = (*_PERHAPS_SUBMITTED, ErrorKind.RATE_LIMIT, ErrorKind.UNREACHABLE)
 
 
-class _Api(BatchClient, Protocol):
-    def recall_rows(self, prompts: Mapping[str, Prompt]) -> None:
-        """Be told of the rows that an earlier process submitted."""
-
-
 class BatchAsker(Asker):
     _queue_room: int | None = None
     """Rows that the provider's queue may take, once it has refused a batch as too large."""
@@ -41,8 +36,8 @@ class BatchAsker(Asker):
         return []
 
     @property
-    def _api(self) -> _Api:
-        return cast(_Api, self.client)
+    def _api(self) -> BatchClient:
+        return cast(BatchClient, self.client)
 
     @property
     def _kept(self) -> BatchStore:

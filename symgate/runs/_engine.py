@@ -7,23 +7,22 @@ It lives in a thread of its own. Other threads call the methods down to `close`;
 import asyncio
 import sqlite3
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from math import inf
 from typing import Any, TypeVar
 
 from model_fixtures import ErrorKind, ModelError, Prompt, Reply
-from symgate._text import dollars, storable
-from symgate.gate._outcomes import Outcomes, first
+from symgate._text import storable
+from symgate.gate._outcomes import Outcomes
 from symgate.gate._tests import GateTest, Scope
 from symgate.gate._verdict import Status, judge
 from symgate.grading._outcome import Outcome, grade
 from symgate.runs._asker import Asker, Demand
 from symgate.runs._info import RunInfo
+from symgate.runs._progress import EarlyWarning, Progress, progress_line
 from symgate.runs._schedule import Schedule
 from symgate.runs._store import Store, reply_key
 from symgate.runs._summarise import result
@@ -35,13 +34,8 @@ from symgate.tasks._task import Case
 T = TypeVar("T")
 
 INTERRUPTED = Halt(Reason.CRASH, "The run was interrupted.")
-STOPPED = Halt(Reason.CRASH, "The run stopped at a failure, as -x or --maxfail asks.")
+STOPPED = Halt(None, "The run stopped at a failure, as -x or --maxfail asks.")
 _CLOSE_SECONDS = 5
-_EARLY_REPLIES = range(8, 65)
-_ADVICE = {
-    Outcome.TRUNCATED: "were cut off, and count as misses: try a higher --max-tokens",
-    Outcome.REFUSED: "were refused, and count as misses: try --prompt direct",
-}
 
 
 class Halted(ModelError):
@@ -50,12 +44,6 @@ class Halted(ModelError):
     def __init__(self, halt: Halt) -> None:
         super().__init__(ErrorKind.REJECTED, halt.message)
         self.halt, self.args = halt, (halt,)
-
-
-@dataclass(frozen=True)
-class Progress:
-    line: str = ""
-    warnings: tuple[str, ...] = ()
 
 
 class Engine:
@@ -77,8 +65,7 @@ class Engine:
         self._schedule = Schedule(self._outcomes)
         self._waiting: dict[Scope, list[Future[Result]]] = {}
         self._asking: set[Future[Any]] = set()
-        self._fresh: Counter[Outcome] = Counter()
-        self._warnings: list[str] = []
+        self._early = EarlyWarning()
         self._failures_left = inf
         self._door, self._closed = threading.Lock(), False
         self._loop = asyncio.new_event_loop()
@@ -272,13 +259,7 @@ class Engine:
         return outcome
 
     def _record(self, case: Case, number: int, answer: Reply | ModelError) -> None:
-        outcome = self._grade(case, number, answer)
-        if outcome is not Outcome.ERROR:
-            self._fresh[outcome] += 1
-            count, total = self._fresh[outcome], self._fresh.total()
-            mostly = outcome in _ADVICE and total in _EARLY_REPLIES and count * 2 > total
-            if mostly and not self._warnings:
-                self._warnings.append(f"{count} of the first {total} replies {_ADVICE[outcome]}.")
+        self._early.see(self._grade(case, number, answer))
         for scope in self._schedule.advance(case):
             if scope in self._waiting:
                 self._loop.call_soon(self._announce, scope)
@@ -296,18 +277,8 @@ class Engine:
                 done.set_exception(Halted(self.halt or Halt(Reason.CRASH, f"The store: {error}")))
 
     def _progress(self) -> Progress:
-        wanted = self._schedule.wanted()
-        if self._asker is None or self.halt or not (wanted or self._asking):
-            return Progress("", tuple(self._warnings))
-        parts = []
-        if scope := next(iter(self._waiting or self._schedule.needs), None):
-            sample = self._schedule.needs.get(scope, {})
-            asked = sum((self._outcomes[c].asked & first(n)).bit_count() for c, n in sample.items())
-            correct = self._outcomes.count(Outcome.CORRECT, sample)
-            parts.append(f"{scope} {asked}/{sum(sample.values())}, {correct} correct")
-        done = sum(outcomes.asked.bit_count() for outcomes in self._outcomes.values())
-        left = sum(self._outcomes[case].unasked(n).bit_count() for case, n in wanted.items())
-        usage = self._asker.budget.usage
-        parts.append(f"run {done}/{done + left}" if left else f"{usage.requests} requests")
-        parts += [dollars(usage.cost_usd) if usage.cost_usd else "", self._asker.progress]
-        return Progress(" | ".join(filter(None, parts)), tuple(self._warnings))
+        line = ""
+        if self._asker and not self.halt and (self._schedule.needs or self._asking):
+            waiting = self._waiting or self._schedule.needs
+            line = progress_line(waiting, self._schedule, self._outcomes, self._asker)
+        return Progress(line, self._early.warnings)

@@ -15,7 +15,7 @@ from model_fixtures._errors import SetupError
 from model_fixtures._pacing import Pacer
 from model_fixtures._prices import Price, price_of
 from model_fixtures._spec import ModelSpec, Provider
-from symgate._files import read_text
+from symgate.finetune._record import read_record
 from symgate.runs._asker import Asker, Demand
 from symgate.runs._batch_asker import BatchAsker
 from symgate.runs._budget import Budget, most_output_tokens
@@ -94,7 +94,9 @@ class Run:
 
     def finish(self, ending: Ending) -> Summary:
         """Stop asking, and write the summary."""
-        halt = self.engine.halt or self._halt_on_record or ending.halt
+        halt = self.engine.halt or self._halt_on_record
+        if halt in (None, STOPPED):
+            halt = ending.halt or halt
         warnings = [*ending.warnings, *self.engine.progress().warnings]
         self.engine.close()
         with self._cleanup:
@@ -104,11 +106,8 @@ class Run:
             except sqlite3.Error:
                 self.store.sql.rollback()
             warnings += self._cache_warning()
-            failed = replace(ending, warnings=warnings)
-            ending = replace(failed, halt=halt)
+            ending = replace(ending, halt=halt, warnings=warnings)
             summary = summarise(self.info, self.store, ending)
-            if halt == STOPPED and summary.verdict == "error":  # An error, with its own reason.
-                summary = summarise(self.info, self.store, ending := failed)
             try:
                 write_summary(self.setup.folder, summary)
             except SetupError as error:
@@ -212,9 +211,8 @@ def _with_facts(info: RunInfo, client: Client, spec: ModelSpec) -> RunInfo:
 
 
 def _training(spec: ModelSpec) -> Training | None:
-    file = Path(spec.id) / "symgate-training.json"
-    if spec.provider is Provider.HF and file.is_file():
-        # It only annotates reports, so a file that cannot be read is no reason to stop a run.
-        with suppress(SetupError, ValueError):
-            return Training.model_validate_json(read_text(file, "training record", 1_000_000))
+    # It only annotates reports, so a record that cannot be read is no reason to stop a run.
+    with suppress(SetupError):
+        if spec.provider is Provider.HF and (record := read_record(Path(spec.id))):
+            return Training(base=record.base, trained=record.trained)
     return None

@@ -51,7 +51,8 @@ def summarise(info: RunInfo, store: Store, ending: Ending) -> Summary:
     statuses = {str(test.status) for test in results} | {t.status for t in ending.other_tests}
     halt = ending.broken
     if halt is None and "error" in statuses:
-        halt = ending.halt or _gaps(results, ending)
+        explains = ending.halt and (ending.halt.reason or "failed" in statuses)
+        halt = ending.halt if explains else _gaps(results, ending)
     usage, served = store.usage(), store.served_models()
     return Summary(
         format=1,

@@ -35,7 +35,8 @@ class Reason(StrEnum):
 class Halt:
     """Why a run stopped asking."""
 
-    reason: Reason
+    reason: Reason | None
+    """None where a failure ended the run, as -x asks: that is a verdict, and no fault."""
     message: str
 
 
