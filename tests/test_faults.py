@@ -238,7 +238,7 @@ def test_a_request_that_the_client_changes_uses_up_no_attempt(project, server, s
 def test_x_asks_at_most_a_wave_beyond_the_failure(project, server, setup):
     server.hook = lambda ask: act.Wrong() if level_of(ask) == 4 else None
     ran = project.pytest(*setup.flags("-m multiplication --levels 4,6,8,10,12,14,16,18 -x"))
-    assert (ran.code, ran.summary["verdict"]) == (1, "fail")
+    assert (ran.code, ran.summary["verdict"], ran.summary["reason"]) == (1, "fail", None)
     assert "error" not in junit(project).values()
     last = max(ask.number for ask in server.log if level_of(ask) == 4)
     assert len(server.log) - last <= 2 * 16 if setup.workers else len(server.log) == 100
