@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
+# The tests start many short processes, and each would compile pytest's plugins anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test test-pages lint bench pins
 
 install: .venv/dev.installed

@@ -159,3 +159,5 @@ def test_quick_profile(benchmark, capsys):
         if differing:
             disagreements[name] = differing
     assert not disagreements
+    assert benchmark.extra_info["generate, one at a time"]["wall"] >= 4
+    assert benchmark.extra_info["generate, padded batches of 16"]["wall"] >= 1.5

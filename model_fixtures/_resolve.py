@@ -13,6 +13,7 @@ from model_fixtures._options import (
     Options,
     OwnOptions,
 )
+from model_fixtures._paths import expanded
 from model_fixtures._read_options import TABLE_KEYS, check_keys, from_flags, merged, validated
 from model_fixtures._secrets import public_url
 from model_fixtures._spec import ModelSpec, Provider
@@ -118,7 +119,7 @@ def _anchored(table: _Table, base: Path) -> dict[str, object]:
     """The table with its paths made absolute."""
     values = dict(table)
     if isinstance(bundle := values.get("ca_bundle"), str):
-        values["ca_bundle"] = str(base.absolute() / Path(bundle).expanduser())
+        values["ca_bundle"] = str(base.absolute() / expanded(bundle))
     if "client" in values:
         source, _, class_name = str(values["client"]).rpartition(":")
         if not source or not class_name.isidentifier():
@@ -127,14 +128,14 @@ def _anchored(table: _Table, base: Path) -> dict[str, object]:
                 "or package.module:ClassName."
             )
         if source.endswith(".py"):
-            values["client"] = f"{base.absolute() / Path(source).expanduser()}:{class_name}"
+            values["client"] = f"{base.absolute() / expanded(source)}:{class_name}"
     return values
 
 
 def _local_id(model_id: str, base: Path) -> str:
     """A folder keeps its spelling where it can, since a baseline shows it on other machines."""
     if model_id.startswith("~"):
-        return str(Path(model_id).expanduser())
+        return str(expanded(model_id))
     if model_id.startswith(".") and base.resolve() != Path.cwd():
         return str((base / model_id).resolve())
     return model_id

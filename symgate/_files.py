@@ -6,6 +6,7 @@ from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from model_fixtures._errors import SetupError
+from symgate._text import one_line
 
 
 def read_text(file: Path, what: str, most_bytes: int) -> str:
@@ -48,6 +49,12 @@ def write_text(file: Path, text: str) -> None:
         raise SetupError(
             f"Cannot write {file}: {error.strerror}. Free some space, or choose another path."
         ) from None
+
+
+def unusable(error: OSError) -> str:
+    """For a path that the system refuses outright, as for its length."""
+    path = one_line(str(error.filename or "a file"), 200)
+    return f"Cannot use {path}: {error.strerror or error}. Check the path and its permissions."
 
 
 def short(path: Path) -> str:

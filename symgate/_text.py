@@ -39,9 +39,18 @@ def percent(rate: float, places: int = 0) -> str:
     return f"{rate:.{places}%}"
 
 
+def rate_or_dash(rate: float | None) -> str:
+    return "-" if rate is None else percent(rate)
+
+
 def points(drop: float) -> str:
     figure = round(drop * 100, 1 if abs(drop) < 0.1 else 0)
     return f"{figure + 0:g}"
+
+
+def span(drops: list[float]) -> str:
+    """The least and the most, in points; empty for none."""
+    return " to ".join(dict.fromkeys(points(pick(drops)) for pick in (min, max))) if drops else ""
 
 
 def dollars(amount: float) -> str:

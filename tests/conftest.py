@@ -1,5 +1,6 @@
 import os
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,13 @@ from tests.loopback.asking import loopback_server as loopback_server
 from tests.project import Project
 
 REPOSITORY = Path(__file__).parent.parent
+SLOW_TO_IMPORT = (
+    "model_fixtures._providers._anthropic_batch",
+    "model_fixtures._providers._openai_batch",
+    "genai_prices.data",
+    "symgate.plugin._controller",
+    "symgate.report._allure_results",
+)
 
 
 def pytest_collection_modifyitems(config, items):
@@ -18,10 +26,17 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if item not in left_out]
 
 
+@pytest.fixture(scope="session")
+def _imported():
+    """pytester forgets whatever a test imports, and these would take seconds each time."""
+    for name in SLOW_TO_IMPORT:
+        import_module(name)
+
+
 @pytest.fixture
-def project(pytester, monkeypatch):
+def project(_imported, pytester, monkeypatch):
     """A folder laid out like a checkout, in which the suite runs."""
-    for name in [name for name in os.environ if name.startswith("PYTEST_")]:
+    for name in [name for name in os.environ if name.startswith("PYTEST_") or name == "CI"]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("COLUMNS", "100")
     shutil.copy(REPOSITORY / "conftest.py", pytester.path)

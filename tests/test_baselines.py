@@ -285,3 +285,68 @@ def test_plan_asks_nothing_and_foretells_the_run(project, server, accepted, monk
     case, pool = row("multiplication, one case"), row("multiplication pooled")
     assert pool[0] < case[0]
     assert 30 < pool[2] < case[2]
+
+
+def test_a_resume_cannot_turn_a_run_green_by_dropping_tests(project, server, accepted):
+    server.hook = at_level_8(Wrong())
+    gated(project)
+    ran = project.pytest("--resume", "-k", "4")
+    assert (ran.code, ran.summary["verdict"]) == (4, "fail")
+    assert "finished only as a whole" in ran.output
+    assert project.pytest("--replay", "-k", "4").code == 0
+
+
+def test_a_resume_stops_when_another_model_is_served(project, server):
+    server.served_model = "build-a"
+    project.pytest(*MODEL, *ONE_TASK, "--max-requests=10")
+    server.served_model = "build-b"
+    ran = project.pytest("--resume", "--max-requests=100")
+    assert (ran.code, ran.summary["served_models"]) == (75, ["build-a"])
+    assert "as build-a, and now as build-b" in ran.output
+    server.served_model = "build-a"
+    assert project.pytest("--resume").code == 0
+
+
+@pytest.mark.parametrize("again", ["--replay", "--resume"])
+@pytest.mark.parametrize("setting", ["threshold = 0.3", 'tolerance = 0.6\nbaseline = "prod"'])
+def test_a_run_judges_the_same_without_its_configuration(project, server, accepted, again, setting):
+    server.hook = lambda ask: Wrong() if ask.number % 2 else None
+    project.configure(setting)
+    assert project.pytest(*MODEL, *ONE_TASK).code == 0
+    project.configure("")
+    assert project.pytest(again).code == 0
+
+
+def test_accept_keeps_samples_unless_told_to_replace(project, accepted):
+    before = accepted.read_bytes()
+    project.pytest(*MODEL, *ONE_TASK, "--samples=5")
+    ran = project.symgate("baseline", "accept", "--as", "prod")
+    assert (ran.code, accepted.read_bytes()) == (4, before)
+    assert "has 30 samples of multiplication[4] and this run only 5" in ran.output
+
+
+def test_the_flag_that_accept_prints_works(project, accepted):
+    flag = project.symgate("baseline", "accept", "-o", "bar").output.split()[-1]
+    assert project.pytest(*MODEL, *ONE_TASK, flag).summary["baseline"] == "bar"
+
+
+def test_compare_counts_own_tests_and_overwrites_no_record(project, accepted):
+    own = project.path / "tests_symbolic" / "test_mine.py"
+    own.write_text("import pytest\n@pytest.mark.multiplication\ndef test_mine(model): assert 0")
+    ran = gated(project)
+    assert project.symgate("compare", "prod", "latest").code == ran.code == 1
+    for file in (accepted, ran.folder / "summary.json"):
+        before = file.read_bytes()
+        assert project.symgate("compare", "prod", "latest", "-o", file).code == 4
+        assert file.read_bytes() == before
+
+
+def test_last_failed_names_the_pools_that_it_cannot_run(project, server, accepted):
+    server.hook = at_level_8(Wrong())
+    gated(project)
+    assert "--lf cannot run test_multiplication_pooled" in gated(project, "--lf").output
+
+
+@pytest.mark.parametrize("name", ["~nobody-here/x", "x" * 300], ids=["home", "long"])
+def test_an_impossible_path_is_bad_input_and_no_regression(project, accepted, name):
+    assert project.symgate("compare", name, "latest").code == 4

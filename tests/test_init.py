@@ -9,7 +9,7 @@ import yaml
 from symgate.starter import _conftest
 from symgate.starter._files import WORKFLOW, starter_files, write_new
 from symgate.starter._source import requirement
-from symgate.tasks._catalogue import TASKS
+from symgate.tasks._catalogue import MACHINES, TASKS
 
 SUITE = ["-m", "multiplication", "--model", "automaton", "--samples", "2", "--levels", "2"]
 THEIR_FLAG = """
@@ -119,7 +119,7 @@ def test_the_pinned_model_is_the_one_that_the_workflow_gates(team, server):
 
 
 def test_the_conftest_knows_every_built_in_task():
-    assert set(TASKS) == _conftest.TASKS
+    assert {*TASKS, *MACHINES} == _conftest.MARKERS
 
 
 def test_a_file_in_the_way_is_one_clear_error(team):

@@ -131,6 +131,11 @@ def test_a_run_and_its_allure_results_go_where_they_are_told(project):
         ("--model claude-haiku-5-5", "ANTHROPIC_API_KEY"),
         ("--model gpt-4o --dist load --tx socket=127.0.0.1:1", "symgate merge"),
         ("--resume", "There is no run"),
+        ("--model gpt-4o --runxfail", "Leave it out"),
+        ("--model gpt-4o --run-dir=", "--run-dir is empty"),
+        ("--model gpt-4o --baseline=~nobody-here/prod.json", "There is no baseline"),
+        pytest.param(f"--model gpt-4o --run-dir={'x' * 300}", "too long", id="long name"),
+        ("--model gpt-4o -n 2 tests_symbolic/test_nope.py", "not found"),
     ],
 )
 def test_bad_input_gets_one_message_and_costs_nothing(
@@ -183,3 +188,38 @@ def _read(terminal):
         return os.read(terminal, 65536)
     except OSError:  # How Linux says that the other end has closed.
         return b""
+
+
+@pytest.mark.parametrize("mark", ["skip", "skipif(True, reason='')", "xfail"])
+def test_no_mark_overrules_the_gate(project, mark):
+    file = project.path / "tests_symbolic" / "test_multiplication.py"
+    file.write_text(file.read_text().replace("def test_", f"@pytest.mark.{mark}\ndef test_", 1))
+    ran = project.pytest("--model=automaton", *SMALL)
+    assert (ran.code, ran.folder) == (4, None)
+    assert "would hide the gate's verdict" in ran.output
+
+
+@pytest.mark.parametrize("flag", ["-q", "--continue-on-collection-errors", "-n2"])
+def test_a_file_that_cannot_be_collected_is_bad_input(project, flag):
+    (project.path / "tests_symbolic" / "test_broken.py").write_text("import nowhere")
+    ran = project.pytest("--model=automaton", *SMALL, flag)
+    assert (ran.code, ran.folder) == (4, None)
+    assert "test_broken.py cannot be collected: ModuleNotFoundError" in ran.output
+
+
+def test_a_run_of_cut_off_replies_does_not_blame_the_model(project, server):
+    server.hook = lambda ask: CutOff()
+    ran = project.pytest("--model=gpt-4o", *SMALL)
+    assert "the 50% crossing there shows the token limit" in ran.output
+    assert "runs out of ability" not in ran.output
+
+
+def test_a_threshold_for_no_known_level_is_pointed_out(project):
+    project.configure("[thresholds]\nmultiplication = { 7 = 0.9, 12 = 0.5 }")
+    output = project.pytest("--model=automaton", *SMALL).output
+    assert output.count("unused threshold") == output.count("no multiplication[7]") == 1
+
+
+def test_the_automaton_rehearses_under_a_spend_cap(project):
+    ran = project.pytest("--model=automaton", *SMALL, "--max-cost=1")
+    assert (ran.code, ran.summary["usage"]["cost_usd"]) == (0, 0)

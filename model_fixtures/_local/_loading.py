@@ -20,6 +20,7 @@ from transformers.utils.hub import cached_file
 from model_fixtures._errors import SetupError
 from model_fixtures._local._placement import Hardware, place
 from model_fixtures._options import LocalOptions
+from model_fixtures._paths import expanded
 
 _TOKENIZER_FILES = ("tokenizer*", "vocab*", "*.model", "tekken.json")
 
@@ -98,7 +99,7 @@ def _load(model_id: str, options: LocalOptions) -> Loaded:
 
 def _locate(model_id: str, revision: str | None) -> tuple[str, str | None]:
     """Where to load from and, on the hub, the commit that the revision means just now."""
-    folder = Path(model_id).expanduser()
+    folder = expanded(model_id)
     if folder.is_dir():
         if not (folder / "config.json").is_file() and not _adapted_model(folder):
             raise SetupError(

@@ -2,10 +2,13 @@
 
 import sqlite3
 import sys
+import traceback
+from typing import Annotated
 
 import typer
 
 from model_fixtures._errors import SetupError
+from symgate._files import unusable
 from symgate._text import printable
 from symgate.cli import (
     _baseline,
@@ -21,7 +24,7 @@ from symgate.cli import (
     _runs,
 )
 
-USAGE_ERROR = 4
+INTERNAL_ERROR, USAGE_ERROR = 3, 4
 _PASSES_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 app = typer.Typer(
@@ -45,6 +48,23 @@ app.command()(_capacity.capacity)
 app.add_typer(_finetune.app, name="finetune")
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"symgate {version('symgate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main(arguments: list[str] | None = None) -> int:
     """The exit codes are pytest's own: 2 means interrupted, so bad usage must not take it."""
     for stream in (sys.stdout, sys.stderr):
@@ -58,11 +78,16 @@ def main(arguments: list[str] | None = None) -> int:
         return _refuse(
             f"A run's store cannot be used: {error}. Check the disk, or name another run."
         )
+    except OSError as error:
+        return _refuse(unusable(error))
     except typer.Abort:
         return 2
     except typer.TyperException as error:
         error.show()  # type: ignore[attr-defined]
         return USAGE_ERROR
+    except Exception:
+        traceback.print_exc()
+        return INTERNAL_ERROR  # Python's own 1 would read as a regression.
     return 2 if code == 130 else int(code or 0)
 
 

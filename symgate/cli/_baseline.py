@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from model_fixtures._errors import SetupError
+from model_fixtures._paths import expanded
 from symgate._files import short
 from symgate._text import counted, percent
 from symgate.cli._shared import GateConfig, RunArgument, locate_run, say
@@ -33,8 +34,9 @@ def accept(
 ) -> None:
     """Write a complete run as a baseline, or merge its cases into one."""
     from symgate.gate._baseline_files import default_name, file_for, write_baseline
-    from symgate.runs._accept import baseline_from, changes, conflicts, truncation_warning
+    from symgate.runs._accept import baseline_from, changes, conflicts, doubts
     from symgate.runs._store import Store
+    from symgate.settings._read import names_a_file
 
     if name is not None and output is not None:
         raise SetupError("--as and -o both say where the baseline goes. Give one of them.")
@@ -63,9 +65,12 @@ def accept(
         say(f"  {line}")
     if same := len(new.cases) - sum(not line.endswith("removed") for line in lines):
         say(f"  {counted(same, 'case')} unchanged")
-    if warning := truncation_warning(fresh):
+    for warning in doubts(fresh):
         say(f"Warning: {warning}")
-    flag = f"--baseline={short(output.absolute())}" if output else name and f"--baseline {name}"
+    flag = name and f"--baseline {name}"
+    if output:
+        path = short(output.absolute())
+        flag = f"--baseline={path if names_a_file(path) else f'./{path}'}"
     say(f"Commit that file. {f'Gate against it with {flag}' if flag else _BY_DEFAULT}")
 
 
@@ -135,7 +140,7 @@ def find_baselines(name: str | None, profile: str | None, gate_config: Path | No
     from symgate.settings._read import names_a_file
 
     if name and names_a_file(name):
-        return [Path(name).expanduser().absolute()]
+        return [expanded(name).absolute()]
     folder = _folder(gate_config)
     files = [
         file
@@ -168,6 +173,13 @@ def _combined(file: Path, fresh: "Baseline", replace: bool) -> tuple["Baseline |
             f"replacing it would lose {counted(len(lost), 'case')}, such as {lost[0].case}. "
             "Run those too, choose another name with --as, or add --replace."
         )
+    for case, entry in fresh.by_case.items() if not differences else ():
+        if (before := old.by_case.get(case)) and len(before.outcomes) > len(entry.outcomes):
+            raise SetupError(
+                f"{short(file)} has {len(before.outcomes)} samples of {case} and this run only "
+                f"{len(entry.outcomes)}. Run with --samples {len(before.outcomes)}, choose another "
+                "name with --as, or add --replace."
+            )
     return old, merged(old, fresh)
 
 

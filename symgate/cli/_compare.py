@@ -1,6 +1,7 @@
 """`symgate compare`: the gate's verdict, from stored results."""
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,7 +34,7 @@ def compare(
     from symgate._files import write_text
     from symgate.runs._store import Store
     from symgate.runs._summarise import Ending, summarise
-    from symgate.runs._summary import recorded_halt
+    from symgate.runs._summary import OtherTest, read_summary, recorded_halt
     from symgate.settings._read import with_flags
     from symgate.settings._schema import Settings
 
@@ -41,6 +42,11 @@ def compare(
     given = {name: value for name, value in flags.items() if value is not None}
     checked = with_flags(Settings(), given, Path.cwd())
     folder = locate_run(run)
+    if output is not None and output.is_file() and not _is_summary(output):
+        raise SetupError(f"{output} holds something else, and was left alone. Give another -o.")
+    others: list[OtherTest] = []
+    with suppress(SetupError):  # The store alone gives the gate's verdict.
+        others = read_summary(folder).other_tests
     with Store.open(folder) as store:
         info = store.info()
         name, baseline = _bar(old, info.profile, gate_config)
@@ -48,11 +54,23 @@ def compare(
         info = info.model_copy(update={"baseline_name": name, "baseline": baseline, **changes})
         if not info.cases:
             raise SetupError(f"Run {info.id} asked none of the gate's cases. Name another run.")
-        summary = summarise(info, store, Ending(recorded_halt(folder)))
+        summary = summarise(info, store, Ending(recorded_halt(folder), other_tests=others))
     if output is not None:
         write_text(output, summary.model_dump_json(indent=2) + "\n")
     resume = f"pytest {shlex.quote(f'--resume={short(folder)}')} --no-early-stop"
     return show_verdict(summary, info, folder, resume)
+
+
+def _is_summary(file: Path) -> bool:
+    """Whether it may be replaced: an earlier comparison, and not the run's own record."""
+    from symgate.runs._folders import holds_run
+    from symgate.runs._summary import SUMMARY_NAME
+
+    with file.open("rb") as stream:
+        start = stream.read(500)
+    return (not start or b'"verdict"' in start) and not (
+        file.name == SUMMARY_NAME and holds_run(file.parent)
+    )
 
 
 def _bar(old: str, profile: str, gate_config: Path | None) -> tuple[str, "Baseline"]:

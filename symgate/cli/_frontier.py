@@ -96,14 +96,16 @@ def frontier(
 
 
 def _tasks(setup: "Setup", given: list[str]) -> list[str]:
+    from symgate.tasks._catalogue import MACHINES
+
     known = setup.suite.tasks
     names = [name for text in given for name in re.split(r"\s*,\s*|\s+or\s+", text.strip())]
     # A resume may add tasks. It drops none, since the run would lose sight of what it has paid for.
     names += setup.earlier.test_names if setup.earlier else ()
     for name in names:
-        if name not in known:
+        if name not in known and name not in MACHINES:
             raise SetupError(f"--task: {name!r} is not a task. {nearest(name, known)}")
-    return [name for name in known if name in names or not names]
+    return [name for name, task in known.items() if not names or {name, task.machine} & {*names}]
 
 
 def _check_output(file: Path) -> None:

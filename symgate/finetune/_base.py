@@ -4,6 +4,7 @@ from pathlib import Path
 
 from model_fixtures._errors import SetupError
 from model_fixtures._names import ALIASES, locate
+from model_fixtures._paths import expanded
 from model_fixtures._spec import Provider
 
 
@@ -22,4 +23,4 @@ def local_source(name: str) -> str:
                 f"{name} is a hosted model, and only a local one can be tuned here. "
                 "Give a hub id, a folder or an alias such as smollm2-135m."
             )
-    return str(Path(source).expanduser()) if source.startswith("~") else source
+    return str(expanded(source)) if source.startswith("~") else source

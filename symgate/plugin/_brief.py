@@ -28,6 +28,8 @@ class Selection:
     test_names: Sequence[str]
     fault: str | None = None
     """What is wrong with it. The controller reports this, so that it is said once."""
+    cut_pools: Sequence[str] = ()
+    """Pooled tests that were selected without all their cases."""
 
 
 class Engine(Protocol):

@@ -7,6 +7,7 @@ import pytest
 
 import symgate
 from model_fixtures._errors import nearest
+from symgate._text import one_line
 from symgate.gate._tests import Scope, whole
 from symgate.plugin._brief import Brief, Engine, Selection
 from symgate.plugin._configure import SUITE_FOLDER, marker_names, names_paths, registered_markers
@@ -18,6 +19,7 @@ from symgate.tasks._task import Task
 SCOPE = pytest.StashKey[Scope]()
 FAULT = pytest.StashKey[str]()
 """On the config: what another plugin finds wrong with the selected tests."""
+_OVERRULING = ("skip", "skipif", "xfail")
 _OWN_TASKS_FILE = "test_own_tasks.py"
 
 
@@ -32,6 +34,7 @@ class Collection:
     def __init__(self, config: pytest.Config, brief: Brief, suite: Suite, engine: Engine) -> None:
         self._config, self._brief, self._suite, self._engine = config, brief, suite, engine
         self._selection = Selection((), ())
+        self._uncollected: str | None = None
         self._names_paths = names_paths(config)
         if not self._names_paths:
             config.args = [str(suite_folder(config.rootpath))]
@@ -64,15 +67,24 @@ class Collection:
         self._deselect(items, [item for item in items if not self._is_offered(item)])
         items.sort(key=self._place)
         yield
-        asked = [i for i in items if SCOPE in i.stash and not i.get_closest_marker("skip")]
+        asked = [item for item in items if SCOPE in item.stash]
         scopes = whole(dict.fromkeys(item.stash[SCOPE] for item in asked), self._suite.levels)
         pooled = [item for item in asked if item.stash[SCOPE].pooled]
-        self._deselect(items, [item for item in pooled if item.stash[SCOPE] not in scopes])
+        cut = [item for item in pooled if item.stash[SCOPE] not in scopes]
+        self._deselect(items, cut)
         # With no baseline, pooled tests stay selected on record, for a later comparison.
         names = [item.name for item in items]
         if not self._brief.compared:
             self._deselect(items, [item for item in pooled if item in items])
-        self._selection = Selection(scopes, names, self._fault(known, items, pooled))
+        fault = self._uncollected or self._fault(known, items, pooled)
+        self._selection = Selection(scopes, names, fault, [item.name for item in cut])
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed and self._uncollected is None:
+            cause = one_line(
+                report.longreprtext.strip().rpartition("\n")[2].removeprefix("E "), 300
+            )
+            self._uncollected = f"{report.nodeid} cannot be collected: {cause}. Mend or remove it."
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self) -> None:
@@ -110,6 +122,8 @@ class Collection:
             option.markexpr or option.keyword or self._names_paths
         ):
             return item.name in self._brief.earlier_tests
+        if self._brief.replaying and SCOPE in item.stash and not item.stash[SCOPE].pooled:
+            return item.name in self._brief.earlier_tests  # The others have no replies to judge.
         opt_in = {mark.name for mark in item.iter_markers()} & OPT_IN.keys()
         return (
             not opt_in
@@ -130,6 +144,15 @@ class Collection:
             if name not in known:
                 ours = [*self._suite.tasks, *OPT_IN, *(t.machine for t in TASKS.values())]
                 return f"-m: {name!r} is not a marker. {nearest(name, set(map(str, ours)))}"
+        gated = [item for item in items if SCOPE in item.stash]
+        if gated and getattr(self._config.option, "runxfail", False):
+            return "--runxfail would turn red the tests that cannot fail. Leave it out."
+        for item in gated:
+            if mark := next(filter(None, map(item.get_closest_marker, _OVERRULING)), None):
+                return (
+                    f"{item.name} is marked {mark.name}, which would hide the gate's verdict. "
+                    'Leave it out with -m, -k or --deselect, or set its threshold to "none".'
+                )
         if items:
             return self._config.stash.get(FAULT, None)
         if pooled:

@@ -10,6 +10,7 @@ import pytest
 
 from model_fixtures import _fixture as model_fixture
 from model_fixtures._errors import SetupError
+from symgate._files import unusable
 from symgate._text import printable
 from symgate.plugin._options import given_flags
 from symgate.tasks._catalogue import MACHINES, OPT_IN, TASKS
@@ -53,6 +54,8 @@ def usage_errors() -> Iterator[None]:
         yield
     except SetupError as error:
         raise pytest.UsageError(printable(str(error))) from None
+    except OSError as error:
+        raise pytest.UsageError(unusable(error)) from None
 
 
 def registered_markers(config: pytest.Config) -> set[str]:

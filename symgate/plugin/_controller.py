@@ -30,6 +30,7 @@ from symgate.report._terminal import summary_text
 from symgate.runs._folders import cannot_write
 from symgate.runs._run import Run
 from symgate.runs._summary import EXIT_CODES, Halt, Result, Summary
+from symgate.settings._earlier import check_nothing_dropped
 from symgate.settings._setup import Setup, prepare
 
 CONTROLLER = "symgate-controller"
@@ -101,8 +102,8 @@ class Controller:
         )
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        if not self._workers and not session.testsfailed:
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        if not self._workers:
             self._start()
         return (yield)
 
@@ -168,8 +169,11 @@ class Controller:
         with usage_errors():
             if self.selection.fault:
                 raise SetupError(self.selection.fault)
-            if not self._asks:
+            # With no tests and no fault, a worker is about to report a path that does not exist.
+            if not self._asks or not self.selection.test_names:
                 return
+            if self.setup.earlier and self.setup.in_place:
+                check_nothing_dropped(self.setup.earlier, self.selection.scopes)
             option = self._config.option
             self._run = Run(
                 self.setup,
@@ -209,9 +213,11 @@ class Controller:
         return folder
 
     def _left_out(self) -> Iterator[str]:
-        """Tests outside the suite's folder are collected only when their path is given again."""
-        option = self._config.option
-        if not (self._paths or option.markexpr or option.keyword):
+        """What the user may believe was tested, and was not."""
+        option, cut = self._config.option, self.selection.cut_pools
+        if cut and getattr(option, "lf", False) and self._brief.compared:
+            yield f"--lf cannot run {', '.join(cut)}: a pool needs all its cases. Use -m TASK."
+        if self.setup.in_place or not (self._paths or option.markexpr or option.keyword):
             names = set(self.selection.test_names)
             if lacking := [name for name in self._brief.earlier_tests if name not in names]:
                 yield (

@@ -64,10 +64,6 @@ class Record:
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self._broken = Halt(Reason.CRASH, printable(f"pytest failed: {excinfo.exconly():.300}"))
 
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.failed:
-            self._note(report.nodeid, "error", report.longreprtext)
-
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         extra: Extra | None = getattr(report, "symgate", None)
         if (extra and extra["told"]) or (report.passed and report.when != "call"):

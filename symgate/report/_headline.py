@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from symgate._text import counted, dollars, points
+from symgate._text import counted, dollars, points, span
 from symgate.gate._verdict import Status
 from symgate.runs._summary import Cause, Result, Summary
 
@@ -31,6 +31,8 @@ def headline(summary: Summary) -> str:
 
 
 def comparison_line(summary: Summary) -> str:
+    if not summary.cases:
+        return summary.title
     if summary.baseline is None:
         return f"{summary.title}, with no baseline: nothing is compared."
     changed = f" Changed: {'; '.join(summary.differences)}." if summary.differences else ""
@@ -56,7 +58,8 @@ def outcomes_line(summary: Summary) -> str:
     names = ("correct", "wrong", "no_answer", "truncated", "refused", "errors")
     totals = {name: sum(getattr(case, name) for case in summary.cases) for name in names}
     parts = (f"{count:,} {name.replace('_', ' ')}" for name, count in totals.items())
-    return f"Outcomes: {', '.join(parts)}."
+    stops = ", up to each case's own stop" * summary.early_stop
+    return f"Outcomes{stops}: {', '.join(parts)}."
 
 
 def usage_line(summary: Summary) -> str:
@@ -78,10 +81,10 @@ def _could_have_missed(summary: Summary) -> str:
         "across the suite": [test for test in summary.pooled if not test.task],
     }
     return ", ".join(
-        f"{span} points {where}" for where, tests in scopes.items() if (span := _span(tests))
+        f"{drops} points {where}" for where, tests in scopes.items() if (drops := _span(tests))
     )
 
 
 def _span(tests: list[Result]) -> str:
     drops = [t.detectable_drop for t in tests if t.status is Status.PASSED and t.detectable_drop]
-    return " to ".join(dict.fromkeys(points(pick(drops)) for pick in (min, max))) if drops else ""
+    return span(drops)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from symgate._text import clipped, counted, one_line, percent, points, printable
+from symgate._text import clipped, counted, one_line, points, printable, rate_or_dash
 from symgate.report._diagnosis import diagnose
 from symgate.report._facts import other_tests
 from symgate.report._headline import comparison_line, findings, outcomes_line, usage_line
@@ -117,7 +117,7 @@ def _failure(test: Result) -> list[str]:
             f"**{down}** ({' to '.join(map(points, test.drop_interval))})",
         )
         pairs = f"{test.lost}, {test.gained} ({text(p_text(test.p_value or 0))})"
-    return [text(str(test.scope)), status_words(test), _rate(bar), _now(test), down, pairs]
+    return [text(str(test.scope)), status_words(test), rate_or_dash(bar), _now(test), down, pairs]
 
 
 def _details(run: StoredRun, *, named: bool) -> Iterator[str]:
@@ -143,9 +143,9 @@ def _levels(run: StoredRun, task: str) -> Iterator[str]:
         cases = run.tasks[task][start : start + _COLUMNS]
         rows = [["pass rate", *(_MARKS[case.status].format(_now(case)) for case in cases)]]
         if run.summary.baseline:
-            rows.append(["baseline", *(_rate(case.baseline_rate) for case in cases)])
+            rows.append(["baseline", *(rate_or_dash(case.baseline_rate) for case in cases)])
         if any(case.threshold for case in cases):
-            rows.append(["threshold", *(_rate(case.threshold) for case in cases)])
+            rows.append(["threshold", *(rate_or_dash(case.threshold) for case in cases)])
         if run.info.training:
             rows.append(["tuning", *("trained" if c.level in trained else "unseen" for c in cases)])
         yield _table([text(task), *(str(case.level) for case in cases)], rows)
@@ -163,17 +163,13 @@ def _tuning(tuning: Tuning) -> str:
         [
             text(row.task),
             f"{'trained' if row.trained else 'unseen'}: {', '.join(map(str, row.levels))}",
-            _rate(row.before),
-            "≈" * row.partial + _rate(row.after),
+            rate_or_dash(row.before),
+            "≈" * row.partial + rate_or_dash(row.after),
         ]
         for row in tuning.rows
     )
     title = f"### Tuned against untuned: {text(tuning.title)}, from {text(tuning.base)}"
     return f"{title}\n\n{_table(['Task', 'Levels', 'Untuned', 'Tuned'], rows, left=2)}"
-
-
-def _rate(rate: float | None) -> str:
-    return "-" if rate is None else percent(rate)
 
 
 def _now(test: Result) -> str:

@@ -3,6 +3,7 @@
 from symgate._text import counted, dollars, printable
 from symgate.runs._run import Run
 from symgate.settings._setup import Setup
+from symgate.tasks._catalogue import PROFILES
 
 
 def header_lines(setup: Setup) -> list[str]:
@@ -18,6 +19,11 @@ def header_lines(setup: Setup) -> list[str]:
         lines.append(f"baseline: {setup.baseline_name}, from {setup.baseline.model.title}")
         if differences := setup.baseline.differences(setup.model, {}):
             lines.append(f"changed since the baseline: {'; '.join(differences)}")
+    for task, bars in settings.thresholds.items():
+        if task in suite.tasks:
+            usual = (level for p in PROFILES.values() for level in p.levels(suite.tasks[task]))
+            known = {"default", *map(str, (*usual, *suite.levels[task]))}
+            lines += [f"unused threshold: there is no {task}[{n}]" for n in bars if n not in known]
     return [printable(line) for line in lines]
 
 

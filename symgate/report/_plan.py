@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from symgate._text import counted, dollars, points
+from symgate._text import counted, dollars, points, span
 from symgate.gate._forecast import problems_asked
 from symgate.gate._outcomes import first
 from symgate.gate._power import samples_to_detect, smallest_drop
@@ -74,7 +74,7 @@ def _sensitivity(tests: Sequence[GateTest], detect: float | None) -> Iterator[st
         groups.setdefault(name, []).append(test)
     for name, group in groups.items():
         far, near = (
-            _span([drop for test in group if (drop := smallest_drop(test, churn))])
+            span([drop for test in group if (drop := smallest_drop(test, churn))]) or "cannot fail"
             for churn in (_UNRELATED, _IDENTICAL)
         )
         yield f"{name:<30}{far:>14}{near:>16}{f'  {_samples(group, detect)}' if detect else ''}"
@@ -82,12 +82,6 @@ def _sensitivity(tests: Sequence[GateTest], detect: float | None) -> Iterator[st
     yield "at temperature 0 mostly does not."
     if detect:
         yield "Samples are for another model, and the baseline must be recorded with as many."
-
-
-def _span(drops: list[float]) -> str:
-    if not drops:
-        return "cannot fail"
-    return " to ".join(dict.fromkeys((points(min(drops)), points(max(drops)))))
 
 
 def _samples(group: list[GateTest], detect: float) -> str:

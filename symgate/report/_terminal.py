@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from symgate._files import short
-from symgate._text import percent, printable
+from symgate._text import printable, rate_or_dash
 from symgate.gate._verdict import Status
 from symgate.report._headline import comparison_line, findings, headline, outcomes_line, usage_line
 from symgate.runs._info import RunInfo
@@ -74,7 +74,7 @@ def _table(summary: Summary, info: RunInfo, width: int) -> Table:
             levels = (_plain(str(test.level or "all")) for test in band)
             table.add_row(task or "suite", *levels, style="bold")
             if summary.baseline:
-                table.add_row("  baseline", *(_plain(_rate(t.baseline_rate)) for t in band))
+                table.add_row("  baseline", *(_plain(rate_or_dash(t.baseline_rate)) for t in band))
             table.add_row("  pass rate", *map(_cell, band))
     return table
 
@@ -83,13 +83,11 @@ def _plain(text: str) -> str:
     return f"{text:>{_CELL_WIDTH - 1}} "
 
 
-def _rate(rate: float | None) -> str:
-    return "-" if rate is None else percent(rate)
-
-
 def _cell(test: Result) -> Text:
     mark, style, _ = _MARKS[test.status]
-    rate = ("~" if test.partial and test.pass_rate is not None else "") + _rate(test.pass_rate)
+    rate = ("~" if test.partial and test.pass_rate is not None else "") + rate_or_dash(
+        test.pass_rate
+    )
     return Text(f"{rate:>{_CELL_WIDTH - 1}}{mark}", style)
 
 
@@ -114,7 +112,7 @@ def _next_steps(summary: Summary, folder: Path, resume: str) -> Iterator[str]:
         yield summary.message
         yield f"To ask only what is missing: {resume}"
     elif summary.baseline is None and summary.cases and not any(c.partial for c in summary.cases):
-        if any(case.cause is Cause.THRESHOLD for case in summary.cases):
+        if any(c.cause is Cause.THRESHOLD and not c.explained_by for c in summary.cases):
             yield "A first run is red where the model runs out of ability."
         yield f"To gate later runs against this one: symgate baseline accept {place}"
     yield f"The run is in {short(folder)}; for a page to read: symgate report {place}"

@@ -86,15 +86,19 @@ def changes(old: Baseline | None, new: Baseline) -> Iterator[str]:
         yield f"{entry.case}: removed"
 
 
-def truncation_warning(baseline: Baseline) -> str | None:
+def doubts(baseline: Baseline) -> Iterator[str]:
+    """Signs that it measures something other than one model's ability."""
     letters = "".join(entry.outcomes for entry in baseline.cases)
-    cut = letters.count(LETTERS[Outcome.TRUNCATED])
-    if cut <= _MOSTLY_WHOLE * len(letters):
-        return None
-    return (
-        f"{cut} of {len(letters)} replies ({percent(cut / len(letters))}) were cut off, so this "
-        "baseline partly measures the token limit. Consider a run with a higher --max-tokens."
-    )
+    cut, unread = (letters.count(LETTERS[kind]) for kind in (Outcome.TRUNCATED, Outcome.NO_ANSWER))
+    if cut > _MOSTLY_WHOLE * len(letters):
+        yield (
+            f"{cut} of {len(letters)} replies ({percent(cut / len(letters))}) were cut off, so "
+            "this baseline partly measures the token limit. Consider a higher --max-tokens."
+        )
+    if 2 * unread > len(letters):
+        yield f"{unread} of {len(letters)} replies state no answer. Read some: symgate report"
+    if len(baseline.served_models) > 1:
+        yield f"More than one model answered: {', '.join(baseline.served_models)}."
 
 
 def _rate(entry: BaselineCase) -> float:

@@ -82,6 +82,7 @@ class Asker:
         self._spec, self._store, self._pacer = spec, store, pacer
         self._demand, self._loop = demand, loop
         self._redact = redactor(spec)
+        self._served_before = store.served_models()
         self._jobs: dict[str, Job] = {}
         self._ready: deque[Job] = deque()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -231,6 +232,11 @@ class Asker:
         texts = ("text", "reasoning", "detail", "served_model", "response_id")
         reply = replace(answer, **{name: self._clean(getattr(answer, name)) for name in texts})  # type: ignore[arg-type]
         cost = self.budget.settle(held, job.prompt, reply)
+        if self._served_before and reply.served_model not in (*self._served_before, ""):
+            change = f"as {self._served_before[0]}, and now as {reply.served_model}"
+            mixed = f"The model was served {one_line(change, 300)}. One run must not mix the two"
+            self.halt(Reason.RETIRED, f"{mixed}: resume where the first is served, or start anew.")
+            return
         self._store.save_reply(job.key, self._clean_prompt(job), job.repeat, reply, cost)
         self._unreachable_since = None
         self.trouble.replied(job.case)

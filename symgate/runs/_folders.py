@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from model_fixtures._errors import SetupError, nearest
+from model_fixtures._paths import expanded
 from symgate._files import short
 from symgate.runs._store import STORE_NAME
 
@@ -58,8 +59,9 @@ def find_run(root: Path, run: str | None) -> Path:
                 "`pytest --model MODEL`, or name a run's folder."
             )
         return next(reversed(known.values()))
-    named = Path(run).expanduser().absolute()
-    for folder in (named.parent if named.is_file() else named, known.get(run)):
+    named = expanded(run).absolute()
+    # The nightly script keeps its run in a folder of that name.
+    for folder in (named.parent if named.is_file() else named, named / "run", known.get(run)):
         if run and folder is not None and holds_run(folder):
             return folder
     hint = f" {nearest(run, list(known)[-3:])}" if known else ""

@@ -1,5 +1,6 @@
 """From a store to its summary: the one path that pytest, replay, compare and merge all take."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -54,6 +55,9 @@ def summarise(info: RunInfo, store: Store, ending: Ending) -> Summary:
         explains = ending.halt and (ending.halt.reason or "failed" in statuses)
         halt = ending.halt if explains else _gaps(results, ending)
     usage, served = store.usage(), store.served_models()
+    warnings = [*_warnings(info, served), *ending.warnings]
+    if info.command != "frontier":  # A search says this in its own way.
+        warnings += _cut_short(results)
     return Summary(
         format=1,
         run=info.id,
@@ -89,7 +93,7 @@ def summarise(info: RunInfo, store: Store, ending: Ending) -> Summary:
         other_tests=list(ending.other_tests),
         largest_drops=_largest_drops(verdicts, outcomes),
         breaking_points=_breaking_points(verdicts, outcomes),
-        warnings=list(dict.fromkeys([*_warnings(info, served), *ending.warnings])),
+        warnings=list(dict.fromkeys(warnings)),
     )
 
 
@@ -178,6 +182,19 @@ def _breaking_points(verdicts: list[Verdict], outcomes: Outcomes) -> dict[str, C
         if replied := correct + outcomes.misses({case: count}):
             curves.setdefault(case.task, []).append((case.level, correct, replied))
     return {task: crossing(curve) for task, curve in curves.items()}
+
+
+def _cut_short(results: list[Result]) -> Iterator[str]:
+    cut, misses = Counter[str](), Counter[str]()
+    for found in results:
+        if found.task and not found.scope.pooled:
+            cut[found.task] += found.truncated
+            misses[found.task] += found.asked - found.errors - found.correct
+    if tasks := [task for task in cut if 2 * cut[task] > misses[task]]:
+        yield (
+            f"Most misses of {', '.join(tasks)} were cut off, so the 50% crossing there shows the "
+            "token limit more than the model."
+        )
 
 
 def _warnings(info: RunInfo, served: list[str]) -> Iterator[str]:

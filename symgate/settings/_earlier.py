@@ -1,7 +1,7 @@
 """What a resume or a replay takes over from its run, and what it may not change."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -12,6 +12,7 @@ from model_fixtures._secrets import public_url, redactor
 from model_fixtures._spec import ModelSpec
 from symgate._files import short
 from symgate.gate._baseline import ModelInfo, changed
+from symgate.gate._tests import Scope
 from symgate.runs._info import RunInfo
 from symgate.settings._schema import Settings
 from symgate.tasks._suite import Suite, fingerprint
@@ -56,9 +57,9 @@ def inherited(
     flags |= {"label": earlier.model.label, "seed": earlier.seed, "profile": earlier.profile}
     flags |= {"levels": cast(JsonValue, earlier.levels)}
     flags.setdefault("samples", earlier.samples)
+    flags |= {"alpha": earlier.alpha, "tolerance": earlier.tolerance}
     if not resuming:
-        flags |= {"early_stop": earlier.early_stop, "alpha": earlier.alpha}
-        flags |= {"tolerance": earlier.tolerance}
+        flags["early_stop"] = earlier.early_stop
     if "model" in given and given["model"] != earlier.model.name:
         flags |= {"model_option": [], "model_url": None}
     options = {pair.partition("=")[0]: pair for pair in (*_options(flags), *_options(given))}
@@ -74,6 +75,15 @@ def check_command(earlier: RunInfo, folder: Path, command: str, flag: str) -> No
         raise SetupError(
             f"Run {earlier.id} is {kind} for the breaking point. Name another run, or use: "
             f"{maker} {shlex.quote(f'--{flag}={short(folder)}')}"
+        )
+
+
+def check_nothing_dropped(earlier: RunInfo, scopes: Sequence[Scope]) -> None:
+    """A run's record must not turn green by leaving out the tests that were not."""
+    if dropped := [scope for scope in earlier.scopes if scope not in scopes]:
+        raise SetupError(
+            f"Run {earlier.id} also has {dropped[0]}, and is finished only as a whole. Leave out "
+            "-m and -k, or judge a part of it as a new run with --replay."
         )
 
 

@@ -24,6 +24,8 @@ def resolve_model(settings: Settings, base: Path) -> ModelSpec:
     for name, table in tables.items():
         if table.get("id", name) == _AUTOMATON:
             table |= _AUTOMATON_CLIENT
+            if settings.max_cost is not None:  # So that a nightly job can rehearse under its cap.
+                table |= {"input_price": 0, "output_price": 0} | table
         check_table(name, table)
     spec = resolve(
         settings.model,

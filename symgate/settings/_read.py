@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from model_fixtures._errors import SetupError, nearest
+from model_fixtures._paths import expanded
 from symgate._files import read_text
 from symgate.settings._schema import Settings
 
@@ -52,9 +53,9 @@ def read_project(start: Path, file: Path | None = None) -> Project:
     settings = _validated(table, lambda path: f"{file}: {'.'.join(path)}")
     base = file.parent if file else root
     paths = {
-        "baselines": (base if "baselines" in table else root) / settings.baselines.expanduser(),
-        "tasks": [base / path.expanduser() for path in settings.tasks],
-        "run_dir": settings.run_dir and base / settings.run_dir.expanduser(),
+        "baselines": (base if "baselines" in table else root) / expanded(settings.baselines),
+        "tasks": [base / expanded(path) for path in settings.tasks],
+        "run_dir": settings.run_dir and base / expanded(settings.run_dir),
         "baseline": _anchored(settings.baseline, base),
     }
     return Project(root, file, settings.model_copy(update=paths))
@@ -67,7 +68,7 @@ def with_flags(settings: Settings, flags: Mapping[str, object], start: Path) -> 
     if given.baseline:
         changes["baseline"] = _anchored(given.baseline, start)
     if given.run_dir:
-        changes["run_dir"] = start / given.run_dir.expanduser()
+        changes["run_dir"] = start / expanded(given.run_dir)
     if given.threshold is not None:
         changes["thresholds"] = {}
         changes["models"] = {
@@ -87,7 +88,7 @@ def names_a_file(baseline: str) -> bool:
 
 def _anchored(baseline: str | None, folder: Path) -> str | None:
     if baseline and names_a_file(baseline):
-        return str(folder / Path(baseline).expanduser())
+        return str(folder / expanded(baseline))
     return baseline
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from model_fixtures._errors import SetupError, nearest
+from model_fixtures._paths import expanded
 from model_fixtures._spec import ModelSpec
 from symgate._files import short
 from symgate.gate._baseline import Baseline, ModelInfo
@@ -20,7 +21,14 @@ from symgate.runs._store import Store
 from symgate.settings._earlier import check_command, check_unchanged, inherited, storable_flags
 from symgate.settings._model import describe_model, resolve_model
 from symgate.settings._own_tasks import all_tasks
-from symgate.settings._read import Project, find_root, names_a_file, read_project, with_flags
+from symgate.settings._read import (
+    Project,
+    find_root,
+    flag_name,
+    names_a_file,
+    read_project,
+    with_flags,
+)
 from symgate.settings._schema import Settings
 from symgate.tasks._catalogue import PROFILES
 from symgate.tasks._suite import Suite, fingerprint
@@ -59,6 +67,8 @@ class Setup:
         flags["samples"] = settings.samples  # Left unset, the opt-in tests choose their own.
         if settings.batch:
             flags["batch"] = True  # Whatever the configuration says by then, a resume picks it up.
+        # So that a run judges the same away from the configuration that it was made with.
+        recorded = {entry.case: entry.threshold for entry in earlier.cases} if earlier else {}
         info = RunInfo(
             id=self.run_id,
             started=earlier.started if earlier and self.in_place else datetime.now(UTC),
@@ -81,7 +91,9 @@ class Setup:
                     task=case.task,
                     level=case.level,
                     fingerprint=fingerprint(suite.problems(case)),
-                    threshold=settings.threshold_for(case),
+                    threshold=recorded.get(case)
+                    if (bar := settings.threshold_for(case)) is None
+                    else bar,
                 )
                 for case in cases
             ],
@@ -118,8 +130,10 @@ def prepare(
         raise SetupError("--resume asks what is missing and --replay asks nothing. Choose one.")
     flags = dict(given)
     for name in ("gate_config", "run_dir"):
-        if flags.get(name):
-            flags[name] = str(start / Path(str(flags[name])).expanduser())
+        if name in flags:
+            if not str(flags[name]).strip():
+                raise SetupError(f"{flag_name(name)} is empty. Is an environment variable unset?")
+            flags[name] = str(start / expanded(str(flags[name])))
     source = earlier = None
     if (run := resume if resume is not None else replay) is not None:
         source = _earlier_folder(run, flags, start, resuming=resume is not None)
@@ -228,7 +242,7 @@ def _baseline(settings: Settings, model: ModelInfo) -> tuple[str | None, Baselin
     else:
         name, profile = asked or default_name(model), settings.profile
         file = file_for(settings.baselines, name, profile)
-    if file.exists():
+    if file.exists() or file.is_symlink():
         return name, read_baseline(file)
     if asked:
         raise missing(file, name, profile)

@@ -14,12 +14,11 @@ import pytest
 
 PLUGIN = "symgate.plugin"
 SUITE = Path(__file__).parent
-TASKS = {
-    "sum_of_sequence",
-    "modular_arithmetic",
-    "decimal_arithmetic",
-    "multiplication",
-    "symbolic_counting",
+# Not `latency` and the like, which your own tests may use without registering them.
+MARKERS = {
+    *("sum_of_sequence", "modular_arithmetic", "decimal_arithmetic"),
+    *("multiplication", "symbolic_counting"),
+    *("context_free", "context_sensitive", "counter_machine"),
 }
 
 
@@ -42,7 +41,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
         raise pytest.UsageError(f"{known}The model suite needs symgate: {error}") from None
     except (argparse.ArgumentError, ValueError) as error:
         raise pytest.UsageError(
-            f"{known}The model suite cannot run beside your own flags ({error}). "
+            f"The model suite cannot run beside your own flags ({error}). "
             "Give the same arguments to `symgate run`."
         ) from None
 
@@ -62,4 +61,5 @@ def _names_the_suite(config: pytest.Config) -> bool:
     paths = [here / path.partition("::")[0] for path in given.file_or_dir] or [here]
     markers = {re.split(r"\W", line)[0] for line in config.getini("markers")}
     in_suite = all(path.resolve().is_relative_to(SUITE.resolve()) for path in paths)
-    return in_suite or given.markexpr in TASKS - markers
+    selected = re.findall(r"\w+", re.sub(r"\bnot\b\s*(\([^()]*\)|\w+)", "", given.markexpr))
+    return in_suite or bool((MARKERS - markers).intersection(selected))
