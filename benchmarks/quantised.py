@@ -3,7 +3,7 @@
     python benchmarks/quantised.py [SCRATCH_FOLDER]
 
 Both run the quick profile against the recorded baseline. The script succeeds if the original is
-green and the copy is red. It takes about six minutes on two cores, and 1.5 GB of scratch space.
+green and the copy is red. It takes under ten minutes on two cores, and 1.5 GB of scratch space.
 """
 
 import subprocess
