@@ -5,7 +5,6 @@ import shutil
 from contextlib import contextmanager
 from html.parser import HTMLParser
 
-import anthropic  # noqa: F401  Or pytester forgets it after each test, and it is slow to import.
 import pytest
 
 HOSTILE = (

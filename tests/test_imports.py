@@ -1,6 +1,7 @@
 """Help and collection stay quick, because they load nothing heavy."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -34,3 +35,10 @@ def test_nothing_heavy_is_loaded(project, command, shown):
     assert shown in done.stdout.str()
     assert "symgate" in loaded
     assert not loaded & HEAVY
+
+
+def test_collecting_the_projects_own_tests_loads_no_sdk_or_torch(project):
+    tests = Path(__file__).parent
+    done = project.pytester.run(sys.executable, "-c", SCRIPT, "pytest", "--collect-only", tests)
+    assert done.ret == 0
+    assert not set(done.outlines[-1].split()) & (HEAVY - {"aiohttp", "numpy", "scipy"})
