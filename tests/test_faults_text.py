@@ -67,7 +67,8 @@ def test_secrets_in_a_url_or_a_header_are_sent_and_kept_nowhere(project, server,
     url = server.url(setup.provider).replace("//", f"//me:{password}@") + f"?key={token}"
     secret = [f"--model-url={url}", f"--model-option=headers.X-Gateway-Key={header}"]
     flags = f"-m multiplication --levels 8 --samples 2 --model-option attempts=1 {way}"
-    ran = project.pytest(*setup.flags(f"{flags} --log-level=DEBUG --log-file=log.txt"), *secret)
+    logging = "--log-level=DEBUG --log-file=log.txt --log-file-mode=a"  # Workers open it too.
+    ran = project.pytest(*setup.flags(f"{flags} {logging}"), *secret)
     assert (ran.code, server.log[0].query["key"]) == (75, token)
     assert "HTTP Request" in (project.path / "log.txt").read_text()
     assert_nowhere(project, ran, password, token, header, basic)

@@ -10,6 +10,7 @@ from tests import loopback as act
 from tests.faults import (
     everywhere,
     junit,
+    level_of,
     live,
     printed_resume,
     stored,
@@ -130,7 +131,9 @@ def test_a_crashed_worker_is_no_regression(project, server, setup):
         assert sorted(junit(project).values()) == ["error", "passed"]
     (project.path / "crash").unlink()
     assert project.pytest("--resume").code == 0
-    assert len(server.log) == 20
+    # With no workers, the crash takes the engine too, and the other case may be in flight.
+    bought_twice = {level_of(ask) for ask in server.log if ask.attempt > 1}
+    assert not bought_twice if setup.workers else 12 not in bought_twice
 
 
 @everywhere("gemini")
