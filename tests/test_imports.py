@@ -41,4 +41,6 @@ def test_collecting_the_projects_own_tests_loads_no_sdk_or_torch(project):
     tests = Path(__file__).parent
     done = project.pytester.run(sys.executable, "-c", SCRIPT, "pytest", "--collect-only", tests)
     assert done.ret == 0
-    assert not set(done.outlines[-1].split()) & (HEAVY - {"aiohttp", "genai_prices", "httpx2", "numpy", "scipy"})
+    assert not set(done.outlines[-1].split()) & (
+        HEAVY - {"aiohttp", "genai_prices", "httpx2", "numpy", "scipy"}
+    )
