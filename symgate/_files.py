@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import shlex
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
@@ -61,3 +62,8 @@ def short(path: Path) -> str:
     """A path as the user would type it from here."""
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def path_flag(flag: str, path: Path) -> str:
+    """`--flag=PATH`, ready to paste into a shell."""
+    return shlex.quote(f"--{flag}={short(path)}")

@@ -10,7 +10,7 @@ from model_fixtures._errors import SetupError
 from model_fixtures._paths import expanded
 from symgate._files import short
 from symgate._text import counted, percent
-from symgate.cli._shared import GateConfig, RunArgument, locate_run, say
+from symgate.cli._shared import GateConfig, RunArgument, locate_run, say, say_table
 
 if TYPE_CHECKING:
     from symgate.gate._baseline import Baseline
@@ -124,9 +124,7 @@ def list_(gate_config: GateConfig = None) -> int:
         cases = str(len(found.cases))
         rows.append((name_of(file), found.profile, found.model.title, cases, percent(rate)))
     if rows[1:]:
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for row in rows:
-            say("  ".join(map(str.ljust, row, widths)).rstrip())
+        say_table(rows)
     elif not faults:
         say(f"There is no baseline in {short(folder)}. Keep a run with: symgate baseline accept")
     if faults:

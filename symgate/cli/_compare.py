@@ -1,6 +1,5 @@
 """`symgate compare`: the gate's verdict, from stored results."""
 
-import shlex
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from model_fixtures._errors import SetupError
-from symgate._files import short
+from symgate._files import path_flag
 from symgate.cli._baseline import find_baselines
 from symgate.cli._shared import GateConfig, locate_run, show_verdict
 
@@ -57,7 +56,7 @@ def compare(
         summary = summarise(info, store, Ending(recorded_halt(folder), other_tests=others))
     if output is not None:
         write_text(output, summary.model_dump_json(indent=2) + "\n")
-    resume = f"pytest {shlex.quote(f'--resume={short(folder)}')} --no-early-stop"
+    resume = f"pytest {path_flag('resume', folder)} --no-early-stop"
     return show_verdict(summary, info, folder, resume)
 
 

@@ -14,7 +14,7 @@ import typer
 from typer.core import TyperCommand
 
 from model_fixtures._errors import SetupError, nearest
-from symgate._files import read_text, short, write_text
+from symgate._files import path_flag, read_text, short, write_text
 from symgate.cli._shared import GateConfig, say
 
 if TYPE_CHECKING:
@@ -148,7 +148,7 @@ def _on_signals(handler: Any) -> Iterator[None]:
 
 def _resume_command(search: "FrontierRun", summary: "Summary") -> str:
     setup = search.run.setup
-    words = ["symgate frontier", shlex.quote(f"--resume={short(setup.folder)}")]
+    words = ["symgate frontier", path_flag("resume", setup.folder)]
     if summary.reason == "cap" and setup.settings.max_requests is not None:
         left = sum(search.budget - trail.replied for trail in search.trails if not trail.finished)
         enough = max(setup.settings.max_requests, summary.usage.requests + left * 3 // 2)

@@ -1,12 +1,11 @@
 """`symgate merge`: shards joined into one run."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from symgate._files import short, write_text
+from symgate._files import path_flag, write_text
 from symgate.cli._shared import locate_run, show_verdict
 
 
@@ -33,7 +32,7 @@ def merge(
     shards = [locate_run(run) for run in runs]
     root, named = find_root(Path.cwd()), output and output.absolute()
     folder, info, summary = merge_runs(shards, root, named, partial=partial)
-    resume = f"symgate run {shlex.quote(f'--resume={short(folder)}')}"
+    resume = f"symgate run {path_flag('resume', folder)}"
     code = show_verdict(summary, info, folder, resume)
     if junitxml:
         write_text(junitxml, junit_xml(summary))

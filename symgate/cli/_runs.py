@@ -6,7 +6,7 @@ from pathlib import Path
 from model_fixtures._errors import SetupError
 from symgate._files import short
 from symgate._text import dollars, one_line, percent
-from symgate.cli._shared import say
+from symgate.cli._shared import say, say_table
 
 _HEAD = ["RUN", "STARTED (UTC)", "VERDICT", "PASS RATE", "REQUESTS", "COST", "BASELINE", "MODEL"]
 
@@ -21,9 +21,7 @@ def runs() -> None:
     if not rows:
         say(f"There is no run in {short(runs_folder(root))}. Make one: symgate run --model MODEL")
         return
-    widths = [max(map(len, column)) for column in zip(_HEAD, *rows, strict=True)]
-    for row in (_HEAD, *rows):
-        say("  ".join(map(str.ljust, row, widths)).rstrip())
+    say_table([_HEAD, *rows])
 
 
 def _row(name: str, folder: Path) -> list[str]:
@@ -37,7 +35,7 @@ def _row(name: str, folder: Path) -> list[str]:
     started, usage = f"{summary.started.astimezone(UTC):%Y-%m-%d %H:%M}", summary.usage
     figures = ["unfinished", "-", "-", "-"]  # Its summary dates from its start.
     if summary.finished is not None:
-        replied = sum(case.asked - case.errors for case in summary.cases)
+        replied = sum(case.replied for case in summary.cases)
         correct = sum(case.correct for case in summary.cases)
         partial = any(case.partial for case in summary.cases)
         figures = [

@@ -81,7 +81,7 @@ class FrontierRun:
             engine.add([GateTest(Scope(name, n), {Case(name, n): sizes[n]}) for n in sizes])
             results = {level: engine.result(Scope(name, level))[0] for level in sizes}
             tallies = {
-                level: Tally(sizes[level], got.asked - got.errors, got.correct, got.truncated)
+                level: Tally(sizes[level], got.replied, got.correct, got.truncated)
                 for level, got in results.items()
             }
             unasked = [level for level, got in results.items() if not got.asked]

@@ -37,8 +37,7 @@ class ModelInfo(Stored):
 
     @property
     def title(self) -> str:
-        label = f"@{self.label}" if self.label else ""
-        return f"{self.name}{label}{' (simulated)' if self.simulated else ''}"
+        return model_title(self.name, self.label, self.simulated)
 
     def differences(self, new: "ModelInfo") -> list[str]:
         def flat(model: ModelInfo) -> dict[str, JsonValue]:
@@ -108,6 +107,10 @@ class Baseline(Stored):
                 if self.system_prompts.get(task, text) != text
             ]
         return found
+
+
+def model_title(name: str, label: str | None, simulated: bool) -> str:
+    return name + (f"@{label}" if label else "") + (" (simulated)" if simulated else "")
 
 
 def changed(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from math import exp, lgamma, log, sqrt
 
-from symgate.gate._outcomes import Outcomes, first
+from symgate.gate._outcomes import first
 from symgate.gate._tests import GateTest
 from symgate.gate._verdict import Verdict
 from symgate.grading._outcome import Outcome
@@ -71,12 +71,12 @@ def samples_to_detect(test: GateTest, drop: float, churn: float, most: int) -> i
     return bisect_left(range(min(high, most)), True, lo=1, key=enough)
 
 
-def observed_churn(verdicts: Iterable[Verdict], outcomes: Outcomes) -> float:
+def observed_churn(verdicts: Iterable[Verdict]) -> float:
     """Changes that cancel out within a case, against as many as unrelated successes would give."""
     seen = expected = 0.0
     for verdict in verdicts:
         if verdict.change is not None and not verdict.test.scope.pooled:
-            correct = outcomes.count(Outcome.CORRECT, verdict.sample)
+            correct = verdict.counts[Outcome.CORRECT]
             solved = correct + verdict.change.lost - verdict.change.gained
             seen += min(verdict.change.lost, verdict.change.gained)
             expected += min(correct, solved) * (1 - max(correct, solved) / verdict.replied)

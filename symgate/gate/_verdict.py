@@ -36,17 +36,8 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    test: GateTest
-    status: Status
-    sample: Sample
-    """The problems that it rests on."""
+class Counts:
     counts: Mapping[Outcome, int]
-    regressed: bool
-    under_threshold: bool
-    change: Change | None
-    p_value: float | None
-    """With every error and unasked problem counted correct."""
 
     @property
     def asked(self) -> int:
@@ -55,6 +46,19 @@ class Verdict:
     @property
     def replied(self) -> int:
         return self.asked - self.counts[Outcome.ERROR]
+
+
+@dataclass(frozen=True)
+class Verdict(Counts):
+    test: GateTest
+    status: Status
+    sample: Sample
+    """The problems that it rests on."""
+    regressed: bool
+    under_threshold: bool
+    change: Change | None
+    p_value: float | None
+    """With every error and unasked problem counted correct."""
 
     @property
     def missing(self) -> int:
@@ -97,7 +101,7 @@ def judge(test: GateTest, outcomes: Outcomes) -> Verdict:
         status = Status.PASSED if test.can_fail else Status.XFAILED
     change = measure_change(test, outcomes, sample)
     p_value = None if change is None else sign_test(lost, gained)
-    return Verdict(test, status, sample, counts, regressed, under_threshold, change, p_value)
+    return Verdict(counts, test, status, sample, regressed, under_threshold, change, p_value)
 
 
 def measure_change(test: GateTest, outcomes: Outcomes, sample: Sample) -> Change | None:

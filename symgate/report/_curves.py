@@ -171,7 +171,7 @@ def _line(style: int, run: StoredRun, task: str, x_of: _Scale, shift: float) -> 
             y_of(case.interval[0]),
             case.partial,
             case.status,
-            f"{case.scope}: {rate_words(case)} of {case.asked - case.errors} "
+            f"{case.scope}: {rate_words(case)} of {case.replied} "
             f"({' to '.join(map(percent, case.interval))}), {status_words(case)}",
         )
         for case in run.tasks[task]

@@ -1,10 +1,9 @@
 """Whether it was the model, in words. The summary has decided; this only gathers its facts."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from symgate._files import short
+from symgate._files import path_flag
 from symgate._text import counted, one_line
 from symgate.report._misses import blamed_outcomes, case_of
 from symgate.report._stored import StoredRun
@@ -88,11 +87,11 @@ def _gaps(run: StoredRun) -> Iterator[str]:
     if run.summary.message:
         yield one_line(run.summary.message, 600)
     if cases and not run.searches:
-        replied = sum(case.asked - case.errors for case in cases)
+        replied = sum(case.replied for case in cases)
         yield f"{replied:,} of {counted(sum(c.problems for c in cases), 'problem')} got a reply."
 
 
 def _resume(run: StoredRun) -> str:
     command = "frontier" if run.searches else "run"
     secrets = "".join(f" {flag}=..." for flag in run.info.withheld)
-    return f"symgate {command} {shlex.quote(f'--resume={short(run.folder)}')}{secrets}"
+    return f"symgate {command} {path_flag('resume', run.folder)}{secrets}"

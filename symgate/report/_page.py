@@ -6,6 +6,7 @@ from itertools import islice
 
 from model_fixtures._errors import SetupError
 from symgate._text import clipped, counted, dollars, one_line, percent, points
+from symgate.gate._verdict import Counts
 from symgate.grading._outcome import Outcome
 from symgate.report._costs import costs, duration
 from symgate.report._curves import curves, legend
@@ -30,21 +31,12 @@ _EXAMPLES, _OTHER_TESTS, _OTHER_REPLIES = 36, 120, 12
 
 
 @dataclass(frozen=True)
-class Mix:
+class Mix(Counts):
     """The outcomes of some cases together."""
 
-    counts: dict[Outcome, int]
     partial: bool
     baseline_rate: float | None
     """Over the problems that got a reply."""
-
-    @property
-    def asked(self) -> int:
-        return sum(self.counts.values())
-
-    @property
-    def replied(self) -> int:
-        return self.asked - self.counts[Outcome.ERROR]
 
     @property
     def pass_rate(self) -> float:
@@ -54,7 +46,7 @@ class Mix:
 def mix(cases: Sequence[Result]) -> Mix:
     fields = {outcome: outcome.value for outcome in Outcome} | {Outcome.ERROR: "errors"}
     counts = {outcome: sum(getattr(c, name) for c in cases) for outcome, name in fields.items()}
-    replied = sum(case.asked - case.errors for case in cases)
+    replied = sum(case.replied for case in cases)
     solved = sum(case.correct + (case.lost or 0) - (case.gained or 0) for case in cases)
     compared = replied and all(case.lost is not None for case in cases)
     return Mix(counts, any(c.partial for c in cases), solved / replied if compared else None)

@@ -73,7 +73,7 @@ class StoredRun:
 
     @property
     def searches(self) -> bool:
-        return self.info.command == "frontier"
+        return self.info.searches
 
     @property
     def started(self) -> str:

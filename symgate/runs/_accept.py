@@ -1,12 +1,11 @@
 """Turns a run into a baseline, and says what that changes."""
 
-import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import fmean
 
 from model_fixtures._errors import SetupError
-from symgate._files import short
+from symgate._files import path_flag
 from symgate._text import counted, percent
 from symgate.gate._baseline import LETTERS, Baseline, BaselineCase, changed
 from symgate.grading._outcome import Outcome
@@ -18,7 +17,7 @@ _MOSTLY_WHOLE = 0.1
 
 def baseline_from(store: Store, folder: Path) -> Baseline:
     info, outcomes = store.info(), store.outcomes()
-    if not info.cases or info.command == "frontier":
+    if not info.cases or info.searches:
         raise SetupError(
             f"Run {info.id} did not ask the gate's cases, so it cannot be a baseline. "
             "Name a run of `pytest --model MODEL`."
@@ -30,7 +29,7 @@ def baseline_from(store: Store, folder: Path) -> Baseline:
             f"Run {info.id} has {counted(errors, 'error')} and "
             f"{counted(unasked, 'unasked problem')}, and a baseline needs an outcome for every "
             "problem. Complete it with: "
-            f"pytest {shlex.quote(f'--resume={short(folder)}')} --no-early-stop"
+            f"pytest {path_flag('resume', folder)} --no-early-stop"
         )
     return Baseline(
         format=1,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from model_fixtures._errors import SetupError, nearest
 from model_fixtures._paths import expanded
-from symgate._files import short
+from symgate._files import path_flag, short
 from symgate.runs._store import STORE_NAME
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def claim(root: Path, folder: Path, run_id: str | None) -> "BaseFileLock":
 def occupied(folder: Path) -> SetupError:
     return SetupError(
         f"{short(folder)} already holds a run. Give another folder, or continue that run with "
-        f"--resume={short(folder)}"
+        f"{path_flag('resume', folder)}"
     )
 
 

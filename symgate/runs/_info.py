@@ -75,6 +75,11 @@ class RunInfo(Stored):
     training: Training | None = None
 
     @property
+    def searches(self) -> bool:
+        """Whether it looked for breaking points, and so chose its own levels and sizes."""
+        return self.command == "frontier"
+
+    @property
     def sizes(self) -> dict[Case, int]:
         return {entry.case: entry.size for entry in self.cases}
 

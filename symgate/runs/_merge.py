@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from model_fixtures._errors import SetupError
-from symgate._files import short
+from symgate._files import path_flag, short
 from symgate.gate._baseline import changed
 from symgate.gate._tests import Scope, whole
 from symgate.report._allure_results import complete_merged
@@ -65,14 +65,14 @@ def _shared(info: RunInfo) -> dict[str, object]:
 def _check(shards: Sequence[Path], infos: Sequence[RunInfo]) -> None:
     first, owners = infos[0], dict[Case, Path]()
     for shard, info in zip(shards, infos, strict=True):
-        if info.command == "frontier":
+        if info.searches:
             raise SetupError(
                 f"{short(shard)} is a search for the breaking point, and no shard. Leave it out."
             )
         if info.early_stop:
             raise SetupError(
                 f"{short(shard)} did not ask its full sample, which the suite-wide test needs. "
-                f"Complete it with: symgate run --resume={short(shard)} --no-early-stop"
+                f"Complete it with: symgate run {path_flag('resume', shard)} --no-early-stop"
             )
         differences = first.model.differences(info.model) + changed(_shared(first), _shared(info))
         if not differences and info.baseline != first.baseline:

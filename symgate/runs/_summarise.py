@@ -39,7 +39,7 @@ class Ending:
 def summarise(info: RunInfo, store: Store, ending: Ending) -> Summary:
     outcomes = store.outcomes()
     verdicts = [judge(test, outcomes) for test in info.tests()]
-    churn = observed_churn(verdicts, outcomes)
+    churn = observed_churn(verdicts)
     results = []
     for verdict in verdicts:
         found = result(verdict, outcomes, store, info)
@@ -56,7 +56,7 @@ def summarise(info: RunInfo, store: Store, ending: Ending) -> Summary:
         halt = ending.halt if explains else _gaps(results, ending)
     usage, served = store.usage(), store.served_models()
     warnings = [*_warnings(info, served), *ending.warnings]
-    if info.command != "frontier":  # A search says this in its own way.
+    if not info.searches:  # A search says this in its own way.
         warnings += _cut_short(results)
     return Summary(
         format=1,
@@ -189,7 +189,7 @@ def _cut_short(results: list[Result]) -> Iterator[str]:
     for found in results:
         if found.task and not found.scope.pooled:
             cut[found.task] += found.truncated
-            misses[found.task] += found.asked - found.errors - found.correct
+            misses[found.task] += found.replied - found.correct
     if tasks := [task for task in cut if 2 * cut[task] > misses[task]]:
         yield (
             f"Most misses of {', '.join(tasks)} were cut off, so the 50% crossing there shows the "

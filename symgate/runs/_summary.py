@@ -11,7 +11,7 @@ from pydantic import JsonValue, ValidationError
 from model_fixtures._errors import SetupError
 from symgate._files import read_text, short, write_text
 from symgate.frontier._crossing import Crossing
-from symgate.gate._baseline import Stored
+from symgate.gate._baseline import Stored, model_title
 from symgate.gate._tests import Scope
 from symgate.gate._verdict import Status
 
@@ -84,6 +84,10 @@ class Result(Stored):
         return Scope(self.task, self.level)
 
     @property
+    def replied(self) -> int:
+        return self.asked - self.errors
+
+    @property
     def holds(self) -> bool:
         return self.status is Status.PASSED
 
@@ -153,8 +157,7 @@ class Summary(Stored):
 
     @property
     def title(self) -> str:
-        label = f"@{self.label}" if self.label else ""
-        return f"{self.model}{label}{' (simulated)' if self.simulated else ''}"
+        return model_title(self.model, self.label, self.simulated)
 
 
 def write_summary(folder: Path, summary: Summary) -> None:

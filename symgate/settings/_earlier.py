@@ -1,6 +1,5 @@
 """What a resume or a replay takes over from its run, and what it may not change."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import cast
@@ -10,7 +9,7 @@ from pydantic import JsonValue
 from model_fixtures._errors import SetupError
 from model_fixtures._secrets import public_url, redactor
 from model_fixtures._spec import ModelSpec
-from symgate._files import short
+from symgate._files import path_flag
 from symgate.gate._baseline import ModelInfo, changed
 from symgate.gate._tests import Scope
 from symgate.runs._info import RunInfo
@@ -69,12 +68,12 @@ def inherited(
 
 def check_command(earlier: RunInfo, folder: Path, command: str, flag: str) -> None:
     """A search chooses its own levels and sizes, so the suite and it share no run."""
-    searched = earlier.command == "frontier"
+    searched = earlier.searches
     if searched != (command == "frontier"):
         kind, maker = ("a search", "symgate frontier") if searched else ("no search", "pytest")
         raise SetupError(
             f"Run {earlier.id} is {kind} for the breaking point. Name another run, or use: "
-            f"{maker} {shlex.quote(f'--{flag}={short(folder)}')}"
+            f"{maker} {path_flag(flag, folder)}"
         )
 
 
