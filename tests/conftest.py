@@ -8,6 +8,8 @@ import pytest
 from tests.loopback.asking import loopback_server as loopback_server
 from tests.project import Project
 
+collect_ignore = ["formats"]
+
 REPOSITORY = Path(__file__).parent.parent
 SLOW_TO_IMPORT = (
     "model_fixtures._providers._anthropic_batch",

@@ -9,7 +9,7 @@ import pytest
 FORMATS = Path(__file__).parent / "formats"
 
 
-@pytest.fixture(params=sorted(folder.name for folder in FORMATS.iterdir()))
+@pytest.fixture(params=sorted(folder.name for folder in FORMATS.glob("[0-9]*")))
 def stored(project, request):
     """A configuration, a baseline, and a red run that a cap stopped."""
     shutil.copytree(FORMATS / request.param, project.path, dirs_exist_ok=True)
