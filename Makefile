@@ -22,6 +22,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # The peers stay out of .venv, so that the tests cannot come to depend on them.
 bench: | $(BIN)/python

@@ -5,7 +5,7 @@ Run with `-s` to see the figures. The machine is simulated: no figure here is a 
 
 import pytest
 
-from symgate.tasks._catalogue import TASKS
+from symgate.tasks.catalogue import TASKS
 from tests.frontier_trials import BUDGET, measured_crossing, search
 
 SLIPS = (0.006, 0.012, 0.024)

@@ -5,7 +5,7 @@ import timeit
 
 import pytest
 
-from symgate.grading._extract import extract_answer
+from symgate.grading.extract import extract_answer
 
 QUESTION = "Character: k\nString: " + "aKkb" * 12_500 + "\nmod 10"
 

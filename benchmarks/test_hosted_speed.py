@@ -18,9 +18,9 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from symgate.tasks._catalogue import PROFILES, TASKS
-from symgate.tasks._suite import plain
-from symgate.tasks._task import PromptStyle, problems, system_prompt
+from symgate.tasks.catalogue import PROFILES, TASKS
+from symgate.tasks.suite import plain
+from symgate.tasks.task import PromptStyle, problems, system_prompt
 
 HERE = Path(__file__).parent
 MODEL, CONCURRENCY, PAPER = "gpt-4o-mini", 64, PROFILES["paper"]

@@ -12,11 +12,11 @@ from importlib.util import find_spec
 
 import pytest
 
-from model_fixtures._messages import Prompt
-from model_fixtures._options import LocalOptions
-from model_fixtures._spec import ModelSpec, Provider
-from symgate.tasks._catalogue import PROFILES, TASKS
-from symgate.tasks._task import PromptStyle, problems, system_prompt
+from model_fixtures.messages import Prompt
+from model_fixtures.options import LocalOptions
+from model_fixtures.spec import ModelSpec, Provider
+from symgate.tasks.catalogue import PROFILES, TASKS
+from symgate.tasks.task import PromptStyle, problems, system_prompt
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 QUICK = PROFILES["quick"]
@@ -60,7 +60,7 @@ class Others:
     def __init__(self):
         from transformers import AutoModelForCausalLM, AutoTokenizer
 
-        from model_fixtures._local._threads import Threads
+        from model_fixtures.local.threads import Threads
 
         self.model = AutoModelForCausalLM.from_pretrained(MODEL, dtype="float32")
         self.tokenizer = AutoTokenizer.from_pretrained(MODEL, padding_side="left")
@@ -133,7 +133,7 @@ def measure(answer, every_batch, stride, replies):
 
 @pytest.mark.benchmark(group="local model")
 def test_quick_profile(benchmark, capsys):
-    from model_fixtures._providers._local import LocalClient
+    from model_fixtures._providers.local import LocalClient
 
     options = LocalOptions(device="cpu")
     client = LocalClient(ModelSpec(MODEL, Provider.HF, MODEL, QUICK.max_tokens, options))

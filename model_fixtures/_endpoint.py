@@ -5,16 +5,11 @@ import ssl
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
-from model_fixtures._errors import SetupError
-from model_fixtures._options import HostedOptions
-from model_fixtures._secrets import (
-    KEY_VARIABLES,
-    URL_VARIABLES,
-    basic_credentials,
-    public_url,
-    sdk_headers,
-)
-from model_fixtures._spec import ModelSpec, Provider
+from model_fixtures import credentials
+from model_fixtures.credentials import KEY_VARIABLES, URL_VARIABLES, public_url, sdk_headers
+from model_fixtures.errors import SetupError
+from model_fixtures.options import HostedOptions
+from model_fixtures.spec import ModelSpec, Provider
 
 _DEFAULT_URLS = {
     Provider.OPENAI: "https://api.openai.com/v1",
@@ -73,9 +68,9 @@ def endpoint_of(spec: ModelSpec) -> Endpoint:
     headers = {name: _sendable(v, f"The header {name}") for name, v in options.headers.items()}
     for name, variable in options.headers_env.items():
         headers[name] = _required(variable, f"headers_env.{name}")
-    if credentials := basic_credentials(url):
+    if basic := credentials.basic_credentials(url):
         headers = {k: v for k, v in headers.items() if k.lower() != "authorization"}
-        headers["Authorization"] = f"Basic {credentials}"
+        headers["Authorization"] = f"Basic {basic}"
     key, key_source = _key(spec, options)
 
     withheld = []

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from model_fixtures._errors import SetupError, nearest
-from model_fixtures._options import HostedOptions, Options
+from model_fixtures.errors import SetupError, nearest
+from model_fixtures.options import HostedOptions, Options
 
 TABLE_KEYS = ("id", "url", "max_tokens")
 

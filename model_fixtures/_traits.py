@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from model_fixtures._options import AnthropicOptions, HostedOptions, LocalOptions, Options
+from model_fixtures.options import AnthropicOptions, HostedOptions, LocalOptions, Options
 
 REASONING_TOKENS = 32_000
 

@@ -1,7 +1,21 @@
-"""A regression gate for language models. The names here are public; the modules below are not."""
+"""A regression gate for language models. The names in `__all__` are public, and no module is."""
 
-from symgate.grading._extract import extract_answer
-from symgate.tasks._dice import Dice
-from symgate.tasks._task import Problem, Task
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = ["Dice", "Problem", "Task", "extract_answer"]
+from model_fixtures.errors import SetupError
+from symgate.grading.extract import extract_answer
+from symgate.tasks.dice import Dice
+from symgate.tasks.task import Problem, Task
+
+if TYPE_CHECKING:
+    from symgate.api.public import Run, load_run, run
+
+__all__ = ["Dice", "Problem", "Run", "SetupError", "Task", "extract_answer", "load_run", "run"]
+
+
+def __getattr__(name: str) -> object:
+    """The engine and the reports load on first use, so that a plain pytest run stays quick."""
+    if name in __all__:
+        return getattr(import_module("symgate.api.public"), name)
+    raise AttributeError(f"module 'symgate' has no attribute {name!r}")

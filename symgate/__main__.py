@@ -1,5 +1,5 @@
 import sys
 
-from symgate.cli._app import main
+from symgate.cli import main
 
 sys.exit(main())

@@ -12,11 +12,11 @@ collect_ignore = ["formats"]
 
 REPOSITORY = Path(__file__).parent.parent
 SLOW_TO_IMPORT = (
-    "model_fixtures._providers._anthropic_batch",
-    "model_fixtures._providers._openai_batch",
+    "model_fixtures._providers.anthropic_batch",
+    "model_fixtures._providers.openai_batch",
     "genai_prices.data",
     "symgate.plugin._controller",
-    "symgate.report._allure_results",
+    "symgate.report.allure_results",
 )
 
 

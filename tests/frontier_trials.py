@@ -7,12 +7,12 @@ from functools import cache
 from itertools import islice
 from math import log
 
-from model_fixtures._messages import Prompt
-from symgate.frontier._crossing import crossing
-from symgate.frontier._search import next_round
-from symgate.machines._automaton import Automaton
-from symgate.tasks._dice import seeded_dice
-from symgate.tasks._task import distinct_problems
+from model_fixtures.messages import Prompt
+from symgate.frontier._rounds import next_round
+from symgate.gate.crossing import crossing
+from symgate.machines.automaton import Automaton
+from symgate.tasks.dice import seeded_dice
+from symgate.tasks.task import distinct_problems
 
 BUDGET = 150
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import norm
 
-from symgate.gate._outcomes import Outcomes, first
-from symgate.gate._tests import Rules, Scope, build_tests
-from symgate.gate._verdict import Status, judge
-from symgate.grading._outcome import Outcome
-from symgate.tasks._task import Case
+from symgate.gate.outcomes import Outcomes, first
+from symgate.gate.tests import Rules, Scope, build_tests
+from symgate.gate.verdict import Status, judge
+from symgate.grading.outcome import Outcome
+from symgate.tasks.task import Case
 
 SAMPLES = 100
 TOKENS = (150, 220, 350, 700, 1300, 2400, 4000)

@@ -7,8 +7,8 @@ from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
-from symgate.cli._app import main
-from symgate.runs._folders import list_runs
+from symgate.cli import main
+from symgate.store.folders import list_runs
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Project:
 
     def symgate(self, *arguments):
         arguments = [str(argument) for argument in arguments]
-        if arguments[0] in ("run", "plan"):  # These start pytest, which imports the suite's files.
+        if arguments[0] == "run":  # It starts pytest, which imports the suite's files.
             result = self.pytester.run(sys.executable, "-m", "symgate", *arguments, timeout=600)
             return self._ran(result.ret, "\n".join(result.outlines + result.errlines))
         with redirect_stdout(io.StringIO()) as out, redirect_stderr(out):

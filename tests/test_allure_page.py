@@ -7,9 +7,9 @@ import shutil
 
 import pytest
 
-from model_fixtures._errors import SetupError
-from symgate.report import _allure_site
-from symgate.report._allure_files import configuration_folder
+from model_fixtures.errors import SetupError
+from symgate import files
+from symgate.report import allure_site
 from tests.loopback import Say
 from tests.reports import (
     HOSTED,
@@ -26,7 +26,7 @@ from tests.reports import (
 @pytest.fixture
 def generator(project):
     try:
-        _allure_site.find_generator(project.path)
+        allure_site.find_generator(project.path)
     except SetupError:
         pytest.fail("This test needs Allure's generator: npm ci --prefix reports", pytrace=False)
 
@@ -85,8 +85,8 @@ def test_a_missing_or_wrong_generator_and_a_damaged_history_are_explained(projec
     project.pytest(*automaton(), *SMALL)
     bundled, programs = project.pytester.mkdir("bundled"), project.pytester.mkdir("programs")
     for name in ("package.json", "allurerc.json"):
-        shutil.copy(configuration_folder() / name, bundled)
-    monkeypatch.setattr(_allure_site, "configuration_folder", lambda: bundled)
+        shutil.copy(files.bundled("reports") / name, bundled)
+    monkeypatch.setattr(allure_site, "bundled", lambda name: bundled)
     monkeypatch.setenv("PATH", str(programs))
 
     ran = project.symgate("report", "--allure")
@@ -106,7 +106,7 @@ def test_a_missing_or_wrong_generator_and_a_damaged_history_are_explained(projec
 
 
 def test_the_lock_file_pins_the_generator_and_names_no_private_registry():
-    folder = configuration_folder()
+    folder = files.bundled("reports")
     pinned = json.loads((folder / "package.json").read_text())["devDependencies"]["allure"]
     packages = json.loads((folder / "package-lock.json").read_text())["packages"]
     assert packages["node_modules/allure"]["version"] == pinned

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from allure_commons.logger import AllureFileLogger
 
-from symgate.report import _allure_results
+from symgate.report import allure_results
 from tests.loopback import CutOff, Say, Status
 from tests.reports import HOSTED, HOSTILE, SMALL, automaton, regressed
 
@@ -154,7 +154,7 @@ def test_a_full_disk_changes_no_exit_code(project, monkeypatch):
     assert run.code == 0, run.output
     assert set(results(run.folder / "allure-results")) == {SHORT, LONG}
 
-    monkeypatch.setattr(_allure_results, "_write", full)
+    monkeypatch.setattr(allure_results, "write_text", full)
     run = project.pytest(*automaton(0.2), *SMALL)
     assert run.code == 1, run.output
     assert "Allure's results are incomplete" in run.output

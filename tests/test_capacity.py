@@ -6,8 +6,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from model_fixtures._errors import SetupError
-from symgate.capacity._bounds import BOUNDS, memorised_level
+from model_fixtures.errors import SetupError
+from symgate.capacity import BOUNDS, memorised_level
 from symgate.cli._capacity import capacity
 
 SUMS, PRODUCTS, COUNTS, STRINGS = BOUNDS

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from model_fixtures._providers import _hosted
-from symgate.runs._budget import most_output_tokens
+from symgate.engine._budget import most_output_tokens
 from tests import loopback as act
 from tests.faults import everywhere, level_of, live, printed_resume, two_cases
 

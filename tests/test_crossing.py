@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symgate.frontier._crossing import Crossing, Where, crossing
+from symgate.gate.crossing import Crossing, Where, crossing
 
 LEVELS = (2, 4, 6, 8, 10, 12, 16)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from model_fixtures._errors import SetupError
-from symgate.settings._own_tasks import all_tasks
+from model_fixtures.errors import SetupError
+from symgate.plan.own_tasks import all_tasks
 from tests.loopback import Status
 
 EXAMPLES = Path(__file__).parent.parent / "examples"

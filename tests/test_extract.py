@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from symgate.grading._extract import extract_answer
+from symgate.grading.extract import extract_answer
 
 SUM = "Sequence: 32, 45, 68"
 MOD = "Expression: ((6 * 7) + 5) mod 10"

@@ -6,7 +6,7 @@ from decimal import Decimal
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from symgate.grading._extract import extract_answer
+from symgate.grading.extract import extract_answer
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 

@@ -7,16 +7,16 @@ from collections import Counter
 import pytest
 from typer.testing import CliRunner
 
-from model_fixtures._errors import SetupError
-from model_fixtures._messages import Prompt, Stop
+from model_fixtures.errors import SetupError
+from model_fixtures.messages import Prompt, Stop
 from symgate import extract_answer
 from symgate.cli._finetune import app
-from symgate.finetune._base import local_source
-from symgate.finetune._examples import Example, read_examples
-from symgate.finetune._record import FILE_NAME, Schedule
-from symgate.machines._automaton import Automaton
-from symgate.tasks._catalogue import TASKS
-from symgate.tasks._task import PromptStyle, problems, system_prompt
+from symgate.finetune.examples import Example, read_examples
+from symgate.finetune.training import local_source
+from symgate.machines.automaton import Automaton
+from symgate.store.training import FILE_NAME, TrainingSchedule
+from symgate.tasks.catalogue import TASKS
+from symgate.tasks.task import PromptStyle, problems, system_prompt
 from tests.tiny_models import CHAT_TEMPLATE, ask_all, local_client, save_tiny_model
 
 SMALL = ("--task", "sum_of_sequence", "--levels", "2,3", "--train", 4, "--validation", 2)
@@ -41,7 +41,9 @@ def line(question, reply):
 def tuner(folder):
     from symgate.finetune._lora import Tuner
 
-    return Tuner(str(folder), Schedule(epochs=1, batch_size=4, learning_rate=1e-3, rank=2, seed=0))
+    return Tuner(
+        str(folder), TrainingSchedule(epochs=1, batch_size=4, learning_rate=1e-3, rank=2, seed=0)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -110,9 +112,9 @@ def test_export_replaces_files_only_when_told(data):
     ("arguments", "message"),
     [
         (("--task", "multiplicaton"), "Did you mean 'multiplication'"),
-        (("--levels", "5,x"), "like 2,3"),
-        (("--levels", ""), "like 2,3"),
-        (("--levels", "2"), "symbolic_counting has no level 2"),
+        (("--levels", "5,x"), "--levels is"),
+        (("--levels", ""), "--levels is"),
+        (("--levels", "2"), "symbolic_counting takes levels 4 to"),
     ],
 )
 def test_bad_export_options(tmp_path, arguments, message):
@@ -139,7 +141,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding, newline):
     ("content", "message"),
     [
         (b"", "holds no example"),
-        (b"\xe9", "Save it as UTF-8"),
+        (b"\x81\xe9", "Save it as UTF-8"),
         (line("a", "1").encode() + b"\n{", "line 2: Invalid JSON"),
         (b'{"prompt": "a"}', "line 1: messages: Field required"),
         (b'{"messages": []}', "line 1: messages: the roles must be"),

@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from symgate.runs._store import Store
+from symgate.store.run import StoredRun
 from tests.loopback import CutOff, Hang, Status, Wrong
 
 MODEL = ("--model", "openai:gpt-4o", "--model-option", "backoff=0.001")
@@ -32,13 +32,13 @@ def test_it_finds_the_break_and_its_levels_make_a_gate(project, server):
     assert f"terms: {found['level']:.1f} (" in ran.output
     assert len(set(answered(server))) == len(server.log) == 50
 
-    with Store.open(ran.folder) as store:
-        info = store.info()
+    with StoredRun.open(ran.folder) as run:
+        plan = run.plan
     levels = [len(re.findall(r"\d+", question)) for question in answered(server)]
-    assert {case.level: size for case, size in info.sizes.items()} == {
+    assert {case.level: size for case, size in plan.sizes.items()} == {
         level: levels.count(level) for level in levels
     }
-    assert (info.command, info.levels["sum_of_sequence"]) == ("frontier", sorted(set(levels)))
+    assert (plan.purpose, plan.levels["sum_of_sequence"]) == ("search", sorted(set(levels)))
 
     table = (project.path / "levels.toml").read_text()
     assert table in ran.output
@@ -67,8 +67,8 @@ def test_a_stopped_search_resumes_to_the_same_end_and_buys_nothing_twice(project
     assert "[levels]" not in stopped.output
     assert project.symgate("frontier", f"--replay={stopped.folder}").code == 75
 
-    with Store.open(stopped.folder) as store:
-        kept = {question for (question,) in store.sql.execute("SELECT user FROM replies")}
+    with StoredRun.open(stopped.folder) as run:
+        kept = {question for (question,) in run.store.sql.execute("SELECT user FROM replies")}
     server.log.clear()
     server.hook = sound
     resumed = project.symgate("frontier", "--resume", stopped.folder, "--max-requests", "999")

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symgate.gate._baseline import LETTERS
-from symgate.gate._looks import needs, risk
-from symgate.gate._outcomes import Outcomes, first
-from symgate.gate._tests import Rules, Scope, build_tests, whole
-from symgate.gate._verdict import Status, judge
-from symgate.grading._outcome import Outcome
-from symgate.tasks._task import Case
+from symgate.gate.baseline import LETTERS
+from symgate.gate.looks import needs, risk
+from symgate.gate.outcomes import Outcomes, first
+from symgate.gate.tests import Rules, Scope, build_tests, complete_scopes
+from symgate.gate.verdict import Status, judge
+from symgate.grading.outcome import Outcome
+from symgate.tasks.task import Case
 
 A, B, C = Case("a", 1), Case("a", 2), Case("b", 1)
 LEVELS = {"a": [1, 2], "b": [1]}
@@ -60,7 +60,7 @@ def test_the_default_threshold_applies_only_without_a_baseline():
     assert gate({A: 50})[A].threshold is None
     both = gate({A: 50}, thresholds={A: 0.6})[A]
     verdict = judge(both, outcomes_of({A: "c" * 50 + "w" * 50}))
-    assert (verdict.status, verdict.under_threshold, verdict.regressed) == ("failed", True, False)
+    assert (verdict.status, verdict.causes) == ("failed", ("threshold",))
 
 
 @pytest.mark.parametrize("gap", "e.")
@@ -79,12 +79,12 @@ def test_an_error_where_the_baseline_missed_might_have_been_a_gain():
 
 def test_alpha_is_shared_out_over_the_suite_whatever_is_selected():
     tests = gate({A: 100}, alpha=0.06)
-    assert sum(test.alpha for test in tests.values()) == pytest.approx(0.06)
-    assert gate({A: 100}, alpha=0.06, scopes=[Scope(*A)])[A].alpha == tests[A].alpha
+    assert sum(test.comparison.alpha for test in tests.values()) == pytest.approx(0.06)
+    assert gate({A: 100}, alpha=0.06, scopes=[Scope(*A)])[A].comparison == tests[A].comparison
 
 
 def test_a_pool_that_is_cut_is_left_out():
-    assert whole([scope for scope in SCOPES if scope != B], LEVELS) == [A, C, Scope("b")]
+    assert complete_scopes([scope for scope in SCOPES if scope != B], LEVELS) == [A, C, Scope("b")]
 
 
 def test_there_is_no_pool_without_a_baseline():

@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from symgate.starter import _conftest
-from symgate.starter._files import WORKFLOW, starter_files, write_new
-from symgate.starter._source import requirement
-from symgate.tasks._catalogue import MACHINES, TASKS
+from symgate.starter.files import WORKFLOW, starter_files, write_new
+from symgate.starter.source import requirement
+from symgate.tasks.catalogue import MACHINES, TASKS
 
 SUITE = ["-m", "multiplication", "--model", "automaton", "--samples", "2", "--levels", "2"]
 THEIR_FLAG = """

@@ -2,9 +2,9 @@
 
 import pytest
 
-from model_fixtures._errors import SetupError
-from model_fixtures._messages import Prompt, Stop
-from model_fixtures._options import LocalOptions
+from model_fixtures.errors import SetupError
+from model_fixtures.messages import Prompt, Stop
+from model_fixtures.options import LocalOptions
 from tests.tiny_models import (
     CHAT_TEMPLATE,
     END,
@@ -21,7 +21,7 @@ SWITCHED = CHAT_TEMPLATE + "{% if enable_thinking is false %}<think></think>{% e
 
 
 def chat(template, **options):
-    from model_fixtures._local._chat import ChatFormat
+    from model_fixtures.local.chat import ChatFormat
 
     return ChatFormat(tiny_tokenizer(template), LocalOptions(**options))
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from model_fixtures._errors import ErrorKind, ModelError
-from model_fixtures._messages import Prompt, Stop
+from model_fixtures.errors import ErrorKind, ModelError
+from model_fixtures.messages import Prompt, Stop
 from tests.tiny_models import END, ask_all, local_client, save_tiny_model
 
 BOTH_PATHS = pytest.mark.parametrize("architecture", ["llama", "lfm2"])
@@ -227,7 +227,7 @@ def test_a_prompt_that_the_model_cannot_take_fails_alone(tmp_path):
     [(2, 2.0, 2), (2, 1.8, 2), (2, 1.4, 1), (2, 0.2, 1), (4, 16, 4), (16, 9.1, 9), (16, 1, 4)],
 )
 def test_threads_keep_to_the_free_cores(monkeypatch, most, free, used):
-    from model_fixtures._local._threads import Look, Threads
+    from model_fixtures.local.threads import Look, Threads
 
     settings = [most]
     monkeypatch.setattr("torch.get_num_threads", lambda: settings[-1])

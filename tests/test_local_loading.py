@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from model_fixtures._errors import SetupError
-from model_fixtures._messages import Prompt
-from model_fixtures._options import LocalOptions
+from model_fixtures.errors import SetupError
+from model_fixtures.messages import Prompt
+from model_fixtures.options import LocalOptions
 from tests.tiny_models import ask_all, local_client, save_tiny_model
 
 GB = 10**9
@@ -159,7 +159,7 @@ def test_half_precision_on_request(original):
     ],
 )
 def test_placement(hardware, billions, trained_in, options, device, dtype):
-    from model_fixtures._local._placement import Hardware, Placement, place
+    from model_fixtures.local._placement import Hardware, Placement, place
 
     found = Hardware(32 * GB, **hardware | {"cuda": [n * GB for n in hardware.get("cuda", ())]})
     placement = place(LocalOptions(**options), found, billions * GB, trained_in)
@@ -179,7 +179,7 @@ def test_a_device_that_is_not_there(original, monkeypatch, device):
 def test_a_containers_memory_limit_counts(tmp_path, monkeypatch):
     import torch
 
-    from model_fixtures._local import _placement
+    from model_fixtures.local import _placement
 
     monkeypatch.setattr(_placement, "_CGROUP", tmp_path)
     (tmp_path / "memory.stat").write_text("file 700\nanon 200\n")

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from model_fixtures._messages import Prompt, Stop
-from model_fixtures._options import LocalOptions
+from model_fixtures.messages import Prompt, Stop
+from model_fixtures.options import LocalOptions
 from tests.tiny_models import END, ask_all, local_client, save_tiny_model
 
 # Several end tokens, so that random replies end at different times.
@@ -29,7 +29,7 @@ LONGROPE = {
 @pytest.fixture(autouse=True)
 def one_thread():
     """Models this small gain nothing from more, and lose much when the machine is busy."""
-    from model_fixtures._local._threads import Threads
+    from model_fixtures.local.threads import Threads
 
     with Threads().starting_with_one():
         yield
@@ -38,7 +38,7 @@ def one_thread():
 def generated_alone(folder, prompts, max_tokens=24):
     import transformers
 
-    from model_fixtures._local._chat import ChatFormat
+    from model_fixtures.local.chat import ChatFormat
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     two_sided = transformers.AutoConfig.from_pretrained(folder).is_encoder_decoder
@@ -139,15 +139,15 @@ def test_long_prompts_and_replies_that_outgrow_the_cache(tmp_path):
 
 
 def test_rows_put_back_for_want_of_memory_go_on_where_they_were(tmp_path, monkeypatch):
-    from model_fixtures._local import _batching, _refilled, _rows
+    from model_fixtures.local import _refilled, batching, rows
 
     folder = saved(tmp_path, generation={"repetition_penalty": 1.5})
     put_back = []
-    real = _rows.Line.put_back
-    monkeypatch.setattr(_rows.Line, "put_back", lambda *a: (put_back.extend(a[1]), real(*a)))
+    real = rows.WaitingRows.put_back
+    monkeypatch.setattr(rows.WaitingRows, "put_back", lambda *a: (put_back.extend(a[1]), real(*a)))
     monkeypatch.setattr(_refilled, "_HEADROOM", 1)
     # 256 bytes a token, and so room for 300 tokens.
-    monkeypatch.setattr(_batching, "free_bytes", lambda device: 300 * 256 / 0.4)
+    monkeypatch.setattr(batching, "free_bytes", lambda device: 300 * 256 / 0.4)
     assert seen(ask_all(local_client(folder), PROMPTS)) == generated_alone(folder, PROMPTS)
     assert put_back
 

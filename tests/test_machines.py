@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from model_fixtures._messages import Prompt
+from model_fixtures.messages import Prompt
 from symgate import extract_answer
-from symgate.machines._automaton import Automaton
-from symgate.tasks._catalogue import PROFILES, TASKS
-from symgate.tasks._dice import Dice, seeded_dice
-from symgate.tasks._task import problems
+from symgate.machines.automaton import Automaton
+from symgate.tasks.catalogue import PROFILES, TASKS
+from symgate.tasks.dice import Dice, seeded_dice
+from symgate.tasks.task import problems
 
 EACH_TASK = pytest.mark.parametrize("task", TASKS.values(), ids=list(TASKS))
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=50)

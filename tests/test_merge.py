@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from symgate.runs._store import Store
+from symgate.store.run import StoredRun
 from tests.loopback import Status, Wrong
 
 FLAGS = ["--model", "gpt-4o-mini", "--levels", "5", "--samples", "6"]
@@ -113,9 +113,9 @@ def test_an_unfinished_shard_gives_no_verdict_and_hides_no_loss(project, server)
 
     shutil.copytree(project.path / "b", project.path / "killed")
     (project.path / "killed" / "summary.json").unlink()
-    with Store.open(project.path / "killed", writes=True) as store:
-        store.sql.execute("DELETE FROM problems WHERE outcome = 'error'")
-        store.commit()
+    with StoredRun.open(project.path / "killed", writes=True) as run:
+        run.store.sql.execute("DELETE FROM problems WHERE outcome = 'error'")
+        run.store.commit()
     assert project.symgate("merge", "a", "killed").code == 75
 
     server.hook = lambda ask: Wrong()

@@ -9,12 +9,13 @@ from typing import get_args
 import pytest
 from genai_prices import Usage, calc_price
 
-from model_fixtures._connect import check_ready
-from model_fixtures._errors import SetupError
-from model_fixtures._names import ALIASES
-from model_fixtures._prices import price_of
-from model_fixtures._resolve import check_table
-from model_fixtures._secrets import public_url, redactor
+from model_fixtures.connect import check_ready
+from model_fixtures.credentials import public_url
+from model_fixtures.errors import SetupError
+from model_fixtures.names import ALIASES
+from model_fixtures.prices import price_of
+from model_fixtures.redaction import redactor
+from model_fixtures.resolve import check_table
 from tests.loopback.asking import spec_for
 
 URL = "http://127.0.0.1:8000/v1"
@@ -182,7 +183,7 @@ def test_a_spec_pickles_and_shows_no_secret():
     secrets = {"headers.X-Key": "Secret-1", "extra_body.api_key": "Secret-2"}
     spec = spec_for("x", url="https://me:Secret-3@127.0.0.1/v1?k=Secret-4", **secrets)
     assert pickle.loads(pickle.dumps(spec)) == spec
-    assert spec.public_url == "https://127.0.0.1/v1?k=..."
+    assert public_url(spec.url) == "https://127.0.0.1/v1?k=..."
     assert "Secret" not in f"{spec!r} {spec.shaping()}"
     assert redactor(spec)("Secret-1 Secret-2 Secret-3 Secret-4") == " ".join(["[hidden]"] * 4)
     assert public_url("http://127.0.0.1/v1?to=a@b") == "http://127.0.0.1/v1?to=..."
@@ -204,12 +205,12 @@ def test_a_missing_extra_is_named(monkeypatch):
 def test_nothing_heavy_is_imported_before_connect():
     program = """
 import os, pathlib, sys
-from model_fixtures import _connect, _prices, _resolve, _secrets
+from model_fixtures import connect, prices, redaction, resolve
 os.environ["OPENAI_API_KEY"] = "x"
 for name in ("gpt-4o", "smollm2-135m"):
-    spec = _resolve.resolve(name, tables={}, url=None, options={}, max_tokens=None,
+    spec = resolve.resolve(name, tables={}, url=None, options={}, max_tokens=None,
                             default_max_tokens=9, base=pathlib.Path())
-    _connect.check_ready(spec), _secrets.redactor(spec), spec.shaping()
+    connect.check_ready(spec), redaction.redactor(spec), spec.shaping()
 print({"openai", "anthropic", "aiohttp", "torch", "genai_prices", "symgate"} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

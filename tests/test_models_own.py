@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from model_fixtures import ErrorKind, Prompt, Reply, Stop
-from model_fixtures._connect import check_ready, connect
-from model_fixtures._errors import SetupError
+from model_fixtures.connect import check_ready, connect
+from model_fixtures.errors import SetupError
 from tests.loopback.asking import ask_once, attempt, client_for, run, spec_for
 
 EXAMPLE = f"{Path(__file__).parents[1] / 'examples' / 'own_client.py'}:CommandClient"

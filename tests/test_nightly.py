@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import runpy
 import signal
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from symgate.cli import _nightly
 from tests.conftest import REPOSITORY
 from tests.loopback import Hang, Status, Wrong
 
@@ -78,11 +78,9 @@ def night(project, name, *flags):
 
 @pytest.fixture
 def quick_night(project, monkeypatch):
-    """The script and its commands all in this process, which spares seconds of imports."""
+    """The night and its commands all in this process, which spares seconds of imports."""
 
-    class InProcess:
-        stopped, complaint = False, ""
-
+    class InProcess(_nightly.Subcommands):
         def __call__(self, command, *arguments):
             run = project.pytest if command == "run" else partial(project.symgate, command)
             ran = run(*map(str, arguments))
@@ -91,11 +89,9 @@ def quick_night(project, monkeypatch):
 
     def call(name, *flags):
         done = Night(project.path / name)
-        main = runpy.run_path(str(SCRIPT))["main"]
-        monkeypatch.setitem(main.__globals__, "Symgate", InProcess)
+        monkeypatch.setattr(_nightly, "Subcommands", InProcess)
         monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(done.folder.with_suffix(".md")))
-        monkeypatch.setattr(sys, "argv", ["nightly.py", *flags, "-o", name])
-        done.code = main()
+        done.code = project.symgate("nightly", *flags, "-o", name).code
         return done
 
     return call

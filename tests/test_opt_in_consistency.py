@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from model_fixtures import ErrorKind, ModelError, Reply, Stop
-from model_fixtures._errors import SetupError
-from symgate.probes._consistency import asked_again, in_another_form, other_forms
-from symgate.probes._probe import Probe
-from symgate.tasks._catalogue import TASKS
-from symgate.tasks._task import PromptStyle
+from model_fixtures.errors import SetupError
+from symgate.probes.consistency import asked_again, in_another_form, other_forms
+from symgate.probes.probe import Probe
+from symgate.tasks.catalogue import TASKS
+from symgate.tasks.task import PromptStyle
 from tests.loopback import Wrong, solve
 
 PRODUCTS = TASKS["multiplication"]

@@ -7,10 +7,10 @@ import types
 import pytest
 
 from model_fixtures import ErrorKind, ModelError, Reply, Stop
-from symgate.probes._falsify import smallest_miss
-from symgate.probes._probe import Probe
-from symgate.tasks._catalogue import TASKS
-from symgate.tasks._task import PromptStyle
+from symgate.probes.falsify import smallest_miss
+from symgate.probes.probe import Probe
+from symgate.tasks.catalogue import TASKS
+from symgate.tasks.task import PromptStyle
 from tests.loopback import Status, Wrong, solve
 
 MODEL = ("--model", "openai:gpt-4o", "--model-option", "backoff=0.001")

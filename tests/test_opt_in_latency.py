@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from symgate.runs._store import Store
+from symgate.store.run import StoredRun
 from tests.loopback import Delay, Refusal, Status
 
 MODEL = ("--model", "openai:gpt-4o", "--model-option", "backoff=0.001")
@@ -50,8 +50,8 @@ def test_only_the_attempt_that_replied_is_timed(project, server):
     _, failed, *timed = server.log
     (entry,) = saved(project)
     assert entry["stats"]["rounds"] == len(timed) == 2
-    with Store.open(project.runs[-1]) as store:
-        _, *seconds = (reply.seconds for _, reply, _ in store.other_replies())
+    with StoredRun.open(project.runs[-1]) as run:
+        _, *seconds = (reply.seconds for _, reply, *_ in run.store.other_replies())
     assert entry["stats"]["total"] == pytest.approx(sum(seconds))
     assert failed.status == 500
 

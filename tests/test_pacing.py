@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from model_fixtures import ErrorKind, ModelError
-from model_fixtures._pacing import Pacer, wait_before_retry
+from model_fixtures.pacing import Pacer, wait_before_retry
 
 any_refusal = pytest.mark.parametrize("refusal_time", [0.001, 0.3, 1], ids=str)
 

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from symgate.runs._store import Store
-from symgate.tasks._catalogue import TASKS
-from symgate.tasks._task import Case
+from symgate.store.run import StoredRun
+from symgate.tasks.catalogue import TASKS
+from symgate.tasks.task import Case
 from tests.loopback import CutOff, Delay, NullContent, Refusal, Wrong
 
 SMALL = ("-m", "multiplication", "--levels", "2,8", "--samples", "10")
@@ -71,8 +71,8 @@ def test_a_run_from_end_to_end(project, server, model):
         "failed",
         "passed",
     ]
-    with Store.open(ran.folder) as store:
-        rows = list(store.rows(Case("multiplication", 2), range(10)))
+    with StoredRun.open(ran.folder) as run:
+        rows = list(run.store.rows(Case("multiplication", 2), range(10)))
     assert {row.prompt.user for row in rows} < {ask.user for ask in server.log}
     assert all(row.answer in row.reply.text for row in rows)
 

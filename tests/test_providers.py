@@ -8,8 +8,8 @@ from email.utils import formatdate
 import pytest
 
 from model_fixtures import ErrorKind, Reply, Stop
-from symgate.tasks._catalogue import TASKS
-from symgate.tasks._task import problems
+from symgate.tasks.catalogue import TASKS
+from symgate.tasks.task import problems
 from tests import loopback as act
 from tests.loopback import Raw, Say, Status
 from tests.loopback.asking import (

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from model_fixtures import ErrorKind, ModelError, Prompt, Stop
-from model_fixtures._client import BatchClient, BatchProgress
-from model_fixtures._connect import supports_batch
+from model_fixtures.client import BatchClient, BatchProgress
+from model_fixtures.connect import supports_batch
 from tests import loopback as act
 from tests.loopback.asking import client_for, every_provider, run, spec_for
 from tests.loopback.asking import loopback_server as loopback_server

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from model_fixtures import ErrorKind
-from model_fixtures._connect import check_ready
-from model_fixtures._errors import SetupError
+from model_fixtures.connect import check_ready
+from model_fixtures.errors import SetupError
 from tests.loopback import Loopback, Status
 from tests.loopback.asking import ANSWER, ask_once, every_provider, spec_for
 from tests.loopback.asking import loopback_server as loopback_server

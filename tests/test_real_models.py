@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from symgate.runs._store import Store
-from symgate.tasks._task import Case
+from symgate.store.run import StoredRun
+from symgate.tasks.task import Case
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SHORT = ("-m", "multiplication", "--levels=2", "--samples=3", "--max-tokens=24")
@@ -72,8 +72,8 @@ def _healthy(port):
 
 def replies(ran):
     assert (ran.code, ran.case("multiplication", 2)["errors"]) == (0, 0), ran.output
-    with Store.open(ran.folder) as store:
-        return [row.reply for row in store.rows(Case("multiplication", 2), range(3))]
+    with StoredRun.open(ran.folder) as run:
+        return [row.reply for row in run.store.rows(Case("multiplication", 2), range(3))]
 
 
 def test_in_process(project, cached):

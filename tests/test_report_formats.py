@@ -8,7 +8,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from symgate.report._markdown import text
+from symgate.report.markdown import text
 from tests.loopback import Say, Status
 from tests.reports import HOSTED, HOSTILE, SMALL, automaton, edit_summary, regressed
 

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from symgate.report._misses import first_wrong_digit
-from symgate.runs._info import Training
-from symgate.runs._store import Store
+from symgate.store.run import StoredRun
+from symgate.store.training import Training
 from tests.loopback import CutOff, Say, Status, Wrong
 from tests.reports import (
     HOSTED,
@@ -54,7 +54,7 @@ def test_an_outage_blames_no_model_and_marks_partial_rates(project, server):
 
     assert page.text.startswith("? NO VERDICT (outage) This says nothing about the model.")
     assert "30 of 40 problems got a reply." in page.text
-    assert f"symgate run --resume=reports/runs/{run.folder.name}" in page.text
+    assert f"pytest --resume=reports/runs/{run.folder.name}" in page.text
     assert re.search("What the provider said For 10 problems: .*no such thing", page.text)
     assert "~100% of 10" in page.text
     assert len(page.drawn("partial")) == 1
@@ -94,10 +94,10 @@ def test_runs_with_other_levels_and_tasks_share_charts_and_differ_in_more_than_c
 def test_a_tuned_model_is_set_against_the_one_it_came_from(project):
     untuned = project.pytest(*automaton(0.02), *SMALL)
     tuned = project.pytest(*automaton(), *SMALL, "--label", "tuned")
-    with Store.open(tuned.folder, writes=True) as store:
+    with StoredRun.open(tuned.folder, writes=True) as run:
         training = Training(base="automaton", trained={"multiplication": [4]})
-        store.save_info(store.info().model_copy(update={"training": training}))
-        store.commit()
+        run.record = run.record.replace(training=training)
+        run.save()
     page = page_of(project, untuned, tuned)
 
     for kind, level in (("trained", 4), ("unseen", 8)):

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from symgate.frontier._crossing import crossing
-from symgate.frontier._search import gate_levels, next_round
-from symgate.tasks._catalogue import TASKS
-from symgate.tasks._task import Problem
+from symgate.frontier._rounds import gate_levels, next_round
+from symgate.gate.crossing import crossing
+from symgate.tasks.catalogue import TASKS
+from symgate.tasks.task import Problem
 from tests.frontier_trials import BUDGET, measured_crossing, search
 
 SUMS, PRODUCTS = TASKS["sum_of_sequence"], TASKS["multiplication"]

@@ -1,11 +1,12 @@
 import pytest
 
-from model_fixtures._errors import SetupError
-from symgate.settings._setup import prepare
-from symgate.tasks._task import Case
+from model_fixtures.errors import SetupError
+from symgate.engine.launch import prepare
+from symgate.tasks.task import Case
 
 CONFIGURATION = """\
-samples = 30                        # Größe
+samples = 30
+label = "Größe “€”"
 max-tokens = 500
 threshold = 0.7
 [thresholds]
@@ -35,7 +36,7 @@ def setup(tmp_path):
 def thresholds(found):
     cases = [("multiplication", level) for level in (4, 12, 16)]
     cases += [("sum_of_sequence", 5), ("symbolic_counting", 5)]
-    return [found.settings.threshold_for(Case(*case)) for case in cases]
+    return [found.plan.settings.threshold_for(Case(*case)) for case in cases]
 
 
 def test_the_defaults(setup):
@@ -61,14 +62,19 @@ def test_flags_beat_the_configuration(setup):
     )
     assert (found.suite.samples, found.spec.max_tokens) == (7, 9)
     assert set(found.suite.levels.values()) == {(6, 8)}
-    assert (found.model.settings["slip"], found.model.simulated) == (0.5, True)
+    assert (found.plan.model.settings["slip"], found.plan.model.simulated) == (0.5, True)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
 def test_a_configuration_saved_elsewhere_reads_the_same(setup, encoding, newline):
-    clean = setup(CONFIGURATION).settings
-    assert setup(CONFIGURATION.replace("\n", newline).encode(encoding)).settings == clean
+    clean = setup(CONFIGURATION).plan.settings
+    assert setup(CONFIGURATION.replace("\n", newline).encode(encoding)).plan.settings == clean
+
+
+@pytest.mark.parametrize("data", [b"", "".encode("utf-8-sig"), "\r\n".encode("utf-16")])
+def test_an_empty_configuration_gives_the_defaults(setup, data):
+    assert setup(data).suite.samples == 100
 
 
 def test_pyproject_holds_the_same_settings(setup):
@@ -80,10 +86,10 @@ def test_pyproject_holds_the_same_settings(setup):
 def test_paths_start_at_the_configuration_wherever_the_command_is_typed(setup, tmp_path):
     (below := tmp_path / "a" / "b").mkdir(parents=True)
     found = setup('baselines = "bars"', start=below)
-    assert found.settings.baselines == tmp_path / "bars"
+    assert found.plan.settings.baselines == tmp_path / "bars"
     assert found.folder.parent == tmp_path / "reports" / "runs"
     found = setup('baselines = "bars"', "a/other.toml", start=below, gate_config="../other.toml")
-    assert found.settings.baselines.resolve() == tmp_path / "a" / "bars"
+    assert found.plan.settings.baselines.resolve() == tmp_path / "a" / "bars"
 
 
 @pytest.mark.parametrize(
@@ -109,7 +115,7 @@ def test_paths_start_at_the_configuration_wherever_the_command_is_typed(setup, t
         ("[models.a]\nid = 'gpt-4o'\nthreshold = 90", "write 0.9"),
         ("max_cost = 1\nmax-cost = 2", "set twice"),
         ("samples = 1\n[tool.symgate]\nseed = 2", "outside"),
-        ("label = 'é'".encode("latin-1"), "Save it as UTF-8"),
+        ("resume = 'latest'", "Give it as --resume"),
         pytest.param("#" * 1_000_001, "too large", id="large"),
     ],
 )

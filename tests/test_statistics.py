@@ -3,13 +3,14 @@ import random
 import pytest
 from scipy import stats
 
-from symgate.gate._outcomes import Outcomes, first
-from symgate.gate._power import flip_chances, power, samples_to_detect, smallest_drop
-from symgate.gate._statistics import drop_interval, rate_interval, sign_test
-from symgate.gate._tests import GateTest, Scope
-from symgate.gate._verdict import Status, judge
-from symgate.grading._outcome import Outcome
-from symgate.tasks._task import Case
+from symgate.gate.evidence import Comparison
+from symgate.gate.outcomes import Outcomes, first
+from symgate.gate.power import flip_chances, power, samples_to_detect, smallest_drop
+from symgate.gate.statistics import drop_interval, rate_interval, sign_test
+from symgate.gate.tests import GateTest, Scope
+from symgate.gate.verdict import Status, judge
+from symgate.grading.outcome import Outcome
+from symgate.tasks.task import Case
 from tests.gate_scenarios import simulate
 
 
@@ -41,7 +42,7 @@ def test_the_drop_interval_covers_the_true_drop(lose, gain, count):
 
 def comparison(rates, samples=100, **settings):
     solved = {Case("t", n): first(round(rate * samples)) for n, rate in enumerate(rates)}
-    return GateTest(Scope("t"), dict.fromkeys(solved, samples), solved=solved, **settings)
+    return Comparison(dict.fromkeys(solved, samples), solved, **settings)
 
 
 @pytest.mark.parametrize("churn", [0, 1])
@@ -64,7 +65,7 @@ def test_the_smallest_drop_is_caught_four_times_in_five_by_the_gate_itself(test,
             for n in range(100):
                 right = chance() < (1 - lose if solved >> n & 1 else gain)
                 outcomes[case].add(Outcome.CORRECT if right else Outcome.WRONG, 1 << n)
-        red += judge(test, outcomes).status is Status.FAILED
+        red += judge(GateTest(Scope("t"), test.sizes, [test]), outcomes).status is Status.FAILED
     assert 760 <= red <= 840
 
 

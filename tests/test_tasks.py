@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symgate.tasks._catalogue import PROFILES, TASKS
-from symgate.tasks._dice import Dice, seeded_dice
-from symgate.tasks._suite import fingerprint
-from symgate.tasks._task import PromptStyle, problems, system_prompt
+from symgate.tasks.catalogue import PROFILES, TASKS
+from symgate.tasks.dice import Dice, seeded_dice
+from symgate.tasks.suite import fingerprint
+from symgate.tasks.task import PromptStyle, problems, system_prompt
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=40)
 seeds = st.integers(-(2**70), 2**70)

@@ -3,8 +3,8 @@
 import asyncio
 import string
 
-from model_fixtures._options import LocalOptions
-from model_fixtures._spec import ModelSpec, Provider
+from model_fixtures.options import LocalOptions
+from model_fixtures.spec import ModelSpec, Provider
 
 CHAT_TEMPLATE = (
     "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
@@ -118,7 +118,7 @@ def save_tiny_model(
 
 
 def local_client(folder, max_tokens=24, *, default_limit=False, **options):
-    from model_fixtures._providers._local import LocalClient
+    from model_fixtures._providers.local import LocalClient
 
     settings = LocalOptions(**{"device": "cpu", **options})
     spec = ModelSpec(

@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 
 import anthropic
 
-from model_fixtures._messages import Prompt, Reply, Stop
-from model_fixtures._options import AnthropicOptions
 from model_fixtures._providers._hosted import HostedClient
-from model_fixtures._providers._request import Settings
+from model_fixtures._providers._request import RequestSettings
 from model_fixtures._providers._wire import GarbledError, Json, count, table, tables, text
-from model_fixtures._spec import ModelSpec
+from model_fixtures.messages import Prompt, Reply, Stop
+from model_fixtures.options import AnthropicOptions
+from model_fixtures.spec import ModelSpec
 
 # The SDK's own version of the API refuses a temperature for every model.
 _VERSION_WITH_TEMPERATURE = "2023-06-01"
@@ -30,14 +30,14 @@ class AnthropicClient(HostedClient):
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__(spec, anthropic, anthropic.AsyncAnthropic)
 
-    def _headers(self, settings: Settings) -> dict[str, str]:
+    def _headers(self, settings: RequestSettings) -> dict[str, str]:
         if settings.temperature is None or "anthropic-version" in map(
             str.lower, self._endpoint.headers
         ):
             return {}
         return {"anthropic-version": _VERSION_WITH_TEMPERATURE}
 
-    def _fields(self, settings: Settings) -> Json:
+    def _fields(self, settings: RequestSettings) -> Json:
         options = self._options
         assert isinstance(options, AnthropicOptions)
         fields: Json = {"max_tokens": settings.limit}
@@ -53,7 +53,7 @@ class AnthropicClient(HostedClient):
             fields["output_config"] = table(fields.get("output_config")) | effort
         return fields
 
-    def _body(self, prompt: Prompt, settings: Settings, *, stream: bool) -> Json:
+    def _body(self, prompt: Prompt, settings: RequestSettings, *, stream: bool) -> Json:
         body: Json = {"model": self._spec.id}
         if prompt.system and settings.system_role:
             body["system"] = prompt.system

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from model_fixtures._errors import ErrorKind, ModelError, RequestChanged
-from model_fixtures._messages import Prompt, Reply, Stop
 from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._hosted import HostedClient
 from model_fixtures._providers._request import first_settings
 from model_fixtures._providers._wire import GarbledError, Json, text
+from model_fixtures.errors import ErrorKind, ModelError, RequestChanged
+from model_fixtures.messages import Prompt, Reply, Stop
 
 CLOCK_SKEW = 600
 """Seconds by which a provider's clock may be behind ours."""

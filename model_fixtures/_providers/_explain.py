@@ -5,10 +5,10 @@ from collections.abc import Callable
 import aiohttp
 
 from model_fixtures._endpoint import Endpoint
-from model_fixtures._errors import ErrorKind, ModelError
 from model_fixtures._providers._faults import Fault
-from model_fixtures._spec import ModelSpec
 from model_fixtures._traits import successor_of
+from model_fixtures.errors import ErrorKind, ModelError
+from model_fixtures.spec import ModelSpec
 
 _NEVER_CONNECTED = (
     aiohttp.ClientConnectorError,

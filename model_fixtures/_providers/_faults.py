@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from model_fixtures._errors import ErrorKind
+from model_fixtures.errors import ErrorKind
 
 _LONGEST_TEXT = 400
 _QUOTA = re.compile(

@@ -17,19 +17,20 @@ from urllib.parse import quote
 import aiohttp
 import httpx2
 
-from model_fixtures._client import ModelFacts
 from model_fixtures._endpoint import endpoint_of
-from model_fixtures._errors import ErrorKind, ModelError, RequestChanged, SetupError
-from model_fixtures._messages import Prompt, Reply, Stop
-from model_fixtures._options import HostedOptions
 from model_fixtures._providers._explain import explain_fault, explain_loss
 from model_fixtures._providers._faults import Fault, readable
-from model_fixtures._providers._request import Settings, adapted, first_settings
+from model_fixtures._providers._request import RequestSettings, adapted, first_settings
 from model_fixtures._providers._window import Window, is_overflow
 from model_fixtures._providers._wire import GarbledError, Json, encode, events, lines, parse, text
-from model_fixtures._secrets import redactor, without_secrets
-from model_fixtures._spec import ModelSpec, Provider
 from model_fixtures._traits import limits_of
+from model_fixtures.client import ModelFacts
+from model_fixtures.credentials import without_secrets
+from model_fixtures.errors import ErrorKind, ModelError, RequestChanged, SetupError
+from model_fixtures.messages import Prompt, Reply, Stop
+from model_fixtures.options import HostedOptions
+from model_fixtures.redaction import redactor
+from model_fixtures.spec import ModelSpec, Provider
 
 _CONNECTIONS = 10_000
 _CONNECT_SECONDS = 10
@@ -50,7 +51,7 @@ class HostedClient(ABC):
         self._redact = redactor(spec)
         self._settings = first_settings(spec, spec.options)
         self._window = Window(spec.options.context_window or limits_of(spec.id).window)
-        self._submitted: dict[str, tuple[Prompt, Settings]] = {}
+        self._submitted: dict[str, tuple[Prompt, RequestSettings]] = {}
         self._recalled: set[str] = set()
         self._retires: str | None = None
         self._lookup: asyncio.Task[None] | None = None
@@ -81,11 +82,11 @@ class HostedClient(ABC):
         )
 
     @abstractmethod
-    def _fields(self, settings: Settings) -> Json:
+    def _fields(self, settings: RequestSettings) -> Json:
         """All of a request's body but the model, the prompt and streaming."""
 
     @abstractmethod
-    def _body(self, prompt: Prompt, settings: Settings, *, stream: bool) -> Json: ...
+    def _body(self, prompt: Prompt, settings: RequestSettings, *, stream: bool) -> Json: ...
 
     @abstractmethod
     def _reply(self, body: Json) -> Reply:
@@ -95,7 +96,7 @@ class HostedClient(ABC):
     async def _assemble(self, stream: AsyncIterator[Json]) -> Json:
         """The body that a stream adds up to."""
 
-    def _headers(self, settings: Settings) -> dict[str, str]:
+    def _headers(self, settings: RequestSettings) -> dict[str, str]:
         return {}
 
     @property
@@ -133,7 +134,7 @@ class HostedClient(ABC):
             await asyncio.wait([self._lookup])
         await self._sdk.close()
 
-    def _settings_for(self, prompt: Prompt) -> Settings:
+    def _settings_for(self, prompt: Prompt) -> RequestSettings:
         limit = self._window.limit_for(prompt, self._settings.limit)
         return (
             self._settings
@@ -141,7 +142,7 @@ class HostedClient(ABC):
             else replace(self._settings, limit=limit)
         )
 
-    def _outcome(self, body: Json, prompt: Prompt | None, sent: Settings) -> Reply:
+    def _outcome(self, body: Json, prompt: Prompt | None, sent: RequestSettings) -> Reply:
         """The reply in a 200, which may hold an error all the same."""
         if body.get("error"):
             try:
@@ -158,7 +159,7 @@ class HostedClient(ABC):
             return replace(reply, detail=detail)
         return replace(reply, detail=self._quoted(reply.detail)) if reply.detail else reply
 
-    def _refusal(self, fault: Fault, prompt: Prompt | None, sent: Settings) -> Reply:
+    def _refusal(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> Reply:
         """The reply that an error stands for, if it is about the prompt. Otherwise it is raised."""
         message = fault.message
         words = self._quoted(message)
@@ -179,7 +180,7 @@ class HostedClient(ABC):
         raise explain_fault(fault, words, self._spec, self._endpoint) from None
 
     async def _post(
-        self, path: str, body: Json, settings: Settings, *, stream: bool = False
+        self, path: str, body: Json, settings: RequestSettings, *, stream: bool = False
     ) -> httpx2.Response:
         response: httpx2.Response = await self._sdk.post(
             path,

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, replace
 
-from model_fixtures._options import HostedOptions, OpenAIOptions
-from model_fixtures._spec import ModelSpec
 from model_fixtures._traits import is_openai_reasoner, temperature_for
+from model_fixtures.options import HostedOptions, OpenAIOptions
+from model_fixtures.spec import ModelSpec
 
 _OUTPUT_LIMIT = re.compile(
     r"(?:at most|less than or equal to|max_tokens: \d+ >|max_tokens is \[1,|maximum value is"
@@ -25,24 +25,28 @@ _OTHER_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tokens": 
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class RequestSettings:
     temperature: float | None
     limit_field: str
     limit: int
     system_role: bool
 
 
-def first_settings(spec: ModelSpec, options: HostedOptions) -> Settings:
+def first_settings(spec: ModelSpec, options: HostedOptions) -> RequestSettings:
     field = "max_tokens"
     if isinstance(options, OpenAIOptions):
         # Ollama ignores the newer field, so only the models that need it get it.
         if options.api == "chat" and is_openai_reasoner(spec.id):
             field = "max_completion_tokens"
         field = options.max_tokens_field or field
-    return Settings(temperature_for(spec.id, options), field, spec.max_tokens, options.system_role)
+    return RequestSettings(
+        temperature_for(spec.id, options), field, spec.max_tokens, options.system_role
+    )
 
 
-def adapted(spec: ModelSpec, current: Settings, sent: Settings, message: str) -> Settings | None:
+def adapted(
+    spec: ModelSpec, current: RequestSettings, sent: RequestSettings, message: str
+) -> RequestSettings | None:
     """Settings that meet the server's objection to `sent`. None if it is not symgate's to meet.
 
     A whole wave of requests gets the same refusal, so `current` may have met it already.

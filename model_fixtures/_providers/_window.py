@@ -2,7 +2,7 @@
 
 import re
 
-from model_fixtures._messages import Prompt
+from model_fixtures.messages import Prompt
 
 _TEMPLATE_TOKENS = 64
 _SMALLEST_TRY = 16

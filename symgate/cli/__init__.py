@@ -1,1 +1,3 @@
 """The `symgate` command."""
+
+from symgate.cli._app import main as main

@@ -1,31 +1,33 @@
-"""The `symgate` command. Each command imports what it needs when it runs, so help is quick."""
+"""Gathers the commands, and turns whatever goes wrong into an exit code."""
 
-import sqlite3
 import sys
 import traceback
-from typing import Annotated
+from importlib.metadata import version
+from typing import Annotated, Any
 
 import typer
 
-from model_fixtures._errors import SetupError
-from symgate._files import unusable
-from symgate._text import printable
-from symgate.cli import (
-    _baseline,
-    _capacity,
-    _compare,
-    _finetune,
-    _frontier,
-    _init,
-    _merge,
-    _plan,
-    _report,
-    _run,
-    _runs,
-)
+from model_fixtures.errors import SetupError
+from symgate.cli._baseline import app as baseline
+from symgate.cli._capacity import capacity
+from symgate.cli._compare import compare
+from symgate.cli._finetune import app as finetune
+from symgate.cli._frontier import frontier
+from symgate.cli._init import init
+from symgate.cli._merge import merge
+from symgate.cli._nightly import nightly
+from symgate.cli._plan import plan
+from symgate.cli._report import report
+from symgate.cli._run import run
+from symgate.cli._runs import runs
+from symgate.cli._shared import INTERNAL_ERROR, INTERRUPTION, USAGE_ERROR
+from symgate.files import as_setup_errors
+from symgate.text import printable
 
-INTERNAL_ERROR, USAGE_ERROR = 3, 4
-_PASSES_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
+_OWN_PARSER: dict[str, Any] = {
+    "context_settings": {"allow_extra_args": True, "ignore_unknown_options": True},
+    "add_help_option": False,
+}
 
 app = typer.Typer(
     help="Tells you whether a language model got worse.",
@@ -35,30 +37,21 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(_init.init)
-app.command(context_settings=_PASSES_ON, add_help_option=False)(_run.run)
-app.command(context_settings=_PASSES_ON)(_plan.plan)
-app.command()(_report.report)
-app.command()(_runs.runs)
-app.add_typer(_baseline.app, name="baseline")
-app.command()(_compare.compare)
-app.command()(_merge.merge)
-app.command(cls=_frontier.Command)(_frontier.frontier)
-app.command()(_capacity.capacity)
-app.add_typer(_finetune.app, name="finetune")
+for command in (init, run, plan, report, runs, compare, merge, nightly, frontier, capacity):
+    app.command(**_OWN_PARSER if command in (run, plan, nightly, frontier) else {})(command)
+app.add_typer(baseline, name="baseline")
+app.add_typer(finetune, name="finetune")
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         print(f"symgate {version('symgate')}")
         raise typer.Exit
 
 
 @app.callback()
 def _options(
-    version: Annotated[
+    shown: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
@@ -71,26 +64,17 @@ def main(arguments: list[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        code = app(arguments, prog_name="symgate", standalone_mode=False)
+        with as_setup_errors():
+            code = app(arguments, prog_name="symgate", standalone_mode=False)
     except SetupError as error:
-        return _refuse(str(error))
-    except sqlite3.Error as error:
-        return _refuse(
-            f"A run's store cannot be used: {error}. Check the disk, or name another run."
-        )
-    except OSError as error:
-        return _refuse(unusable(error))
+        print(f"ERROR: {printable(str(error))}", file=sys.stderr)
+        return USAGE_ERROR
     except typer.Abort:
-        return 2
+        return INTERRUPTION
     except typer.TyperException as error:
         error.show()  # type: ignore[attr-defined]
         return USAGE_ERROR
     except Exception:
         traceback.print_exc()
         return INTERNAL_ERROR  # Python's own 1 would read as a regression.
-    return 2 if code == 130 else int(code or 0)
-
-
-def _refuse(message: str) -> int:
-    print(f"ERROR: {printable(message)}", file=sys.stderr)
-    return USAGE_ERROR
+    return INTERRUPTION if code == 130 else int(code or 0)

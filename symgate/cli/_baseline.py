@@ -2,42 +2,34 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import typer
+from typer import Argument, Option, Typer
 
-from model_fixtures._errors import SetupError
-from model_fixtures._paths import expanded
-from symgate._files import short
-from symgate._text import counted, percent
-from symgate.cli._shared import GateConfig, RunArgument, locate_run, say, say_table
+from model_fixtures.errors import SetupError
+from model_fixtures.paths import expanded
+from symgate.cli._shared import GateConfig, locate_run, output_option, say, say_table
+from symgate.files import short, write_text
+from symgate.gate.baseline import LETTERS, Baseline
+from symgate.plan.baselines import default_name, file_for, missing, name_of, read_baseline
+from symgate.plan.config import names_a_file, read_project
+from symgate.plan.settings import LATEST
+from symgate.store.accept import baseline_from, changes, conflicts, doubts, left_out, merged
+from symgate.store.run import StoredRun
+from symgate.text import counted, percent
 
-if TYPE_CHECKING:
-    from symgate.gate._baseline import Baseline
-
-app = typer.Typer(help="Keep a run as the bar that later runs must meet.", no_args_is_help=True)
+app = Typer(help="Keep a run as the bar that later runs must meet.", no_args_is_help=True)
 
 
 @app.command()
 def accept(
-    run: RunArgument = None,
-    name: Annotated[
-        str | None, typer.Option("--as", metavar="NAME", help="By default, the model's name.")
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write this file.")
-    ] = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Start afresh, dropping cases that the run lacks.")
-    ] = False,
+    run: Annotated[str, Argument(metavar="[RUN]", help="A run's folder or id.")] = LATEST,
+    name: Annotated[str | None, Option("--as", help="A name; by default, the model's.")] = None,
+    output: Annotated[Path | None, output_option("FILE", "Write this file.")] = None,
+    replace: Annotated[bool, Option("--replace", help="Drop cases that the run lacks.")] = False,
     gate_config: GateConfig = None,
 ) -> None:
     """Write a complete run as a baseline, or merge its cases into one."""
-    from symgate.gate._baseline_files import default_name, file_for, write_baseline
-    from symgate.runs._accept import baseline_from, changes, conflicts, doubts
-    from symgate.runs._store import Store
-    from symgate.settings._read import names_a_file
-
     if name is not None and output is not None:
         raise SetupError("--as and -o both say where the baseline goes. Give one of them.")
     if name is not None and not _is_name(name):
@@ -45,26 +37,21 @@ def accept(
             f"--as {name!r}: a name has letters, digits and . _ - @ only, is not `none`, and does "
             "not end in .json or a profile's name. For a path, use -o FILE."
         )
-    folder = locate_run(run)
-    with Store.open(folder) as store:
-        fresh, used = baseline_from(store, folder), store.info().flags.get("gate_config")
-    if gate_config is None and used and Path(str(used)).is_file():
-        gate_config = Path(str(used))
+    with StoredRun.open(locate_run(run)) as stored:
+        fresh, used = baseline_from(stored), stored.plan.flags.gate_config
+    if gate_config is None and used and used.is_file():
+        gate_config = used
     file = output or file_for(
         _folder(gate_config), name or default_name(fresh.model), fresh.profile
     )
     old, new = _combined(file, fresh, replace)
-    write_baseline(file, new)
+    write_text(file, new.model_dump_json(indent=2) + "\n")
     say(f"Accepted run {fresh.runs[0]} of {fresh.model.title} as {short(file.absolute())}")
     if old and (differences := conflicts(old, new)):
         say(f"Changed: {'; '.join(differences)}")
     if old and old.served_models != fresh.served_models:
         say(f"Served as: {_listed(old.served_models)} -> {_listed(fresh.served_models)}")
-    lines = list(changes(old, new))
-    for line in lines:
-        say(f"  {line}")
-    if same := len(new.cases) - sum(not line.endswith("removed") for line in lines):
-        say(f"  {counted(same, 'case')} unchanged")
+    say(*(f"  {line}" for line in changes(old, new)))
     for warning in doubts(fresh):
         say(f"Warning: {warning}")
     flag = name and f"--baseline {name}"
@@ -79,16 +66,11 @@ _BY_DEFAULT = "Runs of this model are now compared with it; other models take --
 
 @app.command()
 def show(
-    name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="A baseline's name or file.")
-    ] = None,
-    profile: Annotated[str | None, typer.Option(help="Where the name has several.")] = None,
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="Its name or file.")] = None,
+    profile: Annotated[str | None, Option(help="Where the name has several.")] = None,
     gate_config: GateConfig = None,
 ) -> None:
     """Print a baseline's model, settings and outcomes."""
-    from symgate.gate._baseline import LETTERS
-    from symgate.gate._baseline_files import read_baseline
-
     for file in find_baselines(name, profile, gate_config):
         baseline = read_baseline(file)
         settings = ", ".join(f"{key}={value}" for key, value in baseline.model.settings.items())
@@ -108,10 +90,8 @@ def show(
 
 
 @app.command("list")
-def list_(gate_config: GateConfig = None) -> int:
+def list_(gate_config: GateConfig = None) -> None:
     """List the project's baselines."""
-    from symgate.gate._baseline_files import name_of, read_baseline
-
     folder, faults = _folder(gate_config), []
     rows = [("name", "profile", "model", "cases", "pass rate")]
     for file in sorted(folder.glob("*.json")):
@@ -129,14 +109,10 @@ def list_(gate_config: GateConfig = None) -> int:
         say(f"There is no baseline in {short(folder)}. Keep a run with: symgate baseline accept")
     if faults:
         raise SetupError("\n".join(faults))
-    return 0
 
 
 def find_baselines(name: str | None, profile: str | None, gate_config: Path | None) -> list[Path]:
     """The files that a name or path stands for; with no name, all of them."""
-    from symgate.gate._baseline_files import file_for, missing, name_of
-    from symgate.settings._read import names_a_file
-
     if name and names_a_file(name):
         return [expanded(name).absolute()]
     folder = _folder(gate_config)
@@ -152,11 +128,8 @@ def find_baselines(name: str | None, profile: str | None, gate_config: Path | No
     return files
 
 
-def _combined(file: Path, fresh: "Baseline", replace: bool) -> tuple["Baseline | None", "Baseline"]:
+def _combined(file: Path, fresh: Baseline, replace: bool) -> tuple[Baseline | None, Baseline]:
     """The baseline as it is, and as it will be."""
-    from symgate.gate._baseline_files import read_baseline
-    from symgate.runs._accept import conflicts, left_out, merged
-
     try:
         old = read_baseline(file) if file.is_file() and file.stat().st_size else None
     except SetupError:
@@ -182,15 +155,11 @@ def _combined(file: Path, fresh: "Baseline", replace: bool) -> tuple["Baseline |
 
 
 def _is_name(name: str) -> bool:
-    from symgate.gate._baseline_files import name_of
-
     plain = re.fullmatch(r"\w[\w.@+-]*", name) and name_of(Path(f"{name}.json")) == name
     return bool(plain) and name.lower() != "none" and not name.lower().endswith(".json")
 
 
 def _folder(gate_config: Path | None) -> Path:
-    from symgate.settings._read import read_project
-
     return read_project(Path.cwd(), gate_config).settings.baselines
 
 

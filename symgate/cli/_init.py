@@ -7,30 +7,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
-from symgate._files import short
-from symgate._text import one_line
-from symgate.cli._shared import say
+from symgate.cli._shared import output_option, say
+from symgate.files import short
+from symgate.plan.config import find_root, read_project
+from symgate.starter.files import SETTINGS, WORKFLOW, starter_files, write_new
+from symgate.starter.source import install_source
+from symgate.text import one_line
 
 _TRIAL_SECONDS = 120
 _EXAMPLE = "-m multiplication --model automaton"
 
 
 def init(
-    output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", metavar="DIR", help="Default: the project's top folder."),
-    ] = None,
-    sharded: Annotated[
-        bool, typer.Option("--sharded", help="Write the workflow that has a job for each task.")
-    ] = False,
+    output: Annotated[Path | None, output_option("DIR", "Default: the project's top.")] = None,
+    sharded: Annotated[bool, Option("--sharded", help="Give each task a CI job.")] = False,
 ) -> None:
     """Set up a repository: settings, suite and nightly workflow. Overwrites nothing."""
-    from symgate.settings._read import find_root, read_project
-    from symgate.starter._files import SETTINGS, WORKFLOW, starter_files, write_new
-    from symgate.starter._source import install_source
-
     root = output.absolute() if output else find_root(Path.cwd())
     project, source = read_project(root), install_source()
     theirs = project.file if project.root == root else None
@@ -42,9 +36,7 @@ def init(
         say(f"kept   {short(theirs)}")
     for name, text in files.items():
         say(f"{'wrote' if write_new(root / name, text) else 'kept':<6} {short(root / name)}")
-    say("")
-    for line in _how_to_run(root):
-        say(line)
+    say("", *_how_to_run(root))
     pin = f"Pin your model in {short(theirs or root / SETTINGS)}, as the id of [models.prod]."
     if theirs and "prod" not in project.settings.models:
         table = "tool.symgate.models.prod" if theirs.name == "pyproject.toml" else "models.prod"

@@ -1,55 +1,46 @@
 """`symgate plan`: what a run would cost and could see."""
 
-import io
-from contextlib import redirect_stdout
-from typing import Annotated, Any
+from difflib import get_close_matches
+from pathlib import Path
 
 import typer
 
-from model_fixtures._errors import SetupError
-from symgate.cli._run import Command, run_suite
-from symgate.cli._shared import say
+from symgate.cli._shared import FlagParser, say
+from symgate.engine.launch import prepare
+from symgate.plan.selection import select
+from symgate.plan.settings import Flags, add_flags, flag_name, given_flags
+from symgate.report.planning import plan_lines
+from symgate.tasks.catalogue import SUITE_FOLDER
+
+_ABOUT = """Show what a run would cost, and the drop that it would detect. Asks nothing.
+
+  symgate plan --model NAME -m TASK --early-stop"""
 
 
-class _Planner(Command):
-    """Lets pytest do the selecting, so that -m and -k mean just what they will mean."""
-
-    controller: Any = None
-
-    def pytest_collection_finish(self, session: Any) -> None:
-        from symgate.plugin._controller import CONTROLLER
-
-        self.controller = session.config.pluginmanager.get_plugin(CONTROLLER)
-
-
-def plan(
-    context: typer.Context,
-    detect: Annotated[
-        float | None,
-        typer.Option(metavar="DROP", help="Also give the samples that see this drop, such as 0.1."),
-    ] = None,
-) -> int:
-    """Show what a run would cost, and the drop it would detect.
-
-    Asks nothing. Takes the flags of a run: symgate plan --model NAME -m TASK --early-stop
-    """
-    from symgate.report._plan import plan_lines
-
-    if detect is not None and not 0 < detect <= 1:
-        raise SetupError(
-            f"--detect is {detect:g}, but must be a drop above 0 and up to 1: 0.1 is ten points."
+def plan(context: typer.Context) -> None:
+    """Show what a run would cost, and the drop that it would detect."""
+    parser = FlagParser("plan", _ABOUT)
+    add = parser.add_argument
+    add("--detect", type=float, metavar="DROP", help="also give the samples that see this drop")
+    add("-m", default="", metavar="MARKERS", help="select tasks, as in pytest")
+    add("-k", default="", metavar="NAMES", help="select tests by name, as in pytest")
+    add("--deselect", "--ignore", action="append", default=[], metavar="ID", help="leave these out")
+    add_flags(add)
+    given, rest = parser.parse_known_args(context.args)
+    if given.detect is not None and not 0 < given.detect <= 1:
+        parser.error(
+            f"--detect is {given.detect:g}, but must be above 0 and up to 1: 0.1 is ten points"
         )
-    planner = _Planner()
-    with redirect_stdout(io.StringIO()) as collected:
-        code = run_suite(["--collect-only", *context.args], planner)
-    if code != 0 or planner.controller is None:
-        if code != 4:
-            print(collected.getvalue())
-        return 4
-    setup = planner.controller.setup
-    info = setup.describe(planner.controller.selection.scopes)
-    if not info.cases:
-        raise SetupError("These tests choose their own requests. Select the gate's cases to plan.")
-    for line in list(plan_lines(setup, info, detect)):
-        say(line)
-    return 0
+    # The rest is pytest's, such as -n 4, so that a run's whole command line can be planned.
+    unread = [word.partition("=")[0] for word in rest if word.startswith("--")]
+    for word in unread:
+        if close := get_close_matches(
+            word, [*map(flag_name, Flags.model_fields), "--detect"], 1, 0.8
+        ):
+            parser.error(f"{word} is not a flag. Did you mean {close[0]}")
+    paths = [w for w in rest if w[:1] != "-" and (SUITE_FOLDER in w or ".py" in w or w == ".")]
+    launch = prepare(given_flags(given), Path.cwd())
+    scopes = select(launch.plan, given.m, given.k, paths, given.deselect)
+    say(*plan_lines(launch.selecting(scopes, ()), given.detect))
+    if unread:
+        say(f"The plan takes no account of {', '.join(unread)}.")

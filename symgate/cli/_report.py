@@ -4,16 +4,24 @@ import sys
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from model_fixtures._errors import SetupError
-from symgate._files import short, write_text
-from symgate.cli._shared import locate_run, say
-
-if TYPE_CHECKING:
-    from symgate.report._stored import StoredRun
+from model_fixtures.errors import SetupError
+from symgate.cli._shared import locate_run, output_option, say
+from symgate.files import short, write_text
+from symgate.plan.config import find_root
+from symgate.plan.settings import LATEST
+from symgate.report.allure_site import HISTORY_NAME, build_site
+from symgate.report.markdown import markdown
+from symgate.report.page import page
+from symgate.report.rows import csv_lines, jsonl_lines
+from symgate.report.summarise import open_runs
+from symgate.store.database import STORE_NAME
+from symgate.store.folders import holds_run, runs_folder
+from symgate.store.run import StoredRun
+from symgate.store.summary import SUMMARY_NAME
 
 
 class Format(StrEnum):
@@ -24,35 +32,17 @@ class Format(StrEnum):
 
 
 def report(
-    runs: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[RUN...]", help="Runs' folders or ids; the latest by default."),
-    ] = None,
-    form: Annotated[
-        Format, typer.Option("--format", help="csv and jsonl have a row for each reply.")
-    ] = Format.HTML,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="PATH",
-            help="Default: a page goes in the run's folder, the rest to standard output.",
-        ),
-    ] = None,
-    allure: Annotated[
-        bool, typer.Option("--allure", help="Build Allure's page, with Allure's own generator.")
-    ] = False,
-    history: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Allure's trends. Default: reports/runs/allure-history.jsonl."
-        ),
-    ] = None,
+    runs: Annotated[list[str] | None, Argument(metavar="[RUN...]", help="Folders or ids.")] = None,
+    form: Annotated[Format, Option("--format", help="csv, jsonl: a row a reply.")] = Format.HTML,
+    output: Annotated[Path | None, output_option("PATH", "Write the report here.")] = None,
+    allure: Annotated[bool, Option("--allure", help="Build Allure's page.")] = False,
+    history: Annotated[Path | None, Option(metavar="FILE", help="Holds Allure's trends.")] = None,
 ) -> None:
-    """Write a report of one run, or of several side by side."""
-    from symgate.report._stored import open_runs
+    """Write a report of the latest run, or of the runs named, side by side.
 
+    A page goes in the run's folder, and the other formats to standard output. Allure's trends are
+    kept in reports/runs/allure-history.jsonl.
+    """
     if allure and (form is not Format.HTML or len(runs or ()) > 1):
         raise SetupError(
             "--allure builds one page of one run. Leave out --format and further runs; to see "
@@ -60,7 +50,7 @@ def report(
         )
     if history and not allure:
         raise SetupError("--history holds Allure's trends. Add --allure, or leave it out.")
-    located = [locate_run(run) for run in runs] if runs else [locate_run(None)]
+    located = map(locate_run, runs or [LATEST])
     folders = list({folder.resolve(): folder for folder in located}.values())
     _check_target(output, history)
     with open_runs(folders) as stored:
@@ -76,25 +66,17 @@ def report(
             _tell(output)
 
 
-def _render(runs: Sequence["StoredRun"], form: Format) -> Iterable[str]:
-    from symgate.report._markdown import markdown
-    from symgate.report._page import page
-    from symgate.report._rows import csv_lines, jsonl_lines
-
+def _render(runs: Sequence[StoredRun], form: Format) -> Iterable[str]:
     if form in (Format.CSV, Format.JSONL):
         return csv_lines(runs) if form is Format.CSV else jsonl_lines(runs)
     return [page(runs) if form is Format.HTML else markdown(runs)]
 
 
-def _build_allure(run: "StoredRun", output: Path | None, history: Path | None) -> None:
-    from symgate.report._allure_site import HISTORY_NAME, build_site
-    from symgate.runs._folders import runs_folder
-    from symgate.settings._read import find_root
-
+def _build_allure(run: StoredRun, output: Path | None, history: Path | None) -> None:
     root = find_root(Path.cwd())
-    page = _page_path(output, run.folder, "allure.html")
-    build_site(run, root, page, history or runs_folder(root) / HISTORY_NAME)
-    _tell(page)
+    file = _page_path(output, run.folder, "allure.html")
+    build_site(run, root, file, history or runs_folder(root) / HISTORY_NAME)
+    _tell(file)
 
 
 def _page_path(output: Path | None, folder: Path, name: str) -> Path:
@@ -105,10 +87,6 @@ def _page_path(output: Path | None, folder: Path, name: str) -> Path:
 
 
 def _check_target(output: Path | None, history: Path | None) -> None:
-    from symgate.runs._folders import holds_run
-    from symgate.runs._store import STORE_NAME
-    from symgate.runs._summary import SUMMARY_NAME
-
     if output is None:
         return
     target = output.resolve()

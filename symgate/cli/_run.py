@@ -1,13 +1,14 @@
 """`symgate run`: the suite, from any folder."""
 
-import argparse
 import os
-from collections.abc import Sequence
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
 
 import typer
+
+from symgate.cli._shared import FlagParser
+from symgate.plan.config import find_root
+from symgate.plan.selection import suite_folder
+from symgate.plan.settings import add_flags
 
 _ABOUT = (
     "Run the model suite from any folder, without the project's own pytest\n"
@@ -24,39 +25,24 @@ _OF_PYTEST = {
 
 def run(context: typer.Context) -> int:
     """Run the model suite from any folder. Takes pytest's arguments."""
-    if {"-h", "--help"}.intersection(context.args):
-        print(_help(), end="")
+    arguments = context.args
+    if {"-h", "--help"}.intersection(arguments):
+        _print_help()
         return 0
-    return run_suite(context.args, Command())
-
-
-class Command:
-    """A plugin whose presence asks for the suite."""
-
-    def __init__(self) -> None:
-        from symgate.plugin._configure import COMMAND
-
-        self.__name__ = COMMAND
-
-
-def run_suite(arguments: Sequence[str], command: Command) -> int:
-    """Without the project's own pytest settings and conftests, which may define --model too."""
     import pytest
-
-    from symgate.plugin._collection import suite_folder
-    from symgate.settings._read import find_root
 
     root = find_root(Path.cwd())
     suite = suite_folder(root)
     # pytest leaves a file's name out of its tests' ids unless it is under the root.
     top = root if any(_is_own_test(argument, suite) for argument in arguments) else suite.parent
+    # Without the project's own pytest settings and conftests, which may define --model too.
     isolation = [
-        *("-p", "symgate.plugin", "-p", "symgate.cli._isolated", f"--config-file={os.devnull}"),
+        *("-p", "symgate.plugin", "-p", "symgate.plugin.isolated", f"--config-file={os.devnull}"),
         *(f"--rootdir={top}", f"--confcutdir={suite}"),
         f"--override-ini=cache_dir={root / '.pytest_cache'}",
     ]
     placed = [_in_suite(argument, suite) for argument in arguments]
-    return int(pytest.main([*isolation, *placed], plugins=[command]))
+    return int(pytest.main([*isolation, *placed]))
 
 
 def _is_own_test(argument: str, suite: Path) -> bool:
@@ -73,20 +59,10 @@ def _in_suite(argument: str, suite: Path) -> str:
     return f"{suite.parent}{os.sep}{argument}" if named else argument
 
 
-def _help() -> str:
-    from symgate.plugin._options import pytest_addoption
-
-    page = argparse.ArgumentParser(
-        "symgate run",
-        usage="%(prog)s [FLAGS] [TESTS]",
-        description=_ABOUT,
-        add_help=False,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    ours = SimpleNamespace(addoption=page.add_argument_group("symgate's flags").add_argument)
-    parser: Any = SimpleNamespace(getgroup=lambda *_: ours)
-    pytest_addoption(parser)
+def _print_help() -> None:
+    page = FlagParser("run", _ABOUT)
+    add_flags(page.add_argument_group("symgate's flags").add_argument)
     theirs = page.add_argument_group("pytest's flags (`pytest --help` has the rest)")
     for flag, (metavar, text) in _OF_PYTEST.items():
         theirs.add_argument(flag, metavar=metavar, help=text)
-    return page.format_help()
+    page.print_help()

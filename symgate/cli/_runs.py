@@ -3,19 +3,20 @@
 from datetime import UTC
 from pathlib import Path
 
-from model_fixtures._errors import SetupError
-from symgate._files import short
-from symgate._text import dollars, one_line, percent
+from model_fixtures.errors import SetupError
 from symgate.cli._shared import say, say_table
+from symgate.files import short
+from symgate.plan.config import find_root
+from symgate.report.words import rate_words, verdict_word
+from symgate.store.folders import list_runs, runs_folder
+from symgate.store.summary import read_summary, total
+from symgate.text import dollars, one_line
 
 _HEAD = ["RUN", "STARTED (UTC)", "VERDICT", "PASS RATE", "REQUESTS", "COST", "BASELINE", "MODEL"]
 
 
 def runs() -> None:
     """List the stored runs, with the latest last."""
-    from symgate.runs._folders import list_runs, runs_folder
-    from symgate.settings._read import find_root
-
     root = find_root(Path.cwd())
     rows = [_row(name, folder) for name, folder in list_runs(root).items()]
     if not rows:
@@ -25,9 +26,6 @@ def runs() -> None:
 
 
 def _row(name: str, folder: Path) -> list[str]:
-    from symgate.report._headline import headline
-    from symgate.runs._summary import read_summary
-
     try:
         summary = read_summary(folder)
     except SetupError as error:
@@ -35,13 +33,7 @@ def _row(name: str, folder: Path) -> list[str]:
     started, usage = f"{summary.started.astimezone(UTC):%Y-%m-%d %H:%M}", summary.usage
     figures = ["unfinished", "-", "-", "-"]  # Its summary dates from its start.
     if summary.finished is not None:
-        replied = sum(case.replied for case in summary.cases)
-        correct = sum(case.correct for case in summary.cases)
-        partial = any(case.partial for case in summary.cases)
-        figures = [
-            headline(summary).partition(": ")[0].lower(),
-            "~" * partial + percent(correct / replied) if replied else "-",
-            f"{usage.requests:,}",
-            "-" if usage.cost_usd is None else dollars(usage.cost_usd),
-        ]
+        cost = "-" if usage.cost_usd is None else dollars(usage.cost_usd)
+        figures = [verdict_word(summary).lower(), rate_words(total(summary.cases))]
+        figures += [f"{usage.requests:,}", cost]
     return [name, started, *figures, one_line(summary.baseline or "-", 40), one_line(summary.title)]

@@ -1,54 +1,82 @@
-"""Arguments that several commands take, and the way they print a verdict."""
+"""Arguments that several commands take, and the way they print."""
 
+import argparse
 import os
 import shutil
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any, NoReturn
 
-import typer
+from typer import Exit, Option
 
-if TYPE_CHECKING:
-    from symgate.runs._info import RunInfo
-    from symgate.runs._summary import Summary
+from model_fixtures.errors import SetupError
+from symgate.plan.config import find_root
+from symgate.plan.settings import Flags
+from symgate.report.terminal import summary_text
+from symgate.store.folders import find_run
+from symgate.store.run import StoredRun
+from symgate.store.summary import EXIT_CODES
+from symgate.text import printable
 
-RunArgument = Annotated[
-    str | None, typer.Argument(metavar="[RUN]", help="A run's folder or id; the latest by default.")
-]
-GateConfig = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Settings, in place of symgate.toml.")
-]
+INTERRUPTION, INTERNAL_ERROR, USAGE_ERROR, NO_VERDICT = 2, 3, 4, EXIT_CODES["error"]
+
+GateConfig = Annotated[Path | None, Option(help=Flags.model_fields["gate_config"].description)]
 
 
-def locate_run(run: str | None) -> Path:
-    from symgate.runs._folders import find_run
-    from symgate.settings._read import find_root
+def output_option(metavar: str, text: str) -> Any:
+    return Option("-o", "--output", metavar=metavar, help=text)
 
+
+class FlagParser(argparse.ArgumentParser):
+    """For the commands that take a run's flags, which are declared for argparse and pytest."""
+
+    def __init__(self, command: str, description: str) -> None:
+        super().__init__(
+            f"symgate {command}",
+            usage="%(prog)s [FLAGS]",
+            description=description,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise SetupError(f"{message}. See {self.prog} --help.")
+
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        raise Exit(status)
+
+
+@contextmanager
+def on_signals(handler: Any) -> Iterator[None]:
+    with ExitStack() as cleanup:
+        with suppress(ValueError):  # Only the main thread has signals.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                cleanup.callback(signal.signal, number, signal.signal(number, handler))
+        yield
+
+
+def locate_run(run: str) -> Path:
     return find_run(find_root(Path.cwd()), run)
 
 
-def say(text: str) -> None:
-    from symgate._text import printable
-
-    print(printable(text))
+def say(*lines: str) -> None:
+    print(*map(printable, lines), sep="\n", flush=True)
 
 
 def say_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        say("  ".join(map(str.ljust, row, widths)).rstrip())
+    say(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
 
 
-def show_verdict(summary: "Summary", info: "RunInfo", folder: Path, resume: str) -> int:
+def show_verdict(run: StoredRun, *, in_full: bool = False) -> int:
     """Print what pytest would, and return its exit code."""
-    from symgate.report._terminal import summary_text
-    from symgate.runs._summary import EXIT_CODES
-
-    for test in (*summary.cases, *summary.pooled):
+    for test in run.summary.tests:
         if test.status == "failed":
             say(f"{test.note}\n")
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     width = shutil.get_terminal_size().columns
-    print(summary_text(summary, info, folder, resume=resume, width=width, colour=colour), end="")
-    return EXIT_CODES[summary.verdict]
+    print(summary_text(run, width=width, colour=colour, in_full=in_full), end="")
+    return EXIT_CODES[run.summary.verdict]

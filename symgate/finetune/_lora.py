@@ -10,12 +10,12 @@ from typing import Any
 import torch
 from peft import LoraConfig, get_peft_model
 
-from model_fixtures._errors import SetupError
-from model_fixtures._local._chat import ChatFormat
-from model_fixtures._local._loading import load, quietly
-from model_fixtures._options import LocalOptions
-from symgate.finetune._examples import Example
-from symgate.finetune._record import Schedule
+from model_fixtures.errors import SetupError
+from model_fixtures.local.chat import ChatFormat
+from model_fixtures.local.loading import load, quietly
+from model_fixtures.options import LocalOptions
+from symgate.finetune.examples import Example
+from symgate.store.training import TrainingSchedule
 
 _IGNORED = -100
 _WARM_UP = 0.1
@@ -32,7 +32,7 @@ class Tokens:
 
 
 class Tuner:
-    def __init__(self, source: str, schedule: Schedule) -> None:
+    def __init__(self, source: str, schedule: TrainingSchedule) -> None:
         self._schedule = schedule
         self._device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
         with quietly():

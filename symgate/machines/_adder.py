@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from symgate.machines._digits import add, read, written
-from symgate.machines._steps import Steps
+from symgate.machines.steps import Steps
 
 
 def sum_terms(terms: Sequence[str], steps: Steps) -> str:

@@ -2,7 +2,7 @@
 
 import operator
 
-from symgate.machines._steps import Steps
+from symgate.machines.steps import Steps
 
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 

@@ -1,6 +1,6 @@
 """A counter machine: a register holds the character, and a counter its matches."""
 
-from symgate.machines._steps import Steps
+from symgate.machines.steps import Steps
 
 _SYMBOLS_A_LINE = 10
 

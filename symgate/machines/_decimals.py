@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from symgate.machines._digits import Digits, add, is_less, read, subtract, written
 from symgate.machines._multiplier import tape_product
-from symgate.machines._steps import Steps
+from symgate.machines.steps import Steps
 
 
 @dataclass(frozen=True)

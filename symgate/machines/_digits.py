@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 
-from symgate.machines._steps import Steps
+from symgate.machines.steps import Steps
 
 Digits = list[int]
 

@@ -1,7 +1,7 @@
 """A linear bounded automaton for products: partial products are added up on a tape."""
 
 from symgate.machines._digits import Digits, read, written
-from symgate.machines._steps import Steps
+from symgate.machines.steps import Steps
 
 
 def multiply(left: str, right: str, steps: Steps) -> str:

@@ -3,7 +3,5 @@
 PYTEST_DONT_REWRITE
 """
 
-from symgate.plugin._configure import pytest_configure
-from symgate.plugin._options import pytest_addoption
-
-__all__ = ["pytest_addoption", "pytest_configure"]
+from symgate.plugin._configure import pytest_addoption as pytest_addoption
+from symgate.plugin._configure import pytest_configure as pytest_configure

@@ -9,18 +9,18 @@ import allure
 import allure_commons
 import pytest
 
-from model_fixtures._errors import SetupError
-from symgate._text import printable
-from symgate.plugin._brief import Brief
-from symgate.report._allure_files import RUN_LABEL, TEST_LABEL
-from symgate.runs._summary import Summary
+from model_fixtures.errors import SetupError
+from symgate.report.allure_results import complete_results
+from symgate.report.allure_tests import RUN_LABEL, TEST_LABEL
+from symgate.store.run import StoredRun
+from symgate.text import printable
 
 _OUR_FIXTURES = ("verdict", "level", "_symgate_engine", "_symgate_scope")
 
 
 class AllureLabels:
-    def __init__(self, brief: Brief) -> None:
-        self._brief = brief
+    def __init__(self, model: str, run_id: str) -> None:
+        self._model, self._run_id = model, run_id
 
     def pytest_configure(self, config: pytest.Config) -> None:
         if not (folder := _results_folder(config)):
@@ -38,21 +38,19 @@ class AllureLabels:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        allure.dynamic.parameter("model", self._brief.model.title)
+        allure.dynamic.parameter("model", self._model)
         name = printable(item.nodeid.split("::", 1)[-1])
-        for label, value in ((RUN_LABEL, self._brief.run_id), (TEST_LABEL, name)):
+        for label, value in ((RUN_LABEL, self._run_id), (TEST_LABEL, name)):
             allure.dynamic.label(label, value)  # type: ignore[no-untyped-call]
 
 
-def complete_allure(config: pytest.Config, run_folder: Path, summary: Summary) -> None:
+def complete_allure(config: pytest.Config, finished: StoredRun) -> None:
     """A failure here costs the extras, and changes no verdict."""
     if not (folder := _results_folder(config)):
         return
-    from symgate.report._allure_results import complete_results
-    from symgate.report._stored import open_run
-
     try:
-        with open_run(run_folder, summary) as run:
+        with StoredRun.open(finished.folder, thorough=False) as run:
+            run.summary = finished.summary
             complete_results(folder, run)
     except (OSError, sqlite3.Error, SetupError) as error:
         if reporter := config.pluginmanager.get_plugin("terminalreporter"):

@@ -1,48 +1,40 @@
 """Makes a test of each case, and works out what is selected."""
 
 from collections.abc import Callable, Generator
-from pathlib import Path
 
 import pytest
 
-import symgate
-from model_fixtures._errors import nearest
-from symgate._text import one_line
-from symgate.gate._tests import Scope, whole
-from symgate.plugin._brief import Brief, Engine, Selection
-from symgate.plugin._configure import SUITE_FOLDER, marker_names, names_paths, registered_markers
-from symgate.runs._summary import Result
-from symgate.tasks._catalogue import OPT_IN, TASKS
-from symgate.tasks._suite import Suite
-from symgate.tasks._task import Task
+from model_fixtures.errors import SetupError
+from symgate.gate.tests import Scope, complete_scopes
+from symgate.plan import selection
+from symgate.plan.expression import names_in
+from symgate.plan.plan import Plan
+from symgate.plugin._invocation import is_narrowed, named_paths, registered_markers
+from symgate.plugin._link import RunAccess, Selection
+from symgate.store.summary import Result
+from symgate.tasks.catalogue import OPT_IN, SUITE_FOLDER, TASKS
+from symgate.tasks.suite import Suite
+from symgate.tasks.task import Task
+from symgate.text import one_line
 
 SCOPE = pytest.StashKey[Scope]()
 FAULT = pytest.StashKey[str]()
 """On the config: what another plugin finds wrong with the selected tests."""
 _OVERRULING = ("skip", "skipif", "xfail")
-_OWN_TASKS_FILE = "test_own_tasks.py"
-
-
-def suite_folder(root: Path) -> Path:
-    """The project's own copy of the suite, or else the one that came with symgate."""
-    package = Path(symgate.__file__).parent
-    places = (root, package / "_bundled", package.parent)
-    return next(place / SUITE_FOLDER for place in places if (place / SUITE_FOLDER).is_dir())
 
 
 class Collection:
-    def __init__(self, config: pytest.Config, brief: Brief, suite: Suite, engine: Engine) -> None:
-        self._config, self._brief, self._suite, self._engine = config, brief, suite, engine
-        self._selection = Selection((), ())
+    def __init__(self, config: pytest.Config, plan: Plan, suite: Suite, run: RunAccess) -> None:
+        self._config, self._plan, self._suite, self._run = config, plan, suite, run
+        self._selection = Selection()
         self._uncollected: str | None = None
-        self._names_paths = names_paths(config)
-        if not self._names_paths:
-            config.args = [str(suite_folder(config.rootpath))]
+        if not named_paths(config):
+            config.args = [str(selection.suite_folder(config.rootpath))]
         for name in suite.tasks.keys() - TASKS.keys():
             config.addinivalue_line("markers", f"{name}: a task of this project's own")
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
-        if isinstance(collector, pytest.Module) and collector.path.name == _OWN_TASKS_FILE:
+        if isinstance(collector, pytest.Module) and collector.path.name == selection.OWN_TASKS_FILE:
             for name, task in self._suite.tasks.items():
                 if name not in TASKS:
                     vars(collector.obj).update(_tests_of(task))
@@ -68,13 +60,15 @@ class Collection:
         items.sort(key=self._place)
         yield
         asked = [item for item in items if SCOPE in item.stash]
-        scopes = whole(dict.fromkeys(item.stash[SCOPE] for item in asked), self._suite.levels)
+        scopes = complete_scopes(
+            dict.fromkeys(item.stash[SCOPE] for item in asked), self._suite.levels
+        )
         pooled = [item for item in asked if item.stash[SCOPE].pooled]
         cut = [item for item in pooled if item.stash[SCOPE] not in scopes]
         self._deselect(items, cut)
         # With no baseline, pooled tests stay selected on record, for a later comparison.
         names = [item.name for item in items]
-        if not self._brief.compared:
+        if self._plan.baseline is None:
             self._deselect(items, [item for item in pooled if item in items])
         fault = self._uncollected or self._fault(known, items, pooled)
         self._selection = Selection(scopes, names, fault, [item.name for item in cut])
@@ -88,7 +82,7 @@ class Collection:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self) -> None:
-        self._engine.select(self._selection)
+        self._run.select(self._selection)
 
     def _deselect(self, items: list[pytest.Item], unwanted: list[pytest.Item]) -> None:
         if unwanted:
@@ -113,21 +107,16 @@ class Collection:
 
     def _is_offered(self, item: pytest.Item) -> bool:
         """Whether -m and -k get to choose the test."""
-        option = self._config.option
-        if SUITE_FOLDER not in item.path.parts and "_symgate_engine" not in getattr(
-            item, "fixturenames", ()
-        ):
+        asks_the_model = "_symgate_engine" in getattr(item, "fixturenames", ())
+        if SUITE_FOLDER not in item.path.parts and not asks_the_model:
             return False
-        if self._brief.earlier_tests and not (
-            option.markexpr or option.keyword or self._names_paths
-        ):
-            return item.name in self._brief.earlier_tests
-        if self._brief.replaying and SCOPE in item.stash and not item.stash[SCOPE].pooled:
-            return item.name in self._brief.earlier_tests  # The others have no replies to judge.
+        scope = item.stash.get(SCOPE, None)
+        if selection.needs_earlier(self._plan, scope, is_narrowed(self._config)):
+            return item.name in self._plan.test_names
         opt_in = {mark.name for mark in item.iter_markers()} & OPT_IN.keys()
         return (
             not opt_in
-            or bool(opt_in.intersection(marker_names(self._config)))
+            or bool(opt_in.intersection(names_in(self._config.option.markexpr)))
             or any(item.path.name in arg for arg in self._config.args)
         )
 
@@ -140,10 +129,10 @@ class Collection:
     def _fault(
         self, known: set[str], items: list[pytest.Item], pooled: list[pytest.Item]
     ) -> str | None:
-        for name in marker_names(self._config, negated_too=True):
-            if name not in known:
-                ours = [*self._suite.tasks, *OPT_IN, *(t.machine for t in TASKS.values())]
-                return f"-m: {name!r} is not a marker. {nearest(name, set(map(str, ours)))}"
+        try:
+            selection.check_markers(self._plan, self._config.option.markexpr, known)
+        except SetupError as error:
+            return str(error)
         gated = [item for item in items if SCOPE in item.stash]
         if gated and getattr(self._config.option, "runxfail", False):
             return "--runxfail would turn red the tests that cannot fail. Leave it out."
@@ -155,12 +144,7 @@ class Collection:
                 )
         if items:
             return self._config.stash.get(FAULT, None)
-        if pooled:
-            return (
-                "A pooled test needs a baseline, and all the cases that it pools. Select the "
-                "cases too, as with -m multiplication."
-            )
-        return "No test of the model suite is selected. Check -m, -k, --levels and the paths."
+        return str(selection.nothing_selected(only_pools=bool(pooled)))
 
 
 def _marks(task: Task) -> list[pytest.MarkDecorator]:

@@ -1,104 +1,87 @@
 """Owns the run, in the xdist controller or in the only process."""
 
+import os
 import pickle
 import shutil
+import sys
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from model_fixtures import ModelError, Prompt, Reply
-from model_fixtures._errors import SetupError
-from symgate._text import counted
-from symgate.gate._tests import Scope
+from model_fixtures import Prompt
+from model_fixtures.errors import SetupError
+from symgate.api.live_run import LiveRun
+from symgate.engine.launch import prepare
+from symgate.engine.transport import Answer
+from symgate.gate.tests import Scope
+from symgate.plan.settings import given_flags
+from symgate.plugin import _invocation
 from symgate.plugin._allure import complete_allure
-from symgate.plugin._brief import Brief, Selection
-from symgate.plugin._configure import WORKER_BRIEF, names_paths, usage_errors
-from symgate.plugin._hiding import Hiding
-from symgate.plugin._link import Server
-from symgate.plugin._options import given_flags
-from symgate.plugin._progress import ProgressLine
-from symgate.plugin._record import Record
-from symgate.plugin._resume import resume_command
+from symgate.plugin._link import LinkServer, Selection
+from symgate.plugin._results import PytestResults
 from symgate.plugin._signals import Signals
 from symgate.plugin._worker import serve_tests
-from symgate.report._opening import cost_line, header_lines
-from symgate.report._terminal import summary_text
-from symgate.runs._folders import cannot_write
-from symgate.runs._run import Run
-from symgate.runs._summary import EXIT_CODES, Halt, Result, Summary
-from symgate.settings._earlier import check_nothing_dropped
-from symgate.settings._setup import Setup, prepare
-
-CONTROLLER = "symgate-controller"
-
-
-def lead_run(config: pytest.Config) -> None:
-    config.pluginmanager.register(Signals(config), "symgate-signals")
-    flags = given_flags(config)
-    resume, replay = flags.pop("resume", None), flags.pop("replay", None)
-    setup = prepare(flags, config.invocation_params.dir, resume, replay)
-    config.pluginmanager.register(Hiding(config, setup.spec), "symgate-hiding")
-    config.pluginmanager.register(Controller(config, setup), CONTROLLER)
+from symgate.report.opening import header_lines
+from symgate.report.progress_line import ProgressLine
+from symgate.report.terminal import summary_text
+from symgate.store.ending import STOPPED, Halt
+from symgate.store.folders import ALLURE_RESULTS, cannot_write
+from symgate.store.summary import EXIT_CODES, Result
 
 
 class Controller:
-    def __init__(self, config: pytest.Config, setup: Setup) -> None:
-        self.setup, self.selection = setup, Selection((), ())
-        self._config = config
-        self._brief = Brief(
-            setup.run_id,
-            setup.settings,
-            setup.model,
-            compared=setup.baseline is not None,
-            replaying=setup.spec is None,
-            earlier_tests=setup.earlier.test_names if setup.earlier else (),
-        )
-        self._record, self._failures = Record(), 0
-        self._run: Run | None = None
-        self._progress: ProgressLine | None = None
-        self._summary: Summary | None = None
-        self._server: Server | None = None
-        self._paths = list(config.args) if names_paths(config) else []
-        option = config.option
+    def __init__(self, config: pytest.Config) -> None:
+        config.pluginmanager.register(Signals(config), "symgate-signals")
+        self._config, option = config, config.option
         self._asks = not (option.collectonly or option.setupplan or option.showfixtures)
-        self._workers = _worker_count(config) if self._asks else 0
+        self._workers = _invocation.worker_count(config) if self._asks else 0
+        self._launch = launch = prepare(
+            given_flags(option),
+            config.invocation_params.dir,
+            *_invocation.command_and_arguments(config, self._workers),
+        )
+        self._selection, self._results, self._failures = Selection(), PytestResults(), 0
+        self._live: LiveRun | None = None
+        self._progress: ProgressLine | None = None
+        self._server: LinkServer | None = None
+        self._screen = ExitStack()
         self._own_allure = self._asks and not getattr(option, "allure_report_dir", True)
         if self._own_allure:
-            option.allure_report_dir = str(self._make_folders(setup.folder / "allure-results"))
+            option.allure_report_dir = str(self._make_folders(launch.folder / ALLURE_RESULTS))
             option.clean_alluredir = False
-        config.pluginmanager.register(self._record, "symgate-record")
-        serve_tests(config, self._brief, setup.suite, self)
+        config.pluginmanager.register(self._results, "symgate-results")
+        serve_tests(config, launch.plan, launch.record.id, launch.spec, launch.suite, self)
 
     # What tests call, here or through a worker's link.
 
     def select(self, selection: Selection) -> None:
-        self.selection = selection
+        self._selection = selection
 
     def result(self, scope: Scope) -> tuple[Result, Halt | None]:
-        assert self._run is not None
-        return self._run.engine.result(scope)
+        assert self._live is not None
+        return self._live.result(scope)
 
-    def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Reply | ModelError]:
-        assert self._run is not None
-        return self._run.engine.ask(prompts, repeat)
+    def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Answer]:
+        assert self._live is not None
+        return self._live.ask(prompts, repeat)
 
     # Hooks, in the order in which they come.
 
     def pytest_report_header(self) -> list[str]:
-        return header_lines(self.setup)
+        return header_lines(self._launch)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         if self._server is None:
-            self._server = Server(self)
+            self._server = LinkServer(self)
             self._config.add_cleanup(self._server.close)
-        allure = getattr(self._config.option, "allure_report_dir", None)
-        node.workerinput[WORKER_BRIEF] = pickle.dumps(
-            (self._brief, self.setup.spec, self._server.address, self._server.secret, allure)
+        launch, allure = self._launch, getattr(self._config.option, "allure_report_dir", None)
+        node.workerinput[_invocation.WORKER_INPUT] = pickle.dumps(
+            (launch.plan, launch.record.id, launch.spec, self._server.link, allure)
         )
 
     @pytest.hookimpl(wrapper=True)
@@ -109,98 +92,88 @@ class Controller:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self) -> None:
-        if self._run is None:
+        if self._live is None:
             self._start()
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_logstart(self) -> Generator[None]:
+        with self._progress.stepping_aside() if self._progress else nullcontext():
+            yield
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
         # xdist lets workers go on with the tests that they hold, and here those cost money.
         self._failures += report.failed
-        if (
-            self._run is not None
-            and self._failures == self._config.option.maxfail
-            and report.failed
-        ):
-            self._run.engine.stop()
+        if self._live and report.failed and self._failures == self._config.option.maxfail:
+            self._live.stop(STOPPED)
+        yield from self.pytest_runtest_logstart()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._run is None:
+        if self._live is None:
             return
-        if self._progress is not None:
-            self._progress.close()
-        ending = self._record.ending(self.selection.scopes)
-        self._summary = self._run.finish(replace(ending, warnings=list(self._left_out())))
-        if self._record.interrupted:
+        with suppress(OSError):
+            self._screen.close()
+        ending = self._results.ending(self._selection.scopes)
+        run = self._live.finish(replace(ending, warnings=list(self._left_out(self._live))))
+        session.exitstatus = EXIT_CODES[run.summary.verdict]
+        if self._results.interrupted:
             session.exitstatus = pytest.ExitCode.INTERRUPTED
-        else:
-            session.exitstatus = EXIT_CODES[self._summary.verdict]
-        complete_allure(self._config, self.setup.folder, self._summary)
+        complete_allure(self._config, run)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
-        if self._run is None or self._summary is None:
+        if self._live is None:
             return (yield)
         # Whatever halted the run is said once below, not once for each test that it left.
         stats = terminalreporter.stats
         errors = stats.get("error", [])
-        said = "halted" if self._run.engine.replied or not self.setup.spec else "no_reply"
+        covered = "halted" if self._live.has_asked or self._launch.plan.replays else "reason"
         if errors:
-            stats["error"] = [e for e in errors if not getattr(e, "symgate", {}).get(said)]
+            stats["error"] = [e for e in errors if not getattr(e, "symgate", {}).get(covered)]
         yield
         if errors:
             stats["error"] = errors
         writer = self._config.get_terminal_writer()
         terminalreporter.section("symgate")
-        terminalreporter.write(
-            summary_text(
-                self._summary,
-                self._run.info,
-                self.setup.folder,
-                resume=resume_command(
-                    self._config, self._run, self._summary, self._paths, self._workers
-                ),
-                width=writer.fullwidth,
-                colour=writer.hasmarkup,
-            )
-        )
+        text = summary_text(self._live.run, width=writer.fullwidth, colour=writer.hasmarkup)
+        terminalreporter.write(text)
         return None
 
     def _start(self) -> None:
-        with usage_errors():
-            if self.selection.fault:
-                raise SetupError(self.selection.fault)
+        selection, option = self._selection, self._config.option
+        with _invocation.usage_errors():
+            if selection.fault:
+                raise SetupError(selection.fault)
             # With no tests and no fault, a worker is about to report a path that does not exist.
-            if not self._asks or not self.selection.test_names:
+            if not self._asks or not selection.test_names:
                 return
-            if self.setup.earlier and self.setup.in_place:
-                check_nothing_dropped(self.setup.earlier, self.selection.scopes)
-            option = self._config.option
-            self._run = Run(
-                self.setup,
-                self.setup.describe(self.selection.scopes, self.selection.test_names),
-                workers=max(1, self._workers),
-                looks_ahead=not (option.maxfail or getattr(option, "stepwise", False)),
-            )
-        if self._own_allure and self.setup.in_place:
+            launch = self._launch.selecting(selection.scopes, selection.test_names)
+            self._live = LiveRun(launch, workers=max(1, self._workers))
+        if self._own_allure and launch.in_place:
             shutil.rmtree(option.allure_report_dir, ignore_errors=True)
             Path(option.allure_report_dir).mkdir(exist_ok=True)
-        reporter = self._config.pluginmanager.get_plugin("terminalreporter")
-        if reporter is not None:
-            reporter.write_line(cost_line(self._run))
+        if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):
+            reporter.write_line(self._live.cost_line())
             reporter.flush()
-            writer = self._config.get_terminal_writer()
+            writer, out = self._config.get_terminal_writer(), sys.stdout
+            with suppress(OSError, ValueError):  # While a test waits, pytest captures sys.stdout.
+                out = self._screen.enter_context(
+                    os.fdopen(os.dup(out.fileno()), "w", errors="replace")
+                )
             self._progress = ProgressLine(
-                self._run.engine.progress, lambda: writer.width_of_current_line > 0
+                self._live.progress, out, lambda: writer.width_of_current_line > 0
             )
-            self._config.pluginmanager.register(self._progress, "symgate-progress")
-        self._run.engine.start(option.maxfail)
+            self._screen.callback(self._progress.close)
+        stops_at_failure = option.maxfail or getattr(option, "stepwise", False)
+        self._live.start(looks_ahead=not stops_at_failure, most_failures=option.maxfail)
 
     def _make_folders(self, folder: Path) -> Path:
         """Allure wants its folder now. It goes again if bad input keeps the run from starting."""
         new = [place for place in (folder, *folder.parents) if not place.exists()]
 
         def remove() -> None:
-            if self._run is None and not (self.setup.folder / "run.lock").exists():
+            if self._live is None and not (folder.parent / "run.lock").exists():
                 with suppress(OSError):
                     for place in new:
                         place.rmdir()
@@ -208,36 +181,14 @@ class Controller:
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise cannot_write(self.setup.folder, error) from None
+            raise cannot_write(folder.parent, error) from None
         self._config.add_cleanup(remove)
         return folder
 
-    def _left_out(self) -> Iterator[str]:
+    def _left_out(self, live: LiveRun) -> Iterator[str]:
         """What the user may believe was tested, and was not."""
-        option, cut = self._config.option, self.selection.cut_pools
-        if cut and getattr(option, "lf", False) and self._brief.compared:
+        cut = self._selection.cut_pools
+        if cut and getattr(self._config.option, "lf", False) and self._launch.plan.baseline:
             yield f"--lf cannot run {', '.join(cut)}: a pool needs all its cases. Use -m TASK."
-        if self.setup.in_place or not (self._paths or option.markexpr or option.keyword):
-            names = set(self.selection.test_names)
-            if lacking := [name for name in self._brief.earlier_tests if name not in names]:
-                yield (
-                    f"This leaves out {counted(len(lacking), 'test')} of the earlier run, such as "
-                    f"{lacking[0]}. Give the paths that the run was given."
-                )
-
-
-def _worker_count(config: pytest.Config) -> int:
-    if config.getoption("dist", "no") == "no":
-        return 0
-    count = 0
-    for worker in config.getoption("tx", []):
-        times, star, rest = worker.partition("*")
-        many = bool(star) and times.isdecimal()
-        keys = {part.partition("=")[0] for part in (rest if many else worker).split("//")}
-        if keys & {"ssh", "vagrant_ssh", "socket", "via"}:
-            raise SetupError(
-                "Workers on other machines cannot share one run's limits and store. Use -n here, "
-                "or run a shard on each machine (-m TASK) and join them with `symgate merge`."
-            )
-        count += int(times) if many else 1
-    return count
+        if self._launch.in_place or not _invocation.is_narrowed(self._config):
+            yield from live.left_out(self._selection.test_names)

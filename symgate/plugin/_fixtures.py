@@ -6,24 +6,26 @@ from typing import TypedDict
 import pytest
 
 from model_fixtures import ErrorKind, ModelError
-from symgate._text import printable
-from symgate.gate._tests import Scope
-from symgate.gate._verdict import Status
-from symgate.plugin._brief import Engine
+from symgate.engine.transport import Halted
+from symgate.gate.tests import Scope
+from symgate.gate.verdict import Status
 from symgate.plugin._collection import SCOPE
-from symgate.runs._engine import INTERRUPTED, STOPPED, Halted
-from symgate.runs._summary import Result
+from symgate.plugin._link import RunAccess
+from symgate.store.ending import INTERRUPTED, STOPPED, Reason
+from symgate.store.summary import Result
+from symgate.text import printable
 
 RESULT = pytest.StashKey[Result]()
 
 
-class Extra(TypedDict):
+class ReportExtra(TypedDict):
     """Rides on a report as `symgate`, in the plain types that xdist can carry."""
 
-    told: bool
+    in_summary: bool
     """The gate's summary already has this outcome."""
     halted: bool
-    no_reply: bool
+    reason: str | None
+    """Why the test lacks a reply from the model, if it does."""
 
 
 class NoVerdict(ModelError):
@@ -31,11 +33,11 @@ class NoVerdict(ModelError):
 
 
 class Fixtures:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: RunAccess) -> None:
         self._engine = engine
 
     @pytest.fixture
-    def _symgate_engine(self) -> Engine:
+    def _symgate_engine(self) -> RunAccess:
         return self._engine
 
     @pytest.fixture
@@ -49,7 +51,7 @@ class Fixtures:
 
     @pytest.fixture
     def verdict(
-        self, request: pytest.FixtureRequest, _symgate_engine: Engine, _symgate_scope: Scope
+        self, request: pytest.FixtureRequest, _symgate_engine: RunAccess, _symgate_scope: Scope
     ) -> Result:
         """Waits for the gate's verdict on this test: `holds`, and a `note` that says why."""
         result, halt = _symgate_engine.result(_symgate_scope)
@@ -59,7 +61,7 @@ class Fixtures:
                 pytest.exit(INTERRUPTED.message, pytest.ExitCode.INTERRUPTED)
             raise Halted(halt) if halt else NoVerdict(ErrorKind.REJECTED, result.note)
         if result.status is Status.XFAILED:
-            pytest.xfail(" ".join(result.note.splitlines()[:2]))
+            pytest.xfail(result.note.replace("\n", " "))
         return result
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -73,21 +75,24 @@ class Fixtures:
             # No traceback is shown for these, and rendering pytest's frames takes long.
             call.excinfo.traceback = call.excinfo.traceback[-1:]
         report = yield
-        told = result is not None and (not report.failed or not result.holds)
+        in_summary = result is not None and (not report.failed or not result.holds)
         halt = error.halt if isinstance(error, Halted) else None
         if halt == INTERRUPTED:
             item.session.shouldstop = INTERRUPTED.message
         if halt == STOPPED:
             path, line, _ = item.location
             report.outcome, report.longrepr = "skipped", (path, (line or 0) + 1, STOPPED.message)
-            told = result is not None
+            in_summary = result is not None
         elif isinstance(error, ModelError) and report.failed:
             # pytest and JUnit take anything raised in the body for a failure, and this is none.
             report.when = "setup" if report.when == "call" else report.when
             prefix = "" if isinstance(error, NoVerdict) else "No verdict: "
             report.longrepr = prefix + printable(str(error))
-        elif result is not None and told and report.failed and report.when == "call":
+        elif result is not None and in_summary and report.failed and report.when == "call":
             report.longrepr = result.note
-        extra = Extra(told=told, halted=halt is not None, no_reply=isinstance(error, ModelError))
+        reason = (halt and halt.reason) or Reason.OUTAGE if isinstance(error, ModelError) else None
+        extra = ReportExtra(
+            in_summary=in_summary, halted=halt is not None, reason=reason and reason.value
+        )
         report.symgate = extra  # type: ignore[attr-defined]
         return report

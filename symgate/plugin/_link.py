@@ -1,35 +1,57 @@
-"""How xdist workers reach the controller's engine: a connection on 127.0.0.1, behind a secret."""
+"""How xdist workers reach the controller's run: a connection on 127.0.0.1, behind a secret."""
 
 import secrets
 import socket
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partialmethod
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Listener
-from typing import Any
+from typing import Any, Protocol
 
 import pytest
 
-from model_fixtures import ModelError, Prompt, Reply
-from symgate.gate._tests import Scope
-from symgate.plugin._brief import Engine, Selection
-from symgate.runs._summary import Halt, Result
+from model_fixtures import Prompt
+from symgate.engine.transport import Answer
+from symgate.gate.tests import Scope
+from symgate.store.ending import Halt
+from symgate.store.summary import Result
 
 
-class Server:
-    def __init__(self, engine: Engine) -> None:
-        self.secret = secrets.token_bytes(32)
-        self._engine = engine
-        self._listener = Listener(("127.0.0.1", 0), backlog=256, authkey=self.secret)
-        self.address: Any = self._listener.address
+@dataclass(frozen=True)
+class Selection:
+    scopes: Sequence[Scope] = ()
+    test_names: Sequence[str] = ()
+    fault: str | None = None
+    """What is wrong with it. The controller reports this, so that it is said once."""
+    cut_pools: Sequence[str] = ()
+    """Pooled tests that were selected without all their cases."""
+
+
+class RunAccess(Protocol):
+    """The controller itself, or a worker's link to it."""
+
+    def select(self, selection: Selection) -> None: ...
+
+    def result(self, scope: Scope) -> tuple[Result, Halt | None]: ...
+
+    def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Answer]: ...
+
+
+class LinkServer:
+    def __init__(self, run: RunAccess) -> None:
+        self._run, secret = run, secrets.token_bytes(32)
+        self._listener = Listener(("127.0.0.1", 0), backlog=256, authkey=secret)
+        self.link = Link(self._listener.address, secret)
         self._closed = False
         threading.Thread(target=self._accept, name="symgate-link", daemon=True).start()
 
     def close(self) -> None:
         self._closed = True
         with suppress(OSError):  # Closing a listener does not wake the thread that waits on it.
-            socket.create_connection(self.address, timeout=1).close()
+            socket.create_connection(self.link.address, timeout=1).close()
 
     def _accept(self) -> None:
         with self._listener:
@@ -43,30 +65,21 @@ class Server:
             while True:
                 method, arguments = peer.recv()
                 try:
-                    answer = getattr(self._engine, method)(*arguments)
+                    answer = getattr(self._run, method)(*arguments)
                 except Exception as error:
                     answer = error
                 peer.send(answer)
 
 
+@dataclass(frozen=True)
 class Link:
-    def __init__(self, address: tuple[str, int], secret: bytes) -> None:
-        self._address, self._secret = address, secret
-
-    def select(self, selection: Selection) -> None:
-        self._call("select", selection)
-
-    def result(self, scope: Scope) -> tuple[Result, Halt | None]:
-        found: tuple[Result, Halt | None] = self._call("result", scope)
-        return found
-
-    def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Reply | ModelError]:
-        return list(self._call("ask", prompts, repeat))
+    address: Any
+    secret: bytes
 
     def _call(self, method: str, *arguments: object) -> Any:
         # A connection a call, so that a test may ask from several threads, or time out and go on.
         try:
-            with Client(self._address, authkey=self._secret) as connection:
+            with Client(self.address, authkey=self.secret) as connection:
                 connection.send((method, arguments))
                 answer = connection.recv()
         except (OSError, EOFError):
@@ -74,3 +87,7 @@ class Link:
         if isinstance(answer, Exception):
             raise answer
         return answer
+
+    select = partialmethod(_call, "select")
+    result = partialmethod(_call, "result")
+    ask = partialmethod(_call, "ask")

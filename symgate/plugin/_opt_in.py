@@ -1,23 +1,24 @@
 """The fixtures of the opt-in tests, and what is checked before they ask anything."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from typing import Any
 
 import pytest
 
-from model_fixtures import ModelError, Prompt, Reply
-from model_fixtures._errors import SetupError
-from symgate._text import printable
-from symgate.gate._tests import DEFAULT_THRESHOLD, Threshold
-from symgate.gate._verdict import Status
-from symgate.plugin._brief import Brief, Engine
+from model_fixtures.errors import SetupError
+from symgate.gate.tests import DEFAULT_THRESHOLD, ThresholdValue
+from symgate.gate.verdict import Status
+from symgate.plan.plan import Plan
 from symgate.plugin._collection import FAULT, SCOPE
+from symgate.plugin._link import RunAccess
 from symgate.plugin._opt_in_benchmarks import WORKLOAD, Benchmarks
-from symgate.probes import _consistency, _falsify, _latency
-from symgate.probes._probe import Finding, Probe
-from symgate.tasks._catalogue import OPT_IN, PROFILES
-from symgate.tasks._suite import Suite
-from symgate.tasks._task import Case
+from symgate.probes import consistency, falsify
+from symgate.probes import latency as timing_test
+from symgate.probes.probe import Finding, Probe
+from symgate.tasks.catalogue import OPT_IN, PROFILES
+from symgate.tasks.suite import Suite
+from symgate.tasks.task import Case
+from symgate.text import printable
 
 _FINDING = pytest.StashKey[Finding]()
 _FIXTURES = {"latency", "falsification", "asked_again", "in_another_form"}
@@ -25,15 +26,15 @@ _NOT_REPLAYED = "Latency cannot be replayed: a stored reply takes no time."
 
 
 class OptIn:
-    def __init__(self, config: pytest.Config, brief: Brief, suite: Suite, engine: Engine) -> None:
-        self._config, self._brief, self._suite, self._engine = config, brief, suite, engine
+    def __init__(self, config: pytest.Config, plan: Plan, suite: Suite, run: RunAccess) -> None:
+        self._config, self._plan, self._suite, self._run = config, plan, suite, run
         self._benchmarks = Benchmarks(config)
         config.pluginmanager.register(self._benchmarks, "symgate-benchmarks")
-        settings = brief.settings
-        self._timed = settings.samples or _latency.DEFAULT_SAMPLES
-        self._pairs = settings.samples or _consistency.DEFAULT_SAMPLES
-        self._budget = settings.budget or _falsify.DEFAULT_BUDGET
-        self._threshold: Threshold = (
+        settings = plan.settings
+        self._timed = settings.samples or timing_test.DEFAULT_SAMPLES
+        self._pairs = settings.samples or consistency.DEFAULT_SAMPLES
+        self._budget = settings.budget or falsify.DEFAULT_BUDGET
+        self._threshold: ThresholdValue = (
             DEFAULT_THRESHOLD if settings.threshold is None else settings.threshold
         )
 
@@ -42,46 +43,46 @@ class OptIn:
         """Times the task's replies, and compares as --benchmark-compare-fail says."""
         for item in request.session.items:  # The gate's traffic would slow the model down.
             if SCOPE in item.stash and not item.get_closest_marker("skip"):
-                self._engine.result(item.stash[SCOPE])
+                self._run.result(item.stash[SCOPE])
         probe = self._probe(task)
-        timing = _latency.time_replies(probe, self._timed)
+        timing = timing_test.time_replies(probe, self._timed)
         self._benchmarks.record(benchmark, timing.seconds)
         benchmark.extra_info |= {
-            "model": self._brief.model.title,
-            WORKLOAD: _latency.workload_name(probe, self._timed),
+            "model": self._plan.model.title,
+            WORKLOAD: timing_test.workload_name(probe, self._timed),
             "output_tokens": timing.output_tokens,
             "tokens_per_second": timing.tokens_per_second,
         }
         note = f"{probe}: {timing}."
         if not self._benchmarks.gates:
-            return _told(request, Finding(Status.XFAILED, f"{note} Nothing is compared."))
+            return _reported(request, Finding(Status.XFAILED, f"{note} Nothing is compared."))
         if slower := self._benchmarks.regressions(benchmark):
             note = f"{probe} got slower: {'; '.join(slower)}.\nNow: {timing}."
-        return _told(request, Finding(Status.FAILED if slower else Status.PASSED, note))
+        return _reported(request, Finding(Status.FAILED if slower else Status.PASSED, note))
 
     @pytest.fixture
     def falsification(self, request: pytest.FixtureRequest, task: str) -> Finding:
         """Searches for the smallest problem of the task that the model misses."""
-        return _told(request, _falsify.smallest_miss(self._probe(task), self._budget))
+        return _reported(request, falsify.smallest_miss(self._probe(task), self._budget))
 
     @pytest.fixture
     def asked_again(self, request: pytest.FixtureRequest, task: str) -> Finding:
         """Asks each problem twice, and compares the answers."""
         probe = self._probe(task)
-        return _told(request, _consistency.asked_again(probe, self._pairs, self._threshold))
+        return _reported(request, consistency.asked_again(probe, self._pairs, self._threshold))
 
     @pytest.fixture
     def in_another_form(self, request: pytest.FixtureRequest, task: str) -> Finding:
         """Asks each problem and an equivalent one, and compares the answers."""
         probe = self._probe(task)
-        return _told(request, _consistency.in_another_form(probe, self._pairs, self._threshold))
+        return _reported(request, consistency.in_another_form(probe, self._pairs, self._threshold))
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         tests = [item for item in items if isinstance(item, pytest.Function)]
         ours = [(test, name) for test in tests for name in _fixtures_of(test)]
         try:
-            if self._brief.replaying and [n for _, n in ours] == ["latency"] * (len(items) or 1):
+            if self._plan.replays and [n for _, n in ours] == ["latency"] * (len(items) or 1):
                 raise SetupError(f"{_NOT_REPLAYED} Run -m latency without --replay.")
             for item, name in ours:
                 self._prepare(item, name)
@@ -102,32 +103,27 @@ class OptIn:
         probe = self._probe(str(item.callspec.params["task"]))
         for level in (*probe.levels, *[probe.task.min_level] * (fixture == "falsification")):
             self._suite.problems(Case(probe.task.name, level))  # Refuses one that it cannot make.
-        one_by_one = fixture in ("latency", "falsification") and not self._brief.replaying
-        if one_by_one and self._brief.settings.batch:
+        one_by_one = fixture in ("latency", "falsification") and not self._plan.replays
+        if one_by_one and self._plan.settings.batch:
             raise SetupError(
                 f"{item.name} waits for each reply in turn, and a batch may take a day. "
                 "Run it without --batch, and without `batch` in the configuration."
             )
         if fixture == "falsification":
-            _falsify.check_searchable(probe, self._budget)
+            falsify.check_searchable(probe, self._budget)
         elif fixture == "in_another_form":
-            _consistency.other_forms(probe, self._pairs)
-        elif fixture == "latency" and self._brief.replaying:
+            consistency.other_forms(probe, self._pairs)
+        elif fixture == "latency" and self._plan.replays:
             item.add_marker(pytest.mark.skip(reason=_NOT_REPLAYED))
         elif fixture == "latency":
             self._benchmarks.check_usable()
-            self._benchmarks.prepare(item, _latency.workload_name(probe, self._timed))
+            self._benchmarks.prepare(item, timing_test.workload_name(probe, self._timed))
 
     def _probe(self, name: str) -> Probe:
         task, levels = self._suite.tasks[name], self._suite.levels[name]
-        if levels == PROFILES[self._brief.settings.profile].levels(task):
+        if levels == PROFILES[self._plan.settings.profile].levels(task):
             levels = levels[:2][-1:]  # Nobody chose these. One easy level keeps the test cheap.
-        return Probe(task, levels, self._suite.seed, self._suite.style, self._ask_all)
-
-    def _ask_all(self, prompts: Sequence[Prompt], repeat: int) -> list[Reply | ModelError]:
-        answers = self._engine.ask(prompts, repeat)
-        # A run that halts midway gives only its cause. Asked again, it gives what it has stored.
-        return answers if len(answers) == len(prompts) else self._engine.ask(prompts, repeat)
+        return Probe(task, levels, self._suite.seed, self._suite.style, self._run.ask)
 
 
 def _fixtures_of(test: pytest.Function) -> set[str]:
@@ -136,7 +132,7 @@ def _fixtures_of(test: pytest.Function) -> set[str]:
     return _FIXTURES.intersection(test.fixturenames) if opted_in else set()
 
 
-def _told(request: pytest.FixtureRequest, finding: Finding) -> Finding:
+def _reported(request: pytest.FixtureRequest, finding: Finding) -> Finding:
     finding = Finding(finding.status, printable(finding.note))
     if finding.status is Status.XFAILED:
         pytest.xfail(finding.note)

@@ -6,8 +6,8 @@ from typing import Any
 
 import pytest
 
-from model_fixtures._errors import SetupError
-from symgate._text import one_line
+from model_fixtures.errors import SetupError
+from symgate.text import one_line
 
 WORKLOAD = "workload"
 

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Generator
 from functools import partial
-from typing import Any
 
 import pytest
 
@@ -21,7 +20,7 @@ class Signals:
         for number in (signal.SIGINT, signal.SIGTERM):
             if signal.getsignal(number) in (signal.default_int_handler, signal.SIG_DFL):
                 previous = signal.signal(number, self._interrupt)
-                config.add_cleanup(partial(_restore, number, previous))
+                config.add_cleanup(partial(signal.signal, number, previous))  # type: ignore[arg-type]
 
     def _interrupt(self, *_: object) -> None:
         __tracebackhide__ = True
@@ -56,10 +55,6 @@ class WorkerSignals:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> None:
         _mask(block=False)
-
-
-def _restore(number: int, handler: Any) -> None:
-    signal.signal(number, handler)
 
 
 def _mask(*, block: bool) -> None:

@@ -4,29 +4,37 @@ import pickle
 
 import pytest
 
+from model_fixtures.spec import ModelSpec
+from symgate.plan.make import load_suite
+from symgate.plan.plan import Plan
 from symgate.plugin._allure import AllureLabels
-from symgate.plugin._brief import Brief, Engine
 from symgate.plugin._collection import Collection
 from symgate.plugin._fixtures import Fixtures
-from symgate.plugin._hiding import Hiding
-from symgate.plugin._link import Link
+from symgate.plugin._link import RunAccess
 from symgate.plugin._opt_in import OptIn
+from symgate.plugin._redaction import Redaction
 from symgate.plugin._signals import WorkerSignals
-from symgate.settings._setup import build_suite
-from symgate.tasks._suite import Suite
+from symgate.tasks.suite import Suite
 
 
 def join_run(config: pytest.Config, packed: bytes) -> None:
-    brief, spec, address, secret, config.option.allure_report_dir = pickle.loads(packed)
+    plan, run_id, spec, link, config.option.allure_report_dir = pickle.loads(packed)
     # Or a worker that replaces a crashed one would wipe the results so far.
     config.option.clean_alluredir = False
     config.pluginmanager.register(WorkerSignals(), "symgate-signals")
-    config.pluginmanager.register(Hiding(config, spec), "symgate-hiding")
-    serve_tests(config, brief, build_suite(brief.settings), Link(address, secret))
+    serve_tests(config, plan, run_id, spec, load_suite(plan.settings), link)
 
 
-def serve_tests(config: pytest.Config, brief: Brief, suite: Suite, engine: Engine) -> None:
-    config.pluginmanager.register(Collection(config, brief, suite, engine), "symgate-collection")
-    config.pluginmanager.register(Fixtures(engine), "symgate-fixtures")
-    config.pluginmanager.register(OptIn(config, brief, suite, engine), "symgate-opt-in")
-    config.pluginmanager.register(AllureLabels(brief), "symgate-allure")
+def serve_tests(
+    config: pytest.Config,
+    plan: Plan,
+    run_id: str,
+    spec: ModelSpec | None,
+    suite: Suite,
+    run: RunAccess,
+) -> None:
+    config.pluginmanager.register(Redaction(config, spec), "symgate-redaction")
+    config.pluginmanager.register(Collection(config, plan, suite, run), "symgate-collection")
+    config.pluginmanager.register(Fixtures(run), "symgate-fixtures")
+    config.pluginmanager.register(OptIn(config, plan, suite, run), "symgate-opt-in")
+    config.pluginmanager.register(AllureLabels(plan.model.title, run_id), "symgate-allure")

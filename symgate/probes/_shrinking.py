@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
 
-from symgate.tasks._dice import Dice
-from symgate.tasks._task import Problem, Task
+from symgate.tasks.dice import Dice
+from symgate.tasks.task import Problem, Task
 
 MOST_CHOICES = 3000
 """Hypothesis drops, unseen, an example with many more."""

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from symgate._text import clipped, counted, printable
-from symgate.gate._outcomes import first, members
-from symgate.grading._outcome import Outcome
-from symgate.report._misses import case_of, first_wrong_digit, lost
-from symgate.report._stored import StoredRun
-from symgate.runs._store import Row
-from symgate.runs._summary import Result
+from symgate.gate.outcomes import first, members
+from symgate.gate.verdict import blamed
+from symgate.grading.outcome import Outcome
+from symgate.report._misses import first_wrong_digit
+from symgate.store.database import AskedProblem
+from symgate.store.run import StoredRun
+from symgate.store.summary import Result
+from symgate.text import clipped, counted, printable
 
 _RUN_CHARACTERS, _CASE_CHARACTERS, _LEAST_CHARACTERS = 4_000_000, 100_000, 2_000
 _PROBLEMS = 20
@@ -17,9 +18,9 @@ _PROBLEMS = 20
 
 def missed_problems(run: StoredRun, test: Result) -> tuple[str, str] | None:
     """A name and a text. Lost problems come first, and those with no reply last."""
-    case = case_of(test)
+    case = test.scope.case
     outcomes, own = run.outcomes[case], first(test.problems)
-    gone = lost(run, case) & own
+    gone = blamed(run.tests[test.scope], None, run.outcomes)[case] if run.plan.baseline else 0
     groups = (gone, outcomes.missed & own & ~gone, outcomes.having[Outcome.ERROR] & own)
     total = sum(group.bit_count() for group in groups)
     if not total:
@@ -35,12 +36,12 @@ def missed_problems(run: StoredRun, test: Result) -> tuple[str, str] | None:
         room -= len(entry)
         entries.append(entry)
     if more := total - len(entries):
-        entries.append(f"And {more:,} more. For all: symgate report {run.info.id} --format jsonl")
+        entries.append(f"And {more:,} more. For all: symgate report {run.record.id} --format jsonl")
     kind = "missed problem" if groups[0] or groups[1] else "unanswered problem"
     return counted(total, kind), "\n\n".join(entries) + "\n"
 
 
-def _lines(row: Row, *, was_solved: bool) -> Iterator[str]:
+def _lines(row: AskedProblem, *, was_solved: bool) -> Iterator[str]:
     before = " (the baseline solved it)" if was_solved else ""
     yield f"===== Problem {row.number}: {row.outcome.replace('_', ' ')}{before}"
     yield row.prompt.user

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import ceil
 from statistics import median
 
-from symgate.report._stored import StoredRun
+from symgate.store.run import StoredRun
 
 _Bill = tuple[int | None, int | None, float | None, float]
 
@@ -25,10 +25,7 @@ class Cost:
 
 def costs(run: StoredRun) -> list[Cost]:
     bills: dict[str, list[_Bill]] = {task: [] for task in run.tasks}
-    for task, *bill in run.store.sql.execute(
-        "SELECT task, input_tokens, output_tokens, cost_usd, seconds "
-        "FROM replies LEFT JOIN problems USING (key) GROUP BY key"
-    ):
+    for task, *bill in run.store.measurements():
         bills.setdefault(task or "other tests", []).append(tuple(bill))
     rows = [_cost(name, own) for name, own in bills.items() if own]
     if len(rows) > 1:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from math import log
 
-from symgate._text import one_line, percent
-from symgate.capacity._bounds import memorised_level
-from symgate.gate._verdict import Status
-from symgate.report._stored import StoredRun, rate_words, status_words
-from symgate.runs._summary import Result
+from symgate.capacity import memorised_level
+from symgate.gate.verdict import Status
+from symgate.report.words import chomsky_class, rate_words, status_words
+from symgate.store.run import StoredRun
+from symgate.store.summary import Result
+from symgate.text import one_line, percent
 
 WIDTH, HEIGHT = 360, 236
 LEFT, RIGHT, TOP, BOTTOM = 38, 352, 20, 196
@@ -30,7 +31,7 @@ class Dot:
 
 
 @dataclass(frozen=True)
-class Line:
+class CurveLine:
     style: int
     """The run's place in the report, which picks its colour, marker and dashes."""
     dots: list[Dot]
@@ -54,7 +55,7 @@ class Curve:
     unit: str
     chomsky_class: str | None
     ticks: list[Tick]
-    lines: list[Line]
+    lines: list[CurveLine]
     banded: bool
     """Intervals are a band where one line has the chart to itself, and otherwise whiskers."""
     baseline: list[tuple[float, float]]
@@ -75,14 +76,14 @@ def curves(runs: Sequence[StoredRun]) -> list[Curve]:
 
 def baseline_run(runs: Sequence[StoredRun]) -> StoredRun | None:
     """The run whose baseline is drawn."""
-    return next((run for run in runs if run.info.baseline), None)
+    return next((run for run in runs if run.plan.baseline), None)
 
 
 def legend(runs: Sequence[StoredRun], drawn: Sequence[Curve]) -> Iterator[tuple[str, str]]:
     """The kind and the meaning of each mark in use, other than the runs' own lines."""
     dots = [dot for curve in drawn for line in curve.lines for dot in line.dots]
-    if (run := baseline_run(runs)) and run.info.baseline:
-        name = one_line(f"{run.summary.baseline}: {run.info.baseline.model.title}", 120)
+    if (run := baseline_run(runs)) and run.plan.baseline:
+        name = one_line(f"{run.summary.baseline}: {run.plan.baseline.model.title}", 120)
         yield "baseline", f"baseline {name}"
     used = {
         ("band", "95% interval"): dots and any(curve.banded for curve in drawn),
@@ -118,11 +119,11 @@ def _curve(task: str, runs: Sequence[StoredRun]) -> Curve:
     bounds, notes = _capacity(task, list(having.values()), levels, x_of)
     return Curve(
         task=task,
-        unit=lead.info.tasks[task].unit,
-        chomsky_class=lead.chomsky_class(task),
+        unit=lead.plan.tasks[task].unit,
+        chomsky_class=chomsky_class(lead, task),
         ticks=_ticks(levels, x_of, trained),
         lines=lines,
-        banded=len(runs) == 1 and len(lines[0].dots) > 1 and not lead.searches,
+        banded=len(runs) == 1 and len(lines[0].dots) > 1 and not lead.plan.is_search,
         baseline=[
             (x_of(case.level or 0), y_of(case.baseline_rate))
             for case in (compared.tasks.get(task, []) if compared else [])
@@ -162,7 +163,7 @@ def _ticks(levels: list[int], x_of: _Scale, trained: set[int]) -> list[Tick]:
     return ticks
 
 
-def _line(style: int, run: StoredRun, task: str, x_of: _Scale, shift: float) -> Line:
+def _line(style: int, run: StoredRun, task: str, x_of: _Scale, shift: float) -> CurveLine:
     dots = [
         Dot(
             round(x_of(case.level or 0) + shift, 1),
@@ -179,9 +180,9 @@ def _line(style: int, run: StoredRun, task: str, x_of: _Scale, shift: float) -> 
     ]
     found = run.summary.breaking_points.get(task)
     if found is None or found.level is None:
-        return Line(style, dots, not run.searches, None)
+        return CurveLine(style, dots, not run.plan.is_search, None)
     low, high = x_of(found.low or found.lowest), x_of(found.high or found.highest)
-    return Line(style, dots, not run.searches, (low, x_of(found.level), high))
+    return CurveLine(style, dots, not run.plan.is_search, (low, x_of(found.level), high))
 
 
 def _thresholds(
@@ -204,10 +205,10 @@ def _capacity(
     task: str, runs: list[StoredRun], levels: list[int], x_of: _Scale
 ) -> tuple[list[float], list[str]]:
     bounds, notes = [], []
-    for size in dict.fromkeys(run.info.parameters for run in runs):
+    for size in dict.fromkeys(run.record.parameters for run in runs):
         if not size or (level := memorised_level(task, size)) is None:
             continue
-        own = [run for run in runs if run.info.parameters == size]
+        own = [run for run in runs if run.record.parameters == size]
         whose = f" ({', '.join(run.title for run in own)})" if len(own) < len(runs) else ""
         place = ""
         if levels[0] <= level <= levels[-1]:
@@ -216,7 +217,7 @@ def _capacity(
             place = f", off the chart to the {'left' if level < levels[0] else 'right'}"
         notes.append(
             f"{size_words(size)} parameters{whose} could memorise up to {level:,} "
-            f"{own[0].info.tasks[task].unit}{place}."
+            f"{own[0].plan.tasks[task].unit}{place}."
         )
     return bounds, notes
 

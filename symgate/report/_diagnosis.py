@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from symgate._files import path_flag
-from symgate._text import counted, one_line
-from symgate.report._misses import blamed_outcomes, case_of
-from symgate.report._stored import StoredRun
-from symgate.runs._summary import Cause, Reason
+from symgate.gate.evidence import Cause
+from symgate.report._misses import blamed_outcomes
+from symgate.store.ending import Reason
+from symgate.store.run import StoredRun
+from symgate.text import counted, one_line
 
 _REASONS = {
     Reason.OUTAGE: "The provider did not answer.",
@@ -17,7 +17,7 @@ _REASONS = {
     Reason.CAP: "The run reached its cap.",
     Reason.CRASH: "The run crashed or was interrupted.",
 }
-_EXCUSES = {
+_MISSES = {
     "truncated": "Its replies were cut off.",
     "refused": "It refused to answer.",
     "no_answer": "Its replies state no readable answer.",
@@ -41,25 +41,25 @@ def diagnose(run: StoredRun) -> Diagnosis | None:
         answer = (
             "The run did not finish." if unfinished else _REASONS[summary.reason or Reason.CRASH]
         )
-        return Diagnosis("Why is there no verdict?", answer, list(_gaps(run)), _resume(run))
+        return Diagnosis("Why is there no verdict?", answer, list(_gaps(run)), run.resume_command())
     if not run.failures:
         return None
     return Diagnosis("Was it the model?", _answer(run), list(_evidence(run)))
 
 
 def _answer(run: StoredRun) -> str:
-    excuses = [test.explained_by for test in run.failures if test.explained_by]
-    if not excuses:
+    misses = [test.explained_by for test in run.failures if test.explained_by]
+    if not misses:
         return "Yes. It gave wrong answers."
-    if len(excuses) == len(run.failures):
-        commonest = _EXCUSES[max(sorted(set(excuses)), key=excuses.count)]
+    if len(misses) == len(run.failures):
+        commonest = _MISSES[max(sorted(set(misses)), key=misses.count)]
         return f"Mostly not its arithmetic. {commonest}"
-    return f"Yes, but {len(excuses)} of {len(run.failures)} failures are mostly not wrong answers."
+    return f"Yes, but {len(misses)} of {len(run.failures)} failures are mostly not wrong answers."
 
 
 def _evidence(run: StoredRun) -> Iterator[str]:
-    summary, baseline = run.summary, run.info.baseline
-    cases = [c for c in summary.cases if any(f.scope.includes(case_of(c)) for f in run.failures)]
+    summary, baseline = run.summary, run.plan.baseline
+    cases = [c for c in summary.cases if any(f.scope.includes(c.scope.case) for f in run.failures)]
     counts = blamed_outcomes(run, cases)
     by_threshold = any(test.cause is Cause.THRESHOLD for test in run.failures)
     problems = counted(counts.total(), "missed problem" if by_threshold else "lost problem")
@@ -86,12 +86,6 @@ def _gaps(run: StoredRun) -> Iterator[str]:
     cases = run.summary.cases
     if run.summary.message:
         yield one_line(run.summary.message, 600)
-    if cases and not run.searches:
+    if cases and not run.plan.is_search:
         replied = sum(case.replied for case in cases)
         yield f"{replied:,} of {counted(sum(c.problems for c in cases), 'problem')} got a reply."
-
-
-def _resume(run: StoredRun) -> str:
-    command = "frontier" if run.searches else "run"
-    secrets = "".join(f" {flag}=..." for flag in run.info.withheld)
-    return f"symgate {command} {path_flag('resume', run.folder)}{secrets}"

@@ -4,35 +4,36 @@ import json
 
 from pydantic import JsonValue
 
-from symgate._text import counted, one_line
 from symgate.report._curves import size_words
-from symgate.report._stored import StoredRun
-from symgate.runs._summary import OtherTest
+from symgate.report.words import start_time
+from symgate.store.ending import OtherTest
+from symgate.store.run import StoredRun
+from symgate.text import counted, one_line
 
 _WORST_FIRST = ("failed", "error", "xfailed", "passed", "skipped")
 
 
 def facts(run: StoredRun) -> dict[str, str]:
-    summary, info, baseline = run.summary, run.info, run.info.baseline
-    origin = "Merged from" if info.command == "merge" else "Replies from"
+    summary, record, baseline, rules = run.summary, run.record, run.plan.baseline, run.plan.settings
+    origin = "Merged from" if record.merged else "Replies from"
     asked = f"{summary.profile} profile, {counted(summary.samples, 'sample')}"
-    if not summary.cases or run.searches:
-        asked = "as the search chose them" if run.searches else "as the tests chose them"
+    if not summary.cases or run.plan.is_search:
+        asked = "chosen as the run went"
     found = {
-        "Run": info.id,
-        "Started": run.started,
-        origin: ", ".join(info.copied_from),
+        "Run": record.id,
+        "Started": start_time(run),
+        origin: ", ".join(record.copied_from),
         "Model": summary.title,
         "Model id": summary.model_id,
         "Served as": ", ".join(summary.served_models),
-        "Parameters": size_words(info.parameters) if info.parameters else "",
-        "Tuned from": info.training.base if info.training else "",
+        "Parameters": size_words(record.parameters) if record.parameters else "",
+        "Tuned from": record.training.base if record.training else "",
         "Settings": _pairs(summary.settings),
         "Sent": _pairs(summary.sent),
         "Problems": f"{asked}, seed {summary.seed}",
         "Baseline": f"{summary.baseline}, from {baseline.model.title}" if baseline else "none",
         "Changed": "; ".join(summary.differences),
-        "Gate": f"alpha {info.alpha:g}, tolerance {info.tolerance:g}" if baseline else "",
+        "Gate": f"alpha {rules.alpha:g}, tolerance {rules.tolerance:g}" if baseline else "",
         "Early stopping": "on" if summary.early_stop else "",
     }
     return {name: one_line(value, 600) for name, value in found.items() if value}

@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-from symgate.gate._outcomes import first, members
-from symgate.gate._verdict import Status
-from symgate.grading._outcome import Outcome
-from symgate.report._stored import StoredRun, shortfall
-from symgate.runs._store import Row
-from symgate.runs._summary import Cause, Result
-from symgate.tasks._task import Case
+from symgate.gate.outcomes import ProblemSet, members
+from symgate.gate.verdict import Status, blamed
+from symgate.grading.outcome import Outcome
+from symgate.store.database import AskedProblem
+from symgate.store.run import StoredRun
+from symgate.store.summary import Result
+from symgate.tasks.task import Case
 
 _WINDOW = 26
 """Digits that fit a phone's width."""
@@ -25,53 +25,26 @@ class Marked:
     after: str
 
 
-def case_of(test: Result) -> Case:
-    return Case(test.task or "", test.level or 0)
-
-
-def lost(run: StoredRun, case: Case) -> int:
-    """The problems that the baseline solved and this run missed."""
-    recorded = run.info.baseline.by_case.get(case) if run.info.baseline else None
-    return run.outcomes[case].missed & recorded.solved if recorded else 0
-
-
-def blamed(run: StoredRun, test: Result) -> int:
-    """A case's lost problems; all its misses where a threshold is what counts."""
-    case = case_of(test)
-    by_threshold = run.info.baseline is None or test.cause is Cause.THRESHOLD
-    return first(test.problems) & (run.outcomes[case].missed if by_threshold else lost(run, case))
-
-
 def blamed_outcomes(run: StoredRun, cases: list[Result]) -> Counter[Outcome]:
-    counts: Counter[Outcome] = Counter()
-    for test in cases:
-        problems = blamed(run, test)
-        for outcome, having in run.outcomes[case_of(test)].having.items():
-            counts[outcome] += (having & problems).bit_count()
-    return +counts
+    return run.outcomes.tally({test.scope.case: _blamed(run, test) for test in cases})
 
 
-def examples(run: StoredRun, most: int) -> list[Row]:
+def _blamed(run: StoredRun, test: Result) -> ProblemSet:
+    return blamed(run.tests[test.scope], test.cause, run.outcomes)[test.scope.case]
+
+
+def examples(run: StoredRun, most: int) -> list[AskedProblem]:
     """In turn from the failed cases and then from the rest, so that none crowds others out."""
-    cases = sorted(run.summary.cases, key=lambda test: -shortfall(test))
+    cases = sorted(run.summary.cases, key=lambda test: -test.shortfall)
     chosen: list[tuple[Case, int]] = []
     for failed in (True, False):
         queues = [
-            [(case_of(test), number) for number in islice(members(blamed(run, test)), most)]
+            [(test.scope.case, number) for number in islice(members(_blamed(run, test)), most)]
             for test in cases
             if (test.status is Status.FAILED) == failed
         ]
         chosen += (entry for turn in zip_longest(*queues) for entry in turn if entry)
     return [row for case, number in chosen[:most] for row in run.store.rows(case, [number])]
-
-
-def provider_errors(run: StoredRun, most: int) -> list[tuple[str, int]]:
-    """The commonest texts, each with the number of problems that it left without a reply."""
-    query = (
-        "SELECT coalesce(error, ''), count(*) FROM problems WHERE outcome = 'error' "
-        "GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
-    )
-    return list(run.store.sql.execute(query, [most]))
 
 
 def first_wrong_digit(expected: str, stated: str) -> tuple[Marked, Marked]:

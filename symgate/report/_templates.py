@@ -6,13 +6,14 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from symgate._text import printable
 from symgate.report import _curves
-from symgate.report._stored import StoredRun
+from symgate.report._curves import curves, legend
+from symgate.store.run import StoredRun
+from symgate.text import printable
 
 
 @cache
-def environment() -> Environment:
+def _environment() -> Environment:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -25,12 +26,15 @@ def environment() -> Environment:
     return templates
 
 
+def render(template: str, /, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
 def curve_files(run: StoredRun) -> dict[str, str]:
     """By task: an SVG that stands alone, with its title and legend."""
-    template = environment().get_template("curve_file.svg")
     return {
-        curve.task: template.render(curve=curve, run=run, keys=list(_curves.legend([run], [curve])))
-        for curve in _curves.curves([run])
+        curve.task: render("curve_file.svg", curve=curve, run=run, keys=[*legend([run], [curve])])
+        for curve in curves([run])
     }
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from symgate.gate._baseline import ModelInfo
-from symgate.report._stored import StoredRun
-from symgate.runs._summary import Result
+from symgate.gate.baseline import ModelInfo
+from symgate.store.run import StoredRun
+from symgate.store.summary import Result
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class Tuning:
 
 def tunings(runs: Sequence[StoredRun]) -> Iterator[Tuning]:
     for run in runs:
-        if run.info.training is None:
+        if run.record.training is None:
             continue
-        base, baseline = run.info.training.base, run.info.baseline
+        base, baseline = run.record.training.base, run.plan.baseline
         source, before = None, {}
-        if other := next((r for r in runs if r is not run and _is(r.info.model, base)), None):
+        if other := next((r for r in runs if r is not run and _is(r.plan.model, base)), None):
             source = other.title
             before = {c.scope: (c.pass_rate, c.partial) for c in other.summary.cases}
         elif baseline and _is(baseline.model, base):

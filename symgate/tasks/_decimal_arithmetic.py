@@ -3,8 +3,8 @@
 import re
 from decimal import Decimal
 
-from symgate.tasks._dice import Dice
-from symgate.tasks._task import Problem, Task
+from symgate.tasks.dice import Dice
+from symgate.tasks.task import Problem, Task
 
 
 def _operand(dice: Dice, places: int) -> int:

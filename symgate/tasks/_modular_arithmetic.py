@@ -3,8 +3,8 @@
 import operator
 import re
 
-from symgate.tasks._dice import Dice
-from symgate.tasks._task import Problem, Task
+from symgate.tasks.dice import Dice
+from symgate.tasks.task import Problem, Task
 
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 

@@ -1,7 +1,7 @@
 """`Expression: 123 * 456`. The level is the digits of both operands together."""
 
-from symgate.tasks._dice import Dice
-from symgate.tasks._task import Problem, Task
+from symgate.tasks.dice import Dice
+from symgate.tasks.task import Problem, Task
 
 _PREFIX = "Expression: "
 

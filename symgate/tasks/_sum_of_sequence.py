@@ -1,7 +1,7 @@
 """`Sequence: 41, 17, 93`. The level is the number of terms."""
 
-from symgate.tasks._dice import Dice
-from symgate.tasks._task import Problem, Task
+from symgate.tasks.dice import Dice
+from symgate.tasks.task import Problem, Task
 
 _PREFIX = "Sequence: "
 

@@ -2,8 +2,8 @@
 
 from string import ascii_letters
 
-from symgate.tasks._dice import Dice
-from symgate.tasks._task import Problem, Task
+from symgate.tasks.dice import Dice
+from symgate.tasks.task import Problem, Task
 
 _LABEL = "\nString: "
 

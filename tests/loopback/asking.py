@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from model_fixtures import ModelError, Prompt, Reply
-from model_fixtures._connect import connect
-from model_fixtures._resolve import resolve
+from model_fixtures.connect import connect
+from model_fixtures.resolve import resolve
 from tests.loopback import Loopback
 
 PROMPT = Prompt("Expression: 12 * 34", "Compute the product.")

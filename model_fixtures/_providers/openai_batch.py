@@ -1,0 +1,111 @@
+"""OpenAI's batch API: a file of requests goes up, and files of replies and errors come back."""
+
+import json
+from collections.abc import AsyncIterator, Mapping
+
+import httpx2
+
+from model_fixtures._providers._batches import CLOCK_SKEW, BatchRows, id_of, segment
+from model_fixtures._providers._faults import Fault
+from model_fixtures._providers._wire import (
+    GarbledError,
+    Json,
+    count,
+    encode,
+    parse,
+    table,
+    tables,
+    text,
+)
+from model_fixtures._providers.openai import OpenAIClient
+from model_fixtures.client import BatchProgress
+from model_fixtures.errors import ErrorKind, ModelError
+from model_fixtures.messages import Prompt, Reply
+
+_ENDED = ("completed", "expired", "cancelled", "failed")
+
+
+class OpenAIBatchClient(OpenAIClient, BatchRows):
+    batch_rows = 50_000
+    batch_bytes = 200_000_000
+
+    async def submit_batch(self, prompts: Mapping[str, Prompt], tag: str) -> str:
+        url = f"/v1{self._ask_path}"
+        rows = b"".join(
+            encode({"custom_id": row, "method": "POST", "url": url, "body": body}) + b"\n"
+            for row, body in self._row_bodies(prompts).items()
+        )
+        with self._translating():
+            uploaded = await self._sdk.post(
+                "/files",
+                cast_to=httpx2.Response,
+                body={"purpose": "batch"},
+                files=[("file", ("symgate.jsonl", rows, "application/jsonl"))],
+                options={"headers": self._withheld | {"Content-Type": "multipart/form-data"}},
+            )
+            batch = {
+                "input_file_id": id_of(parse(uploaded.content)),
+                "endpoint": url,
+                "completion_window": "24h",
+                "metadata": {"symgate": tag},
+            }
+            return id_of(parse((await self._post("/batches", batch, self._settings)).content))
+
+    async def recent_batches(self, tag: str, rows: int, since: float) -> list[str]:
+        found: list[str] = []
+        after: Json = {}
+        while True:
+            page = await self._get("/batches", limit=100, **after)
+            batches = tables(page.get("data"))
+            found += [
+                text(batch.get("id"))
+                for batch in batches
+                if table(batch.get("metadata")).get("symgate") == tag
+            ]
+            if not (batches and page.get("has_more")):
+                return found
+            if (count(batches[-1].get("created_at")) or 0) < since - CLOCK_SKEW:
+                return found
+            after = {"after": batches[-1].get("id")}
+
+    async def poll_batch(self, batch_id: str) -> BatchProgress:
+        batch = await self._batch(batch_id)
+        counts = table(batch.get("request_counts"))
+        done = sum(count(counts.get(key)) or 0 for key in ("completed", "failed"))
+        return BatchProgress(ended=batch["status"] in _ENDED, done=done)
+
+    async def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Reply | ModelError]]:
+        batch = await self._batch(batch_id)
+        if batch["status"] == "failed":
+            # It was refused whole, so its rows are named only in the file that went up.
+            errors = tables(table(batch.get("errors")).get("data"))
+            error = errors[0] if errors else {"message": "The batch failed."}
+            is_queue_full = error.get("code") == "token_limit_exceeded"
+            fault = Fault(429 if is_queue_full else 400 if errors else 500, json.dumps(error))
+            async for row in self._file(batch.get("input_file_id")):
+                row_id = text(row.get("custom_id"))
+                yield row_id, self._row_result(row_id, fault)
+            return
+        for key in ("output_file_id", "error_file_id"):
+            async for row in self._file(batch.get(key)):
+                yield text(row.get("custom_id")), self._read_row(row)
+
+    def _read_row(self, row: Json) -> Reply | ModelError:
+        row_id, response = text(row.get("custom_id")), table(row.get("response"))
+        status, body = count(response.get("status_code")), table(response.get("body"))
+        if status is None:
+            words = self._quoted(text(table(row.get("error")).get("message")))
+            return ModelError(ErrorKind.SERVER, f"The batch did not run this row: {words}")
+        return self._row_result(row_id, body if status == 200 else Fault(status, json.dumps(body)))
+
+    async def _batch(self, batch_id: str) -> Json:
+        batch = await self._get(f"/batches/{segment(batch_id)}")
+        with self._translating():
+            if not text(batch.get("status")):
+                raise GarbledError("a batch that has no status")
+        return batch
+
+    async def _file(self, file_id: object) -> AsyncIterator[Json]:
+        if text(file_id):
+            async for row in self._rows(f"/files/{segment(text(file_id))}/content"):
+                yield row

@@ -1,0 +1,120 @@
+"""A client that the user wrote: a class with one method, `ask`."""
+
+import asyncio
+import importlib
+import inspect
+import threading
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+from model_fixtures._providers._faults import readable
+from model_fixtures.client import ModelFacts
+from model_fixtures.errors import ErrorKind, ModelError, SetupError, nearest
+from model_fixtures.messages import Prompt, Reply, Stop
+from model_fixtures.options import OwnOptions
+from model_fixtures.paths import run_file
+from model_fixtures.redaction import redactor
+from model_fixtures.spec import ModelSpec
+
+
+class OwnClient:
+    def __init__(self, spec: ModelSpec) -> None:
+        self._redact = redactor(spec)
+        kind, arguments = checked_class(spec)
+        self._name = kind.__name__
+        try:
+            self._client = kind(**arguments)
+        except Exception as error:
+            raise SetupError(self._fault("could not be built:", error)) from None
+        self._is_async = inspect.iscoroutinefunction(self._client.ask)
+        sent = spec.shaping()
+        if "max_tokens" not in arguments:
+            del sent["max_tokens"]
+        self.facts = ModelFacts(sent=sent)
+
+    async def ask(self, prompt: Prompt) -> Reply:
+        try:
+            reply = self._client.ask(prompt) if self._is_async else await self._in_thread(prompt)
+            if inspect.isawaitable(reply):
+                reply = await reply
+        except ModelError as error:
+            message = readable(self._redact(str(error.message)))
+            raise ModelError(error.kind, message, error.retry_after) from None
+        except (Exception, SystemExit) as error:
+            raise ModelError(ErrorKind.REJECTED, self._fault("raised", error)) from None
+        if isinstance(reply, str):
+            return Reply(reply)
+        if isinstance(reply, Reply) and isinstance(reply.text, str) and type(reply.stop) is Stop:
+            return reply
+        raise ModelError(
+            ErrorKind.REJECTED,
+            f"{self._name}.ask must return a str, or a Reply of a str and a Stop, "
+            f"not {readable(self._redact(repr(reply)))}.",
+        )
+
+    async def close(self) -> None:
+        if close := getattr(self._client, "close", None):
+            closing = close()
+            if inspect.isawaitable(closing):
+                await closing
+
+    async def _in_thread(self, prompt: Prompt) -> object:
+        """A pool would cap the concurrency, and a call that hangs in it would block the exit."""
+        future: Future[object] = Future()
+
+        def run() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(self._client.ask(prompt))
+                except StopIteration as error:  # An asyncio future cannot carry this one.
+                    future.set_exception(RuntimeError(repr(error)))
+                except BaseException as error:
+                    future.set_exception(error)
+
+        thread = threading.Thread(target=run, daemon=True)
+        thread.start()
+        try:
+            return await asyncio.wrap_future(future)
+        finally:
+            if future.done():
+                thread.join()
+
+    def _fault(self, verb: str, error: BaseException) -> str:
+        return f"{self._name} {verb} {type(error).__name__}: {readable(self._redact(str(error)))}"
+
+
+def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
+    """The client's class, and arguments that fit its signature."""
+    assert isinstance(spec.options, OwnOptions)
+    source, _, name = spec.options.client.rpartition(":")
+    if (is_file := source.endswith(".py")) and not Path(source).is_file():
+        raise SetupError(f"There is no file {source}. Correct the option client.")
+    try:
+        module = run_file(Path(source)) if is_file else importlib.import_module(source)
+    except Exception as error:
+        cause = readable(redactor(spec)(str(error)))
+        raise SetupError(
+            f"The client {source} could not be imported: {type(error).__name__}: {cause}"
+        ) from None
+    classes = {key: value for key, value in vars(module).items() if inspect.isclass(value)}
+    if name not in classes:
+        raise SetupError(f"{source} has no class {name!r}. {nearest(name, classes)}")
+    if not callable(getattr(classes[name], "ask", None)):
+        raise SetupError(f"{name} has no method ask. Add `def ask(self, prompt) -> str`.")
+
+    parameters = inspect.signature(classes[name]).parameters.values()
+    named = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+    arguments = dict(spec.arguments)
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters):
+        for key in sorted(arguments.keys() - named.keys()):
+            hint = nearest(key, {*named, *OwnOptions.model_fields})
+            raise SetupError(f"Unknown option {key!r} for the model {spec.name!r}. {hint}")
+    if "max_tokens" in named:
+        arguments["max_tokens"] = spec.max_tokens
+    for key, parameter in named.items():
+        if key in OwnOptions.model_fields and key in spec.options.model_fields_set:
+            arguments[key] = getattr(spec.options, key)
+        elif key not in arguments and parameter.default is parameter.empty:
+            raise SetupError(f"{name} needs the option {key}. Add --model-option {key}=VALUE.")
+    return classes[name], arguments

@@ -1,0 +1,70 @@
+"""Where keys and credentials are found."""
+
+import base64
+import os
+import re
+from collections.abc import Iterator, Mapping
+from urllib.parse import unquote, urlsplit
+
+from pydantic import JsonValue
+
+KEY_VARIABLES = {
+    "openai": ("OPENAI_API_KEY",),
+    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+    "gemini": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+    "hf": ("HF_TOKEN",),
+}
+URL_VARIABLES = {
+    "openai": "OPENAI_BASE_URL",
+    "anthropic": "ANTHROPIC_BASE_URL",
+    "gemini": "GOOGLE_GEMINI_BASE_URL",
+}
+# Up to the last @, unless that is in the query of a URL with a path.
+_CREDENTIALS = re.compile(r"^([a-zA-Z][\w+.-]*:/+)?+(?:[^?]*|[^/]*)@")
+_SECRET_NAME = re.compile(
+    r"(key|(?<!eos_)(?<!stop_)token|secret|password|credentials?|auth|authorization|cookie"
+    r"|signature)$",
+    re.IGNORECASE,
+)
+
+
+def public_url(url: str) -> str:
+    """The URL without its credentials, query values and fragment."""
+    # By pattern, since a URL that is being refused may not parse.
+    bare = _CREDENTIALS.sub(lambda found: found[1] or "", url)
+    address, _, query = bare.partition("#")[0].partition("?")
+    names = [f"{pair.partition('=')[0]}=..." for pair in query.split("&") if "=" in pair]
+    return f"{address}?{'&'.join(names)}" if names else address
+
+
+def without_secrets(settings: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+    """The settings less those, at any depth, whose names say that they are secret."""
+    return {
+        name: without_secrets(value) if isinstance(value, dict) else value
+        for name, value in settings.items()
+        if not (isinstance(value, str) and _SECRET_NAME.search(name))
+    }
+
+
+def sdk_headers(provider: str) -> dict[str, str]:
+    """The headers that a provider's SDK takes from the environment."""
+    lines = os.environ.get(f"{provider.upper()}_CUSTOM_HEADERS", "").splitlines()
+    pairs = (line.split(":", 1) for line in lines if ":" in line)
+    return {name.strip(): value.strip() for name, value in pairs}
+
+
+def basic_credentials(url: str) -> str | None:
+    """The URL's user and password as Basic authentication sends them."""
+    parts = urlsplit(url)
+    if not (parts.username or parts.password):
+        return None
+    pair = f"{unquote(parts.username or '')}:{unquote(parts.password or '')}"
+    return base64.b64encode(pair.encode()).decode()
+
+
+def named_secrets(settings: Mapping[str, object]) -> Iterator[str]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from named_secrets(value)
+        elif isinstance(value, str) and _SECRET_NAME.search(name):
+            yield value

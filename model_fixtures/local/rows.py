@@ -1,0 +1,129 @@
+"""A prompt on its way through a batch, and the line in which it waits."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from model_fixtures.errors import ErrorKind, ModelError
+
+_BURST_GAP = 0.01
+_LONGEST_GATHERING = 0.25
+
+
+@dataclass(eq=False)
+class Row:
+    prompt: list[int]
+    limit: int
+    system: str = ""
+    """Rows with the same system prompt start with the same tokens."""
+    reply: list[int] = field(default_factory=list)
+    ended: Future[bool] = field(default_factory=Future)
+    """Whether the model ended the reply itself. Cancelled when the reply is no longer wanted."""
+
+    @property
+    def tokens(self) -> list[int]:
+        return self.prompt + self.reply
+
+    @property
+    def length(self) -> int:
+        return len(self.prompt) + len(self.reply)
+
+    def add(self, token: int, last: bool) -> None:
+        self.reply.append(token)
+        if last or len(self.reply) >= self.limit:
+            # The asker may cancel at any moment, from its own thread.
+            with suppress(InvalidStateError):
+                self.ended.set_result(last)
+
+    def fail(self, message: str) -> None:
+        with suppress(InvalidStateError):
+            self.ended.set_exception(ModelError(ErrorKind.REJECTED, message))
+
+
+class WaitingRows:
+    """The rows that wait for a place in the batch. Safe to use from two threads."""
+
+    def __init__(self) -> None:
+        self._rows: deque[Row] = deque()
+        self._changed = threading.Condition()
+        self._last_arrival = 0.0
+        self.closed = False
+
+    def join(self, row: Row) -> None:
+        with self._changed:
+            if self.closed:
+                raise ModelError(ErrorKind.REJECTED, "The local model has been closed.")
+            self._rows.append(row)
+            self._last_arrival = time.monotonic()
+            self._changed.notify()
+
+    def put_back(self, rows: Sequence[Row]) -> None:
+        with self._changed:
+            self._rows.extendleft(reversed(rows))
+
+    def take(self, wanted: Callable[[Row], bool], overtaking: bool = False) -> list[Row]:
+        """The wanted rows; without overtaking, only those before the first unwanted one."""
+        taken: list[Row] = []
+        left: deque[Row] = deque()
+        with self._changed:
+            for row in self._rows:
+                if not row.ended.done():
+                    (taken if (overtaking or not left) and wanted(row) else left).append(row)
+            self._rows = left
+        return taken
+
+    def gather(self) -> None:
+        """Wait for a row, and then for the rest of its burst."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._rows or self.closed)
+        deadline = time.monotonic() + _LONGEST_GATHERING
+        while (pause := min(self._last_arrival + _BURST_GAP, deadline) - time.monotonic()) > 0:
+            time.sleep(pause)
+
+    def close(self) -> None:
+        with self._changed:
+            self.closed = True
+            self._changed.notify()
+
+
+@dataclass
+class Room:
+    """How large a batch may be. Each row is as wide as the widest."""
+
+    rows: int
+    tokens: int
+
+    def holds(self, rows: int, width: int) -> bool:
+        return rows <= 1 or (rows <= self.rows and rows * width <= self.tokens)
+
+    def admitting(
+        self, present: Iterable[Row], width: Callable[[Row], int]
+    ) -> Callable[[Row], bool]:
+        """A test that counts each row it accepts as present."""
+        widths = [width(row) for row in present]
+        count, widest = len(widths), max(widths, default=0)
+
+        def admits(row: Row) -> bool:
+            nonlocal count, widest
+            if not self.holds(count + 1, max(widest, width(row))):
+                return False
+            count, widest = count + 1, max(widest, width(row))
+            return True
+
+        return admits
+
+
+class DecodingBatch(Protocol):
+    rows: list[Row]
+    """All that it has taken from the line and not let go."""
+
+    def advance(self, line: WaitingRows, room: Room) -> None:
+        """Take rows from the line as room allows, and do some of their work."""
+
+    def clear(self) -> None:
+        """Forget all rows, and free their memory."""

@@ -1,0 +1,129 @@
+"""How many requests may be in flight, and how long to wait before asking again.
+
+A 429 may mean "too many at once" or be mere chance, and only the first should slow a run. Each one
+takes a slot away, and what differs is how fast replies earn slots back. A bold pacer gains a slot a
+reply, which outruns chance, and against a full server gets half its requests refused. That is how
+it knows one, and turns careful: a slot in 16 replies, so about as few requests are wasted. It turns
+bold again when refusals cease, or go on, scattered, far below what the server was seen to take.
+"""
+
+import random
+from collections import deque
+from math import log
+
+from model_fixtures.errors import ErrorKind, ModelError
+
+_START = 16
+_CAREFUL_REPLIES = 16
+_FAR_BELOW = 0.7
+_PATIENCE = (32, 128)
+"""Replies in a row that show a limit has lifted. It doubles, up to the second, with each try."""
+# A running log-likelihood ratio (CUSUM): are half of all requests refused, or a fifth?
+_REFUSAL_WEIGHT, _REPLY_WEIGHT = log(0.5 / 0.2), log(0.5 / 0.8)
+_CONVINCED = 4.0
+_LONGEST_BACKOFF = 60
+"""In units of the first."""
+
+_STRIKES = {ErrorKind.TIMEOUT: 3, ErrorKind.GARBLED: 2, ErrorKind.REJECTED: 1000}
+
+
+class Pacer:
+    def __init__(self, most: int, *, gentle: bool, per_minute: float | None = None) -> None:
+        self.most = most
+        self.limit = min(most, _START) if gentle else most
+        self.in_flight = 0
+        self._gap = 60 / per_minute if per_minute else 0.0
+        self._next_start = 0.0
+        self._sent = self._calm = self._seen_at_once = self._calm_at = 0
+        self._replied: deque[tuple[int, int]] = deque(maxlen=2 * most)
+        """Each with its number, and that of the last request to leave before it came back."""
+        self._evidence = _CONVINCED * 0.9
+        self._refused: deque[int] = deque(maxlen=24)
+        self._bold = True
+        self._patience = _PATIENCE[0]
+
+    @property
+    def full(self) -> bool:
+        return self.in_flight >= self.limit
+
+    def delay(self, now: float) -> float:
+        """Seconds until another request may leave."""
+        return max(0.0, self._next_start - now)
+
+    def pause(self, until: float) -> None:
+        self._next_start = max(self._next_start, until)
+
+    def ramp_up(self) -> bool:
+        """Double the limit if nothing has resisted yet, so slow replies do not slow the start."""
+        if self._refused or self.limit == self.most:
+            return False
+        if self.full:
+            self.limit = min(self.most, self.limit * 2)
+        return True
+
+    def take(self, now: float) -> int:
+        """A slot, which goes by the number of its request."""
+        self.in_flight += 1
+        self._sent += 1
+        self._next_start = now + self._gap
+        return self._sent
+
+    def release(self, slot: int, failure: ErrorKind | None) -> None:
+        self.in_flight -= 1
+        if failure is None:
+            self._climb(slot)
+        elif failure is ErrorKind.RATE_LIMIT:
+            self._fall(slot)
+
+    def _fall(self, slot: int) -> None:
+        self.limit, self._calm = max(1, self.limit - 1), 0
+        self._refused.append(slot)
+        self._evidence += _REFUSAL_WEIGHT
+        self._bold = self._bold and self._evidence < _CONVINCED
+
+    @property
+    def _scattered(self) -> bool:
+        """Chance picks single requests, and a full server whole bursts."""
+        following = sum(slot - 1 in self._refused for slot in self._refused)
+        return following <= len(self._refused) / 2
+
+    def _climb(self, slot: int) -> None:
+        self._replied.append((slot, self._sent))
+        at_once = sum(other <= slot <= last for other, last in self._replied)
+        self._seen_at_once = max(self._seen_at_once, at_once)
+        self._calm += 1
+        if self._refused or self._calm > _START:
+            self._evidence = max(0.0, self._evidence + _REPLY_WEIGHT)
+        if not self._bold:
+            self._reconsider()
+        if self._bold or self._calm % _CAREFUL_REPLIES == 0:
+            self.limit = min(self.most, self.limit + 1)
+
+    def _reconsider(self) -> None:
+        if self._calm % _CAREFUL_REPLIES == 0:
+            self._calm_at = max(self._calm_at, self.limit)
+        # A busy client sees more at once than the server does, so a calm limit is better proof.
+        far_below = self.limit < _FAR_BELOW * (self._calm_at or self._seen_at_once)
+        if far_below and (self._scattered or self.limit <= 2):
+            self._seen_at_once = self._calm_at = 0
+        elif self._calm > self.limit + self._patience:
+            self._patience = min(2 * self._patience, _PATIENCE[1])
+        else:
+            return
+        self._bold, self._evidence = True, _CONVINCED / 2
+
+
+def strikes(error: ModelError) -> int:
+    """How many of a problem's attempts a failure uses up: more for those that may be billed."""
+    return _STRIKES.get(error.kind, 1)
+
+
+def wait_before_retry(error: ModelError, failures: int, first_wait: float) -> float:
+    """Never less than the server asked for, and jittered so that retries do not come as a wave."""
+    backoff = first_wait * min(2.0 ** (failures - 1), _LONGEST_BACKOFF) * random.uniform(0.7, 1)
+    if error.retry_after is None:
+        return backoff
+    # A server that keeps naming too short a wait must not use up the attempts in a moment.
+    return max(
+        error.retry_after + first_wait * random.uniform(0, 0.2), backoff if failures > 3 else 0
+    )

@@ -1,0 +1,69 @@
+"""Keeps keys and credentials out of all that is stored or shown."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from urllib.parse import quote, unquote, urlsplit
+
+from model_fixtures import credentials
+from model_fixtures.credentials import KEY_VARIABLES, URL_VARIABLES, named_secrets, sdk_headers
+from model_fixtures.options import HostedOptions
+from model_fixtures.spec import ModelSpec
+
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
+_HIDDEN = "[hidden]"
+
+
+def redactor(spec: ModelSpec) -> Callable[[str], str]:
+    """A function that takes this model's secrets out of any text."""
+    forms = {
+        form
+        for secret in map(str.strip, _secrets_of(spec))
+        if _is_telling(secret)
+        for form in (secret, quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1])
+    }
+    longest_first = sorted(forms, key=len, reverse=True)
+
+    def redact(text: str) -> str:
+        for form in longest_first:
+            text = text.replace(form, _HIDDEN)
+        return text
+
+    return redact
+
+
+def _is_telling(secret: str) -> bool:
+    """A dummy key such as `x` or `1234` guards nothing, and could be part of an answer."""
+    if not re.search(r"[^\d\s.,-]", secret):
+        return len(secret) >= 20
+    return len(secret) >= (8 if secret.isalpha() else 6)
+
+
+def _secrets_of(spec: ModelSpec) -> Iterator[str]:
+    variables = [name for names in KEY_VARIABLES.values() for name in names]
+    values = list(named_secrets(spec.arguments))
+    if isinstance(options := spec.options, HostedOptions):
+        variables += [options.api_key_env or "", *options.headers_env.values()]
+        for named in (options.headers, options.extra_body, sdk_headers(spec.provider)):
+            values += named_secrets(named)
+    for value in values + [os.environ.get(name, "") for name in variables]:
+        yield value
+        yield value.strip().rpartition(" ")[2]  # The token of "Bearer TOKEN".
+    url_variables = (*URL_VARIABLES.values(), *_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES))
+    for url in (spec.url, *map(os.environ.get, url_variables), *spec.arguments.values()):
+        if isinstance(url, str) and "://" in url:
+            yield from _url_secrets(url)
+
+
+def _url_secrets(url: str) -> Iterator[str]:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        yield url
+        return
+    query = [pair.split("=", 1)[-1] for pair in parts.query.split("&")]
+    for value in (parts.netloc.rpartition("@")[0], parts.password or parts.username or "", *query):
+        yield value
+        yield unquote(value)
+    yield credentials.basic_credentials(url) or ""

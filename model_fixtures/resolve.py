@@ -1,0 +1,161 @@
+"""From a model's name, flags and tables to a ModelSpec. Needs no key and no network."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from model_fixtures._endpoint import check_url
+from model_fixtures._read_options import TABLE_KEYS, check_keys, from_flags, merged, validated
+from model_fixtures._traits import REASONING_TOKENS, limits_of, reasons
+from model_fixtures.credentials import public_url
+from model_fixtures.errors import SetupError
+from model_fixtures.names import WITHOUT_CHAT_TEMPLATE, is_model, locate
+from model_fixtures.options import OPTIONS_OF, AnthropicOptions, Options, OwnOptions
+from model_fixtures.paths import expanded
+from model_fixtures.spec import ModelSpec, Provider
+
+_Table = Mapping[str, object]
+_ALL_KEYS = {key for kind in OPTIONS_OF.values() for key in kind.model_fields}
+_MOST_TOKENS = 10_000_000
+
+
+def resolve(
+    name: str,
+    *,
+    tables: Mapping[str, _Table],
+    url: str | None,
+    options: Mapping[str, object],
+    max_tokens: int | None,
+    default_max_tokens: int,
+    base: Path,
+) -> ModelSpec:
+    """Flags (`url`, `options`, `max_tokens`) win over tables, whose paths start at `base`."""
+    name = name.strip()
+    if not name:
+        raise SetupError("The model's name is empty. Give one, such as --model smollm2-360m.")
+    if "://" in name:
+        raise SetupError(
+            f"{public_url(name)} is a URL, not a model. Write --model NAME --model-url URL."
+        )
+    if "id" in options:
+        raise SetupError("The id is not an option. Name the model with --model.")
+    target, table = _follow(name, tables, base)
+    is_own = "client" in table or "client" in options
+    flags = from_flags(options, {*TABLE_KEYS, *(OwnOptions.model_fields if is_own else _ALL_KEYS)})
+    values = merged(table, _anchored(flags, Path.cwd()))
+    table_url, table_tokens = values.pop("url", None), values.pop("max_tokens", None)
+    address = _url(table_url if url is None else url, name)
+    asked_tokens = _max_tokens(table_tokens if max_tokens is None else max_tokens, name)
+
+    arguments: dict[str, object] = {}
+    if is_own:
+        provider, model_id = Provider.OWN, target
+        arguments = {k: values.pop(k) for k in list(values) if k not in OwnOptions.model_fields}
+        arguments |= {"url": address} if address else {}
+    else:
+        # A table with no id lends options to a model. It is no name to suggest for itself.
+        others = [other for other in tables if other != target]
+        provider, model_id = locate(target, has_url=bool(address), configured=others)
+        if provider is Provider.HF and address:
+            provider = Provider.OPENAI
+            if model_id in WITHOUT_CHAT_TEMPLATE:
+                values.setdefault("api", "completions")
+        elif provider is Provider.HF:
+            model_id = _local_id(model_id, base if target != name else Path.cwd())
+        check_keys(values, OPTIONS_OF[provider].model_fields, f"for the {provider} model {name!r}")
+    checked = validated(OPTIONS_OF[provider], values, name)
+    return ModelSpec(
+        name=name,
+        provider=provider,
+        id=model_id,
+        max_tokens=_token_limit(model_id, checked, asked_tokens, default_max_tokens),
+        options=checked,
+        url=address,
+        max_tokens_is_default=asked_tokens is None,
+        arguments=arguments,
+    )
+
+
+def check_table(name: str, table: _Table) -> None:
+    """Refuse keys that no model takes. Those of an own client are checked when it is used."""
+    # An id that is no model's is another table's name, and that may hold an own client.
+    builds_on_table = "id" in table and "url" not in table and not is_model(str(table["id"]))
+    if "client" not in table and not builds_on_table:
+        check_keys(table, _ALL_KEYS, f"in [models.{name}]")
+
+
+def _follow(name: str, tables: Mapping[str, _Table], base: Path) -> tuple[str, dict[str, object]]:
+    """The model that a name leads to, through any tables, and the options met on the way."""
+    values: dict[str, object] = {}
+    seen = [name]
+    while name in tables:
+        table = _anchored(tables[name], base)
+        target = table.pop("id", name)
+        values = merged(table, values)
+        if not isinstance(target, str) or not target.strip():
+            raise SetupError(f'id in [models.{name}] must name a model, as in "openai:gpt-6-luna".')
+        if target == name:
+            break
+        if target in seen:
+            circle = " -> ".join([*seen, target])
+            raise SetupError(f"The ids of the models {circle} go in a circle. Give one a real id.")
+        seen.append(name := target)
+    return name, values
+
+
+def _anchored(table: _Table, base: Path) -> dict[str, object]:
+    """The table with its paths made absolute."""
+    values = dict(table)
+    if isinstance(bundle := values.get("ca_bundle"), str):
+        values["ca_bundle"] = str(base.absolute() / expanded(bundle))
+    if "client" in values:
+        source, _, class_name = str(values["client"]).rpartition(":")
+        if not source or not class_name.isidentifier():
+            raise SetupError(
+                f"The client {values['client']!r} must be written path/to/file.py:ClassName "
+                "or package.module:ClassName."
+            )
+        if source.endswith(".py"):
+            values["client"] = f"{base.absolute() / expanded(source)}:{class_name}"
+    return values
+
+
+def _local_id(model_id: str, base: Path) -> str:
+    """A folder keeps its spelling where it can, since a baseline shows it on other machines."""
+    if model_id.startswith("~"):
+        return str(expanded(model_id))
+    if model_id.startswith(".") and base.resolve() != Path.cwd():
+        return str((base / model_id).resolve())
+    return model_id
+
+
+def _url(url: object, name: str) -> str | None:
+    return None if url is None else check_url(str(url), f"The URL of {name!r}")
+
+
+def _max_tokens(value: object, name: str) -> int | None:
+    if value is None:
+        return None
+    if not str(value).isdecimal() or not 1 <= int(str(value)) <= _MOST_TOKENS:
+        raise SetupError(
+            f"max_tokens of {name!r} must be a whole number from 1 to {_MOST_TOKENS:,}, "
+            f"not {value!r}."
+        )
+    return int(str(value))
+
+
+def _token_limit(model_id: str, options: Options, asked: int | None, default: int) -> int:
+    if isinstance(options, OwnOptions):
+        return min(asked or default, options.context_window or _MOST_TOKENS)
+    thinking = options.thinking if isinstance(options, AnthropicOptions) else None
+    budget = thinking if isinstance(thinking, int) else 0
+    if reasons(model_id, options):
+        default = max(default + budget, REASONING_TOKENS)
+    known = limits_of(model_id)
+    bounds = (asked or default, known.output, options.context_window or known.window)
+    limit = min(bound for bound in bounds if bound)
+    if budget >= limit:
+        raise SetupError(
+            f"A thinking budget of {budget} tokens leaves no room in a reply of {limit}. "
+            "Lower the option thinking, or raise --max-tokens."
+        )
+    return limit

@@ -1,0 +1,74 @@
+"""A model, as resolved from its name and options."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from pydantic import JsonValue
+from pydantic_core import to_jsonable_python
+
+from model_fixtures._traits import temperature_for
+from model_fixtures.credentials import without_secrets
+from model_fixtures.options import HostedOptions, Options, OwnOptions
+
+# These change how a reply travels, or what it costs, and not what it says.
+_NOT_SHAPING = {
+    *Options.model_fields.keys() - {"context_window"},
+    *("api_key_env", "headers", "headers_env", "ca_bundle", "stream", "max_tokens_field"),
+    *("device", "batch_size", "trust_remote_code", "client", "simulated"),
+}
+
+
+class Provider(StrEnum):
+    OPENAI = "openai"
+    ANTHROPIC = "anthropic"
+    GEMINI = "gemini"
+    HF = "hf"
+    OWN = "own"
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    name: str
+    """As the user asked for it."""
+    provider: Provider
+    id: str
+    max_tokens: int
+    options: Options
+    url: str | None = field(default=None, repr=False)
+    max_tokens_is_default: bool = True
+    """Only a limit that the user did not set may be lowered to please a server."""
+    arguments: Mapping[str, object] = field(default_factory=dict, repr=False)
+    """For the class of an own client."""
+
+    @property
+    def ref(self) -> str:
+        return f"{self.provider}:{self.id}"
+
+    @property
+    def simulated(self) -> bool:
+        return isinstance(self.options, OwnOptions) and self.options.simulated
+
+    @property
+    def hosted(self) -> bool:
+        return self.provider is not Provider.HF
+
+    @property
+    def timeout(self) -> float | None:
+        """Seconds for one attempt. By default, time for the longest reply at 20 tokens a second."""
+        if not self.hosted:
+            return None
+        return self.options.timeout or max(600, self.max_tokens / 20)
+
+    def shaping(self) -> dict[str, JsonValue]:
+        """The settings that shape a reply. Defaults are left out, so a new option changes none."""
+        settings = self.options.model_dump(exclude=_NOT_SHAPING, exclude_defaults=True)
+        settings["max_tokens"] = self.max_tokens
+        if isinstance(self.options, HostedOptions):
+            settings["temperature"] = temperature_for(self.id, self.options)
+        elif isinstance(self.options, OwnOptions):
+            settings["client"] = self.options.client.rpartition(":")[2]
+            settings |= {k: v for k, v in self.arguments.items() if "://" not in str(v)}
+        else:
+            settings["temperature"] = float(getattr(self.options, "temperature", 0))
+        return without_secrets(to_jsonable_python(dict(sorted(settings.items())), fallback=str))

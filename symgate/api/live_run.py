@@ -1,0 +1,141 @@
+"""A run while it goes: its engine, and the summary that it starts and ends with."""
+
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+
+from model_fixtures import Prompt
+from model_fixtures.errors import SetupError
+from symgate.engine.engine import CONCURRENCY_A_WORKER, Engine
+from symgate.engine.launch import Launch
+from symgate.engine.progress import Progress
+from symgate.engine.transport import Answer, Halted
+from symgate.gate.tests import GateTest, Scope
+from symgate.report.opening import cost_line
+from symgate.report.summarise import result, summarise
+from symgate.store.ending import NOTHING_ASKED, Ending, Halt, Reason
+from symgate.store.folders import cannot_write, list_runs
+from symgate.store.run import StoredRun
+from symgate.store.summary import Result, read_summary, write_summary
+from symgate.text import counted
+
+_UNFINISHED = Halt(Reason.CRASH, "The run has not finished: it is still going, or was killed.")
+
+
+class LiveRun:
+    def __init__(self, launch: Launch, workers: int = 1) -> None:
+        """Makes the run's folder, and asks nothing until `start`."""
+        self.launch, earlier = launch, launch.earlier
+        self._recorded_halt = earlier.ending.halt if earlier and launch.plan.replays else None
+        with ExitStack() as cleanup:
+            self._engine = Engine(launch, cleanup, workers)
+            self.run, self._scheduler = self._engine.run, self._engine.scheduler
+            self.estimator = self._engine.estimator
+            write_summary(
+                launch.folder, summarise(self.run, Ending(broken=_UNFINISHED, finished=False))
+            )
+            try:
+                self.add(launch.plan.tests())
+            except Halted as halted:
+                raise cannot_write(launch.folder, halted) from None
+            self._cleanup = cleanup.pop_all()
+
+    @property
+    def halt(self) -> Halt | None:
+        """Why it stopped asking; in a replay, why the run that is replayed did."""
+        return self._recorded_halt or self._scheduler.halt
+
+    @property
+    def has_asked(self) -> bool:
+        """Whether this process has had a reply from the model."""
+        return self._scheduler.failures.replies > 0
+
+    def cost_line(self) -> str:
+        return cost_line(self.launch, self.estimator, self._scheduler.agenda.unopened())
+
+    def add(self, tests: Sequence[GateTest]) -> None:
+        self._engine.call(self._scheduler.add(tests))
+
+    def start(self, *, looks_ahead: bool = True, most_failures: int | None = None) -> None:
+        ahead = looks_ahead or self.launch.plan.settings.batch
+        self._engine.call(self._scheduler.start(looks_ahead=ahead, most_failures=most_failures))
+
+    def result(self, scope: Scope) -> tuple[Result, Halt | None]:
+        """Waits until the test is decided, or until the run halts."""
+
+        async def worded() -> Result:
+            verdict = await self._scheduler.verdict(scope)
+            return result(verdict, self._scheduler.gradebook.outcomes, self.run)
+
+        found, halt = self._engine.call(worded()), self._scheduler.halt
+        return found, None if halt == NOTHING_ASKED else halt
+
+    def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Answer]:
+        return self._engine.call(self._scheduler.ask(prompts, repeat))
+
+    def progress(self) -> Progress:
+        return self._engine.call(self._scheduler.progress())
+
+    def stop(self, halt: Halt) -> None:
+        self._engine.call(self._scheduler.stop(halt))
+
+    def finish(self, ending: Ending, requests_left: int = 0) -> StoredRun:
+        """Stop asking, and write the summary. `requests_left` is for a search, whose plan grows."""
+        run, halt, early = self.run, self.halt, self.progress().warnings
+        self._engine.close()
+        with self._cleanup:
+            if halt and halt.reason is Reason.CAP and not run.plan.replays:
+                run.record = run.record.replace(caps_to_finish=self._caps_to_finish(requests_left))
+            try:
+                self._engine.save_facts(asked=self.has_asked)
+            except sqlite3.Error:
+                run.store.sql.rollback()
+            warnings = [*ending.warnings, *early, *self._cache_warning()]
+            ending = replace(ending, halt=halt, warnings=warnings)
+            run.summary = summarise(run, ending)
+            try:
+                write_summary(run.folder, run.summary)
+            except SetupError as error:
+                cause = halt if halt and halt.reason else Halt(Reason.CRASH, str(error))
+                run.summary = summarise(run, replace(ending, broken=ending.broken or cause))
+        return run
+
+    def left_out(self, selected: Collection[str]) -> Iterator[str]:
+        """A warning, if the earlier run had tests that this one lacks."""
+        earlier = self.launch.earlier.plan.test_names if self.launch.earlier else ()
+        if lacking := [name for name in earlier if name not in selected]:
+            yield (
+                f"This leaves out {counted(len(lacking), 'test')} of the earlier run, such as "
+                f"{lacking[0]}. Run it with pytest, and give the paths that the run was given."
+            )
+
+    def _caps_to_finish(self, at_least: int) -> dict[str, float]:
+        outcomes, budget = self._scheduler.gradebook.outcomes, self._scheduler.budget
+        missing = {case: n - outcomes.replies({case: n}) for case, n in self.run.plan.sizes.items()}
+        # What other tests will ask is unknown: as much again, say.
+        left = max(at_least, sum(missing.values())) or max(
+            budget.usage.requests, CONCURRENCY_A_WORKER
+        )
+        return budget.caps_to_finish(left, self.estimator.typical(missing).cost_usd or 0)
+
+    def _cache_warning(self) -> Iterator[str]:
+        run, ours = self.run, self.run.store.response_ids()
+        if not ours or run.record.copied_from:
+            return
+        for run_id, folder in reversed(list_runs(self.launch.root).items()):
+            with suppress(SetupError, sqlite3.Error):
+                if run_id >= run.record.id or read_summary(folder).model_id != run.plan.model.id:
+                    continue
+                with StoredRun.open(folder, thorough=False) as other:
+                    theirs = other.store.response_ids()
+                if not (shared := dict(ours).keys() & dict(theirs).keys()):
+                    continue
+                # Some servers draw ids from so few that one in a thousand repeats by chance.
+                if (repeated := len(ours & theirs)) > len(shared) / 100:
+                    yield (
+                        f"{repeated} of {len(ours)} response ids repeat those of run {run_id}. "
+                        "A gateway may be answering from its cache, which would hide drift: "
+                        "turn its cache off for symgate."
+                    )
+                return

@@ -1,1 +1,0 @@
-"""What memorised tuples could cover, against what a machine needs. Pure."""

@@ -1,0 +1,1 @@
+"""Schedules the problems that the tests need, and asks them through a transport."""

@@ -1,0 +1,67 @@
+"""The transport that sends each request by itself, as fast as the server takes them."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
+
+from model_fixtures import ErrorKind, ModelError
+from model_fixtures.client import Client
+from model_fixtures.pacing import Pacer, strikes, wait_before_retry
+from model_fixtures.spec import ModelSpec
+from symgate.engine.transport import Answer, Answers, Request, Transport
+
+_RAMP_SECONDS = (1.5, 0.25)
+"""Until the first doubling, by when even a slow 429 has come, and between the later ones."""
+
+
+class LiveTransport(Transport):
+    def __init__(self, client: Client, spec: ModelSpec, pacer: Pacer) -> None:
+        self._client, self._spec, self._pacer = client, spec, pacer
+        self._next_ramp: float | None = None
+
+    def delay(self) -> float:
+        now = _now()
+        if self._next_ramp is None:
+            self._next_ramp = now + _RAMP_SECONDS[0]
+        elif now >= self._next_ramp:
+            self._next_ramp = now + _RAMP_SECONDS[1] if self._pacer.ramp_up() else inf
+        return self._next_ramp - now if self._pacer.full else self._pacer.delay(now)
+
+    def send(self, requests: Sequence[Request]) -> Answers:
+        (request,) = requests
+        return self._attempt(request, self._pacer.take(_now()))
+
+    def retry_delay(self, request: Request, error: ModelError) -> float | None:
+        request.strikes += strikes(error)
+        if request.strikes >= self._spec.options.attempts:
+            return None
+        return wait_before_retry(error, request.failures, self._spec.options.backoff)
+
+    def pause(self, seconds: float) -> None:
+        self._pacer.pause(_now() + seconds)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _attempt(self, request: Request, slot: int) -> Answers:
+        began = _now()
+        answer: Answer
+        try:
+            async with asyncio.timeout(self._spec.timeout):
+                reply = await self._client.ask(request.prompt)
+            answer = replace(reply, seconds=_now() - began)
+        except TimeoutError:
+            answer = ModelError(
+                ErrorKind.TIMEOUT,
+                f"No reply in {self._spec.timeout:g} s. A slow model needs "
+                "--model-option timeout=SECONDS.",
+            )
+        except ModelError as error:
+            answer = error
+        self._pacer.release(slot, answer.kind if isinstance(answer, ModelError) else None)
+        yield request, answer
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

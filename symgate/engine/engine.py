@@ -1,0 +1,141 @@
+"""The one engine of a run. It owns the folder, the store and the client, and runs the scheduler in
+a thread of its own."""
+
+import asyncio
+import sqlite3
+import threading
+from collections.abc import Coroutine
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TypeVar, cast
+
+from model_fixtures.client import BatchClient
+from model_fixtures.connect import connect
+from model_fixtures.errors import SetupError
+from model_fixtures.pacing import Pacer
+from model_fixtures.redaction import redactor
+from model_fixtures.spec import ModelSpec, Provider
+from symgate.engine._batch import BatchTransport
+from symgate.engine._budget import Budget, most_output_tokens
+from symgate.engine._live import LiveTransport
+from symgate.engine.launch import Launch
+from symgate.engine.scheduler import Scheduler
+from symgate.engine.transport import Halted, ReplayTransport, Scrubber, Transport
+from symgate.plan.estimate import Estimator
+from symgate.store.batches import BatchStore
+from symgate.store.ending import INTERRUPTED
+from symgate.store.folders import cannot_write, claim
+from symgate.store.run import StoredRun
+from symgate.store.training import Training, read_record
+
+T = TypeVar("T")
+
+CONCURRENCY_A_WORKER = 16
+_CLOSE_SECONDS = 5
+
+
+class Engine:
+    def __init__(self, launch: Launch, cleanup: ExitStack, workers: int = 1) -> None:
+        """Asks nothing until its scheduler starts. `cleanup` unlocks and closes the run."""
+        plan, spec, self._spec = launch.plan, launch.spec, launch.spec
+        self.estimator = Estimator.of(plan, launch.suite, spec)
+        self._client = connect(spec) if spec else None
+        new_id = None if launch.in_place else launch.record.id
+        cleanup.enter_context(claim(launch.root, launch.folder, new_id))
+        try:
+            self.run = _open_run(launch, cleanup)
+            self.save_facts(asked=False)
+        except (sqlite3.Error, OSError) as error:
+            raise cannot_write(launch.folder, error) from None
+        self.scheduler = self._scheduler(launch, workers)
+        self._loop, self._lock, self._closed = asyncio.new_event_loop(), threading.Lock(), False
+        self._loop.set_exception_handler(lambda *_: None)  # For a client's stray tasks.
+        self._thread = threading.Thread(target=self._loop.run_forever, name="symgate", daemon=True)
+        self._thread.start()
+        cleanup.callback(self.close)
+
+    def call(self, work: Coroutine[None, None, T]) -> T:
+        """From any other thread: wait for work that uses the scheduler or the store."""
+
+        async def guarded() -> T:
+            try:
+                return await work
+            except Exception as error:
+                raise Halted(self.scheduler.crash(error)) from error
+
+        with self._lock:
+            if self._closed:
+                work.close()
+                raise Halted(INTERRUPTED)
+            done = asyncio.run_coroutine_threadsafe(guarded(), self._loop)
+        return done.result()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            self._closed = True
+        # A client that fails to close must not cost the run its summary.
+        for step in (self.scheduler.close, self._loop.shutdown_default_executor):
+            with suppress(Exception):
+                asyncio.run_coroutine_threadsafe(step(), self._loop).result(_CLOSE_SECONDS)
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def save_facts(self, *, asked: bool) -> None:
+        """What the client has learnt. On a resume that is nothing, until it has asked."""
+        record = self.run.record
+        if self._client and self._spec and (asked or not record.sent):
+            facts = self._client.facts
+            self.run.record = record.replace(
+                sent=dict(facts.sent),
+                parameters=self._spec.options.parameters or facts.parameters or record.parameters,
+                retires=facts.retires or record.retires,
+                training=_training(self._spec),
+            )
+        self.run.save()
+
+    def _scheduler(self, launch: Launch, workers: int) -> Scheduler:
+        spec, client = launch.spec, self._client
+        store, settings = self.run.store, launch.plan.settings
+        if spec is None or client is None:
+            budget = Budget(store.usage(), settings, None, 0, 0)
+            return Scheduler(launch.suite, store, ReplayTransport(), budget, Scrubber())
+        typical, scrub = self.estimator.typical(launch.plan.sizes), Scrubber(redactor(spec))
+        most_output = most_output_tokens(spec.max_tokens, client.facts.sent)
+        typical_usd = (typical.cost_usd or 0) / (typical.requests or 1)
+        budget = Budget(store.usage(), settings, self.estimator.price, most_output, typical_usd)
+        for bill in store.bills() if settings.max_cost is not None else ():
+            budget.learn(*bill)
+        transport: Transport
+        if settings.batch:
+            transport = BatchTransport(cast(BatchClient, client), spec, BatchStore(store), scrub)
+        else:
+            batches = client.facts.wants_at_once
+            pacer = Pacer(
+                settings.concurrency or batches or CONCURRENCY_A_WORKER * workers,
+                gentle=batches is None,
+                per_minute=spec.options.requests_per_minute or settings.requests_per_minute,
+            )
+            transport = LiveTransport(client, spec, pacer)
+        return Scheduler(launch.suite, store, transport, budget, scrub)
+
+
+def _open_run(launch: Launch, cleanup: ExitStack) -> StoredRun:
+    if launch.in_place:
+        run = cleanup.enter_context(StoredRun.open(launch.folder, writes=True, thorough=False))
+        run.plan, run.record = launch.plan, launch.record
+        return run
+    run = cleanup.enter_context(StoredRun.create(launch.folder, launch.plan, launch.record))
+    if launch.earlier is not None:
+        with StoredRun.open(launch.earlier.folder, thorough=False) as earlier:
+            run.store.absorb(earlier.store)
+    return run
+
+
+def _training(spec: ModelSpec) -> Training | None:
+    # It only annotates reports, so a record that cannot be read is no reason to stop a run.
+    with suppress(SetupError):
+        return read_record(Path(spec.id)) if spec.provider is Provider.HF else None
+    return None

@@ -1,0 +1,102 @@
+"""A run that is about to start: its plan, its folder, and the earlier run that it goes on from."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from model_fixtures.errors import SetupError
+from model_fixtures.spec import ModelSpec
+from symgate.files import short
+from symgate.gate.tests import Scope
+from symgate.plan.compare import Aspect, checked, differences
+from symgate.plan.config import find_root, read_flags
+from symgate.plan.make import make_plan, with_tests
+from symgate.plan.plan import Plan, Purpose
+from symgate.plan.settings import LATEST, Flags
+from symgate.store.folders import find_run, holds_run, occupied, runs_folder
+from symgate.store.run import RunRecord, StoredRun
+from symgate.tasks.suite import Suite
+
+_SAME_REPLIES = Aspect.MODEL | Aspect.SEED | Aspect.PROFILE | Aspect.PROBLEMS
+
+
+@dataclass(frozen=True)
+class Launch:
+    plan: Plan
+    suite: Suite
+    spec: ModelSpec | None
+    """How to reach the model. A replay needs no way."""
+    record: RunRecord
+    root: Path
+    folder: Path
+    earlier: StoredRun | None
+    """The run that is resumed or replayed. A replay is a copy, unless --run-dir names this."""
+
+    @property
+    def in_place(self) -> bool:
+        return self.earlier is not None and self.earlier.record.id == self.record.id
+
+    def selecting(self, scopes: Sequence[Scope], test_names: Iterable[str]) -> "Launch":
+        # A run's record must not turn green by leaving out the tests that were not.
+        if self.in_place and (dropped := [s for s in self.plan.scopes if s not in scopes]):
+            raise SetupError(
+                f"Run {self.record.id} also has {dropped[0]}, and is finished only as a whole. "
+                "Leave out -m and -k, or judge a part of it as a new run with --replay."
+            )
+        return replace(self, plan=checked(with_tests(self.plan, self.suite, scopes, test_names)))
+
+
+def prepare(
+    given: Flags | Mapping[str, object],
+    start: Path,
+    command: Sequence[str] = ("symgate", "run"),
+    arguments: Sequence[str] = (),
+    purpose: Purpose = Purpose.GATE,
+) -> Launch:
+    """Writes nothing. `command` and `arguments` are what it would take to resume the run."""
+    flags = given if isinstance(given, Flags) else read_flags(given, start)
+    root, record = find_root(start), RunRecord(command=tuple(command), arguments=tuple(arguments))
+    earlier = _earlier_run(flags, root, purpose)
+    plan, suite, spec = make_plan(flags, start, purpose, earlier.plan if earlier else None)
+    named = flags.run_dir if earlier else plan.settings.run_dir
+    folder = earlier.folder if earlier and not plan.replays else named
+    folder = folder or runs_folder(root) / record.id
+    if earlier:
+        _check_unchanged(earlier, plan)
+        own = record.model_dump(include={"command", "arguments", "caps_to_finish"})
+        if earlier.folder.resolve() != folder.resolve():
+            paid_by = earlier.record.copied_from or [earlier.record.id]
+            own |= {"id": record.id, "started": record.started, "copied_from": paid_by}
+        record = earlier.record.replace(**own)
+    launch = Launch(plan, suite, spec, record, root, folder, earlier)
+    if holds_run(folder) and not launch.in_place:
+        raise occupied(folder)
+    return launch
+
+
+def _earlier_run(flags: Flags, root: Path, purpose: Purpose) -> StoredRun | None:
+    resumes, named = flags.resume is not None, flags.run_dir
+    if (name := flags.resume if resumes else flags.replay) is None:
+        return None
+    if name == LATEST and named and (resumes or holds_run(named)):
+        name = str(named)
+    folder = find_run(root, name)
+    if resumes and named and named.resolve() != folder.resolve():
+        raise SetupError(f"A resume continues in {short(folder)}. Leave out --run-dir.")
+    with StoredRun.open(folder) as run:
+        if run.plan.purpose is not purpose:
+            raise SetupError(
+                f"Run {run.record.id} is {'a' if purpose is Purpose.GATE else 'no'} search for the "
+                f"breaking point. Name another, or use: {run.resume_command(replay=not resumes)}"
+            )
+        return run
+
+
+def _check_unchanged(earlier: StoredRun, plan: Plan) -> None:
+    aspects = _SAME_REPLIES if plan.replays else _SAME_REPLIES | Aspect.SIZE
+    if found := differences(earlier.plan, plan, aspects):
+        raise SetupError(
+            f"Cannot {'replay' if plan.replays else 'resume'} run {earlier.record.id} of "
+            f"{earlier.plan.model.title} with a change: {'; '.join(found[:4])}. "
+            "Undo the change, name another run, or start a new one."
+        )

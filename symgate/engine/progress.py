@@ -1,0 +1,53 @@
+"""What a run tells while it goes."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from symgate.engine._agenda import Agenda
+from symgate.gate.outcomes import first, widest
+from symgate.gate.tests import Scope
+from symgate.grading.outcome import Outcome
+from symgate.store.database import Usage
+from symgate.text import dollars
+
+_EARLY_REPLIES = range(8, 65)
+_ADVICE = {
+    Outcome.TRUNCATED: "were cut off, and count as misses: try a higher --max-tokens",
+    Outcome.REFUSED: "were refused, and count as misses: try --prompt direct",
+}
+
+
+@dataclass(frozen=True)
+class Progress:
+    line: str = ""
+    warnings: tuple[str, ...] = ()
+
+
+class EarlyWarning:
+    """Speaks up once, while stopping the run would still save most of its cost."""
+
+    def __init__(self) -> None:
+        self.warnings: tuple[str, ...] = ()
+        self._counts: Counter[Outcome] = Counter()
+
+    def see(self, outcome: Outcome) -> None:
+        self._counts[outcome] += outcome is not Outcome.ERROR
+        count, total = self._counts[outcome], self._counts.total()
+        mostly = outcome in _ADVICE and total in _EARLY_REPLIES and count * 2 > total
+        if mostly and not self.warnings:
+            self.warnings = (f"{count} of the first {total} replies {_ADVICE[outcome]}.",)
+
+
+def progress_line(scope: Scope | None, agenda: Agenda, usage: Usage, note: str) -> str:
+    """The test that is waited for, then the run as a whole."""
+    parts, outcomes = [], agenda.outcomes
+    if scope:
+        sample = agenda.needs[scope]
+        asked = sum((outcomes[case].asked & first(n)).bit_count() for case, n in sample.items())
+        correct = outcomes.count(Outcome.CORRECT, sample)
+        parts.append(f"{scope} {asked}/{sum(sample.values())}, {correct} correct")
+    done = sum(found.asked.bit_count() for found in outcomes.values())
+    left = sum(outcomes[c].unasked(n).bit_count() for c, n in widest(agenda.needs.values()).items())
+    parts.append(f"run {done}/{done + left}" if left else f"{usage.requests} requests")
+    parts += [dollars(usage.cost_usd) if usage.cost_usd else "", note]
+    return " | ".join(filter(None, parts))

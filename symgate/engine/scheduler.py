@@ -1,0 +1,252 @@
+"""Asks what the tests need, within the caps, until each has its verdict or the run halts.
+
+All of it runs on one event loop, whose clock is the only one that it reads. Each event ends in
+`_pump`, which sends what may be sent and commits: so a reservation is stored before its request
+leaves.
+"""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from math import inf
+
+from model_fixtures import ErrorKind, ModelError, Prompt
+from symgate.engine._agenda import Agenda
+from symgate.engine._budget import Budget
+from symgate.engine._failures import PROBLEMS_IN_A_ROW
+from symgate.engine._gradebook import Gradebook
+from symgate.engine._requests import OpenRequests
+from symgate.engine.progress import EarlyWarning, Progress, progress_line
+from symgate.engine.transport import Answer, Answers, Halted, Request, Scrubber, Transport
+from symgate.gate.tests import GateTest, Scope
+from symgate.gate.verdict import Status, Verdict, judge
+from symgate.store.database import Store, reply_key
+from symgate.store.ending import INTERRUPTED, STOPPED, Halt, Reason
+from symgate.tasks.suite import Suite
+from symgate.tasks.task import Case
+from symgate.text import one_line, storable
+
+_GRACE_SECONDS = 5
+"""How long a halted run waits for replies that are in flight, and so paid for."""
+
+
+class Scheduler:
+    def __init__(
+        self, suite: Suite, store: Store, transport: Transport, budget: Budget, scrub: Scrubber
+    ) -> None:
+        self.halt, self.budget = transport.halt, budget
+        self.gradebook = Gradebook(suite, store, keeps_errors=self.halt is not None)
+        self.agenda = Agenda(self.gradebook.outcomes)
+        self._store, self._transport, self._scrub = store, transport, scrub
+        self._requests = OpenRequests(transport, store, budget, scrub)
+        self.failures, self._early = self._requests.failures, EarlyWarning()
+        self._in_flight: set[asyncio.Task[None]] = set()
+        self._waiting: dict[Scope, asyncio.Event] = {}
+        self._asking: set[asyncio.Future[Answer]] = set()
+        self._timer: asyncio.TimerHandle | None = None
+        self._looks_ahead, self._failures_left = False, inf
+        self._ended = self._store_failed = False
+
+    async def add(self, tests: Iterable[GateTest]) -> None:
+        """Take on these tests, starting from what the store already has."""
+        for test in tests:
+            for case, size in test.sizes.items():
+                self.gradebook.load(case, size)
+                if self.gradebook.outcomes[case].asked:
+                    self.failures.answered.add(case)
+            self.agenda.add(test)
+        self._store.commit()
+
+    async def start(self, *, looks_ahead: bool = True, most_failures: int | None = None) -> None:
+        """Unless it looks ahead, it asks only for the tests whose verdict is waited for."""
+        self._looks_ahead, self._failures_left = looks_ahead, most_failures or inf
+        if recovered := self._transport.recover():
+            self._requests.by_key |= {request.key: request for request in recovered}
+            self.budget.reopen(sum(request.held_usd for request in recovered))
+            self._send(recovered)
+        self._pump()
+
+    async def verdict(self, scope: Scope) -> Verdict:
+        """Waits until the test is decided, or until the run has stopped asking."""
+        if scope in self.agenda.needs and not self._ended:
+            decided = self._waiting.setdefault(scope, asyncio.Event())
+            self._pump()
+            await decided.wait()
+        verdict = judge(self.agenda.tests[scope], self.gradebook.outcomes)
+        # By the time a worker's report arrives, waves more could have left.
+        self._failures_left -= verdict.status is Status.FAILED
+        if self._failures_left <= 0:
+            await self.stop(STOPPED)
+        return verdict
+
+    async def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Answer]:
+        def receive(future: asyncio.Future[Answer], answer: Answer) -> None:
+            if future in self._asking:
+                self._asking.remove(future)
+                future.set_result(answer)
+
+        futures = [asyncio.Future[Answer]() for _ in prompts]
+        self._asking.update(futures)
+        for prompt, future in zip(prompts, futures, strict=True):
+            prompt = Prompt(storable(prompt.user), storable(prompt.system))
+            request = Request(reply_key(prompt, repeat), prompt, repeat)
+            self._request(request, partial(receive, future))
+        self._pump()
+        return [await future for future in futures]
+
+    async def progress(self) -> Progress:
+        line = ""
+        if not self.halt and (self.agenda.needs or self._asking):
+            scope = next(iter(self._waiting or self.agenda.needs), None)
+            retrying = len(self._requests.by_key) - len(self._requests.ready) - len(self._in_flight)
+            note = self._transport.progress or f"{retrying} waiting to retry" * (retrying > 0)
+            line = progress_line(scope, self.agenda, self.budget.usage, note)
+        return Progress(line, self._early.warnings)
+
+    async def stop(self, halt: Halt) -> None:
+        self._halt(halt)
+        self._pump()
+
+    async def close(self) -> None:
+        """Drop what is in flight, and let all that waits go."""
+        self._halt(INTERRUPTED, grace=0)
+        await asyncio.gather(*self._in_flight, return_exceptions=True)
+        await self._transport.close()
+
+    def crash(self, error: BaseException) -> Halt:
+        if isinstance(error, sqlite3.Error):
+            self._store_failed = True
+            cause = f"The run could not be stored: {error}. Free some disk space"
+        else:
+            cause = f"symgate failed: {one_line(self._scrub.text(repr(error)), 300)}"
+        return self._halt(Halt(Reason.CRASH, f"{cause}. What was stored so far is kept."), grace=0)
+
+    def _halt(self, halt: Halt, grace: float = _GRACE_SECONDS) -> Halt:
+        self.halt = self.halt or halt
+        if grace:
+            asyncio.get_running_loop().call_later(grace, self._end, self.halt)
+        else:
+            self._end(self.halt)
+        return self.halt
+
+    def _end(self, halt: Halt) -> None:
+        self._ended = True
+        for task in self._in_flight:
+            task.cancel()
+        while self._asking:
+            self._asking.pop().set_result(Halted(halt))
+        while self._waiting:
+            self._waiting.popitem()[1].set()
+
+    def _pump(self) -> None:
+        try:
+            self._launch()
+            self._commit()
+        except Exception as error:
+            self.crash(error)
+        if self.halt and (self._ended or not self._in_flight):
+            self._end(self.halt)
+
+    def _commit(self) -> None:
+        # SQLite rolled back what it could not write, and the usage must not get ahead of the rest.
+        if not self._store_failed:
+            self._store.save_usage(self.budget.usage)
+            self._store.commit()
+
+    def _launch(self) -> None:
+        if not (self.halt or self._in_flight) and self._is_stuck():
+            self._halt(Halt(Reason.OUTAGE, f"No request is getting a reply. {self.failures.last}"))
+        while not (self.halt or (self._in_flight and self.failures.suspects_setup)):
+            if delay := self._transport.delay():
+                if self._timer is not None:
+                    self._timer.cancel()
+                if delay < inf:
+                    self._timer = asyncio.get_running_loop().call_later(delay, self._pump)
+                return
+            requests: list[Request] = []
+            while len(requests) < self._transport.capacity and self._may_send_next(requests):
+                requests.append(request := self._requests.ready.popleft())
+                request.held_usd = self.budget.reserve(request.prompt)
+            if not requests:
+                return
+            self._send(requests)
+
+    def _is_stuck(self) -> bool:
+        """With nothing in flight: whether the failures so far leave nothing worth trying."""
+        if self.failures.blames_setup or not self.failures.last:
+            return self.failures.blames_setup
+        return not (self._requests.by_key or self._has_ready()) and bool(self._undecided())
+
+    def _may_send_next(self, beside: Sequence[Request]) -> bool:
+        if not self._has_ready():
+            return False
+        prompt = self._requests.ready[0].prompt
+        if self._in_flight and self.budget.needs_bill_first(prompt):
+            return False
+        # Attempts in flight mostly cost less than they hold, so a cap binds only once idle.
+        if (cap := self.budget.cap_in_the_way(prompt)) and not (self._in_flight or beside):
+            self._halt(Halt(Reason.CAP, f"{cap}. Resume under a higher cap to finish."))
+        return cap is None
+
+    def _undecided(self) -> list[Scope]:
+        return [scope for scope in self.agenda.needs if self._looks_ahead or scope in self._waiting]
+
+    def _has_ready(self) -> bool:
+        """Opens problems until one needs a request."""
+        while not self._requests.ready:
+            found = self.agenda.take(self._undecided(), self.failures.defers, self.budget.affords())
+            if found is None:
+                return False
+            case, number = found
+            prompt = self.gradebook.suite.prompt(case, number)
+            request = Request(reply_key(prompt, 0), prompt, 0, case)
+            record = partial(self._record, case, number, request.key)
+            if self.failures.gives_up(case):
+                cause = f"{PROBLEMS_IN_A_ROW} problems of this case in a row got no reply."
+                record(ModelError(ErrorKind.REJECTED, f"Not asked: {cause}"))
+            else:
+                self._request(request, record)
+        return True
+
+    def _request(self, request: Request, receiver: Callable[[Answer], None]) -> None:
+        if (stored := self._store.reply(request.key)) is not None:
+            receiver(stored)
+        else:
+            self._requests.add(request, receiver)
+
+    def _record(self, case: Case, number: int, key: str, answer: Answer) -> None:
+        self._early.see(self.gradebook.record(case, number, key, answer))
+        for scope in self.agenda.advance(case):
+            if scope in self._waiting:
+                self._waiting.pop(scope).set()
+
+    def _send(self, requests: Sequence[Request]) -> None:
+        def landed(task: asyncio.Task[None]) -> None:
+            self._in_flight.discard(task)
+            if not task.cancelled():
+                self._pump()
+
+        task = asyncio.create_task(self._receive(self._transport.send(requests), len(requests)))
+        self._in_flight.add(task)
+        task.add_done_callback(landed)
+
+    async def _receive(self, answers: Answers, count: int) -> None:
+        try:
+            async for request, answer in answers:
+                if isinstance(step := self._requests.settle(request, answer), Halt):
+                    self._halt(step)
+                elif step:
+                    asyncio.get_running_loop().call_later(step, self._retry, request)
+                elif step is not None:
+                    self._requests.retry(request)
+                if count > 1:
+                    self._commit()
+        except Halted as halted:
+            self._halt(halted.halt)
+        except Exception as error:
+            self.crash(error)
+
+    def _retry(self, request: Request) -> None:
+        self._requests.retry(request)
+        self._pump()

@@ -1,0 +1,83 @@
+"""Reading the user's files, and writing ours so that a failure loses nothing."""
+
+import logging
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import StringIO
+from pathlib import Path
+
+from model_fixtures.errors import SetupError
+from symgate.text import one_line
+
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # We refuse what it warns of.
+
+
+def read_text(file: Path, what: str, most_bytes: int) -> str:
+    """UTF-8, or UTF-16 or Windows-1252 as Windows saves them; any line endings."""
+    from bs4 import UnicodeDammit
+
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(most_bytes + 1)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot read the {what} {file}: {error.strerror}. Check the path."
+        ) from None
+    if len(data) > most_bytes:
+        raise SetupError(
+            f"{file} is over {most_bytes // 10**6} MB, too large for a {what}. Check the path."
+        )
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    if decoded.unicode_markup and decoded.contains_replacement_characters:
+        raise SetupError(f"The {what} {file} is not text in a known encoding. Save it as UTF-8.")
+    return StringIO(decoded.unicode_markup, newline=None).read()
+
+
+def write_text(file: Path, text: str) -> None:
+    """Replace the file in one step, so that a full disk leaves the old one whole."""
+    target = file.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        if file.exists() and not file.is_file():  # Such as /dev/stdout, which must not be replaced.
+            file.write_text(text, encoding="utf-8")
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_text(text, encoding="utf-8", newline="")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot write {file}: {error.strerror}. Free some space, or choose another path."
+        ) from None
+
+
+@contextmanager
+def as_setup_errors() -> Iterator[None]:
+    """For a path that the system refuses outright, as for its length, or a store that breaks."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        fix = "Check the disk, or name another run."
+        raise SetupError(f"A run's store cannot be used: {error}. {fix}") from None
+    except OSError as error:
+        path, fix = (
+            one_line(str(error.filename or "a file"), 200),
+            "Check the path and its permissions.",
+        )
+        raise SetupError(f"Cannot use {path}: {error.strerror or error}. {fix}") from None
+
+
+def short(path: Path) -> str:
+    """A path as the user would type it from here."""
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def bundled(name: str) -> Path:
+    """A folder of the repository's top level, from the wheel or else from the checkout."""
+    package = Path(__file__).parent
+    return packed if (packed := package / "_bundled" / name).is_dir() else package.parent / name

@@ -1,0 +1,81 @@
+"""Chat JSONL: one example a line."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, ValidationError, field_validator
+
+from model_fixtures.errors import SetupError
+from model_fixtures.messages import Prompt
+from symgate.files import read_text, write_text
+
+TRAIN_FILE = "train.jsonl"
+VALIDATION_FILE = "validation.jsonl"
+_MOST_BYTES = 10**9
+_FORM = (
+    '{"messages": [{"role": "user", "content": "..."}, {"role": "assistant", "content": "..."}]}'
+)
+
+
+class Message(BaseModel, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Example(BaseModel, frozen=True):
+    messages: tuple[Message, ...]
+    task: str | None = None
+    level: int | None = Field(default=None, ge=1)
+
+    @field_validator("messages")
+    @classmethod
+    def _one_exchange(cls, messages: tuple[Message, ...]) -> tuple[Message, ...]:
+        roles = [message.role for message in messages]
+        if roles not in (["user", "assistant"], ["system", "user", "assistant"]):
+            raise ValueError("the roles must be system (optional), user, assistant")
+        if not all(message.content.strip() for message in messages[-2:]):
+            raise ValueError("the question or the reply is empty")
+        return messages
+
+    @classmethod
+    def of(cls, prompt: Prompt, reply: str, task: str, level: int) -> Self:
+        messages = (
+            Message(role="system", content=prompt.system),
+            Message(role="user", content=prompt.user),
+            Message(role="assistant", content=reply),
+        )
+        return cls(messages=messages, task=task, level=level)
+
+    @property
+    def prompt(self) -> Prompt:
+        *system, user, _ = self.messages
+        return Prompt(user.content, system[0].content if system else "")
+
+    @property
+    def reply(self) -> str:
+        return self.messages[-1].content
+
+
+def write_examples(path: Path, examples: Iterable[Example]) -> None:
+    write_text(path, "".join(f"{example.model_dump_json()}\n" for example in examples))
+
+
+def read_examples(path: Path) -> list[Example]:
+    text = read_text(path, "training file", _MOST_BYTES)
+    examples = []
+    # Not splitlines(), which also splits at separators that JSON allows inside a string.
+    for number, line in enumerate(text.split("\n"), start=1):
+        if not line.strip():
+            continue
+        try:
+            examples.append(Example.model_validate_json(line))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            field = ".".join(map(str, fault["loc"]))
+            cause = fault["msg"].removeprefix("Value error, ")
+            raise SetupError(
+                f"{path}, line {number}: {f'{field}: ' if field else ''}{cause}. "
+                f"Each line must be like {_FORM}."
+            ) from None
+    return examples

@@ -1,0 +1,97 @@
+"""What to ask next in order to find the breaking point, and what to gate on once it is found."""
+
+from collections import Counter
+from collections.abc import Sequence
+from math import log2
+
+from symgate.gate.crossing import Where, crossing
+from symgate.gate.curve_fit import Point, fit, pooled
+from symgate.tasks.suite import checked_problems
+from symgate.tasks.task import Task
+
+_RUNG_REQUESTS = 2
+_SMALLEST_ROUND = 10
+_LARGEST_ROUND = 32
+ENOUGH_TO_STOP = 30
+_SPARE_LEVELS = 3
+_GATE_RATES = (0.9, 0.75, 0.5, 0.3)
+
+
+def next_round(task: Task, points: Sequence[Point], budget_left: int) -> list[tuple[int, int]]:
+    """Levels, each with how many further problems to ask there. Empty when the search is over.
+
+    `points` are (level, correct, asked) so far; a level may come more than once.
+    """
+    asked = pooled(points)
+    if budget_left <= 0 or _settled(task, asked):
+        return []
+    wanted = Counter(_within(task, level) for level in _requests(task, asked)[:budget_left])
+    return _with_room(task, wanted, {level: count for level, _, count in asked})
+
+
+def gate_levels(task: Task, points: Sequence[Point]) -> list[int]:
+    """Levels on the slope of the curve, where a small loss of ability costs the most problems."""
+    found = crossing(points)
+    levels: list[float]
+    if found.where is Where.ABOVE:
+        levels = [found.highest / 4, found.highest / 2, found.highest]
+    elif found.where is Where.BELOW:
+        levels = [task.min_level, found.lowest / 2, found.lowest]
+    else:
+        curve = fit(pooled(points))
+        levels = [min(float(f"{curve.level_at(rate):.2g}"), found.highest) for rate in _GATE_RATES]
+    return sorted({_within(task, level) for level in levels})
+
+
+def _settled(task: Task, asked: list[Point]) -> bool:
+    """Whether the crossing surely lies outside all the levels that the task has."""
+    if sum(count for _, _, count in asked) < ENOUGH_TO_STOP:
+        return False
+    if asked[0][0] > task.min_level and asked[-1][0] < task.max_level:
+        return False
+    found = crossing(asked)
+    return (found.surely_above and found.highest >= task.max_level) or (
+        found.surely_below and found.lowest <= task.min_level
+    )
+
+
+def _requests(task: Task, asked: list[Point]) -> Sequence[float]:
+    """A level for each request of the round. Those that a short budget can spare come last."""
+    if not asked:
+        return [min(task.levels) * step for step in (1, 2, 4)] * _RUNG_REQUESTS
+    curve, highest = fit(asked), asked[-1][0]
+    if curve.quantile(0.5) > 2 * highest and highest < task.max_level:
+        # Tokens grow with the level, so the climb is in doublings, with few requests on each.
+        return [highest * step for step in (2, 4, 8)] * _RUNG_REQUESTS
+    # Early rounds are small, since they are aimed badly.
+    size = min(max(sum(count for _, _, count in asked) // 3, _SMALLEST_ROUND), _LARGEST_ROUND)
+    # Asking on both sides of the estimate also measures the slope, which the interval needs.
+    sides = [_snapped(min(curve.quantile(chance), 2 * highest)) for chance in (0.15, 0.9)]
+    if round(sides[0]) == round(sides[1]):
+        below = int(min(curve.quantile(0.5), 2 * highest))
+        sides = [below, below + 1] if below < 20 else sides
+    return sides * (size // 2)
+
+
+def _snapped(level: float) -> float:
+    """To one of eight levels in each doubling, so that rounds share their cases."""
+    return 2 ** (round(8 * log2(level)) / 8)
+
+
+def _within(task: Task, level: float) -> int:
+    return min(max(round(level), task.min_level), task.max_level)
+
+
+def _with_room(task: Task, wanted: Counter[int], asked: dict[int, int]) -> list[tuple[int, int]]:
+    """Moves requests up from a level that has run out of distinct problems."""
+    granted: Counter[int] = Counter()
+    for first, count in sorted(wanted.items()):
+        for level in range(first, min(first + _SPARE_LEVELS, task.max_level) + 1):
+            used = asked.get(level, 0) + granted[level]
+            # The seed orders a level's problems, but does not change how many there are.
+            room = max(0, len(checked_problems(task, level, 0, used + count)) - used)
+            granted[level] += room
+            count -= room
+            if not count:
+                break
+    return sorted((+granted).items())

@@ -1,0 +1,90 @@
+"""What one task's search has seen, and what follows from it. Pure."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from symgate.frontier._rounds import ENOUGH_TO_STOP, next_round
+from symgate.gate.crossing import Crossing, crossing
+from symgate.gate.curve_fit import Point
+from symgate.tasks.task import Task
+
+_DECIDES = 0.5
+_MATTERS = 0.1
+"""Shares of the misses at which cut-off replies decide the crossing, and move it."""
+
+
+class Tally(NamedTuple):
+    planned: int
+    replied: int = 0
+    correct: int = 0
+    truncated: int = 0
+
+
+@dataclass
+class TaskSearch:
+    task: Task
+    levels: dict[int, Tally] = field(default_factory=dict)
+    """Replaced and never changed, since an interrupted run reads it from another thread."""
+    finished: bool = False
+
+    @property
+    def points(self) -> list[Point]:
+        return [(level, tally.correct, tally.replied) for level, tally in self.levels.items()]
+
+    @property
+    def replied(self) -> int:
+        return sum(tally.replied for tally in self.levels.values())
+
+    @property
+    def crossing(self) -> Crossing:
+        return crossing(self.points)
+
+    @property
+    def cut_off(self) -> tuple[int, int]:
+        """Cut-off replies, and all misses, up to the first level that is surely past the crossing.
+
+        Higher levels are lost anyway, so it does not matter how.
+        """
+        if not self.replied:
+            return 0, 0
+        high = self.crossing.high
+        past = [level for level in self.levels if high is not None and level >= high]
+        last = min(past, default=max(self.levels))
+        near = [tally for level, tally in self.levels.items() if level <= last]
+        return sum(t.truncated for t in near), sum(t.replied - t.correct for t in near)
+
+    @property
+    def limited(self) -> bool:
+        """Whether the pass rate falls for lack of tokens, and not of ability."""
+        cut, misses = self.cut_off
+        return cut > _DECIDES * misses and not self.crossing.surely_above
+
+    def next_sizes(self, budget: int) -> dict[int, int]:
+        """By level, how many problems there will be after the next round. Empty at the end."""
+        if self.replied >= ENOUGH_TO_STOP and self.limited:
+            return {}  # Each further reply would run to the limit, and say nothing of the model.
+        return {
+            level: count + (self.levels[level].planned if level in self.levels else 0)
+            for level, count in next_round(self.task, self.points, budget - self.replied)
+        }
+
+    def plan(self, sizes: dict[int, int]) -> None:
+        self.levels = self.levels | {
+            level: self.levels.get(level, Tally(0))._replace(planned=size)
+            for level, size in sizes.items()
+        }
+
+    def warning(self) -> str | None:
+        cut, misses = self.cut_off
+        if cut <= _MATTERS * misses:
+            return None
+        effect = (
+            "That is the limit on tokens and not a break of the model, whose breaking point is "
+            "unknown"
+            if self.limited
+            else "They count as misses, so the model's breaking point may be higher"
+        )
+        return (
+            f"{self.task.name}: {cut} of the {misses} misses up to the crossing were replies cut "
+            f"off by the token limit or the context window. {effect}. Try a higher --max-tokens."
+        )

@@ -1,0 +1,99 @@
+"""A baseline: what one model made of each problem."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from symgate.gate.outcomes import ProblemSet
+from symgate.grading.outcome import Outcome
+from symgate.tasks.suite import FINGERPRINT_WIDTH
+from symgate.tasks.task import Case
+
+BASELINE_FORMAT = 1
+
+LETTERS = {
+    Outcome.CORRECT: "c",
+    Outcome.WRONG: "w",
+    Outcome.NO_ANSWER: "n",
+    Outcome.TRUNCATED: "t",
+    Outcome.REFUSED: "r",
+}
+
+
+class Stored(BaseModel):
+    """A value that is written to a file."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def replace(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+class ModelInfo(Stored):
+    name: str
+    """As asked for."""
+    id: str
+    label: str | None
+    simulated: bool
+    settings: dict[str, JsonValue]
+    """Those that shape a reply, the prompt style among them."""
+
+    @property
+    def title(self) -> str:
+        return model_title(self.name, self.label, self.simulated)
+
+
+class BaselineCase(Stored):
+    task: str
+    level: int
+    correct: int
+    outcomes: str = Field(pattern=f"^[{''.join(LETTERS.values())}]+$")
+    """A letter a problem."""
+    fingerprint: str
+    input_tokens: int | None = Field(ge=0)
+    output_tokens: int | None = Field(ge=0)
+    """Means, from which later runs estimate their cost."""
+
+    @model_validator(mode="after")
+    def _adds_up(self) -> Self:
+        if len(self.fingerprint) != len(self.outcomes) * FINGERPRINT_WIDTH:
+            raise ValueError(f"{self.case} has not as many outcomes as problems")
+        if self.correct != self.outcomes.count(LETTERS[Outcome.CORRECT]):
+            raise ValueError(f"the outcomes of {self.case} do not add up to its `correct`")
+        return self
+
+    @property
+    def case(self) -> Case:
+        return Case(self.task, self.level)
+
+    @property
+    def solved(self) -> ProblemSet:
+        letter = LETTERS[Outcome.CORRECT]
+        return sum(1 << index for index, found in enumerate(self.outcomes) if found == letter)
+
+
+class Baseline(Stored):
+    format: Literal[1]
+    model: ModelInfo
+    served_models: list[str]
+    runs: list[str]
+    """The ids of the runs that it was accepted from."""
+    profile: str
+    seed: int
+    grader_version: int
+    system_prompts: dict[str, str]
+    cases: list[BaselineCase] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _no_case_twice(self) -> Self:
+        if len(self.by_case) != len(self.cases):
+            raise ValueError("it lists a case twice")
+        return self
+
+    @property
+    def by_case(self) -> dict[Case, BaselineCase]:
+        return {entry.case: entry for entry in self.cases}
+
+
+def model_title(name: str, label: str | None, simulated: bool) -> str:
+    return name + (f"@{label}" if label else "") + (" (simulated)" if simulated else "")

@@ -1,0 +1,135 @@
+"""The gate's tests: each is a scope, and the evidence on which it can fail."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from symgate.gate.evidence import Comparison, Evidence, Threshold
+from symgate.gate.outcomes import ProblemSet, Sample, first
+from symgate.tasks.task import Case
+
+DEFAULT_THRESHOLD = 0.8
+
+ThresholdValue = float | Literal["none"]
+
+
+class Scope(NamedTuple):
+    """A case, a task pooled (no level), or the suite pooled (no task either)."""
+
+    task: str | None = None
+    level: int | None = None
+
+    @property
+    def pooled(self) -> bool:
+        return self.level is None
+
+    @property
+    def case(self) -> Case:
+        """Of a scope that is not pooled."""
+        return Case(self.task or "", self.level or 0)
+
+    @property
+    def test_name(self) -> str:
+        return f"test_{self.task or 'suite'}_pooled" if self.pooled else f"test_{self}"
+
+    def includes(self, case: Case) -> bool:
+        return self.task in (None, case.task) and self.level in (None, case.level)
+
+    def __str__(self) -> str:
+        if self.task is None:
+            return "the suite pooled"
+        return f"{self.task} pooled" if self.pooled else f"{self.task}[{self.level}]"
+
+
+@dataclass(frozen=True)
+class Rules:
+    alpha: float = 0.01
+    tolerance: float = 0.0
+    early_stop: bool = False
+    thresholds: Mapping[Case, ThresholdValue] = field(default_factory=dict)
+    """Those that the user set."""
+
+
+@dataclass(frozen=True)
+class GateTest:
+    scope: Scope
+    sizes: Sample
+    evidence: Sequence[Evidence] = ()
+    """With none, the test only measures."""
+    early_stop: bool = False
+    watched: frozenset[Case] = frozenset()
+    """The cases that early looks ask: those that could fail a test of their own."""
+
+    @cached_property
+    def size(self) -> int:
+        return sum(self.sizes.values())
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        return next((e for e in self.evidence if isinstance(e, Comparison)), None)
+
+    @property
+    def threshold(self) -> float | None:
+        return next((e.rate for e in self.evidence if isinstance(e, Threshold)), None)
+
+    @property
+    def can_fail(self) -> bool:
+        return any(evidence.can_fail for evidence in self.evidence)
+
+
+def complete_scopes(scopes: Iterable[Scope], levels: Mapping[str, Sequence[int]]) -> list[Scope]:
+    """The scopes, less each pooled one that lacks some of its cases."""
+    chosen = list(scopes)
+    left_out = [
+        Case(task, level)
+        for task in levels
+        for level in levels[task]
+        if Scope(task, level) not in chosen
+    ]
+    return [scope for scope in chosen if not any(map(scope.includes, left_out))]
+
+
+def all_scopes(levels: Mapping[str, Sequence[int]]) -> list[Scope]:
+    """In the order of a run: each task's cases and then its pool, and last the suite's pool."""
+    return [*(Scope(task, n) for task in levels for n in (*levels[task], None)), Scope()]
+
+
+def build_tests(
+    scopes: Iterable[Scope],
+    levels: Mapping[str, Sequence[int]],
+    sizes: Sample,
+    solved: Mapping[Case, ProblemSet] | None,
+    rules: Rules,
+) -> list[GateTest]:
+    """The tests for the selected scopes of the suite that `levels` defines.
+
+    Half of alpha goes to the suite's cases, a quarter to its tasks, and a quarter to the whole.
+    The shares ignore the selection, so selecting changes no verdict.
+    """
+    case_alpha = rules.alpha / 2 / sum(map(len, levels.values()))
+    task_alpha = rules.alpha / 4 / len(levels)
+
+    def make(scope: Scope, alpha: float, bar: ThresholdValue, watched: Iterable[Case]) -> GateTest:
+        own = {case: size for case, size in sizes.items() if scope.includes(case)}
+        evidence: list[Evidence] = []
+        if solved is not None:
+            before = {case: solved[case] & first(size) for case, size in own.items()}
+            evidence.append(Comparison(own, before, alpha, rules.tolerance))
+        if bar != "none":
+            evidence.append(Threshold(bar, sum(own.values())))
+        return GateTest(scope, own, evidence, rules.early_stop, frozenset(watched) & {*own})
+
+    default: ThresholdValue = DEFAULT_THRESHOLD if solved is None else "none"
+    cases = {
+        case: make(Scope(*case), case_alpha, rules.thresholds.get(case, default), [case])
+        for case in sizes
+    }
+    live = [case for case, test in cases.items() if test.comparison and test.comparison.can_fail]
+    tests = []
+    for scope in scopes:
+        if not scope.pooled:
+            tests.append(cases[scope.case])
+        elif solved is not None:
+            tests.append(make(scope, task_alpha if scope.task else rules.alpha / 4, "none", live))
+    return tests

@@ -1,0 +1,85 @@
+"""Where baselines live, and reading them."""
+
+import json
+import re
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from model_fixtures.errors import SetupError, nearest
+from symgate.files import read_text, short
+from symgate.gate.baseline import BASELINE_FORMAT, Baseline, ModelInfo
+from symgate.plan.config import names_a_file
+from symgate.plan.settings import Settings
+from symgate.tasks.catalogue import PROFILES
+from symgate.text import one_line
+
+_MOST_BYTES = 50_000_000
+
+
+def find_baseline(settings: Settings, model: ModelInfo) -> tuple[str | None, Baseline | None]:
+    """The one that the settings name, or else the model's own, with its name."""
+    asked = settings.baseline
+    if asked and asked.lower() == "none":
+        return None, None
+    if asked and names_a_file(asked):
+        file, name, profile = Path(asked), name_of(Path(asked)), None
+    else:
+        name, profile = asked or default_name(model), settings.profile
+        file = file_for(settings.baselines, name, profile)
+    if file.exists() or file.is_symlink():
+        return name, read_baseline(file)
+    if asked:
+        raise missing(file, name, profile)
+    return None, None
+
+
+def default_name(model: ModelInfo) -> str:
+    name = f"{model.name}@{model.label}" if model.label else model.name
+    return re.sub(r"[^\w.@+-]+", "-", name).strip("-.")[-150:]
+
+
+def file_for(folder: Path, name: str, profile: str) -> Path:
+    return folder / (f"{name}.json" if profile == "paper" else f"{name}.{profile}.json")
+
+
+def name_of(file: Path) -> str:
+    stem, _, last = file.stem.rpartition(".")
+    return stem if last in PROFILES else file.stem
+
+
+def missing(file: Path, name: str, profile: str | None) -> SetupError:
+    """`profile` is None where the user named the file itself."""
+    beside = sorted(file.parent.glob("*.json"))
+    if namesakes := [other.name for other in beside if profile and name_of(other) == name]:
+        hint = f" That name has {', '.join(namesakes)}: check --profile."
+    else:
+        hint = f" {nearest(name, set(map(name_of, beside)))}" if beside and profile else ""
+    target = f"--as {name}" if profile else f"-o {short(file)}"
+    return SetupError(
+        f"There is no baseline {short(file)}.{hint} To record it, run the model that sets the "
+        f"bar with --baseline none, then: symgate baseline accept {target}"
+    )
+
+
+def read_baseline(file: Path) -> Baseline:
+    text = read_text(file, "baseline", _MOST_BYTES)
+    try:
+        document = json.loads(text)
+        version = document.get("format") if isinstance(document, dict) else None
+        if isinstance(version, int) and version > BASELINE_FORMAT:
+            raise SetupError(
+                f"The baseline {short(file)} has format {version}, newer than the "
+                f"{BASELINE_FORMAT} that this symgate reads. Upgrade symgate."
+            )
+        return Baseline.model_validate(document)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        place = ".".join(map(str, error["loc"])) or "as a whole"
+        cause = f"{place}: {error['msg'].removeprefix('Value error, ')}"
+    except (ValueError, RecursionError) as error:
+        cause = "it holds a merge conflict" if "\n<<<<<<<" in f"\n{text}" else f"not JSON: {error}"
+    raise SetupError(
+        f"The baseline {short(file)} is damaged ({one_line(cause, 200)}). Restore it from git, "
+        "or record it again with: symgate baseline accept --replace"
+    )

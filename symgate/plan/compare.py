@@ -1,0 +1,124 @@
+"""The one comparison of two plans, either of which may be the plan that a baseline keeps."""
+
+import enum
+from collections.abc import Iterator, Mapping
+
+from model_fixtures.errors import SetupError
+from symgate.gate.baseline import Baseline
+from symgate.plan.plan import Plan
+
+
+class Aspect(enum.Flag):
+    MODEL = enum.auto()
+    """With all that shapes its replies: label, settings and system prompts."""
+    SEED = enum.auto()
+    PROFILE = enum.auto()
+    GRADER = enum.auto()
+    PROBLEMS = enum.auto()
+    SIZE = enum.auto()
+    """Samples and levels. A baseline has none: it serves any part of its problems."""
+    RULES = enum.auto()
+    """Alpha, tolerance, threshold and baseline. A baseline has none."""
+
+
+def differences(old: Plan | Baseline, new: Plan | Baseline, aspects: Aspect) -> list[str]:
+    """A phrase for each difference in these aspects."""
+    return [phrase for aspect, phrase in _differences(old, new) if aspect in aspects]
+
+
+def changed_since_baseline(plan: Plan) -> list[str]:
+    """That is allowed: it may be the change under test."""
+    return differences(plan.baseline, plan, Aspect.MODEL) if plan.baseline else []
+
+
+def checked(plan: Plan) -> Plan:
+    """Raises SetupError where the plan's baseline cannot give a verdict on it."""
+    if plan.baseline is None or not plan.cases:
+        return plan
+    if fault := _mismatch(plan.baseline, plan):
+        raise SetupError(
+            f"Baseline {plan.baseline_name} {fault} (run its model with --baseline none, then "
+            "`symgate baseline accept`)."
+        )
+    if not any(test.can_fail for test in plan.tests()):
+        raise SetupError(
+            f"No selected test could fail against baseline {plan.baseline_name}: it solved "
+            "too few of these problems for even a total loss to count. Select more or easier "
+            "cases, raise --samples, lower --tolerance, or set a --threshold."
+        )
+    return plan
+
+
+def _differences(old: Plan | Baseline, new: Plan | Baseline) -> Iterator[tuple[Aspect, str]]:
+    before, after = _values(old), _values(new)
+    for aspect in (aspect for aspect in before if aspect in after):
+        for name in {**before[aspect], **after[aspect]}:
+            if (was := before[aspect].get(name)) != (now := after[aspect].get(name)):
+                was, now = ("unset" if value is None else value for value in (was, now))
+                yield aspect, f"{name} {was} -> {now}"
+    # Another prompt style or seed says it all.
+    if old.model.settings.get("prompt") == new.model.settings.get("prompt"):
+        for task, text in new.system_prompts.items():
+            if old.system_prompts.get(task, text) != text:
+                yield Aspect.MODEL, f"the system prompt of {task}"
+    fingerprints = {entry.case: entry.fingerprint for entry in old.cases}
+    for entry in new.cases if old.seed == new.seed else ():
+        if not all(map(str.__eq__, fingerprints.get(entry.case, ""), entry.fingerprint)):
+            yield Aspect.PROBLEMS, f"the problems of {entry.case}"
+    if isinstance(old, Plan) and isinstance(new, Plan):
+        for task, levels in new.levels.items():
+            if (was := old.levels.get(task, levels)) != levels:
+                yield Aspect.SIZE, f"levels of {task} {was} -> {levels}"
+        if old.baseline != new.baseline and before[Aspect.RULES] == after[Aspect.RULES]:
+            yield Aspect.RULES, "the baseline's contents"
+
+
+def _values(side: Plan | Baseline) -> dict[Aspect, Mapping[str, object]]:
+    values: dict[Aspect, Mapping[str, object]] = {
+        Aspect.MODEL: {"model": side.model.id, "label": side.model.label, **side.model.settings},
+        Aspect.SEED: {"seed": side.seed},
+        Aspect.PROFILE: {"profile": side.profile},
+        Aspect.GRADER: {"grader version": side.grader_version},
+    }
+    if isinstance(side, Plan):
+        values[Aspect.SIZE] = {"samples": side.samples}
+        values[Aspect.RULES] = {
+            "alpha": side.settings.alpha,
+            "tolerance": side.settings.tolerance,
+            "threshold": side.flags.threshold,
+            "baseline": side.baseline and f"{side.baseline_name} ({', '.join(side.baseline.runs)})",
+            "tasks": ", ".join(side.tasks),
+        }
+    return values
+
+
+def _mismatch(baseline: Baseline, plan: Plan) -> str | None:
+    if differences(baseline, plan, Aspect.GRADER):
+        return (
+            f"comes from grader version {baseline.grader_version} and this run from "
+            f"{plan.grader_version}, so their outcomes do not compare. Grade the older run "
+            "again with --replay=RUN --baseline none and accept that, or record it anew"
+        )
+    if differences(baseline, plan, Aspect.SEED):
+        return (
+            f"has the problems of seed {baseline.seed}, not {plan.seed}. "
+            f"Use --seed {baseline.seed}, or record it for this seed"
+        )
+    recorded = baseline.by_case
+    if lacking := [str(case) for case in plan.sizes if case not in recorded]:
+        more = f" and {len(lacking) - 3} more" if len(lacking) > 3 else ""
+        has = ", ".join(dict.fromkeys(entry.task for entry in baseline.cases))
+        return (
+            f"lacks {', '.join(lacking[:3])}{more}; it has levels of {has}, from the "
+            f"{baseline.profile} profile. Select those with -m, --profile and --levels, "
+            "or record the rest"
+        )
+    for case, size in plan.sizes.items():
+        if (samples := len(recorded[case].outcomes)) < size:
+            return (
+                f"has {samples} samples of {case}, not {size}. "
+                f"Use --samples {samples}, or record it with more"
+            )
+    if other := differences(baseline, plan, Aspect.PROBLEMS):
+        return f"differs in {other[0]}: its generator changed. Record it anew"
+    return None

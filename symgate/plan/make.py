@@ -1,0 +1,165 @@
+"""Makes a plan, and checks all that can be checked before a request."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from model_fixtures.credentials import public_url
+from model_fixtures.errors import SetupError, nearest
+from model_fixtures.redaction import redactor
+from model_fixtures.spec import ModelSpec
+from symgate.gate.tests import Scope
+from symgate.grading.outcome import GRADER_VERSION
+from symgate.plan._model import describe_model, resolve_model
+from symgate.plan.baselines import find_baseline
+from symgate.plan.config import read_project, with_flags
+from symgate.plan.own_tasks import all_tasks
+from symgate.plan.plan import CasePlan, Plan, Purpose, TaskPlan
+from symgate.plan.settings import Flags, Settings
+from symgate.tasks.catalogue import PROFILES
+from symgate.tasks.suite import Suite, fingerprint
+from symgate.tasks.task import Task, system_prompt
+
+_MODEL_FLAGS = {"model", "model_option", "max_tokens", "prompt", "label"}
+_FOR_ONE_INVOCATION = ("run_dir", "baseline", "early_stop", "resume", "replay")
+
+
+def make_plan(
+    given: Flags, start: Path, purpose: Purpose = Purpose.GATE, earlier: Plan | None = None
+) -> tuple[Plan, Suite, ModelSpec | None]:
+    """The plan, with the two things that cannot be stored: its generators and its model's address.
+
+    It has the tests of the `earlier` plan, which is resumed or replayed, and otherwise none yet.
+    """
+    flags = _overridden(earlier, given) if earlier else given
+    project = read_project(start, flags.gate_config)
+    settings = with_flags(project.settings, flags)
+    suite, spec, replays = load_suite(settings), None, given.replay is not None
+    if earlier and replays and not _MODEL_FLAGS & given.model_fields_set:
+        model = earlier.model
+    else:
+        spec = resolve_model(settings, project.base)
+        model = describe_model(spec, settings)
+    if earlier and given.baseline is None:
+        baseline_name, baseline = earlier.baseline_name, earlier.baseline
+    else:
+        baseline_name, baseline = find_baseline(settings, model)
+    if settings.batch and settings.early_stop and not replays:
+        raise SetupError(
+            "--batch sends every problem at once, so --early-stop cannot spare any. Choose one."
+        )
+    kept, withheld = _storable(flags, spec)
+    plan = Plan(
+        purpose=purpose,
+        settings=settings,
+        flags=kept,
+        withheld=earlier.withheld + withheld if earlier and replays else withheld,
+        model=model,
+        samples=suite.samples,
+        grader_version=GRADER_VERSION,
+        tasks={
+            name: TaskPlan(
+                levels=list(suite.levels[name]),
+                unit=task.unit,
+                machine=task.machine,
+                system_prompt=system_prompt(task, suite.style),
+            )
+            for name, task in suite.tasks.items()
+        },
+        cases=earlier.cases if earlier else [],
+        scopes=[],
+        test_names=[],
+        baseline_name=baseline_name,
+        baseline=baseline,
+    )
+    if earlier:
+        plan = with_tests(plan, suite, earlier.scopes, earlier.test_names)
+    return plan, suite, None if replays else spec
+
+
+def with_tests(plan: Plan, suite: Suite, scopes: Sequence[Scope], names: Iterable[str]) -> Plan:
+    """The plan that asks these tests of the gate. `names` has those of other tests too."""
+    # So that a run judges the same away from the configuration that it was made with.
+    recorded = {entry.case: entry.threshold for entry in plan.cases}
+    cases = [
+        CasePlan(
+            task=case.task,
+            level=case.level,
+            fingerprint=fingerprint(suite.problems(case)),
+            threshold=recorded.get(case) if bar is None else bar,
+        )
+        for case in (scope.case for scope in scopes if not scope.pooled)
+        for bar in [plan.settings.threshold_for(case)]
+    ]
+    test_names = list(dict.fromkeys([*plan.test_names, *names]))
+    return plan.replace(cases=cases, scopes=list(scopes), test_names=test_names)
+
+
+def load_suite(settings: Settings) -> Suite:
+    tasks, profile = all_tasks(settings.tasks), PROFILES[settings.profile]
+    _check_thresholds(settings, tasks)
+    chosen = settings.levels or {}
+    if isinstance(chosen, list):
+        chosen = dict.fromkeys(tasks, chosen)
+    for name in chosen.keys() - tasks.keys():
+        raise SetupError(
+            f"There are levels for {name!r}, which is not a task. {nearest(name, tasks)} "
+            "A task of your own goes under `tasks` in the configuration."
+        )
+    levels = {name: tuple(chosen.get(name) or profile.levels(task)) for name, task in tasks.items()}
+    return Suite(tasks, levels, settings.samples or profile.samples, settings.seed, settings.prompt)
+
+
+def _overridden(earlier: Plan, given: Flags) -> Flags:
+    """The earlier plan's flags, and what no later configuration may change, under those given."""
+    again = ["--model-url"] * bool(given.model_url)
+    again += [f"--model-option {key}" for key in given.model_option]
+    lacking = [flag for flag in earlier.withheld if flag not in again]
+    if lacking and given.resume is not None:
+        raise SetupError(
+            f"The run did not store {', '.join(lacking)}, which may hold a secret. Give it again."
+        )
+    fixed = ["profile", "prompt", "samples", "seed", "alpha", "tolerance"]
+    fixed += ["batch"] * earlier.settings.batch + ["early_stop"] * (given.replay is not None)
+    flags = earlier.flags.without("concurrency").replace(
+        model=earlier.model.name,
+        label=earlier.model.label,
+        levels=earlier.levels,
+        **{name: getattr(earlier.settings, name) for name in fixed},
+    )
+    if given.model not in (None, earlier.model.name):
+        flags = flags.without("model_option", "model_url")
+    return flags.overlaid(given)
+
+
+def _storable(flags: Flags, spec: ModelSpec | None) -> tuple[Flags, list[str]]:
+    """The flags that may be stored, and the names of those left out for holding a secret."""
+    redact = redactor(spec) if spec else str
+
+    def is_secret(text: str) -> bool:
+        return redact(text) != text or ("://" in text and public_url(text) != text)
+
+    options = {
+        key: value
+        for key, value in flags.model_option.items()
+        if key.split(".")[0] != "headers" and not is_secret(str(value))
+    }
+    withheld = [f"--model-option {key}" for key in flags.model_option if key not in options]
+    kept = flags.without(*_FOR_ONE_INVOCATION).replace(model_option=options)
+    if is_secret(flags.model_url or ""):
+        return kept.without("model_url"), ["--model-url", *withheld]
+    return kept, withheld
+
+
+def _check_thresholds(settings: Settings, tasks: Mapping[str, Task]) -> None:
+    for table in (settings.thresholds, *(model.thresholds for model in settings.models.values())):
+        for task, levels in table.items():
+            if task not in (*tasks, "default"):
+                raise SetupError(
+                    f"thresholds.{task}: there is no such task. {nearest(task, tasks)}"
+                )
+            for level in levels:
+                if level != "default" and not (level.isdecimal() and level[0] != "0"):
+                    raise SetupError(
+                        f"thresholds.{task}.{level}: a key here is a level or `default`, as in "
+                        "{ default = 0.9, 12 = 0.5 }."
+                    )

@@ -1,0 +1,90 @@
+"""Loads a team's own tasks from the files that the configuration names."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from pathlib import Path
+
+from model_fixtures.errors import SetupError, nearest
+from model_fixtures.paths import run_file
+from symgate.grading.outcome import GRADERS
+from symgate.tasks.catalogue import MACHINES, OPT_IN, PROFILES, TASKS
+from symgate.tasks.dice import seeded_dice
+from symgate.tasks.task import Problem, Task
+
+_TAKEN = {
+    *(*MACHINES, *OPT_IN, "pooled", "suite", "default", "and", "or", "not"),
+    *("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings", "benchmark"),
+}
+
+
+def all_tasks(files: Iterable[Path]) -> dict[str, Task]:
+    tasks = dict(TASKS)
+    for file in files:
+        for task in _tasks_in(file):
+            if fault := _field_fault(task) or _generator_fault(task):
+                raise SetupError(f"{file}: task {task.name!r}: {fault}")
+            if task.name in tasks or task.name in _TAKEN:
+                raise SetupError(f"{file}: the name {task.name!r} is taken. Choose another.")
+            tasks[task.name] = task
+    return tasks
+
+
+def _tasks_in(file: Path) -> list[Task]:
+    if not file.is_file() or file.suffix != ".py":
+        raise SetupError(f"tasks names {file}, which is not a Python file. Correct the path.")
+    try:
+        module = run_file(file)
+    except (Exception, SystemExit) as error:
+        raise SetupError(
+            f"{file} failed to load: {error!r}. Run it with python to see where."
+        ) from None
+    found = {id(task): task for task in vars(module).values() if isinstance(task, Task)}
+    if not found:
+        raise SetupError(f"{file} defines no task. Add TASK = symgate.Task(...) to it.")
+    return list(found.values())
+
+
+def _field_fault(task: Task) -> str | None:
+    if not isinstance(task.name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", task.name):
+        return "the name is also a marker, so use lower-case letters, digits and _ only."
+    for field in ("instruction", "unit"):
+        if not isinstance(getattr(task, field), str):
+            return f"{field} must be a str. Look for a stray comma."
+    if not isinstance(task.profile_levels, Mapping):
+        return 'profile_levels must be a dict, such as {"quick": (2, 4)}.'
+    if task.machine not in (None, *MACHINES):
+        return f"{task.machine!r} is not a machine. {nearest(str(task.machine), MACHINES)}"
+    if task.grader not in tuple(GRADERS):
+        return f"{task.grader!r} is not a grader. {nearest(str(task.grader), GRADERS)}"
+    if unknown := task.profile_levels.keys() - PROFILES.keys():
+        name = min(map(str, unknown))
+        return f"{name!r} is not a profile. {nearest(name, PROFILES)}"
+    for levels in (task.levels, *task.profile_levels.values()):
+        if not isinstance(levels, Sequence) or not levels or not all(map(_is_level, levels)):
+            return "levels must be whole numbers from 1 up, such as (2, 4, 8)."
+    limits = (task.min_level, task.max_level)
+    if not all(map(_is_level, limits)) or task.min_level > task.max_level:
+        return "min_level and max_level must be whole numbers from 1 up, the lower one first."
+    return None
+
+
+def _is_level(level: object) -> bool:
+    return type(level) is int and level > 0
+
+
+def _generator_fault(task: Task) -> str | None:
+    """From many problems of the lowest level, and one of each other, which may be large."""
+    trials = [(min(task.levels), seed) for seed in range(20)] + [(n, 0) for n in task.levels]
+    for level, seed in trials:
+        try:
+            problem, again = (task.generate(seeded_dice(seed), level) for _ in range(2))
+        except Exception as error:
+            return f"generate(dice, {level}) raised {error!r}. Mend the generator."
+        if not isinstance(problem, Problem) or not isinstance(problem.question, str):
+            return "generate must return symgate.Problem(question, answer)."
+        if not isinstance(problem.answer, int | Decimal) or not Decimal(problem.answer).is_finite():
+            return f"the answer {problem.answer!r} must be an int or a Decimal, which are exact."
+        if problem != again:
+            return "the same dice gave two different problems. Draw from `dice` only, not `random`."
+    return None

@@ -1,0 +1,112 @@
+"""The plan of a run. With the outcomes, it is all that it takes to judge the run."""
+
+from enum import StrEnum
+from typing import Any
+
+from pydantic import field_serializer
+
+from symgate.gate.baseline import Baseline, ModelInfo, Stored
+from symgate.gate.tests import GateTest, Rules, Scope, ThresholdValue, build_tests, complete_scopes
+from symgate.plan.settings import Flags, Settings
+from symgate.tasks.suite import FINGERPRINT_WIDTH
+from symgate.tasks.task import Case
+
+# The others may hold a secret, or a path that means nothing on another machine.
+_STORED_SETTINGS = {
+    *("profile", "prompt", "samples", "budget", "seed", "alpha", "tolerance", "early_stop"),
+    *("max_cost", "max_requests", "batch"),
+}
+
+
+class Purpose(StrEnum):
+    GATE = "gate"
+    SEARCH = "search"
+    """For breaking points. It chooses its own levels and sizes as it goes."""
+
+
+class TaskPlan(Stored):
+    levels: list[int]
+    """All that the suite has, selected or not."""
+    unit: str
+    machine: str | None
+    system_prompt: str
+
+
+class CasePlan(Stored):
+    task: str
+    level: int
+    fingerprint: str
+    threshold: ThresholdValue | None
+    """None unless the user set one."""
+
+    @property
+    def case(self) -> Case:
+        return Case(self.task, self.level)
+
+
+class Plan(Stored):
+    purpose: Purpose
+    settings: Settings
+    """The configuration with the flags laid over it."""
+    flags: Flags
+    """Those that were given, which a resume lays over the configuration of its own day."""
+    withheld: list[str]
+    """The names of flags that held a secret, and so are not among them."""
+    model: ModelInfo
+    samples: int
+    grader_version: int
+    tasks: dict[str, TaskPlan]
+    cases: list[CasePlan]
+    """The selected ones."""
+    scopes: list[Scope]
+    """The selected tests of the gate. Pooled ones are listed even where there is no baseline."""
+    test_names: list[str]
+    """What a resume or a replay selects by default; for a search, its tasks."""
+    baseline_name: str | None
+    baseline: Baseline | None
+
+    @field_serializer("settings")
+    def _stored_settings(self, settings: Settings) -> dict[str, Any]:
+        return settings.model_dump(mode="json", include=_STORED_SETTINGS)
+
+    @field_serializer("flags")
+    def _given_flags(self, flags: Flags) -> dict[str, Any]:
+        return flags.model_dump(mode="json", exclude_unset=True)
+
+    @property
+    def is_search(self) -> bool:
+        return self.purpose is Purpose.SEARCH
+
+    @property
+    def replays(self) -> bool:
+        return self.settings.replay is not None
+
+    @property
+    def seed(self) -> int:
+        return self.settings.seed
+
+    @property
+    def profile(self) -> str:
+        return self.settings.profile
+
+    @property
+    def sizes(self) -> dict[Case, int]:
+        return {entry.case: len(entry.fingerprint) // FINGERPRINT_WIDTH for entry in self.cases}
+
+    @property
+    def levels(self) -> dict[str, list[int]]:
+        return {name: task.levels for name, task in self.tasks.items()}
+
+    @property
+    def system_prompts(self) -> dict[str, str]:
+        return {entry.task: self.tasks[entry.task].system_prompt for entry in self.cases}
+
+    def tests(self) -> list[GateTest]:
+        settings, solved = self.settings, None
+        if self.baseline is not None:
+            recorded = self.baseline.by_case
+            solved = {entry.case: recorded[entry.case].solved for entry in self.cases}
+        thresholds = {e.case: e.threshold for e in self.cases if e.threshold is not None}
+        rules = Rules(settings.alpha, settings.tolerance, settings.early_stop, thresholds)
+        scopes = complete_scopes(self.scopes, self.levels)
+        return build_tests(scopes, self.levels, self.sizes, solved, rules)

@@ -1,0 +1,69 @@
+"""What the plugin reads from pytest's command line and settings, and how it refuses them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pytest
+
+from model_fixtures.errors import SetupError
+from symgate.files import as_setup_errors
+from symgate.text import printable
+
+SYMGATE_RUN = "symgate.plugin.isolated"
+"""The plugin that `symgate run` adds."""
+WORKER_INPUT = "symgate"
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    try:
+        with as_setup_errors():
+            yield
+    except SetupError as error:
+        raise pytest.UsageError(printable(str(error))) from None
+
+
+def registered_markers(config: pytest.Config) -> set[str]:
+    return {re.split(r"[:(]", line)[0].strip() for line in config.getini("markers")}
+
+
+def named_paths(config: pytest.Config) -> list[str]:
+    typed = config.args_source is pytest.Config.ArgsSource.ARGS
+    return list(config.args) if typed else []
+
+
+def is_narrowed(config: pytest.Config) -> bool:
+    return bool(config.option.markexpr or config.option.keyword or named_paths(config))
+
+
+def worker_count(config: pytest.Config) -> int:
+    if config.getoption("dist", "no") == "no":
+        return 0
+    count = 0
+    for worker in config.getoption("tx", []):
+        times, star, rest = worker.partition("*")
+        many = bool(star) and times.isdecimal()
+        keys = {part.partition("=")[0] for part in (rest if many else worker).split("//")}
+        if keys & {"ssh", "vagrant_ssh", "socket", "via"}:
+            raise SetupError(
+                "Workers on other machines cannot share one run's limits and store. Use -n here, "
+                "or run a shard on each machine (-m TASK) and join them with `symgate merge`."
+            )
+        count += int(times) if many else 1
+    return count
+
+
+def command_and_arguments(config: pytest.Config, workers: int) -> tuple[list[str], list[str]]:
+    """What a resume must repeat of pytest's own command line."""
+    option, by_symgate = config.option, config.pluginmanager.has_plugin(SYMGATE_RUN)
+    words, valued = [], {"--junitxml": getattr(option, "xmlpath", None)}
+    if not by_symgate:
+        words += ["-p", "symgate.plugin"] * ("symgate.plugin" in option.plugins)
+        valued |= {"--config-file": option.inifilename, "--rootdir": option.rootdir}
+    if paths := named_paths(config):
+        words += paths + ["-m", option.markexpr] * bool(option.markexpr)
+        words += ["-k", option.keyword] * bool(option.keyword)
+    words += ["-n", str(workers)] * bool(workers)
+    words += [f"{flag}={value}" for flag, value in valued.items() if value]
+    return ["symgate", "run"] if by_symgate else ["pytest"], words

@@ -1,0 +1,111 @@
+"""What one Allure result says: its place in the tree, its identity, status and message."""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+from symgate.gate.verdict import Status
+from symgate.report.words import chomsky_class, rate_words
+from symgate.store.ending import OtherTest, Reason
+from symgate.store.run import StoredRun
+from symgate.store.summary import Result, Summary
+from symgate.text import percent, printable
+
+Json = dict[str, Any]
+
+RUN_LABEL, TEST_LABEL = "symgate_run", "symgate_test"
+"""By which a result is known again, in a folder that may hold other runs'."""
+_STATUSES = {"xfailed": "skipped", "error": "broken"}
+_TREES = (("parentSuite", "epic"), ("suite", "feature"))
+
+
+def describe_gate_test(
+    result: Json, run: StoredRun, test: Result, besides: OtherTest | None
+) -> None:
+    """`besides` is what went wrong in the test apart from its verdict, such as a teardown."""
+    name, summary = test.scope.test_name, run.summary
+    group = (chomsky_class(run, test.task) or "Other tasks") if test.task else "All tasks"
+    _place(result, run, name, [group, test.task or "suite"])
+    _identify(result, run, name)
+    result["parameters"] = [_model(run)]
+    if test.level is not None:
+        result["parameters"].append({"name": "level", "value": str(test.level)})
+    if test.pass_rate is not None:
+        result["parameters"].append({"name": "pass rate", "value": _rate(test), "excluded": True})
+    if besides is not None and test.status is not Status.FAILED:
+        _tell(result, besides)
+        return
+    message, cause = test.note, str(test.explained_by or test.cause or "")
+    if test.status is Status.ERROR:
+        cause = _reason(test, summary)
+        if summary.message and test.partial and not test.errors:
+            message += f"\n{summary.message}"
+    result["status"] = _STATUSES.get(test.status, test.status)
+    result["statusDetails"] = {"message": printable(message)}
+    if cause:
+        result["statusDetails"]["trace"] = _trace(cause)
+
+
+def describe_other_test(result: Json, run: StoredRun, name: str) -> None:
+    _place(result, run, name, ["Other tests", re.split(r"\[|::", name)[0]])
+    theirs = [entry for entry in result.get("parameters", []) if entry.get("name") != "model"]
+    result["parameters"] = [_model(run), *theirs]
+    if "testCaseId" not in result:
+        _identify(result, run, name)
+    # Two files may hold tests of one name, and the summary does not tell those apart.
+    namesakes = [test for test in run.summary.other_tests if test.name == name]
+    if len(namesakes) == 1 or (namesakes and "status" not in result):
+        _tell(result, namesakes[0])
+
+
+def _tell(result: Json, test: OtherTest) -> None:
+    result["status"] = _STATUSES.get(test.status, test.status)
+    details = result.setdefault("statusDetails", {})
+    if test.note:
+        details["message"] = re.sub(r"^(AssertionError|Failed): |\nassert False$", "", test.note)
+    if test.reason:
+        details["trace"] = _trace(test.reason)
+    elif test.status == "error" and "trace" not in details:  # No process saw it end.
+        details["trace"] = _trace(Reason.CRASH)
+
+
+def _trace(cause: str) -> str:
+    """What categories.json matches. A message would not do, as replies can reach it."""
+    return f"Cause: {cause}"
+
+
+def _reason(test: Result, summary: Summary) -> Reason:
+    """The summary gives one reason for the whole run, and this test's may be another."""
+    if not test.partial:
+        return Reason.CRASH
+    reason = summary.reason or Reason.CRASH
+    return Reason.OUTAGE if test.errors and reason is Reason.CRASH else reason
+
+
+def _model(run: StoredRun) -> Json:
+    return {"name": "model", "value": printable(run.summary.title)}
+
+
+def _rate(test: Result) -> str:
+    bars = {"baseline": test.baseline_rate, "threshold": test.threshold}
+    beside = ", ".join(f"{name} {percent(bar)}" for name, bar in bars.items() if bar is not None)
+    return rate_words(test) + (f" ({beside})" if beside else "")
+
+
+def _place(result: Json, run: StoredRun, name: str, path: list[str]) -> None:
+    ours = {RUN_LABEL: run.record.id, TEST_LABEL: name}
+    ours |= {label: step for labels, step in zip(_TREES, path, strict=True) for label in labels}
+    theirs = [label for label in result.get("labels", []) if label["name"] not in ours]
+    result["labels"] = [*theirs, *({"name": k, "value": v} for k, v in ours.items())]
+    result["titlePath"] = path
+
+
+def _identify(result: Json, run: StoredRun, name: str) -> None:
+    """The same wherever the suite's files lie, and whoever wrote the result."""
+
+    def digest(*parts: str) -> str:
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+    result["fullName"] = name
+    result["testCaseId"], result["historyId"] = digest(name), digest(name, run.summary.title)

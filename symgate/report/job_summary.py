@@ -1,0 +1,60 @@
+"""What a night leaves for its CI job, even where the run left nothing to report on."""
+
+import os
+import sys
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from symgate.report.markdown import markdown
+from symgate.store.run import StoredRun
+from symgate.text import printable
+
+
+class JobSummary:
+    """GitHub's job summary, and any file that is added. Each text replaces the one before."""
+
+    def __init__(self) -> None:
+        self._before: dict[Path, bytes] = {}
+        self._text = self._reason = self._message = ""
+        if name := os.environ.get("GITHUB_STEP_SUMMARY"):
+            self.add(Path(name))
+
+    def add(self, file: Path) -> None:
+        self._before[file] = file.read_bytes() if file.is_file() else b""
+
+    def conclude(self, reason: str, message: str) -> None:
+        """Why there is no verdict. With no reason, the message is the verdict."""
+        self._reason, self._message = reason, message
+        self._write(f"## No verdict ({reason})" if reason else "## Verdict", message)
+
+    def report(self, run: StoredRun) -> None:
+        """It leads with the verdict or the reason itself, if the run lived to record it."""
+        recorded = (run.summary.reason, run.summary.message)
+        says_so = not self._reason or (self._reason, self._message) == recorded
+        self._write(self._text * (not says_so) + markdown([run]))
+
+    @contextmanager
+    def noting(self, page: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            print(printable(f"nightly: {page} could not be made: {error}"), file=sys.stderr)
+            self._write(f"{self._text}\n{page} could not be made:", str(error))
+
+    def close(self) -> None:
+        line = printable(f"No verdict ({self._reason}): {' '.join(self._message.split())}")
+        on_github = os.environ.get("GITHUB_ACTIONS") == "true"
+        if self._reason:
+            print(f"::error::{line.replace('%', '%25')}" if on_github else f"nightly: {line}")
+
+    def _write(self, text: str, quoted: str = "") -> None:
+        # An indented block, which nothing in its text can end.
+        block = textwrap.indent("\n".join(quoted.splitlines()), "    ")
+        self._text = f"{text}\n\n{block}\n\n" if quoted else text
+        for file, before in self._before.items():
+            try:
+                file.write_bytes(before + self._text.encode(errors="replace"))
+            except OSError as error:
+                print(f"nightly: cannot write {file}: {error.strerror}", file=sys.stderr)

@@ -1,0 +1,52 @@
+"""What a run says before it asks."""
+
+from symgate.engine.launch import Launch
+from symgate.gate.outcomes import Sample
+from symgate.plan.compare import changed_since_baseline
+from symgate.plan.estimate import Estimator
+from symgate.tasks.catalogue import PROFILES
+from symgate.text import counted, dollars, printable
+
+REPLAYING = "symgate: judging stored replies; nothing is asked"
+
+
+def model_line(launch: Launch, *details: str) -> str:
+    plan = launch.plan
+    doing = "" if launch.earlier is None else "replaying " if plan.replays else "resuming "
+    details += (f"seed {plan.seed}", f"{plan.settings.prompt} prompt")
+    return f"symgate: {doing}{plan.model.title}; {', '.join(details)}"
+
+
+def header_lines(launch: Launch) -> list[str]:
+    plan, suite = launch.plan, launch.suite
+    lines = [model_line(launch, f"{plan.profile} profile", counted(plan.samples, "sample"))]
+    if plan.baseline is None:
+        lines.append("baseline: none, so nothing is compared")
+    else:
+        lines.append(f"baseline: {plan.baseline_name}, from {plan.baseline.model.title}")
+        if differences := changed_since_baseline(plan):
+            lines.append(f"changed since the baseline: {'; '.join(differences)}")
+    for task, bars in plan.settings.thresholds.items():
+        if task in suite.tasks:
+            usual = (level for p in PROFILES.values() for level in p.levels(suite.tasks[task]))
+            known = {"default", *map(str, (*usual, *suite.levels[task]))}
+            lines += [f"unused threshold: there is no {task}[{n}]" for n in bars if n not in known]
+    return [printable(line) for line in lines]
+
+
+def cost_line(launch: Launch, estimator: Estimator, left: Sample) -> str:
+    plan = launch.plan
+    if plan.replays:
+        return REPLAYING
+    if not plan.cases:
+        return "symgate: these tests choose their own requests, so there is no estimate"
+    typical, worst = estimator.typical(left), estimator.worst(left)
+    requests = "at most " * plan.settings.early_stop + counted(round(typical.requests), "request")
+    tokens = float(f"{typical.input_tokens + typical.output_tokens:.2g}")
+    line = f"symgate: {requests}, about {tokens:,.0f} tokens"
+    if typical.cost_usd is None or worst.cost_usd is None:
+        billed = launch.spec and launch.spec.hosted and not plan.model.simulated
+        return f"{line}; no price is known" if billed else line
+    return (
+        f"{line}, estimated cost {dollars(typical.cost_usd)} ({dollars(worst.cost_usd)} at worst)"
+    )

@@ -1,0 +1,89 @@
+"""The text of `symgate plan`: what a night costs, and what it can see."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from symgate.engine.launch import Launch
+from symgate.gate.evidence import Comparison
+from symgate.gate.forecast import problems_asked
+from symgate.gate.outcomes import first
+from symgate.gate.power import samples_to_detect, smallest_drop
+from symgate.gate.tests import DEFAULT_THRESHOLD, GateTest, Rules, build_tests
+from symgate.plan.estimate import Estimate, Estimator
+from symgate.plan.settings import MOST_SAMPLES
+from symgate.report.opening import header_lines
+from symgate.text import counted, dollars, points, span
+
+_UNRELATED, _IDENTICAL = 1.0, 0.0
+_RED_NIGHT = 0.5
+
+
+def plan_lines(launch: Launch, detect: float | None) -> Iterator[str]:
+    plan, tests = launch.plan, launch.plan.tests()
+    yield from header_lines(launch)
+    idle = sum(not test.can_fail for test in tests)
+    stopping = "on" if plan.settings.early_stop else "off"
+    yield f"{counted(len(tests), 'test')}, of which {idle} cannot fail; early stop is {stopping}"
+    yield ""
+    yield from _costs(launch, tests)
+    yield ""
+    if plan.baseline is None:
+        yield f"With no baseline, suppose one that solves {DEFAULT_THRESHOLD:.0%} of every case."
+        solved = {case: first(round(size * DEFAULT_THRESHOLD)) for case, size in plan.sizes.items()}
+        rules = Rules(plan.settings.alpha, plan.settings.tolerance)
+        tests = build_tests(plan.scopes, plan.levels, plan.sizes, solved, rules)
+    yield from _sensitivity(tests, detect)
+
+
+def _costs(launch: Launch, tests: list[GateTest]) -> Iterator[str]:
+    plan, estimator = launch.plan, Estimator.of(launch.plan, launch.suite, launch.spec)
+    rows = {
+        "a healthy night": estimator.typical(problems_asked(tests, 0)),
+        "a red night": estimator.typical(problems_asked(tests, _RED_NIGHT)),
+        "at worst": estimator.worst(plan.sizes),
+    }
+    if not plan.settings.early_stop and plan.baseline:
+        early = [replace(test, early_stop=True) for test in tests]
+        rows["healthy, --early-stop"] = estimator.typical(problems_asked(early, 0))
+    yield f"{'':<22}{'requests':>9}{'tokens in':>13}{'tokens out':>13}{'cost':>11}"
+    yield from (f"{name:<22}{_figures(estimate)}" for name, estimate in rows.items())
+    measured = plan.baseline and any(entry.output_tokens for entry in plan.baseline.cases)
+    lengths = "those of the baseline" if measured else "a rough guess"
+    yield f"Reply lengths are {lengths}. A red night halves every pass rate."
+    yield f"At worst, every reply runs to {estimator.max_tokens:,} tokens. Retries come on top."
+
+
+def _figures(estimate: Estimate) -> str:
+    cost = "unpriced" if estimate.cost_usd is None else dollars(estimate.cost_usd)
+    return (
+        f"{estimate.requests:>9,.0f}{estimate.input_tokens:>13,.0f}"
+        f"{estimate.output_tokens:>13,.0f}{cost:>11}"
+    )
+
+
+def _sensitivity(tests: Sequence[GateTest], detect: float | None) -> Iterator[str]:
+    yield "The smallest drop that is detected 80% of the time, in points:"
+    needed = f"  samples to detect {points(detect)}" if detect else ""
+    yield f"{'':<30}{'another model':>14}{'the same model':>16}{needed}"
+    groups: dict[str, list[Comparison]] = {}
+    for test in tests:
+        name = str(test.scope) if test.scope.pooled else f"{test.scope.task}, one case"
+        groups.setdefault(name, []).extend(filter(None, [test.comparison]))
+    for name, group in groups.items():
+        far, near = (
+            span([drop for test in group if (drop := smallest_drop(test, churn))]) or "cannot fail"
+            for churn in (_UNRELATED, _IDENTICAL)
+        )
+        yield f"{name:<30}{far:>14}{near:>16}{f'  {_samples(group, detect)}' if detect else ''}"
+    yield "Another model also wins and loses problems by chance, which hides a drop. The same model"
+    yield "at temperature 0 mostly does not."
+    if detect:
+        yield "Samples are for another model, and the baseline must be recorded with as many."
+
+
+def _samples(group: list[Comparison], detect: float) -> str:
+    able = [t for t in group if t.tolerance < detect <= t.baseline_rate]
+    if not able:
+        return "within the tolerance" if detect <= group[0].tolerance else "too little to lose"
+    needs = [samples_to_detect(test, detect, _UNRELATED, MOST_SAMPLES) for test in able]
+    return f"over {MOST_SAMPLES:,}" if None in needs else f"{max(filter(None, needs)):,}"

@@ -1,0 +1,108 @@
+"""A row for each reply, as CSV or JSON Lines."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from datetime import UTC, datetime
+
+from model_fixtures import Prompt, Reply
+from symgate.gate.baseline import LETTERS
+from symgate.gate.outcomes import members
+from symgate.store.run import StoredRun
+from symgate.text import printable
+
+_OUTCOMES = {letter: outcome.value for outcome, letter in LETTERS.items()}
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+# Spreadsheets skip blanks before a formula, and some take the full-width signs too.
+_FORMULA = re.compile(r"[\s\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20]|\t")
+
+
+@dataclass(frozen=True)
+class ExportRow:
+    """The columns, in their order. A reply to the `model` fixture has no task and no outcome."""
+
+    run: str
+    model: str
+    label: str | None
+    simulated: bool
+    task: str | None = None
+    level: int | None = None
+    problem: int | None = None
+    outcome: str | None = None
+    baseline_outcome: str | None = None
+    expected: str | None = None
+    stated: str | None = None
+    error: str | None = None
+    stop: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    seconds: float | None = None
+    served_model: str | None = None
+    system_prompt: str = ""
+    prompt: str = ""
+    reply: str | None = None
+    reasoning: str | None = None
+    detail: str | None = None
+    time: str | None = None
+    """When the reply arrived, in ISO 8601."""
+
+
+def jsonl_lines(runs: Sequence[StoredRun]) -> Iterator[str]:
+    # ASCII alone: exact to a parser, and harmless on a terminal.
+    return (json.dumps(vars(row)) + "\n" for run in runs for row in export_rows(run))
+
+
+def csv_lines(runs: Sequence[StoredRun]) -> Iterator[str]:
+    yield ",".join(field.name for field in fields(ExportRow)) + "\n"
+    for run in runs:
+        for row in export_rows(run):
+            line = io.StringIO()
+            # All text is quoted, so that no other locale's separator can start a new cell in it.
+            writer = csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+            writer.writerow(map(_cell, vars(row).values()))
+            yield line.getvalue()
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    is_formula = _FORMULA.match(value) and not _NUMBER.fullmatch(value)
+    return "'" * bool(is_formula) + printable(value)
+
+
+def export_rows(run: StoredRun) -> Iterator[ExportRow]:
+    recorded = run.plan.baseline.by_case if run.plan.baseline else {}
+    # The store may hold cases that a resume or a replay did not select.
+    for case in dict.fromkeys([*run.plan.sizes, *run.outcomes]):
+        letters = recorded[case].outcomes if case in recorded and case in run.plan.sizes else ""
+        for row in run.store.rows(case, members(run.outcomes[case].asked)):
+            yield replace(
+                _export_row(run, row.prompt, row.reply, row.cost_usd, row.received),
+                task=case.task,
+                level=case.level,
+                problem=row.number,
+                outcome=row.outcome.value,
+                baseline_outcome=_OUTCOMES.get(letters[row.number : row.number + 1]),
+                expected=row.answer,
+                stated=row.stated,
+                error=row.error,
+            )
+    yield from (_export_row(run, *other) for other in run.store.other_replies())
+
+
+def _export_row(
+    run: StoredRun, prompt: Prompt, reply: Reply | None, cost: float | None, received: float | None
+) -> ExportRow:
+    model = run.plan.model
+    row = ExportRow(run.record.id, model.name, model.label, model.simulated)
+    row = replace(row, system_prompt=prompt.system, prompt=prompt.user, cost_usd=cost)
+    if reply is None or received is None:
+        return row
+    same = ("input_tokens", "output_tokens", "served_model", "reasoning", "detail")
+    row = replace(row, reply=reply.text, **{name: getattr(reply, name) for name in same})
+    time = datetime.fromtimestamp(received, UTC).isoformat(timespec="milliseconds")
+    return replace(row, stop=reply.stop.value, seconds=round(reply.seconds, 6), time=time)

@@ -1,0 +1,71 @@
+"""A summary in sentences, the same in every kind of report."""
+
+from collections.abc import Iterator
+
+from symgate.gate.verdict import Status
+from symgate.store.summary import Result, Summary
+from symgate.text import counted, dollars, points, span
+
+
+def comparison_line(summary: Summary) -> str:
+    if not summary.cases:
+        return summary.title
+    if summary.baseline is None:
+        return f"{summary.title}, with no baseline: nothing is compared."
+    changed = f" Changed: {'; '.join(summary.differences)}." if summary.differences else ""
+    return f"{summary.title} against baseline {summary.baseline}.{changed}"
+
+
+def findings(summary: Summary) -> Iterator[str]:
+    """What a reader should know beside the verdict."""
+    if summary.largest_drops:
+        drops = (
+            f"{drop.task}[{drop.level}] by {points(drop.drop)} points "
+            f"({' to '.join(map(points, drop.interval))})"
+            for drop in summary.largest_drops
+        )
+        yield f"Largest drops (95% interval): {'; '.join(drops)}."
+    elif summary.baseline and any(case.drop is not None for case in summary.cases):
+        yield "Largest drops: no case fell."
+    if summary.verdict == "pass" and (missed := _could_have_missed(summary)):
+        yield f"It could have missed a drop under {missed} (it sees larger ones 80% of the time)."
+
+
+def outcomes_line(summary: Summary) -> str:
+    names = ("correct", "wrong", "no_answer", "truncated", "refused", "errors")
+    totals = {name: sum(getattr(case, name) for case in summary.cases) for name in names}
+    parts = (f"{count:,} {name.replace('_', ' ')}" for name, count in totals.items())
+    stops = ", up to each case's own stop" * summary.early_stop
+    return f"Outcomes{stops}: {', '.join(parts)}."
+
+
+def usage_line(summary: Summary) -> str:
+    return f"Used: {used(summary)}"
+
+
+def used(summary: Summary) -> str:
+    usage = summary.usage
+    parts = [counted(usage.requests, "request")]
+    if usage.input_tokens or usage.output_tokens:
+        parts.append(f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out")
+    if usage.cost_usd is not None:
+        parts.append(dollars(usage.cost_usd))
+    if usage.unconfirmed_usd:
+        parts.append(f"and up to {dollars(usage.unconfirmed_usd)} for attempts with no bill")
+    return f"{', '.join(parts)}."
+
+
+def _could_have_missed(summary: Summary) -> str:
+    scopes = {
+        "in one case": summary.cases,
+        "across a task": [test for test in summary.pooled if test.task],
+        "across the suite": [test for test in summary.pooled if not test.task],
+    }
+    return ", ".join(
+        f"{drops} points {where}" for where, tests in scopes.items() if (drops := _span(tests))
+    )
+
+
+def _span(tests: list[Result]) -> str:
+    drops = [t.detectable_drop for t in tests if t.status is Status.PASSED and t.detectable_drop]
+    return span(drops)

@@ -1,0 +1,89 @@
+"""The few words in which every kind of report names a verdict or a result."""
+
+from collections.abc import Sequence
+from datetime import UTC
+
+from symgate.gate.evidence import Cause
+from symgate.gate.verdict import Status
+from symgate.store.run import StoredRun
+from symgate.store.summary import Result, Summary, Total
+from symgate.text import counted, percent
+
+_CLASSES = {
+    "context_free": "Context-free",
+    "context_sensitive": "Context-sensitive",
+    "counter_machine": "Counter language",
+}
+_STATUS_WORDS = {Status.PASSED: "holds", Status.XFAILED: "cannot fail", Status.ERROR: "no verdict"}
+_CAUSE_WORDS = {Cause.REGRESSION: "regressed", Cause.THRESHOLD: "under threshold"}
+_MISS_WORDS = {"truncated": "cut off", "refused": "refused", "no_answer": "with no answer"}
+_VERDICT_WORDS = {"pass": "PASS", "fail": "FAIL", "error": "NO VERDICT", "measured": "MEASURED"}
+
+
+def headline(summary: Summary) -> str:
+    return f"{verdict_word(summary)}: {_grounds(summary)}"
+
+
+def verdict_word(summary: Summary) -> str:
+    return _VERDICT_WORDS[summary.standing] + f" ({summary.reason})" * (summary.verdict == "error")
+
+
+def verdict_sentence(run: StoredRun) -> str:
+    """What follows the word, where it stands apart."""
+    if run.plan.is_search and run.summary.verdict == "pass":
+        return "A search for breaking points, which cannot fail."
+    grounds = _grounds(run.summary)
+    return grounds[0].upper() + grounds[1:]
+
+
+def _grounds(summary: Summary) -> str:
+    causes = [test.cause for test in summary.tests]
+    others = [test.status for test in summary.other_tests]
+    if summary.verdict == "error":
+        return "this says nothing about the model."
+    if summary.verdict == "fail":
+        counts = {
+            f"regressed against baseline {summary.baseline}": causes.count(Cause.REGRESSION),
+            "fell short of a threshold": causes.count(Cause.THRESHOLD),
+            "failed outside the gate": others.count("failed"),
+        }
+        return "; ".join(f"{counted(n, 'test')} {what}" for what, n in counts.items() if n) + "."
+    if summary.standing == "measured":
+        return "no test could fail."
+    if not any(test.holds for test in summary.tests):
+        return f"{counted(others.count('passed'), 'test')} passed."
+    if summary.baseline:
+        return f"no regression against baseline {summary.baseline}."
+    return "every threshold is met."
+
+
+def start_time(run: StoredRun) -> str:
+    return f"{run.record.started.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def chomsky_class(run: StoredRun, task: str) -> str | None:
+    return _CLASSES.get(run.plan.tasks[task].machine or "")
+
+
+def bar_name(failures: Sequence[Result]) -> str:
+    """What these tests fell short of."""
+    names = {"baseline" if test.cause is Cause.REGRESSION else "threshold" for test in failures}
+    return " or ".join(sorted(names)).capitalize()
+
+
+def status_words(test: Result, *, explained: bool = True) -> str:
+    words = _STATUS_WORDS[test.status] if test.cause is None else _CAUSE_WORDS[test.cause]
+    return (
+        f"{words}, mostly {_MISS_WORDS[miss]}"
+        if explained and (miss := test.explained_by)
+        else words
+    )
+
+
+def rate_words(test: Result | Total) -> str:
+    """With `~` before a partial rate."""
+    return "-" if test.pass_rate is None else "~" * test.partial + percent(test.pass_rate)
+
+
+def p_text(p_value: float) -> str:
+    return f"p = {p_value:.2g}" if p_value > 1e-300 else "p < 1e-300"

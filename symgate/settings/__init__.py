@@ -1,1 +1,0 @@
-"""From flags and the configuration to everything that a run starts with."""

@@ -1,0 +1,1 @@
+"""What a run keeps: its folder, its SQLite file and its summary."""

@@ -1,0 +1,126 @@
+"""Turns a run into a baseline, and says what that changes."""
+
+from collections.abc import Iterable, Iterator
+from statistics import fmean
+
+from model_fixtures.errors import SetupError
+from symgate.gate.baseline import LETTERS, Baseline, BaselineCase
+from symgate.grading.outcome import Outcome
+from symgate.plan.compare import Aspect, differences
+from symgate.plan.plan import CasePlan
+from symgate.store.run import StoredRun
+from symgate.text import counted, percent
+
+_MOSTLY_WHOLE = 0.1
+
+
+def baseline_from(run: StoredRun) -> Baseline:
+    plan, outcomes, run_id = run.plan, run.outcomes, run.record.id
+    if not plan.cases or plan.is_search:
+        raise SetupError(
+            f"Run {run_id} did not ask the gate's cases, so it cannot be a baseline. "
+            "Name a run of `pytest --model MODEL` or `symgate run --model MODEL`."
+        )
+    errors = outcomes.count(Outcome.ERROR, plan.sizes)
+    unasked = sum(outcomes[case].unasked(size).bit_count() for case, size in plan.sizes.items())
+    if errors or unasked:
+        raise SetupError(
+            f"Run {run_id} has {counted(errors, 'error')} and "
+            f"{counted(unasked, 'unasked problem')}, and a baseline needs an outcome for every "
+            f"problem. Complete it with: {run.resume_command(in_full=True)}"
+        )
+    return Baseline(
+        format=1,
+        model=plan.model,
+        served_models=run.store.served_models(),
+        runs=[run_id],
+        profile=plan.profile,
+        seed=plan.seed,
+        grader_version=plan.grader_version,
+        system_prompts=dict(sorted(plan.system_prompts.items())),
+        cases=_in_order(_case(entry, run) for entry in plan.cases),
+    )
+
+
+def conflicts(old: Baseline, new: Baseline) -> list[str]:
+    """Why their cases cannot stand in one baseline."""
+    return differences(old, new, Aspect.MODEL | Aspect.SEED | Aspect.GRADER)
+
+
+def left_out(old: Baseline, new: Baseline) -> list[BaselineCase]:
+    """The cases that only the old one has."""
+    fresh = new.by_case
+    return [entry for entry in old.cases if entry.case not in fresh]
+
+
+def merged(old: Baseline, new: Baseline) -> Baseline:
+    if not (kept := left_out(old, new)):
+        return new
+    return new.replace(
+        served_models=sorted({*old.served_models, *new.served_models}),
+        runs=list(dict.fromkeys([*old.runs, *new.runs])),
+        system_prompts=dict(sorted((old.system_prompts | new.system_prompts).items())),
+        cases=_in_order([*kept, *new.cases]),
+    )
+
+
+def changes(old: Baseline | None, new: Baseline) -> Iterator[str]:
+    """A line for each case that is new, differs or goes, and one for all the others."""
+    before, same = old.by_case if old else {}, 0
+    for entry in new.cases:
+        if (previous := before.get(entry.case)) is None:
+            yield f"{entry.case}: {_score(entry)}, new"
+        elif previous.outcomes != entry.outcomes:
+            lower = _rate(entry) < _rate(previous)
+            yield f"{entry.case}: {_score(previous)} -> {_score(entry)}{', a lower bar' * lower}"
+        else:
+            same += 1
+    for entry in left_out(old, new) if old else ():
+        yield f"{entry.case}: removed"
+    if same:
+        yield f"{counted(same, 'case')} unchanged"
+
+
+def doubts(baseline: Baseline) -> Iterator[str]:
+    """Signs that it measures something other than one model's ability."""
+    letters = "".join(entry.outcomes for entry in baseline.cases)
+    cut, unread = (letters.count(LETTERS[kind]) for kind in (Outcome.TRUNCATED, Outcome.NO_ANSWER))
+    if cut > _MOSTLY_WHOLE * len(letters):
+        yield (
+            f"{cut} of {len(letters)} replies ({percent(cut / len(letters))}) were cut off, so "
+            "this baseline partly measures the token limit. Consider a higher --max-tokens."
+        )
+    if 2 * unread > len(letters):
+        yield f"{unread} of {len(letters)} replies state no answer. Read some: symgate report"
+    if len(baseline.served_models) > 1:
+        yield f"More than one model answered: {', '.join(baseline.served_models)}."
+
+
+def _rate(entry: BaselineCase) -> float:
+    return entry.correct / len(entry.outcomes)
+
+
+def _score(entry: BaselineCase) -> str:
+    return f"{percent(_rate(entry))} of {len(entry.outcomes)}"
+
+
+def _in_order(cases: Iterable[BaselineCase]) -> list[BaselineCase]:
+    return sorted(cases, key=lambda entry: entry.case)
+
+
+def _case(entry: CasePlan, run: StoredRun) -> BaselineCase:
+    letters, inputs, outputs = "", [], []
+    for row in run.store.rows(entry.case, range(run.plan.sizes[entry.case])):
+        letters += LETTERS[row.outcome]
+        if row.reply and row.reply.input_tokens is not None and row.reply.output_tokens is not None:
+            inputs.append(row.reply.input_tokens)
+            outputs.append(row.reply.output_tokens)
+    return BaselineCase(
+        task=entry.task,
+        level=entry.level,
+        correct=letters.count(LETTERS[Outcome.CORRECT]),
+        outcomes=letters,
+        fingerprint=entry.fingerprint,
+        input_tokens=round(fmean(inputs)) if inputs else None,
+        output_tokens=round(fmean(outputs)) if outputs else None,
+    )

@@ -1,0 +1,69 @@
+"""The batches that a run has open, as its store keeps them."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from model_fixtures import Prompt
+from symgate.store.database import Store
+
+
+@dataclass(frozen=True)
+class BatchRow:
+    key: str
+    prompt: Prompt
+    """As it may be stored."""
+    repeat: int
+    held_usd: float
+
+
+@dataclass(eq=False)
+class ProviderBatch:
+    tag: str
+    id: str | None
+    """None until the provider is known to have it."""
+    submitted: float
+    rows: dict[str, BatchRow] = field(default_factory=dict)
+    """Those still open, by row id."""
+    done: int = 0
+
+    def add(self, row: BatchRow) -> None:
+        # The tag keeps another run's batch, with the same prompts, from passing for this one.
+        self.rows[hashlib.sha256(f"{self.tag}{row.key}".encode()).hexdigest()[:32]] = row
+
+
+class BatchStore:
+    def __init__(self, store: Store) -> None:
+        self._sql = store.sql
+
+    def batches(self) -> Iterator[ProviderBatch]:
+        for tag, batch_id, submitted in self._sql.execute("SELECT * FROM batches").fetchall():
+            batch = ProviderBatch(tag, batch_id, submitted)
+            for key, _, system, user, repeat, held in self._sql.execute(
+                "SELECT * FROM batch_rows WHERE tag = ?", [tag]
+            ):
+                batch.add(BatchRow(key, Prompt(user, system), repeat, held))
+            yield batch
+
+    def add(self, batch: ProviderBatch) -> None:
+        self._sql.execute("INSERT INTO batches VALUES (?, NULL, ?)", [batch.tag, batch.submitted])
+        self._sql.executemany(
+            "INSERT INTO batch_rows VALUES (?, ?, ?, ?, ?, ?)",
+            (
+                (row.key, batch.tag, row.prompt.system, row.prompt.user, row.repeat, row.held_usd)
+                for row in batch.rows.values()
+            ),
+        )
+
+    def name(self, batch: ProviderBatch, batch_id: str) -> None:
+        batch.id = batch_id
+        self._sql.execute("UPDATE batches SET id = ? WHERE tag = ?", [batch_id, batch.tag])
+        self._sql.commit()
+
+    def close_row(self, batch: ProviderBatch, row_id: str) -> BatchRow:
+        row = batch.rows.pop(row_id)
+        self._sql.execute("DELETE FROM batch_rows WHERE key = ?", [row.key])
+        return row
+
+    def close(self, batch: ProviderBatch) -> None:
+        self._sql.execute("DELETE FROM batches WHERE tag = ?", [batch.tag])

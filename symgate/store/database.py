@@ -1,0 +1,282 @@
+"""A run's SQLite file: every prompt, reply and outcome, and what was spent."""
+
+import hashlib
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from dataclasses import astuple, dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Self
+
+from model_fixtures import Prompt, Reply, Stop
+from model_fixtures.errors import SetupError
+from symgate.files import short
+from symgate.gate.outcomes import Outcomes
+from symgate.grading.outcome import Grade, Outcome
+from symgate.store._migrations import STORE_FORMAT, migrate
+from symgate.tasks.suite import plain
+from symgate.tasks.task import Case, Problem
+
+STORE_NAME = "run.sqlite"
+
+_SCHEMA = f"""
+PRAGMA user_version = {STORE_FORMAT};
+CREATE TABLE run (plan TEXT NOT NULL, record TEXT NOT NULL);
+CREATE TABLE usage (requests, input_tokens, output_tokens, cost_usd, held_usd);
+INSERT INTO usage VALUES (0, 0, 0, NULL, 0);
+CREATE TABLE replies (
+    key TEXT PRIMARY KEY, system, user, repeat, received, cost_usd,
+    text, stop, reasoning, detail, input_tokens, output_tokens, served_model, response_id, seconds
+);
+CREATE TABLE problems (
+    task, level, number, key, question, answer, outcome, stated, error,
+    PRIMARY KEY (task, level, number)
+);
+CREATE INDEX problems_by_key ON problems (key);
+CREATE TABLE batches (tag TEXT PRIMARY KEY, id, submitted);
+CREATE TABLE batch_rows (key TEXT PRIMARY KEY, tag, system, user, repeat, held_usd);
+"""
+_REPLY = (
+    "text, stop, reasoning, detail, input_tokens, output_tokens, served_model, response_id, seconds"
+)
+
+
+@dataclass
+class Usage:
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+    held_usd: float = 0.0
+    """The worst case of attempts that are in flight, or whose bill never came."""
+
+
+@dataclass(frozen=True)
+class AskedProblem:
+    case: Case
+    number: int
+    prompt: Prompt
+    reply: Reply | None
+    answer: str
+    outcome: Outcome
+    stated: str | None
+    error: str | None
+    cost_usd: float | None
+    received: float | None
+
+
+def reply_key(prompt: Prompt, repeat: int) -> str:
+    asked = json.dumps([prompt.system, prompt.user, repeat])
+    return hashlib.sha256(asked.encode()).hexdigest()[:32]
+
+
+class Store:
+    """Writes take effect at `commit`. One thread at a time may use a store."""
+
+    def __init__(self, connection: sqlite3.Connection, writes: bool) -> None:
+        self.sql = connection
+        self._writes = writes
+        if writes:
+            # A commit then survives kill -9 without waiting for the disk.
+            self.sql.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+
+    @classmethod
+    def create(cls, folder: Path, plan: str, record: str) -> Self:
+        draft = folder / f"{STORE_NAME}.new"
+        draft.unlink(missing_ok=True)
+        # Made aside, so that a store either is whole or is not there.
+        with closing(sqlite3.connect(draft)) as connection:
+            connection.executescript(f"BEGIN; {_SCHEMA}")
+            connection.execute("INSERT INTO run VALUES (?, ?)", [plan, record])
+            connection.commit()
+        draft.replace(folder / STORE_NAME)
+        return cls.open(folder, writes=True)
+
+    @classmethod
+    def open(cls, folder: Path, *, writes: bool = False, thorough: bool = True) -> Self:
+        file = folder / STORE_NAME
+        address = f"{file.resolve().as_uri()}?mode={'rw' if writes else 'ro'}"
+        connection = None
+        try:
+            connection = sqlite3.connect(address, uri=True, check_same_thread=False)
+            if _checked_format(connection, file, thorough) < STORE_FORMAT:
+                if not writes:  # Reading changes no file, so a passing copy is migrated.
+                    with closing(connection) as original:
+                        connection = sqlite3.connect("", check_same_thread=False)
+                        original.backup(connection)
+                migrate(connection)
+            return cls(connection, writes)
+        except BaseException as error:
+            if connection is not None:
+                connection.close()
+            if isinstance(error, sqlite3.Error | ValueError | KeyError | TypeError):
+                raise unreadable(file, error) from None
+            raise
+
+    def close(self) -> None:
+        if self._writes:
+            # One file opens even on a read-only disk. If this fails, the log beside it stays valid.
+            with suppress(sqlite3.Error):
+                self.sql.rollback()
+                self.sql.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+        self.sql.close()
+
+    def commit(self) -> None:
+        self.sql.commit()
+
+    def description(self) -> tuple[str, str]:
+        """The plan and the record, as JSON."""
+        return self.sql.execute("SELECT plan, record FROM run").fetchone() or ("", "")
+
+    def save_description(self, plan: str, record: str) -> None:
+        self.sql.execute("UPDATE run SET plan = ?, record = ?", [plan, record])
+
+    def usage(self) -> Usage:
+        return Usage(*self.sql.execute("SELECT * FROM usage").fetchone())
+
+    def save_usage(self, usage: Usage) -> None:
+        self.sql.execute(
+            "UPDATE usage SET requests = :requests, input_tokens = :input_tokens, "
+            "output_tokens = :output_tokens, cost_usd = :cost_usd, held_usd = :held_usd",
+            vars(usage),
+        )
+
+    def has_replies(self) -> bool:
+        return self.sql.execute("SELECT 1 FROM replies").fetchone() is not None
+
+    def reply(self, key: str) -> Reply | None:
+        found = self.sql.execute(f"SELECT {_REPLY} FROM replies WHERE key = ?", [key]).fetchone()
+        return None if found is None else _reply(found)
+
+    def save_reply(
+        self, key: str, prompt: Prompt, repeat: int, reply: Reply, cost_usd: float | None
+    ) -> None:
+        asked = (key, prompt.system, prompt.user, repeat, time.time(), cost_usd)
+        answered = (getattr(reply, name) for name in _REPLY.split(", "))
+        self.sql.execute(f"REPLACE INTO replies VALUES ({'?, ' * 14}?)", [*asked, *answered])
+
+    def save_outcome(
+        self, case: Case, number: int, key: str, problem: Problem, grade: Grade, error: str | None
+    ) -> None:
+        stated = None if grade.stated is None else _spelt(grade.stated)
+        asked = (*case, number, key, problem.question, plain(problem.answer))
+        self.sql.execute(
+            f"REPLACE INTO problems VALUES ({'?, ' * 8}?)", [*asked, grade.outcome, stated, error]
+        )
+
+    def outcomes(self) -> Outcomes:
+        outcomes = Outcomes()
+        for task, level, number, outcome in self.sql.execute(
+            "SELECT task, level, number, outcome FROM problems"
+        ):
+            outcomes[Case(task, level)].add(Outcome(outcome), 1 << number)
+        return outcomes
+
+    def rows(self, case: Case, numbers: Iterable[int]) -> Iterator[AskedProblem]:
+        """Those of these problems that were asked."""
+        query = (
+            "SELECT question, system, answer, outcome, stated, error, cost_usd, received, "
+            f"{_REPLY} FROM problems LEFT JOIN replies USING (key) "
+            "WHERE task = ? AND level = ? AND number = ?"
+        )
+        for number in numbers:
+            if found := self.sql.execute(query, [*case, number]).fetchone():
+                prompt, outcome = Prompt(found[0], found[1] or ""), Outcome(found[3])
+                reply = None if found[8] is None else _reply(found[8:])
+                yield AskedProblem(case, number, prompt, reply, found[2], outcome, *found[4:8])
+
+    def other_replies(self) -> Iterator[tuple[Prompt, Reply, float | None, float]]:
+        """With their cost and time: those that tests asked for through the `model` fixture."""
+        for user, system, cost, received, *rest in self.sql.execute(
+            f"SELECT user, system, cost_usd, received, {_REPLY} FROM replies "
+            "WHERE key NOT IN (SELECT key FROM problems) ORDER BY received"
+        ):
+            yield Prompt(user, system), _reply(rest), cost, received
+
+    def served_models(self) -> list[str]:
+        query = "SELECT DISTINCT served_model FROM replies WHERE served_model != '' ORDER BY 1"
+        return [name for (name,) in self.sql.execute(query)]
+
+    def bills(self) -> Iterator[tuple[Prompt, int, int]]:
+        """Each prompt with the tokens that were counted in and out."""
+        for user, system, used_in, used_out in self.sql.execute(
+            "SELECT user, system, input_tokens, output_tokens FROM replies"
+        ):
+            yield Prompt(user, system), used_in or 0, used_out or 0
+
+    def measurements(self) -> Iterator[tuple[Any, ...]]:
+        """Of each reply: its task or None, the tokens in and out, the cost and the seconds."""
+        return self.sql.execute(
+            "SELECT task, input_tokens, output_tokens, cost_usd, seconds "
+            "FROM replies LEFT JOIN problems USING (key) GROUP BY key"
+        )
+
+    def commonest_errors(self, most: int) -> list[tuple[str, int]]:
+        """Each text, with the number of problems that it left without a reply."""
+        query = (
+            "SELECT coalesce(error, ''), count(*) FROM problems WHERE outcome = 'error' "
+            "GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
+        )
+        return list(self.sql.execute(query, [most]))
+
+    def response_ids(self) -> set[tuple[str, str]]:
+        return set(self.sql.execute("SELECT key, response_id FROM replies WHERE response_id != ''"))
+
+    def absorb(self, other: "Store") -> None:
+        """Copy another run's replies and outcomes. No error takes the place of a reply."""
+        self.sql.executemany(
+            f"INSERT OR IGNORE INTO replies VALUES ({'?, ' * 14}?)",
+            other.sql.execute("SELECT * FROM replies"),
+        )
+        self.sql.executemany(
+            f"INSERT INTO problems VALUES ({'?, ' * 8}?) ON CONFLICT DO UPDATE SET "
+            "outcome = excluded.outcome, stated = excluded.stated, error = excluded.error "
+            "WHERE outcome = 'error'",
+            other.sql.execute("SELECT * FROM problems"),
+        )
+        ours, theirs = self.usage(), other.usage()
+        sums = (
+            b if a is None else a + (b or 0)
+            for a, b in zip(astuple(ours), astuple(theirs), strict=True)
+        )
+        self.save_usage(Usage(*sums))
+
+
+def _checked_format(connection: sqlite3.Connection, file: Path, thorough: bool) -> int:
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version > STORE_FORMAT:
+        raise SetupError(
+            f"{short(file)} has format {version}, newer than the {STORE_FORMAT} that this symgate "
+            "reads. Upgrade symgate."
+        )
+    if thorough and connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise sqlite3.DatabaseError("it fails SQLite's integrity check")
+    if version < 1:
+        raise sqlite3.DatabaseError("it holds no run")
+    return int(version)
+
+
+def unreadable(file: Path, error: Exception) -> SetupError:
+    if getattr(error, "sqlite_errorname", "").startswith(
+        ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")
+    ):
+        return SetupError(f"Cannot open {short(file)}: {error}. Check free space and permissions.")
+    cause = error if isinstance(error, sqlite3.Error) else "its description of the run is invalid"
+    return SetupError(
+        f"The store {short(file)} is damaged ({cause}), and was left as it is. Restore it from a "
+        "copy, name another run, or start a new one."
+    )
+
+
+def _reply(values: Iterable[Any]) -> Reply:
+    fields = dict(zip(_REPLY.split(", "), values, strict=True))
+    fields["stop"] = Stop(fields["stop"])
+    return Reply(**fields)
+
+
+def _spelt(number: Decimal) -> str:
+    """In full, unless an exponent stands for more digits than any answer has."""
+    return plain(number) if abs(number.adjusted()) < 5000 else str(number)

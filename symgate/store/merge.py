@@ -1,0 +1,121 @@
+"""Joins the shards of one suite into one run."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from model_fixtures.errors import SetupError
+from symgate.files import short
+from symgate.gate.tests import Scope, all_scopes, complete_scopes
+from symgate.plan.compare import Aspect, checked, differences
+from symgate.plan.make import make_plan, with_tests
+from symgate.plan.plan import CasePlan, Plan
+from symgate.plan.settings import Flags
+from symgate.store.ending import Ending, Halt, Reason
+from symgate.store.folders import ALLURE_RESULTS, cannot_write, claim, holds_run, runs_folder
+from symgate.store.run import RunRecord, StoredRun
+from symgate.tasks.task import Case
+
+_ADD = "Add their shards, or judge these alone with --partial."
+
+
+@contextmanager
+def merging(
+    shards: Sequence[StoredRun], root: Path, folder: Path | None, *, partial: bool
+) -> Iterator[tuple[StoredRun, Ending]]:
+    """The joined run, locked and open until its summary is written."""
+    _check(shards)
+    missing = [] if partial else _missing(shards, root)
+    plan = checked(_joined([shard.plan for shard in shards], missing))
+    record = RunRecord(
+        started=min(shard.record.started for shard in shards),
+        copied_from=[shard.record.id for shard in shards],
+        merged=True,
+        **shards[0].record.model_dump(include={"sent", "parameters", "retires", "training"}),
+    )
+    folder = folder or runs_folder(root) / record.id
+    if holds_run(folder):
+        raise SetupError(f"{short(folder)} already holds a run. Give -o another folder.")
+    with claim(root, folder, record.id), StoredRun.create(folder, plan, record) as run:
+        for shard in shards:
+            run.store.absorb(shard.store)
+            if (results := shard.folder / ALLURE_RESULTS).is_dir():
+                try:
+                    shutil.copytree(results, folder / ALLURE_RESULTS, dirs_exist_ok=True)
+                except OSError as error:
+                    raise cannot_write(folder, error) from None
+        run.store.commit()
+        yield run, _ending(shards, plan, missing)
+
+
+def _check(shards: Sequence[StoredRun]) -> None:
+    owners: dict[Case, str] = {}
+    for shard in shards:
+        name = short(shard.folder)
+        if shard.plan.is_search:
+            raise SetupError(f"{name} is a search for the breaking point. Leave it out.")
+        if shard.plan.settings.early_stop:
+            raise SetupError(
+                f"{name} did not ask its full sample, which the suite-wide test needs. "
+                f"Complete it with: {shard.resume_command(in_full=True)}"
+            )
+        if found := differences(shards[0].plan, shard.plan, ~Aspect(0)):
+            raise SetupError(
+                f"{short(shards[0].folder)} and {name} are not shards of one suite: "
+                f"{'; '.join(found[:4])}. Run every shard with the same flags but for -m."
+            )
+        for case in shard.plan.sizes:
+            if case in owners:
+                raise SetupError(
+                    f"{owners[case]} and {name} both ask {case}. "
+                    "Shards must not overlap: leave one of them out."
+                )
+            owners[case] = name
+
+
+def _missing(shards: Sequence[StoredRun], root: Path) -> list[CasePlan]:
+    """The cases that no shard has. They stay in the run, unasked, so that nothing passes it."""
+    first, present = shards[0].plan, {case for shard in shards for case in shard.plan.sizes}
+    scopes = [s for s in all_scopes(first.levels) if not s.pooled and s.case not in present]
+    if not scopes:
+        return []
+    if first.baseline and any(scope.case not in first.baseline.by_case for scope in scopes):
+        raise SetupError(f"{_lack(scopes)} {_ADD}")
+    try:
+        plan, suite, _ = make_plan(Flags(replay=shards[0].record.id), root, earlier=first)
+        return with_tests(plan, suite, scopes, ()).cases
+    except SetupError as error:
+        raise SetupError(f"{_lack(scopes)} {_ADD} ({error})") from None
+
+
+def _lack(missing: Sequence[Scope] | Sequence[CasePlan]) -> str:
+    return f"The shards lack cases of {', '.join(dict.fromkeys(str(m.task) for m in missing))}."
+
+
+def _joined(plans: Sequence[Plan], missing: Sequence[CasePlan]) -> Plan:
+    levels = plans[0].levels
+    cases = {entry.case: entry for entry in (*missing, *(e for plan in plans for e in plan.cases))}
+    scopes = complete_scopes((s for s in all_scopes(levels) if s.pooled or s.case in cases), levels)
+    names = [*(name for plan in plans for name in plan.test_names), *(s.test_name for s in scopes)]
+    return plans[0].replace(
+        cases=[cases[scope.case] for scope in scopes if not scope.pooled],
+        scopes=scopes,
+        test_names=list(dict.fromkeys(names)),
+    )
+
+
+def _ending(shards: Sequence[StoredRun], plan: Plan, missing: Sequence[CasePlan]) -> Ending:
+    halts = [Halt(Reason.CRASH, f"{_lack(missing)} {_ADD}")] if missing else []
+    for shard in shards:
+        if halt := shard.ending.halt:
+            halts.append(Halt(halt.reason, f"Shard {short(shard.folder)}: {halt.message}"))
+    warnings = [warning for shard in shards for warning in shard.ending.warnings]
+    if Scope() not in plan.scopes:
+        lacking = [Scope(task) for task in plan.tasks if Scope(task) not in plan.scopes]
+        warnings.append(f"{_lack(lacking)} There is no suite-wide test.")
+    return Ending(
+        broken=Halt(halts[0].reason, " ".join(halt.message for halt in halts)) if halts else None,
+        other_tests=[test for shard in shards for test in shard.ending.other_tests],
+        warnings=warnings,
+    )

@@ -1,0 +1,137 @@
+"""The stored run: the one reader of a run, and the one source of the command that resumes it."""
+
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, JsonValue, ValidationError
+
+from model_fixtures.errors import SetupError
+from symgate.files import short
+from symgate.gate.baseline import Stored
+from symgate.gate.outcomes import Outcomes
+from symgate.gate.tests import GateTest, Scope
+from symgate.gate.verdict import Status
+from symgate.plan.plan import Plan
+from symgate.store.database import STORE_NAME, Store, unreadable
+from symgate.store.ending import Ending, Halt
+from symgate.store.folders import new_id
+from symgate.store.summary import Result, Summary, read_summary
+from symgate.store.training import Training
+from symgate.text import one_line
+
+
+class RunRecord(Stored):
+    """What is known of a run beyond its plan."""
+
+    id: str = Field(default_factory=new_id)
+    started: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    copied_from: list[str] = Field(default_factory=list)
+    """The runs that paid for the replies of a replay or a merge."""
+    merged: bool = False
+    command: tuple[str, ...] = ("symgate", "run")
+    arguments: tuple[str, ...] = ()
+    """What a resume must repeat, since the plan does not hold it: paths, workers and the like."""
+    caps_to_finish: dict[str, float] = Field(default_factory=dict)
+    """By flag, where a cap stopped the run."""
+    sent: dict[str, JsonValue] = Field(default_factory=dict)
+    parameters: float | None = None
+    retires: str | None = None
+    training: Training | None = None
+
+
+@dataclass(eq=False)
+class StoredRun:
+    """All but `store` and `outcomes` can still be read once it is closed."""
+
+    folder: Path
+    store: Store
+    plan: Plan
+    record: RunRecord
+
+    @classmethod
+    def create(cls, folder: Path, plan: Plan, record: RunRecord) -> Self:
+        store = Store.create(folder, plan.model_dump_json(), record.model_dump_json())
+        return cls(folder, store, plan, record)
+
+    @classmethod
+    def open(cls, folder: Path, *, writes: bool = False, thorough: bool = True) -> Self:
+        store = Store.open(folder, writes=writes, thorough=thorough)
+        try:
+            plan, record = store.description()
+            read = Plan.model_validate_json(plan), RunRecord.model_validate_json(record)
+        except (ValidationError, store.sql.Error) as error:
+            store.close()
+            raise unreadable(folder / STORE_NAME, error) from None
+        return cls(folder, store, *read)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.store.close()
+
+    def save(self) -> None:
+        self.store.save_description(self.plan.model_dump_json(), self.record.model_dump_json())
+        self.store.commit()
+
+    def resume_command(self, *, in_full: bool = False, replay: bool = False) -> str:
+        """Ready to paste, but for secrets. `in_full` also asks what early stopping would spare."""
+        record, plan = self.record, self.plan
+        words = [*record.command, f"--{'replay' if replay else 'resume'}={short(self.folder)}"]
+        if replay:
+            return shlex.join(words)
+        words += record.arguments
+        words += ["--no-early-stop"] if in_full else ["--early-stop"] * plan.settings.early_stop
+        words += [f"--concurrency={plan.flags.concurrency}"] * bool(plan.flags.concurrency)
+        words += [f"{flag}={cap:.12g}" for flag, cap in record.caps_to_finish.items()]
+        return shlex.join(words) + "".join(f" {flag}=..." for flag in plan.withheld)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return read_summary(self.folder)
+
+    @property
+    def ending(self) -> Ending:
+        """For whoever judges the run again. The store alone gives the gate's verdict."""
+        with suppress(SetupError):
+            summary = self.summary
+            halt = Halt(summary.reason, summary.message or "") if summary.reason else None
+            return Ending(halt, other_tests=summary.other_tests, warnings=summary.warnings)
+        return Ending()
+
+    @cached_property
+    def title(self) -> str:
+        """The name is shortened apart from its suffix, so that "simulated" is never cut."""
+        model = self.plan.model
+        name = one_line(model.replace(simulated=False).title, 120)
+        return model.replace(name=name, label=None).title
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return self.store.outcomes()
+
+    @cached_property
+    def tests(self) -> dict[Scope, GateTest]:
+        return {test.scope: test for test in self.plan.tests()}
+
+    @cached_property
+    def tasks(self) -> dict[str, list[Result]]:
+        """Each task's cases, by level."""
+        tasks: dict[str, list[Result]] = {}
+        for case in self.summary.cases:
+            tasks.setdefault(case.task or "", []).append(case)
+        return {task: sorted(own, key=lambda c: c.level or 0) for task, own in tasks.items()}
+
+    @cached_property
+    def failures(self) -> list[Result]:
+        """Cases before pools, and the worst first."""
+        failed = (test for test in self.summary.tests if test.status is Status.FAILED)
+        return sorted(failed, key=lambda test: (test.scope.pooled, -test.shortfall))
+
+    def trained_levels(self, task: str) -> list[int]:
+        return self.record.training.trained.get(task, []) if self.record.training else []

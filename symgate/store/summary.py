@@ -1,0 +1,177 @@
+"""The fields of `summary.json`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import JsonValue, ValidationError
+
+from model_fixtures.errors import SetupError
+from symgate.files import read_text, short, write_text
+from symgate.gate.baseline import Stored, model_title
+from symgate.gate.crossing import Crossing
+from symgate.gate.evidence import Cause
+from symgate.gate.tests import Scope
+from symgate.gate.verdict import Counts, Status
+from symgate.grading.outcome import Outcome
+from symgate.store.ending import OtherTest, Reason, RunVerdict
+
+SUMMARY_NAME = "summary.json"
+EXIT_CODES = {"pass": 0, "fail": 1, "error": 75}
+
+
+class Result(Stored):
+    """One test of the gate. The `verdict` fixture gives this."""
+
+    task: str | None
+    level: int | None
+    status: Status
+    cause: Cause | None
+    explained_by: Outcome | None
+    """The outcome, other than a wrong answer, that accounts for most of a failure."""
+    note: str
+    problems: int
+    """The full sample."""
+    partial: bool
+    asked: int
+    correct: int
+    wrong: int
+    no_answer: int
+    truncated: int
+    refused: int
+    errors: int
+    pass_rate: float | None
+    interval: tuple[float, float] | None
+    threshold: float | None
+    baseline_rate: float | None = None
+    lost: int | None = None
+    gained: int | None = None
+    p_value: float | None = None
+    alpha: float | None = None
+    drop: float | None = None
+    drop_interval: tuple[float, float] | None = None
+    detectable_drop: float | None = None
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.task, self.level)
+
+    @property
+    def replied(self) -> int:
+        return self.asked - self.errors
+
+    @property
+    def holds(self) -> bool:
+        return self.status is Status.PASSED
+
+    @property
+    def shortfall(self) -> float:
+        """How far the pass rate lies under the bar that counts for this test."""
+        if self.cause is Cause.THRESHOLD or self.drop is None:
+            return (self.threshold or 0) - (self.pass_rate or 0)
+        return self.drop
+
+    def __repr__(self) -> str:
+        return f"<{self.scope}: {self.status}>"
+
+
+@dataclass(frozen=True)
+class Total(Counts):
+    """The outcomes of some cases together."""
+
+    partial: bool
+    baseline_rate: float | None
+    """Over the problems that got a reply."""
+
+
+def total(cases: Sequence[Result]) -> Total:
+    fields = {outcome: outcome.value for outcome in Outcome} | {Outcome.ERROR: "errors"}
+    counts = {outcome: sum(getattr(c, name) for c in cases) for outcome, name in fields.items()}
+    replied = sum(case.replied for case in cases)
+    solved = sum(case.correct + (case.lost or 0) - (case.gained or 0) for case in cases)
+    compared = replied and all(case.lost is not None for case in cases)
+    return Total(counts, any(c.partial for c in cases), solved / replied if compared else None)
+
+
+class Drop(Stored):
+    """A case against the baseline, over all of it that any test asked."""
+
+    task: str
+    level: int
+    drop: float
+    interval: tuple[float, float]
+    lost: int
+    gained: int
+    paired: int
+
+
+class UsageSummary(Stored):
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    unconfirmed_usd: float
+    """The most that attempts without a reply may have cost besides."""
+
+
+class Summary(Stored):
+    format: Literal[1]
+    run: str
+    started: datetime
+    finished: datetime | None
+    verdict: RunVerdict
+    reason: Reason | None
+    message: str | None
+    """What kept some tests from a verdict."""
+    model: str
+    model_id: str
+    label: str | None
+    simulated: bool
+    served_models: list[str]
+    settings: dict[str, JsonValue]
+    sent: dict[str, JsonValue]
+    profile: str
+    seed: int
+    samples: int
+    early_stop: bool
+    baseline: str | None
+    differences: list[str]
+    """From the baseline's model and settings."""
+    usage: UsageSummary
+    cases: list[Result]
+    pooled: list[Result]
+    other_tests: list[OtherTest]
+    largest_drops: list[Drop]
+    breaking_points: dict[str, Crossing]
+    warnings: list[str]
+
+    @property
+    def title(self) -> str:
+        return model_title(self.model, self.label, self.simulated)
+
+    @property
+    def tests(self) -> list[Result]:
+        return [*self.cases, *self.pooled]
+
+    @property
+    def standing(self) -> str:
+        """The verdict, but `measured` for a pass in which no test could fail."""
+        statuses = [test.status for test in self.tests] + [test.status for test in self.other_tests]
+        return "measured" if self.verdict == "pass" and "passed" not in statuses else self.verdict
+
+
+def write_summary(folder: Path, summary: Summary) -> None:
+    write_text(folder / SUMMARY_NAME, summary.model_dump_json(indent=2) + "\n")
+
+
+def read_summary(folder: Path) -> Summary:
+    file = folder / SUMMARY_NAME
+    fix = f"Make it again from the stored replies with --replay={short(folder)}"
+    if not file.is_file():
+        raise SetupError(f"{short(file)} is missing. {fix}")
+    try:
+        return Summary.model_validate_json(read_text(file, "summary", 50_000_000))
+    except ValidationError:
+        raise SetupError(f"{short(file)} is damaged, or from a newer symgate. {fix}") from None
