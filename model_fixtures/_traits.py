@@ -88,10 +88,7 @@ def temperature_for(model_id: str, options: HostedOptions) -> float | None:
         idle = re.match(r"gpt-5\.[124](?!.*(pro|codex|chat))", _base(model_id))
         takes = options.reasoning_effort == "none" or bool(idle and not options.reasoning_effort)
     elif "claude" in _base(model_id):
-        thinks = isinstance(options, AnthropicOptions) and options.thinking not in (
-            None,
-            "disabled",
-        )
+        thinks = getattr(options, "thinking", None) not in (None, "disabled")
         takes = (_version("claude", model_id) or (9, 0)) <= (4, 6) and not thinks
     elif _base(model_id).startswith("gemini-"):
         takes = (_version("gemini", model_id) or (9, 0)) < (3, 6)

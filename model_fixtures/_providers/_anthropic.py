@@ -31,11 +31,9 @@ class AnthropicClient(HostedClient):
         super().__init__(spec, anthropic, anthropic.AsyncAnthropic)
 
     def _headers(self, settings: RequestSettings) -> dict[str, str]:
-        if settings.temperature is None or "anthropic-version" in map(
-            str.lower, self._endpoint.headers
-        ):
-            return {}
-        return {"anthropic-version": _VERSION_WITH_TEMPERATURE}
+        chosen = "anthropic-version" in map(str.lower, self._endpoint.headers)
+        needed = settings.temperature is not None and not chosen
+        return {"anthropic-version": _VERSION_WITH_TEMPERATURE} if needed else {}
 
     def _fields(self, settings: RequestSettings) -> Json:
         options = self._options

@@ -23,6 +23,13 @@ class BatchRows(HostedClient):
         self._recalled |= prompts.keys()
         self._look_up_model()
 
+    async def _batch(self, path: str, batch_id: str, status_field: str) -> Json:
+        batch = await self._get(f"{path}/{segment(batch_id)}")
+        with self._translating():
+            if not text(batch.get(status_field)):
+                raise GarbledError("a batch that has no status")
+        return batch
+
     def _row_bodies(self, prompts: Mapping[str, Prompt]) -> dict[str, Json]:
         rows = {row: (prompt, self._settings_for(prompt)) for row, prompt in prompts.items()}
         self._submitted.update(rows)

@@ -136,11 +136,7 @@ class HostedClient(ABC):
 
     def _settings_for(self, prompt: Prompt) -> RequestSettings:
         limit = self._window.limit_for(prompt, self._settings.limit)
-        return (
-            self._settings
-            if limit == self._settings.limit
-            else replace(self._settings, limit=limit)
-        )
+        return replace(self._settings, limit=limit)
 
     def _outcome(self, body: Json, prompt: Prompt | None, sent: RequestSettings) -> Reply:
         """The reply in a 200, which may hold an error all the same."""

@@ -6,7 +6,7 @@ from datetime import datetime
 from model_fixtures._providers._anthropic import AnthropicClient
 from model_fixtures._providers._batches import CLOCK_SKEW, BatchRows, id_of, segment
 from model_fixtures._providers._faults import Fault
-from model_fixtures._providers._wire import GarbledError, Json, count, parse, table, tables, text
+from model_fixtures._providers._wire import Json, count, parse, table, tables, text
 from model_fixtures.client import BatchProgress
 from model_fixtures.errors import ErrorKind, ModelError
 from model_fixtures.messages import Prompt, Reply
@@ -38,10 +38,7 @@ class AnthropicBatchClient(AnthropicClient, BatchRows):
             after = {"after_id": batches[-1].get("id")}
 
     async def poll_batch(self, batch_id: str) -> BatchProgress:
-        batch = await self._get(f"{_BATCHES}/{segment(batch_id)}")
-        with self._translating():
-            if not text(batch.get("processing_status")):
-                raise GarbledError("a batch that has no status")
+        batch = await self._batch(_BATCHES, batch_id, "processing_status")
         done = sum(rows for state, rows in _counts(batch).items() if state != "processing")
         return BatchProgress(ended=batch["processing_status"] == "ended", done=done)
 
@@ -54,10 +51,8 @@ class AnthropicBatchClient(AnthropicClient, BatchRows):
                     yield row_id, self._row_result(row_id, table(result.get("message")))
                 case "errored":
                     error = table(result.get("error"))
-                    yield (
-                        row_id,
-                        self._row_result(row_id, Fault.of_error(error.get("error", error))),
-                    )
+                    fault = Fault.of_error(error.get("error", error))
+                    yield row_id, self._row_result(row_id, fault)
                 case _:
                     words = f"The batch did not run this row: {self._quoted(str(state))}"
                     yield row_id, ModelError(ErrorKind.SERVER, words)

@@ -7,16 +7,7 @@ import httpx2
 
 from model_fixtures._providers._batches import CLOCK_SKEW, BatchRows, id_of, segment
 from model_fixtures._providers._faults import Fault
-from model_fixtures._providers._wire import (
-    GarbledError,
-    Json,
-    count,
-    encode,
-    parse,
-    table,
-    tables,
-    text,
-)
+from model_fixtures._providers._wire import Json, count, encode, parse, table, tables, text
 from model_fixtures._providers.openai import OpenAIClient
 from model_fixtures.client import BatchProgress
 from model_fixtures.errors import ErrorKind, ModelError
@@ -69,13 +60,13 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
             after = {"after": batches[-1].get("id")}
 
     async def poll_batch(self, batch_id: str) -> BatchProgress:
-        batch = await self._batch(batch_id)
+        batch = await self._batch("/batches", batch_id, "status")
         counts = table(batch.get("request_counts"))
         done = sum(count(counts.get(key)) or 0 for key in ("completed", "failed"))
         return BatchProgress(ended=batch["status"] in _ENDED, done=done)
 
     async def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Reply | ModelError]]:
-        batch = await self._batch(batch_id)
+        batch = await self._batch("/batches", batch_id, "status")
         if batch["status"] == "failed":
             # It was refused whole, so its rows are named only in the file that went up.
             errors = tables(table(batch.get("errors")).get("data"))
@@ -97,13 +88,6 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
             words = self._quoted(text(table(row.get("error")).get("message")))
             return ModelError(ErrorKind.SERVER, f"The batch did not run this row: {words}")
         return self._row_result(row_id, body if status == 200 else Fault(status, json.dumps(body)))
-
-    async def _batch(self, batch_id: str) -> Json:
-        batch = await self._get(f"/batches/{segment(batch_id)}")
-        with self._translating():
-            if not text(batch.get("status")):
-                raise GarbledError("a batch that has no status")
-        return batch
 
     async def _file(self, file_id: object) -> AsyncIterator[Json]:
         if text(file_id):

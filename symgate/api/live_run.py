@@ -32,9 +32,8 @@ class LiveRun:
             self._engine = Engine(launch, cleanup, workers)
             self.run, self._scheduler = self._engine.run, self._engine.scheduler
             self.estimator = self._engine.estimator
-            write_summary(
-                launch.folder, summarise(self.run, Ending(broken=_UNFINISHED, finished=False))
-            )
+            unfinished = Ending(broken=_UNFINISHED, finished=False)
+            write_summary(launch.folder, summarise(self.run, unfinished))
             try:
                 self.add(launch.plan.tests())
             except Halted as halted:

@@ -17,9 +17,8 @@ from symgate.plan.config import find_root, read_flags
 from symgate.plan.settings import LATEST
 from symgate.report.summarise import summarise
 from symgate.store.accept import baseline_from
-from symgate.store.folders import holds_run, list_runs
+from symgate.store.folders import holds_run, is_part_of_run, list_runs
 from symgate.store.run import StoredRun
-from symgate.store.summary import SUMMARY_NAME
 
 
 def compare(
@@ -50,9 +49,7 @@ def _is_summary(file: Path) -> bool:
     """Whether it may be replaced: an earlier comparison, and not the run's own record."""
     with file.open("rb") as stream:
         start = stream.read(500)
-    return (not start or b'"verdict"' in start) and not (
-        file.name == SUMMARY_NAME and holds_run(file.parent)
-    )
+    return (not start or b'"verdict"' in start) and not is_part_of_run(file)
 
 
 def _bar(old: str, profile: str, gate_config: Path | None) -> tuple[str, Baseline]:

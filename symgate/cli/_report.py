@@ -18,10 +18,8 @@ from symgate.report.markdown import markdown
 from symgate.report.page import page
 from symgate.report.rows import csv_lines, jsonl_lines
 from symgate.report.summarise import open_runs
-from symgate.store.database import STORE_NAME
-from symgate.store.folders import holds_run, runs_folder
+from symgate.store.folders import is_part_of_run, runs_folder
 from symgate.store.run import StoredRun
-from symgate.store.summary import SUMMARY_NAME
 
 
 class Format(StrEnum):
@@ -52,31 +50,27 @@ def report(
         raise SetupError("--history holds Allure's trends. Add --allure, or leave it out.")
     located = map(locate_run, runs or [LATEST])
     folders = list({folder.resolve(): folder for folder in located}.values())
-    _check_target(output, history)
+    if output and (is_part_of_run(output) or (history and history.resolve() == output.resolve())):
+        raise SetupError(f"What {short(output)} holds would be lost. Give -o another path.")
     with open_runs(folders) as stored:
         if allure:
-            _build_allure(stored[0], output, history)
-            return
-        if form is Format.HTML:
-            output = _page_path(output, folders[-1], "report.html")
-        if output is None:
-            sys.stdout.writelines(_render(stored, form))
+            root, output = find_root(Path.cwd()), _page_path(output, folders[0], "allure.html")
+            build_site(stored[0], root, output, history or runs_folder(root) / HISTORY_NAME)
+        elif form is Format.HTML:
+            write_text(output := _page_path(output, folders[-1], "report.html"), page(stored))
+        elif output is None:
+            sys.stdout.writelines(_lines(stored, form))
         else:
-            write_text(output, "".join(_render(stored, form)))
-            _tell(output)
+            write_text(output, "".join(_lines(stored, form)))
+    # /dev/stdout may be a file that holds the report, or a pipe.
+    if output and output.is_file() and not output.is_relative_to("/dev"):
+        say(f"Wrote {short(output)}")
 
 
-def _render(runs: Sequence[StoredRun], form: Format) -> Iterable[str]:
-    if form in (Format.CSV, Format.JSONL):
-        return csv_lines(runs) if form is Format.CSV else jsonl_lines(runs)
-    return [page(runs) if form is Format.HTML else markdown(runs)]
-
-
-def _build_allure(run: StoredRun, output: Path | None, history: Path | None) -> None:
-    root = find_root(Path.cwd())
-    file = _page_path(output, run.folder, "allure.html")
-    build_site(run, root, file, history or runs_folder(root) / HISTORY_NAME)
-    _tell(file)
+def _lines(runs: Sequence[StoredRun], form: Format) -> Iterable[str]:
+    if form is Format.MARKDOWN:
+        return [markdown(runs)]
+    return csv_lines(runs) if form is Format.CSV else jsonl_lines(runs)
 
 
 def _page_path(output: Path | None, folder: Path, name: str) -> Path:
@@ -84,19 +78,3 @@ def _page_path(output: Path | None, folder: Path, name: str) -> Path:
         return folder / name
     is_folder = output.is_dir() or not (output.suffix or output.exists())
     return output / "index.html" if is_folder else output
-
-
-def _check_target(output: Path | None, history: Path | None) -> None:
-    if output is None:
-        return
-    target = output.resolve()
-    of_a_run = target.name in (STORE_NAME, SUMMARY_NAME) and holds_run(target.parent)
-    if of_a_run or (history and history.resolve() == target):
-        what = "a part of a run" if of_a_run else "the history too"
-        raise SetupError(f"{short(output)} is {what}, and would be lost. Give -o another path.")
-
-
-def _tell(file: Path) -> None:
-    # /dev/stdout may be a file that holds the report, or a pipe.
-    if file.is_file() and not file.is_relative_to("/dev"):
-        say(f"Wrote {short(file)}")

@@ -5,7 +5,6 @@ from pathlib import Path
 from model_fixtures.errors import SetupError
 from model_fixtures.resolve import check_table, resolve
 from model_fixtures.spec import ModelSpec
-from symgate.gate.baseline import ModelInfo
 from symgate.plan.settings import Settings
 from symgate.tasks.catalogue import PROFILES
 
@@ -36,19 +35,7 @@ def resolve_model(settings: Settings, base: Path) -> ModelSpec:
         default_max_tokens=PROFILES[settings.profile].max_tokens,
         base=base,
     )
-    if (
-        tables.get(settings.model, {}).get("id", settings.model) == _AUTOMATON
-        and not spec.simulated
-    ):
+    is_automaton = tables.get(settings.model, {}).get("id", settings.model) == _AUTOMATON
+    if is_automaton and not spec.simulated:
         raise SetupError("The automaton is always labelled simulated. Leave that option out.")
     return spec
-
-
-def describe_model(spec: ModelSpec, settings: Settings) -> ModelInfo:
-    return ModelInfo(
-        name=spec.name,
-        id=spec.ref,
-        label=settings.label,
-        simulated=spec.simulated,
-        settings={"prompt": settings.prompt.value, **spec.shaping()},
-    )

@@ -7,9 +7,10 @@ from model_fixtures.credentials import public_url
 from model_fixtures.errors import SetupError, nearest
 from model_fixtures.redaction import redactor
 from model_fixtures.spec import ModelSpec
+from symgate.gate.baseline import ModelInfo
 from symgate.gate.tests import Scope
 from symgate.grading.outcome import GRADER_VERSION
-from symgate.plan._model import describe_model, resolve_model
+from symgate.plan._model import resolve_model
 from symgate.plan.baselines import find_baseline
 from symgate.plan.config import read_project, with_flags
 from symgate.plan.own_tasks import all_tasks
@@ -38,7 +39,14 @@ def make_plan(
         model = earlier.model
     else:
         spec = resolve_model(settings, project.base)
-        model = describe_model(spec, settings)
+        shaping = {"prompt": settings.prompt.value, **spec.shaping()}
+        model = ModelInfo(
+            name=spec.name,
+            id=spec.ref,
+            label=settings.label,
+            simulated=spec.simulated,
+            settings=shaping,
+        )
     if earlier and given.baseline is None:
         baseline_name, baseline = earlier.baseline_name, earlier.baseline
     else:

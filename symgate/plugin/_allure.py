@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -53,13 +54,10 @@ def complete_allure(config: pytest.Config, finished: StoredRun) -> None:
             run.summary = finished.summary
             complete_results(folder, run)
     except (OSError, sqlite3.Error, SetupError) as error:
+        fix = "`symgate report --allure` makes the rest from the stored run."
+        line = f"\nsymgate: Allure's results are incomplete ({error}). {fix}"
         if reporter := config.pluginmanager.get_plugin("terminalreporter"):
-            reporter.write_line(
-                printable(
-                    f"\nsymgate: Allure's results are incomplete ({error}). "
-                    "`symgate report --allure` makes the rest from the stored run."
-                )
-            )
+            reporter.write_line(printable(line))
 
 
 def _results_folder(config: pytest.Config) -> Path | None:
@@ -75,7 +73,9 @@ class _Guard:
 
     @allure_commons.hookimpl(wrapper=True)
     def report_result(self) -> Generator[None, object, object]:
-        return (yield from _forgiven())
+        with suppress(OSError, UnicodeEncodeError):
+            return (yield)
+        return []
 
     @allure_commons.hookimpl(wrapper=True)
     def report_container(self, container: Any) -> Generator[None, object, object]:
@@ -84,13 +84,6 @@ class _Guard:
         container.afters = [
             s for s in container.afters if s.name.partition("::")[0] not in _OUR_FIXTURES
         ]
-        return (yield from _forgiven())
+        return (yield from self.report_result())
 
     report_attached_file = report_attached_data = report_globals = report_result
-
-
-def _forgiven() -> Generator[None, object, object]:
-    try:
-        return (yield)
-    except (OSError, UnicodeEncodeError):
-        return []

@@ -1,6 +1,7 @@
 """Makes a test of each case, and works out what is selected."""
 
 from collections.abc import Callable, Generator
+from typing import Any
 
 import pytest
 
@@ -75,9 +76,8 @@ class Collection:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed and self._uncollected is None:
-            cause = one_line(
-                report.longreprtext.strip().rpartition("\n")[2].removeprefix("E "), 300
-            )
+            last_line = report.longreprtext.strip().rpartition("\n")[2]
+            cause = one_line(last_line.removeprefix("E "), 300)
             self._uncollected = f"{report.nodeid} cannot be collected: {cause}. Mend or remove it."
 
     @pytest.hookimpl(tryfirst=True)
@@ -98,12 +98,9 @@ class Collection:
         task = self._task_of(item)
         if item.get_closest_marker("pooled"):
             return Scope(task)
-        level = item.callspec.params.get("level") if hasattr(item, "callspec") else None
-        return (
-            Scope(task, level)
-            if task and isinstance(level, int) and level in self._suite.levels[task]
-            else None
-        )
+        level: Any = item.callspec.params.get("level") if hasattr(item, "callspec") else None
+        is_case = task and isinstance(level, int) and level in self._suite.levels[task]
+        return Scope(task, level) if is_case else None
 
     def _is_offered(self, item: pytest.Item) -> bool:
         """Whether -m and -k get to choose the test."""

@@ -158,9 +158,8 @@ class Controller:
             reporter.flush()
             writer, out = self._config.get_terminal_writer(), sys.stdout
             with suppress(OSError, ValueError):  # While a test waits, pytest captures sys.stdout.
-                out = self._screen.enter_context(
-                    os.fdopen(os.dup(out.fileno()), "w", errors="replace")
-                )
+                out = os.fdopen(os.dup(out.fileno()), "w", errors="replace")
+                self._screen.callback(out.close)
             self._progress = ProgressLine(
                 self._live.progress, out, lambda: writer.width_of_current_line > 0
             )

@@ -12,7 +12,13 @@ _DEAF_SECONDS = 10
 """`timeout` and CI runners send a second signal at once, which must not cost a run its summary."""
 
 
-class Signals:
+class WorkerSignals:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        _mask(block=False)
+
+
+class Signals(WorkerSignals):
     def __init__(self, config: pytest.Config) -> None:
         self._deaf_until = 0.0
         if threading.current_thread() is not threading.main_thread():
@@ -37,10 +43,6 @@ class Signals:
         _mask(block=True)
         return (yield)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection(self) -> None:
-        _mask(block=False)
-
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None]:
         self._go_deaf()
@@ -48,12 +50,6 @@ class Signals:
 
     def pytest_unconfigure(self) -> None:
         self._go_deaf()
-        _mask(block=False)
-
-
-class WorkerSignals:
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection(self) -> None:
         _mask(block=False)
 
 

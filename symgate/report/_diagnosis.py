@@ -37,10 +37,8 @@ def diagnose(run: StoredRun) -> Diagnosis | None:
     """None where nothing went wrong in the gate."""
     summary = run.summary
     if summary.verdict == "error":
-        unfinished = summary.finished is None
-        answer = (
-            "The run did not finish." if unfinished else _REASONS[summary.reason or Reason.CRASH]
-        )
+        answer = _REASONS[summary.reason or Reason.CRASH]
+        answer = answer if summary.finished else "The run did not finish."
         return Diagnosis("Why is there no verdict?", answer, list(_gaps(run)), run.resume_command())
     if not run.failures:
         return None

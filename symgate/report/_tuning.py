@@ -41,13 +41,9 @@ def tunings(runs: Sequence[StoredRun]) -> Iterator[Tuning]:
             before = {c.scope: (c.baseline_rate, False) for c in run.summary.cases}
         rows = []
         for task, cases in run.tasks.items():
+            seen = run.trained_levels(task)
             for trained in (True, False):
-                own = [
-                    case
-                    for case in cases
-                    if case.pass_rate is not None
-                    and (case.level in run.trained_levels(task)) == trained
-                ]
+                own = [c for c in cases if c.replied and (c.level in seen) == trained]
                 # Only levels that both models answered compare.
                 shared = [case for case in own if before.get(case.scope, (None,))[0] is not None]
                 if own := shared or own:
@@ -70,7 +66,4 @@ def _row(
 
 
 def _is(model: ModelInfo, name: str) -> bool:
-    return name.removeprefix("hf:") in (
-        model.name.removeprefix("hf:"),
-        model.id.removeprefix("hf:"),
-    )
+    return name.removeprefix("hf:") in (n.removeprefix("hf:") for n in (model.name, model.id))

@@ -117,10 +117,8 @@ def _verdict(run: StoredRun) -> Iterator[str]:
 def _failure(test: Result) -> list[str]:
     bar, down, pairs = test.threshold, points(test.shortfall), "-"
     if test.cause is Cause.REGRESSION and test.drop_interval:
-        bar, down = (
-            test.baseline_rate,
-            f"**{down}** ({' to '.join(map(points, test.drop_interval))})",
-        )
+        interval = " to ".join(map(points, test.drop_interval))
+        bar, down = test.baseline_rate, f"**{down}** ({interval})"
         pairs = f"{test.lost}, {test.gained} ({text(words.p_text(test.p_value or 0))})"
     return [
         text(str(test.scope)),

@@ -14,19 +14,17 @@ _SOURCE = "vars.SYMGATE_SOURCE }}"
 def starter_files(*, sharded: bool, source: str | None, settings: str) -> dict[str, str]:
     """The text of each, by its path in the project. `settings` names the file with the pin."""
     here, ci = Path(__file__).parent, bundled("ci")
-    workflow = _read(ci / ("nightly-sharded.yml" if sharded else "nightly.yml"))
+    workflow = (ci / ("nightly-sharded.yml" if sharded else "nightly.yml")).read_text("utf-8")
     workflow = workflow.replace(f"paths: [{SETTINGS}]", f"paths: [{settings}]")
+    tests = sorted(bundled(SUITE_FOLDER).glob("test_*.py"))
     if source:
         workflow = workflow.replace(_SOURCE, _SOURCE.replace("}}", f"|| '{source}' }}}}"))
     return {
-        SETTINGS: _read(here / "settings.toml"),
+        SETTINGS: (here / "settings.toml").read_text("utf-8"),
         f"{SUITE_FOLDER}/__init__.py": '"""A package, so that no name clashes with yours."""\n',
-        f"{SUITE_FOLDER}/conftest.py": _read(here / "_conftest.py"),
-        **{
-            f"{SUITE_FOLDER}/{file.name}": _read(file)
-            for file in sorted(bundled(SUITE_FOLDER).glob("test_*.py"))
-        },
-        "ci/nightly.py": _read(ci / "nightly.py"),
+        f"{SUITE_FOLDER}/conftest.py": (here / "_conftest.py").read_text("utf-8"),
+        **{f"{SUITE_FOLDER}/{file.name}": file.read_text("utf-8") for file in tests},
+        "ci/nightly.py": (ci / "nightly.py").read_text("utf-8"),
         WORKFLOW: workflow,
     }
 
@@ -50,7 +48,3 @@ def write_new(file: Path, text: str) -> bool:
             "Mend that and run `symgate init` again; it keeps what is there."
         ) from None
     return True
-
-
-def _read(file: Path) -> str:
-    return file.read_text(encoding="utf-8")

@@ -76,9 +76,8 @@ def conclude(
     statuses |= {test.status for test in ending.other_tests}
     halt = ending.broken
     if halt is None and "error" in statuses:
-        explains = ending.halt and (
-            ending.halt.reason or (ending.halt == STOPPED and "failed" in statuses)
-        )
+        stopped_at_failure = ending.halt == STOPPED and "failed" in statuses
+        explains = stopped_at_failure or (ending.halt and ending.halt.reason)
         halt = ending.halt if explains else _why_incomplete(verdicts, ending, store)
     return "fail" if "failed" in statuses else "error" if halt else "pass", halt
 

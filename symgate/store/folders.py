@@ -13,6 +13,7 @@ from model_fixtures.paths import expanded
 from symgate.files import short
 from symgate.plan.settings import LATEST
 from symgate.store.database import STORE_NAME
+from symgate.store.summary import SUMMARY_NAME
 
 ALLURE_RESULTS = "allure-results"
 
@@ -29,6 +30,10 @@ def runs_folder(root: Path) -> Path:
 
 def holds_run(folder: Path) -> bool:
     return (folder / STORE_NAME).is_file()
+
+
+def is_part_of_run(file: Path) -> bool:
+    return (real := file.resolve()).name in (STORE_NAME, SUMMARY_NAME) and holds_run(real.parent)
 
 
 def list_runs(root: Path) -> dict[str, Path]:
