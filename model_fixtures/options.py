@@ -16,6 +16,7 @@ class Options(BaseModel):
     output_price: float | None = Field(None, ge=0)
     requests_per_minute: float | None = Field(None, gt=0)
     timeout: float | None = Field(None, gt=0)
+    served_as: str | None = Field(None, min_length=1)
     attempts: int = Field(12, ge=1, le=100)
     backoff: float = Field(0.25, ge=0, le=60)
 

@@ -50,7 +50,9 @@ class LiveTransport(Transport):
         try:
             async with asyncio.timeout(self._spec.timeout):
                 reply = await self._client.ask(request.prompt)
-            answer = replace(reply, seconds=_now() - began)
+            # A local model times itself, since a prompt may wait long in its queue.
+            own = not self._spec.hosted and reply.seconds
+            answer = replace(reply, seconds=own or _now() - began)
         except TimeoutError:
             answer = ModelError(
                 ErrorKind.TIMEOUT,

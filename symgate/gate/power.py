@@ -6,13 +6,14 @@ successes within a case are unrelated. More churn hides larger drops.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import exp, lgamma, log, sqrt
 
 from symgate.gate.evidence import Comparison
-from symgate.gate.outcomes import first
-from symgate.gate.verdict import Verdict
+from symgate.gate.outcomes import Outcomes, first
+from symgate.gate.tests import Scope
+from symgate.gate.verdict import Status, Verdict
 from symgate.grading.outcome import Outcome
 
 POWER = 0.8
@@ -71,7 +72,14 @@ def samples_to_detect(test: Comparison, drop: float, churn: float, most: int) ->
     return bisect_left(range(min(high, most)), True, lo=1, key=enough)
 
 
-def observed_churn(verdicts: Iterable[Verdict]) -> float:
+def detectable_drops(verdicts: Sequence[Verdict], outcomes: Outcomes) -> dict[Scope, float | None]:
+    """For each comparison that passed, the drop that the run would have seen 80% of the time."""
+    churn = _observed_churn(verdicts)
+    passed = [verdict.test for verdict in verdicts if verdict.status is Status.PASSED]
+    return {test.scope: smallest_drop(test.comparison, churn) for test in passed if test.comparison}
+
+
+def _observed_churn(verdicts: Iterable[Verdict]) -> float:
     """Changes that cancel out within a case, against as many as unrelated successes would give."""
     seen = expected = 0.0
     for verdict in verdicts:

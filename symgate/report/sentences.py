@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from symgate.gate.verdict import Status
-from symgate.store.summary import Result, Summary
-from symgate.text import counted, dollars, points, span
+from symgate.report.sensitivity import sensitivity_line
+from symgate.store.summary import Summary
+from symgate.text import counted, dollars, points
 
 
 def comparison_line(summary: Summary) -> str:
@@ -27,8 +27,8 @@ def findings(summary: Summary) -> Iterator[str]:
         yield f"Largest drops (95% interval): {'; '.join(drops)}."
     elif summary.baseline and any(case.drop is not None for case in summary.cases):
         yield "Largest drops: no case fell."
-    if summary.verdict == "pass" and (missed := _could_have_missed(summary)):
-        yield f"It could have missed a drop under {missed} (it sees larger ones 80% of the time)."
+    if summary.verdict == "pass" and (line := sensitivity_line(summary)):
+        yield line
 
 
 def outcomes_line(summary: Summary) -> str:
@@ -53,19 +53,3 @@ def used(summary: Summary) -> str:
     if usage.unconfirmed_usd:
         parts.append(f"and up to {dollars(usage.unconfirmed_usd)} for attempts with no bill")
     return f"{', '.join(parts)}."
-
-
-def _could_have_missed(summary: Summary) -> str:
-    scopes = {
-        "in one case": summary.cases,
-        "across a task": [test for test in summary.pooled if test.task],
-        "across the suite": [test for test in summary.pooled if not test.task],
-    }
-    return ", ".join(
-        f"{drops} points {where}" for where, tests in scopes.items() if (drops := _span(tests))
-    )
-
-
-def _span(tests: list[Result]) -> str:
-    drops = [t.detectable_drop for t in tests if t.status is Status.PASSED and t.detectable_drop]
-    return span(drops)

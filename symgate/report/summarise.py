@@ -9,7 +9,7 @@ from pathlib import Path
 
 from symgate.gate.crossing import Crossing, crossing
 from symgate.gate.outcomes import Outcomes, Sample, widest
-from symgate.gate.power import observed_churn, smallest_drop
+from symgate.gate.power import detectable_drops
 from symgate.gate.verdict import Status, Verdict, drops, judge, main_miss
 from symgate.grading.outcome import Outcome
 from symgate.plan.compare import changed_since_baseline
@@ -39,13 +39,13 @@ def open_runs(folders: Sequence[Path]) -> Iterator[list[StoredRun]]:
 def summarise(run: StoredRun, ending: Ending) -> Summary:
     plan, outcomes = run.plan, run.store.outcomes()
     verdicts = [judge(test, outcomes) for test in plan.tests()]
-    churn, results = observed_churn(verdicts), []
+    detectable, results = detectable_drops(verdicts, outcomes), []
     for verdict in verdicts:
         found = result(verdict, outcomes, run)
         if found.scope in ending.crashed:
             found = found.replace(status=Status.ERROR, note=ending.crashed[found.scope], cause=None)
-        elif found.holds and verdict.test.comparison:
-            found = found.replace(detectable_drop=smallest_drop(verdict.test.comparison, churn))
+        else:
+            found = found.replace(detectable_drop=detectable.get(found.scope))
         results.append(found)
     overall, halt = conclude(verdicts, ending, run.store)
     usage, served = run.store.usage(), run.store.served_models()
