@@ -150,7 +150,6 @@ def edited(**changes):
         (lambda text: re.sub(r'(fingerprint": ")..', r"\1!!", text), "", "generator changed"),
         (edited(cases=[]), "", "is damaged"),
         (edited(format=2), "", "Upgrade symgate"),
-        (edited(grader_version=0), "", "grader version 0"),
     ],
 )
 def test_a_baseline_that_will_not_do_is_refused_before_any_request(

@@ -1,6 +1,7 @@
 """`symgate baseline accept`, `show` and `list`."""
 
 import re
+from itertools import combinations, starmap
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Argument, Option, Typer
 
 from model_fixtures.errors import SetupError
 from model_fixtures.paths import expanded
+from model_fixtures.served import is_same_model
 from symgate.cli._shared import GateConfig, locate_run, output_option, say, say_table
 from symgate.files import short, write_text
 from symgate.gate.baseline import LETTERS, Baseline
@@ -16,7 +18,7 @@ from symgate.plan.config import names_a_file, read_project
 from symgate.plan.settings import LATEST
 from symgate.store.accept import baseline_from, changes, conflicts, doubts, left_out, merged
 from symgate.store.run import StoredRun
-from symgate.text import counted, percent
+from symgate.text import counted, one_line, percent
 
 app = Typer(help="Keep a run as the bar that later runs must meet.", no_args_is_help=True)
 
@@ -27,6 +29,7 @@ def accept(
     name: Annotated[str | None, Option("--as", help="A name; by default, the model's.")] = None,
     output: Annotated[Path | None, output_option("FILE", "Write this file.")] = None,
     replace: Annotated[bool, Option("--replace", help="Drop cases that the run lacks.")] = False,
+    mixed: Annotated[bool, Option("--allow-mixed", help="Take several served models.")] = False,
     gate_config: GateConfig = None,
 ) -> None:
     """Write a complete run as a baseline, or merge its cases into one."""
@@ -39,6 +42,12 @@ def accept(
         )
     with StoredRun.open(locate_run(run)) as stored:
         fresh, used = baseline_from(stored), stored.plan.flags.gate_config
+    served = fresh.served_models
+    if not mixed and not all(starmap(is_same_model, combinations(served, 2))):
+        raise SetupError(
+            f"More than one model answered in this run ({one_line(_listed(served), 300)}), so it "
+            "measures none of them. Pin the model and run it again, or add --allow-mixed."
+        )
     if gate_config is None and used and used.is_file():
         gate_config = used
     file = output or file_for(

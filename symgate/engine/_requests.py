@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from functools import cache
 
 from model_fixtures import ErrorKind, ModelError, Reply
 from model_fixtures.errors import RequestChanged
@@ -16,14 +17,24 @@ from symgate.text import counted, one_line
 MOST_REPLY_CHARACTERS = 8_000_000
 _MOST_CHANGES = 8
 
+Objection = Callable[[str], str | None]
+"""From the name under which a reply is served to why that must stop the run, if it must."""
+
 
 class OpenRequests:
-    def __init__(self, transport: Transport, store: Store, budget: Budget, scrub: Scrubber) -> None:
+    def __init__(
+        self,
+        transport: Transport,
+        store: Store,
+        budget: Budget,
+        scrub: Scrubber,
+        objection: Objection,
+    ) -> None:
         self.by_key: dict[str, Request] = {}
         self.ready: deque[Request] = deque()
         self.failures = Failures(has_replies=store.has_replies())
         self._transport, self._store, self._budget, self._scrub = transport, store, budget, scrub
-        self._served_before = store.served_models()
+        self._served_before, self._objection = store.served_models(), cache(objection)
 
     def add(self, wanted: Request, receiver: Callable[[Answer], None]) -> None:
         """A prompt is bought once, however many wait for it."""
@@ -59,6 +70,8 @@ class OpenRequests:
 
     def _replied(self, request: Request, reply: Reply) -> Halt | None:
         cost = self._budget.settle(request.held_usd, request.prompt, reply)
+        if message := self._objection(reply.served_model):
+            return Halt(Reason.RETIRED, message)
         if self._served_before and reply.served_model not in (*self._served_before, ""):
             change = f"as {self._served_before[0]}, and now as {reply.served_model}"
             return Halt(

@@ -6,6 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Coroutine
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -22,6 +23,7 @@ from symgate.engine.launch import Launch
 from symgate.engine.scheduler import Scheduler
 from symgate.engine.transport import Halted, ReplayTransport, Scrubber, Transport
 from symgate.plan.estimate import Estimator
+from symgate.plan.served import answered_by_baseline
 from symgate.store.batches import BatchStore
 from symgate.store.ending import INTERRUPTED
 from symgate.store.folders import cannot_write, claim
@@ -119,7 +121,8 @@ class Engine:
                 per_minute=spec.options.requests_per_minute or settings.requests_per_minute,
             )
             transport = LiveTransport(client, spec, pacer)
-        return Scheduler(launch.suite, store, transport, budget, scrub)
+        objection = partial(answered_by_baseline, launch.plan)
+        return Scheduler(launch.suite, store, transport, budget, scrub, objection)
 
 
 def _open_run(launch: Launch, cleanup: ExitStack) -> StoredRun:

@@ -16,7 +16,7 @@ from symgate.engine._agenda import Agenda
 from symgate.engine._budget import Budget
 from symgate.engine._failures import PROBLEMS_IN_A_ROW
 from symgate.engine._gradebook import Gradebook
-from symgate.engine._requests import OpenRequests
+from symgate.engine._requests import Objection, OpenRequests
 from symgate.engine.progress import EarlyWarning, Progress, progress_line
 from symgate.engine.transport import Answer, Answers, Halted, Request, Scrubber, Transport
 from symgate.gate.tests import GateTest, Scope
@@ -33,13 +33,19 @@ _GRACE_SECONDS = 5
 
 class Scheduler:
     def __init__(
-        self, suite: Suite, store: Store, transport: Transport, budget: Budget, scrub: Scrubber
+        self,
+        suite: Suite,
+        store: Store,
+        transport: Transport,
+        budget: Budget,
+        scrub: Scrubber,
+        objection: Objection = lambda served: None,
     ) -> None:
         self.halt, self.budget = transport.halt, budget
         self.gradebook = Gradebook(suite, store, keeps_errors=self.halt is not None)
         self.agenda = Agenda(self.gradebook.outcomes)
         self._store, self._transport, self._scrub = store, transport, scrub
-        self._requests = OpenRequests(transport, store, budget, scrub)
+        self._requests = OpenRequests(transport, store, budget, scrub, objection)
         self.failures, self._early = self._requests.failures, EarlyWarning()
         self._in_flight: set[asyncio.Task[None]] = set()
         self._waiting: dict[Scope, asyncio.Event] = {}

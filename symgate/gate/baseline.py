@@ -42,6 +42,11 @@ class ModelInfo(Stored):
     def title(self) -> str:
         return model_title(self.name, self.label, self.simulated)
 
+    @property
+    def bare_id(self) -> str:
+        """Without the provider."""
+        return self.id.partition(":")[2]
+
 
 class BaselineCase(Stored):
     task: str

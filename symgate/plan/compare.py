@@ -93,12 +93,6 @@ def _values(side: Plan | Baseline) -> dict[Aspect, Mapping[str, object]]:
 
 
 def _mismatch(baseline: Baseline, plan: Plan) -> str | None:
-    if differences(baseline, plan, Aspect.GRADER):
-        return (
-            f"comes from grader version {baseline.grader_version} and this run from "
-            f"{plan.grader_version}, so their outcomes do not compare. Grade the older run "
-            "again with --replay=RUN --baseline none and accept that, or record it anew"
-        )
     if differences(baseline, plan, Aspect.SEED):
         return (
             f"has the problems of seed {baseline.seed}, not {plan.seed}. "

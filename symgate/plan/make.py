@@ -62,6 +62,7 @@ def make_plan(
         flags=kept,
         withheld=earlier.withheld + withheld if earlier and replays else withheld,
         model=model,
+        served_as=spec.options.served_as if spec else earlier and earlier.served_as,
         samples=suite.samples,
         grader_version=GRADER_VERSION,
         tasks={

@@ -53,6 +53,8 @@ class Plan(Stored):
     withheld: list[str]
     """The names of flags that held a secret, and so are not among them."""
     model: ModelInfo
+    served_as: str | None = None
+    """What the user says that the server calls the model."""
     samples: int
     grader_version: int
     tasks: dict[str, TaskPlan]

@@ -12,7 +12,7 @@ from symgate.text import counted, one_line
 _REASONS = {
     Reason.OUTAGE: "The provider did not answer.",
     Reason.AUTH: "The provider refused the key.",
-    Reason.RETIRED: "The provider no longer serves this model.",
+    Reason.RETIRED: "The provider does not serve the model that was asked for.",
     Reason.QUOTA: "The account ran out of quota.",
     Reason.CAP: "The run reached its cap.",
     Reason.CRASH: "The run crashed or was interrupted.",

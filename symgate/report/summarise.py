@@ -12,7 +12,8 @@ from symgate.gate.outcomes import Outcomes, Sample, widest
 from symgate.gate.power import detectable_drops
 from symgate.gate.verdict import Status, Verdict, drops, judge, main_miss
 from symgate.grading.outcome import Outcome
-from symgate.plan.compare import changed_since_baseline
+from symgate.plan.compare import Aspect, changed_since_baseline, differences
+from symgate.plan.served import served_warnings
 from symgate.report._notes import note
 from symgate.store.ending import Ending, conclude
 from symgate.store.run import StoredRun
@@ -47,7 +48,7 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
         else:
             found = found.replace(detectable_drop=detectable.get(found.scope))
         results.append(found)
-    overall, halt = conclude(verdicts, ending, run.store)
+    overall, halt = conclude(plan, verdicts, ending, run.store)
     usage, served = run.store.usage(), run.store.served_models()
     judged = widest(verdict.sample for verdict in verdicts)
     warnings = [*_warnings(run, served), *ending.warnings]
@@ -148,17 +149,18 @@ def _cut_short(results: list[Result]) -> Iterator[str]:
 
 
 def _warnings(run: StoredRun, served: list[str]) -> Iterator[str]:
-    def named(models: list[str]) -> str:
-        return one_line(", ".join(models), 200)
-
-    old, model = run.plan.baseline, run.plan.model
-    same_name = old and (old.model.id == model.id or old.model.name == model.name)
-    if old and same_name and old.served_models and set(served) - set(old.served_models):
-        yield (
-            f"The served model changed: {model.name} was {named(old.served_models)} in the "
-            f"baseline, and is now {named(served)}."
-        )
-    elif len(served) > 1:
-        yield f"More than one model answered as {model.name}: {named(served)}."
+    plan, old = run.plan, run.plan.baseline
+    yield from served_warnings(plan, served)
     if run.record.retires:
-        yield f"The provider retires {model.name} on {one_line(run.record.retires)}."
+        yield f"The provider retires {plan.model.name} on {one_line(run.record.retires)}."
+    if old and not plan.cases:
+        yield (
+            f"Nothing was compared with baseline {plan.baseline_name}: it holds the outcomes of "
+            "the tasks' cases, and none of those was selected."
+        )
+    elif old and differences(old, plan, Aspect.GRADER):
+        yield (
+            f"Baseline {plan.baseline_name} was graded by version {old.grader_version} of the "
+            f"grader and this run by version {plan.grader_version}, so a few replies may have been "
+            "read differently. It gates as usual; to remove the difference, record it again."
+        )

@@ -51,7 +51,10 @@ def _grounds(summary: Summary) -> str:
     if summary.standing == "measured":
         return "no test could fail."
     if not any(test.holds for test in summary.tests):
-        return f"{counted(others.count('passed'), 'test')} passed."
+        unused = f"; nothing was compared with baseline {summary.baseline}" * bool(
+            summary.baseline and not summary.cases
+        )
+        return f"{counted(others.count('passed'), 'test')} passed{unused}."
     if summary.baseline:
         return f"no regression against baseline {summary.baseline}."
     return "every threshold is met."

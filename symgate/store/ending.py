@@ -10,6 +10,8 @@ from pydantic import Field
 from symgate.gate.baseline import Stored
 from symgate.gate.tests import Scope
 from symgate.gate.verdict import Verdict
+from symgate.plan.plan import Plan
+from symgate.plan.served import answered_by_baseline
 from symgate.store.database import Store
 from symgate.text import counted, one_line
 
@@ -69,9 +71,12 @@ class Ending:
 
 
 def conclude(
-    verdicts: Sequence[Verdict], ending: Ending, store: Store
+    plan: Plan, verdicts: Sequence[Verdict], ending: Ending, store: Store
 ) -> tuple[RunVerdict, Halt | None]:
     """The run's verdict, and what kept any test from one."""
+    for served in store.served_models():
+        if message := answered_by_baseline(plan, served):
+            return "error", Halt(Reason.RETIRED, message)
     statuses = {"error" if v.test.scope in ending.crashed else v.status.value for v in verdicts}
     statuses |= {test.status for test in ending.other_tests}
     halt = ending.broken

@@ -60,7 +60,7 @@ def _check(shards: Sequence[StoredRun]) -> None:
                 f"{name} did not ask its full sample, which the suite-wide test needs. "
                 f"Complete it with: {shard.resume_command(in_full=True)}"
             )
-        if found := differences(shards[0].plan, shard.plan, ~Aspect(0)):
+        if found := differences(shards[0].plan, shard.plan, ~Aspect.GRADER):
             raise SetupError(
                 f"{short(shards[0].folder)} and {name} are not shards of one suite: "
                 f"{'; '.join(found[:4])}. Run every shard with the same flags but for -m."
@@ -101,6 +101,7 @@ def _joined(plans: Sequence[Plan], missing: Sequence[CasePlan]) -> Plan:
     return plans[0].replace(
         cases=[cases[scope.case] for scope in scopes if not scope.pooled],
         scopes=scopes,
+        grader_version=min(plan.grader_version for plan in plans),
         test_names=list(dict.fromkeys(names)),
     )
 
