@@ -16,7 +16,7 @@ _DEFAULT_URLS = {
     Provider.ANTHROPIC: "https://api.anthropic.com",
     Provider.GEMINI: "https://generativelanguage.googleapis.com",
 }
-_REQUEST_PATHS = ("/chat/completions", "/completions", "/v1/messages")
+_REQUEST_PATHS = ("/chat/completions", "/completions", "/responses", "/v1/messages")
 
 
 @dataclass(frozen=True)

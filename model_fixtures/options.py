@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+Api = Literal["chat", "responses", "completions"]
+
 
 class Options(BaseModel):
     """What every model takes."""
@@ -34,7 +36,7 @@ class HostedOptions(Options):
 
 
 class OpenAIOptions(HostedOptions):
-    api: Literal["chat", "completions"] = "chat"
+    api: Api = "chat"
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
 
 

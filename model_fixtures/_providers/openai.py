@@ -1,16 +1,25 @@
-"""OpenAI's chat and completions APIs, which Gemini and most other servers speak too."""
+"""OpenAI's chat, Responses and completions APIs, which Gemini and most other servers speak too."""
 
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 import openai
 
+from model_fixtures._providers import _responses
+from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._hosted import HostedClient
 from model_fixtures._providers._request import RequestSettings
 from model_fixtures._providers._wire import GarbledError, Json, count, table, tables, text
+from model_fixtures.client import ModelFacts
+from model_fixtures.errors import ErrorKind, ModelError, RequestChanged
+from model_fixtures.markers import stop_sequences
 from model_fixtures.messages import Prompt, Reply, Stop
-from model_fixtures.options import OpenAIOptions
+from model_fixtures.options import Api, OpenAIOptions
 from model_fixtures.spec import ModelSpec
 
+PATHS = {"chat": "/chat/completions", "responses": "/responses", "completions": "/completions"}
+
+_RESPONSES_LIMIT = "max_output_tokens"
 _STOPS = {
     **dict.fromkeys(("stop", "eos", "eos_token", "stop_sequence", "end_turn"), Stop.DONE),
     **dict.fromkeys(("length", "max_tokens"), Stop.TOKEN_LIMIT),
@@ -26,34 +35,76 @@ class OpenAIClient(HostedClient):
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__(spec, openai, openai.AsyncOpenAI)
         assert isinstance(spec.options, OpenAIOptions)
-        self._is_chat = spec.options.api == "chat"
-        self._ask_path = "/chat/completions" if self._is_chat else "/completions"
+        self._api = spec.options.api
+        self._may_switch = "api" not in spec.options.model_fields_set
+        self._use(self._api)
+
+    @property
+    def facts(self) -> ModelFacts:
+        facts = super().facts
+        if self._api == "responses":
+            return replace(facts, sent={"api": self._api, **facts.sent})
+        return facts
+
+    def _use(self, api: Api) -> None:
+        self._api, self._ask_path = api, PATHS[api]
+        if api == "responses":
+            self._settings = replace(self._settings, limit_field=_RESPONSES_LIMIT)
 
     def _fields(self, settings: RequestSettings) -> Json:
-        fields: Json = {settings.limit_field: settings.limit}
-        if settings.temperature is not None:
-            fields["temperature"] = settings.temperature
-        if self._options.reasoning_effort:
-            fields["reasoning_effort"] = self._options.reasoning_effort
-        return fields | self._options.extra_body
+        effort, extra = self._options.reasoning_effort, self._options.extra_body
+        fields: Json = {} if settings.temperature is None else {"temperature": settings.temperature}
+        if self._api != "responses":
+            fields |= {"reasoning_effort": effort} if effort else {}
+            return {settings.limit_field: settings.limit} | fields | extra
+        fields = {_RESPONSES_LIMIT: settings.limit} | fields | {"store": False} | extra
+        if effort:
+            fields["reasoning"] = table(fields.get("reasoning")) | {"effort": effort}
+        return fields
 
     def _body(self, prompt: Prompt, settings: RequestSettings, *, stream: bool) -> Json:
         body: Json = {"model": self._spec.id}
-        if not self._is_chat:
+        system = prompt.system if settings.system_role else ""
+        user = prompt.user if system else prompt.joined
+        if self._api == "completions":
             # Without the line break, a base model would go on with the question's last number.
             body["prompt"] = f"{prompt.joined}\n"
-        elif prompt.system and settings.system_role:
-            body["messages"] = [
-                {"role": "system", "content": prompt.system},
-                {"role": "user", "content": prompt.user},
-            ]
+            if stops := stop_sequences(prompt.user):
+                body["stop"] = stops
+        elif self._api == "responses":
+            body |= {"instructions": system} if system else {}
+            body["input"] = [{"role": "user", "content": user}]
         else:
-            body["messages"] = [{"role": "user", "content": prompt.joined}]
+            body["messages"] = [{"role": "system", "content": system}] if system else []
+            body["messages"].append({"role": "user", "content": user})
         if stream:
-            body |= {"stream": True, "stream_options": {"include_usage": True}}
+            body["stream"] = True
+            if self._api != "responses":
+                body["stream_options"] = {"include_usage": True}
         return body | self._fields(settings)
 
+    def _refusal(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> Reply:
+        # A whole wave of chat requests gets the same refusal, also after the first has switched.
+        was_chat = self._api != "completions" and sent.limit_field != _RESPONSES_LIMIT
+        if not (was_chat and _responses.is_needed(fault, self._spec.id)):
+            return super()._refusal(fault, prompt, sent)
+        cause = (
+            f"{self._endpoint.base_url} does not serve {self._spec.id} through the chat API "
+            f"(HTTP {fault.status}: {self._quoted(fault.message)})."
+        )
+        if not self._may_switch:
+            raise ModelError(ErrorKind.REJECTED, f"{cause} Use --model-option api=responses.")
+        self._use("responses")
+        raise RequestChanged(ErrorKind.SERVER, cause)
+
+    def _outcome(self, body: Json, prompt: Prompt | None, sent: RequestSettings) -> Reply:
+        if _responses.is_response(body):
+            body = _responses.with_plain_error(body)
+        return super()._outcome(body, prompt, sent)
+
     def _reply(self, body: Json) -> Reply:
+        if _responses.is_response(body):
+            return _responses.reply_of(body)
         if not (choices := tables(body.get("choices"))):
             raise GarbledError("no choices")
         choice = choices[0]
@@ -84,9 +135,11 @@ class OpenAIClient(HostedClient):
         )
 
     async def _assemble(self, stream: AsyncIterator[Json]) -> Json:
+        if self._api == "responses":
+            return await _responses.assemble(stream)
         body: Json = {}
         pieces: dict[str, list[str]] = {"content": [], "reasoning": [], "refusal": []}
-        reason = None
+        end: Json = {}
         async for chunk in stream:
             body |= {key: chunk[key] for key in ("id", "model", "usage", "error") if chunk.get(key)}
             for choice in tables(chunk.get("choices"))[:1]:
@@ -95,11 +148,11 @@ class OpenAIClient(HostedClient):
                 pieces["content"].append(content)
                 pieces["reasoning"].append(_reasoning(delta) or thinking)
                 pieces["refusal"].append(text(delta.get("refusal")))
-                reason = choice.get("finish_reason") or reason
-        if reason is None and "error" not in body:
+                end |= {key: choice[key] for key in ("finish_reason", "error") if choice.get(key)}
+        if not end and "error" not in body:
             raise GarbledError("a stream that ended before its reply did")
         message = {key: "".join(parts) for key, parts in pieces.items()}
-        return body | {"choices": [{"message": message, "finish_reason": reason}]}
+        return body | {"choices": [{"message": message} | end]}
 
 
 def _reasoning(message: Json) -> str:

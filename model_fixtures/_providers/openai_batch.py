@@ -8,7 +8,7 @@ import httpx2
 from model_fixtures._providers._batches import CLOCK_SKEW, BatchRows, id_of, segment
 from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._wire import Json, count, encode, parse, table, tables, text
-from model_fixtures._providers.openai import OpenAIClient
+from model_fixtures._providers.openai import PATHS, OpenAIClient
 from model_fixtures.client import BatchProgress
 from model_fixtures.errors import ErrorKind, ModelError
 from model_fixtures.messages import Prompt, Reply
@@ -67,6 +67,8 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
 
     async def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Reply | ModelError]]:
         batch = await self._batch("/batches", batch_id, "status")
+        if self._may_switch and text(batch.get("endpoint")).endswith(PATHS["responses"]):
+            self._use("responses")  # The process that submitted it may have been an earlier one.
         if batch["status"] == "failed":
             # It was refused whole, so its rows are named only in the file that went up.
             errors = tables(table(batch.get("errors")).get("data"))

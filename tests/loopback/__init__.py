@@ -27,6 +27,7 @@ Settable at any time:
     served_model            in place of the model that was asked for
     response_id             a function from an Ask to its reply's id
     retired, retires        ids that get a 404; {id: "YYYY-MM-DD"} for the models endpoint
+    responses_only          ids that get a 404 except through the Responses API
     window, most_tokens     a context window and an output limit; a token is 4 characters
     hold_batches            while true, no batch ends
     fail_batches            an error code with which OpenAI fails a whole batch

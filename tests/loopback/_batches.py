@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from tests.loopback._http import respond
+from tests.loopback._responses import CompatibleResponses, Responses
 from tests.loopback._script import Drop, Expire, Hang, Raw, Status
 
 
@@ -51,12 +52,15 @@ class _Batches:
             f"batch_{len(self.server.batches) + 1}", self.dialect.name, time.time(), **details
         )
         self.server.batches[batch.id] = batch
+        dialect, path = self.dialect, batch.given.get("endpoint")
+        if path == "/v1/responses":
+            dialect = Responses() if dialect.name == "openai" else CompatibleResponses()
         for row, body in () if batch.failure else rows:
-            ask = self.server.receive(self.dialect, body, request, batch.id)
-            action, _ = self.server.decide(self.dialect, ask)
+            ask = self.server.receive(dialect, body, request, batch.id, path)
+            action, _ = self.server.decide(dialect, ask)
             batch.rows[row] = None
             if not isinstance(action, Expire | Hang | Drop):
-                batch.rows[row] = self.server.render(self.dialect, ask, action)
+                batch.rows[row] = self.server.render(dialect, ask, action)
                 ask.status, ask.ended = batch.rows[row].status, time.monotonic()
         if self.server.lose_batch_ids:
             request.transport.abort()

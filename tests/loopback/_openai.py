@@ -75,6 +75,9 @@ class OpenAI:
         return None
 
     def reply(self, ask, action, text, reasoning, model, response_id):
+        stops = ask.body.get("stop") or []
+        for stop in [stops] if isinstance(stops, str) else stops:
+            text = text.partition(stop)[0]
         message = {"role": "assistant", "content": text}
         choice = {"index": 0, "finish_reason": _FINISH.get(type(action), "stop")}
         if isinstance(action, NullContent | Refusal):

@@ -15,6 +15,8 @@ class Ask:
     body: dict
     headers: Mapping
     query: Mapping
+    path: str
+    """For a batch's row, the URL that the row names."""
     batch: str | None = None
     """The id of the batch that it is a row of."""
     number: int = 0
@@ -36,7 +38,8 @@ class Ask:
 
     @property
     def limit(self):
-        return self.body.get("max_completion_tokens") or self.body.get("max_tokens")
+        fields = ("max_output_tokens", "max_completion_tokens", "max_tokens")
+        return next((self.body[name] for name in fields if self.body.get(name)), None)
 
     @property
     def input_tokens(self):

@@ -17,6 +17,7 @@ from tests.loopback._anthropic import Anthropic
 from tests.loopback._batches import AnthropicBatches, OpenAIBatches
 from tests.loopback._http import key_of, respond
 from tests.loopback._openai import Compatible, Gemini, OpenAI
+from tests.loopback._responses import CompatibleResponses, Responses
 from tests.loopback._script import Ask, Delay, Raw, Say
 from tests.loopback._solve import off_by_one
 
@@ -41,6 +42,7 @@ class Loopback:
         self.served_model, self.refusal_delay = None, 0.0
         self.response_id = lambda ask: f"reply-{self._nonce}-{ask.number}"
         self.retired, self.retires = set(_RETIRED), {}
+        self.responses_only = set()
         self.window = self.most_tokens = None
         self.hold_batches, self.fail_batches, self.lose_batch_ids = False, None, False
         self.batch_hook = self.queue_rows = None
@@ -91,6 +93,8 @@ class Loopback:
             if dialect.name != "gemini":
                 kind = AnthropicBatches if dialect.name == "anthropic" else OpenAIBatches
                 kind(self, dialect).add_routes(app, root)
+        for dialect, root in ((Responses(), "/v1"), (CompatibleResponses(), "/compatible/v1")):
+            app.router.add_post(f"{root}/responses", partial(self._serve, dialect))
         app.router.add_get("/stats", self._stats)
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01
@@ -142,7 +146,7 @@ class Loopback:
             self.in_flight -= 1
             ask.ended = time.monotonic()
 
-    def receive(self, dialect, body, request, batch=None):
+    def receive(self, dialect, body, request, batch=None, path=None):
         self.requests += 1
         ask = Ask(
             dialect.name,
@@ -151,6 +155,7 @@ class Loopback:
             body=body,
             headers=request.headers,
             query=request.query,
+            path=path or request.path,
             batch=batch,
             number=self.requests,
             in_flight=self.in_flight + 1,
@@ -193,6 +198,9 @@ class Loopback:
         limit = ask.limit or 0
         if no := self.refuse_key(dialect, ask.headers) or self._refuse_model(dialect, ask.model):
             return no
+        if ask.model in self.responses_only and not ask.path.endswith("/responses"):
+            message = "This model is only supported in v1/responses and not in v1/chat/completions."
+            return dialect.error(404, message)
         if objection := dialect.objection(ask):
             return dialect.error(400, objection)
         if self.most_tokens and limit > self.most_tokens:

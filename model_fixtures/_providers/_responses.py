@@ -1,0 +1,107 @@
+"""OpenAI's Responses API: its replies, its streams, and how a server says that a model needs it."""
+
+import re
+from collections.abc import AsyncIterator
+
+from model_fixtures._providers._faults import Fault
+from model_fixtures._providers._wire import GarbledError, Json, count, table, tables, text
+from model_fixtures._traits import is_openai_reasoner
+from model_fixtures.messages import Reply, Stop
+
+_CHAT = r"(the )?\W{0,4}(v1\W{1,3})?chat\W{0,3}completions?"
+_RESPONSES = r"(/responses\b|\bresponses\W{1,3}(api|endpoint))"
+_WRONG_API = re.compile(
+    rf"\b(only|use|using|try|requires?|needs?|must|switch to)\b[^.]{{0,80}}{_RESPONSES}"
+    rf"|{_RESPONSES}\W+(only|instead|is required)"
+    rf"|\bmodel\b.{{0,80}}(not (supported|accessible|available) \w+|does not support) {_CHAT}"
+    rf"|{_CHAT}[\w ]{{0,20}} (does not work with|not supported (for|by|with)) [\w ]{{0,20}}model"
+    r"|unsupported_api_for_model",
+    re.IGNORECASE,
+)
+_WRONG_API_STATUSES = (400, 403, 404, 405, 422, 500, 501)
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+_INCOMPLETE = {
+    "max_output_tokens": Stop.TOKEN_LIMIT,
+    "max_tokens": Stop.TOKEN_LIMIT,
+    "content_filter": Stop.REFUSED,
+}
+_STATUS_OF_CODE = {
+    **dict.fromkeys(("rate_limit_exceeded", "too_many_requests", "insufficient_quota"), 429),
+    **dict.fromkeys(("invalid_prompt", "context_length_exceeded", "data_residency_mismatch"), 400),
+}
+_POLICY_CODE = re.compile(r"_policy(_violation)?$|^content_filter$")
+
+
+def is_needed(fault: Fault, model_id: str) -> bool:
+    """Whether this refusal of a chat request says that the model is served only here."""
+    body = fault.body[:20_000]
+    if "not a chat model" in body and not re.search(_RESPONSES, body, re.IGNORECASE):
+        # OpenAI says the same of a base model, which needs the completions API.
+        return is_openai_reasoner(model_id)
+    return fault.status in _WRONG_API_STATUSES and bool(_WRONG_API.search(body))
+
+
+def is_response(body: Json) -> bool:
+    return "choices" not in body and ("output" in body or body.get("object") == "response")
+
+
+def with_plain_error(response: Json) -> Json:
+    """A failed response has a code and no status. Here it gets the status that the code means."""
+    error = table(response.get("error"))
+    code = text(error.get("code"))
+    if _POLICY_CODE.search(code):
+        details = {"reason": "content_filter", "message": text(error.get("message")) or code}
+        return response | {"error": None, "status": "incomplete", "incomplete_details": details}
+    if status := _STATUS_OF_CODE.get(code):
+        return response | {"error": error | {"code": status, "type": code}}
+    return response
+
+
+def reply_of(response: Json) -> Reply:
+    status, details = response.get("status"), table(response.get("incomplete_details"))
+    reason = text(details.get("reason"))
+    stop = _INCOMPLETE.get(reason, Stop.DONE if status == "completed" and not reason else None)
+    if stop is None:
+        raise GarbledError(f"a response whose status is {status!r} {reason}".strip())
+    if stop is Stop.DONE and not isinstance(response.get("output"), list):
+        raise GarbledError("a response that has no output")
+    items = tables(response.get("output"))
+    messages = [item for item in items if item.get("type") == "message"]
+    answers = [item for item in messages if item.get("phase") != "commentary"] or messages
+    thoughts = [item for item in items if item not in answers]
+    if refusal := _joined(messages, "content", "refusal"):
+        stop = Stop.REFUSED
+    usage = table(response.get("usage"))
+    return Reply(
+        _joined(answers, "content", "text"),
+        stop,
+        reasoning=_joined(thoughts, "content", "text") or _joined(thoughts, "summary", "text"),
+        detail=(refusal or text(details.get("message")) or reason) if stop is Stop.REFUSED else "",
+        input_tokens=count(usage.get("input_tokens")),
+        output_tokens=count(usage.get("output_tokens")),
+        served_model=text(response.get("model")),
+        response_id=text(response.get("id")),
+    )
+
+
+async def assemble(stream: AsyncIterator[Json]) -> Json:
+    """The last event holds the whole response, though some servers leave its output out."""
+    response: Json = {}
+    items: list[object] = []
+    async for event in stream:
+        kind = event.get("type")
+        if kind == "response.output_item.done":
+            items.append(event.get("item"))
+        elif kind in _LAST_EVENTS:
+            response |= {k: v for k, v in table(event.get("response")).items() if v is not None}
+        elif kind == "error" or event.get("error"):
+            response["error"] = event.get("error") or event
+    if not response:
+        raise GarbledError("a stream that ended before its reply did")
+    return response | {"output": response.get("output") or items}
+
+
+def _joined(items: list[Json], parts: str, key: str) -> str:
+    """A blank line sets items apart, so that two numbers never read as one."""
+    texts = ("".join(text(part.get(key)) for part in tables(item.get(parts))) for item in items)
+    return "\n\n".join(filter(None, texts))
