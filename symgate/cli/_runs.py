@@ -6,10 +6,11 @@ from pathlib import Path
 from model_fixtures.errors import SetupError
 from symgate.cli._shared import say, say_table
 from symgate.files import short
+from symgate.gate.rates import total
 from symgate.plan.config import find_root
 from symgate.report.words import rate_words, verdict_word
 from symgate.store.folders import list_runs, runs_folder
-from symgate.store.summary import read_summary, total
+from symgate.store.summary import read_summary
 from symgate.text import dollars, one_line
 
 _HEAD = ["RUN", "STARTED (UTC)", "VERDICT", "PASS RATE", "REQUESTS", "COST", "BASELINE", "MODEL"]

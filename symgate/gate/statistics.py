@@ -25,14 +25,14 @@ def sign_test(lost: int, gained: int) -> float:
     return total
 
 
-def rate_interval(correct: int, count: int) -> tuple[float, float]:
+def rate_interval(correct: float, count: float) -> tuple[float, float]:
     """Wilson's 95% interval."""
     middle = (correct + _Z95**2 / 2) / (count + _Z95**2)
     half = _Z95 * sqrt(correct * (count - correct) / count + _Z95**2 / 4) / (count + _Z95**2)
     return middle - half if correct else 0.0, middle + half if correct < count else 1.0
 
 
-def drop_interval(lost: int, gained: int, count: int) -> tuple[float, float]:
+def drop_interval(lost: float, gained: float, count: float) -> tuple[float, float]:
     """Bonett and Price's 95% interval for the difference of two paired rates."""
     down, up = (lost + 1) / (count + 2), (gained + 1) / (count + 2)
     half = _Z95 * sqrt((down + up - (down - up) ** 2) / (count + 2))

@@ -7,7 +7,7 @@ from enum import StrEnum
 from symgate.gate.evidence import Cause, Comparison
 from symgate.gate.looks import looks
 from symgate.gate.outcomes import Outcomes, ProblemSet, Sample, first
-from symgate.gate.statistics import drop_interval, rate_interval, sign_test
+from symgate.gate.statistics import sign_test
 from symgate.gate.tests import GateTest
 from symgate.grading.outcome import Outcome
 from symgate.tasks.task import Case
@@ -32,14 +32,21 @@ class Change:
     def drop(self) -> float:
         return (self.lost - self.gained) / self.paired
 
-    @property
-    def interval(self) -> tuple[float, float]:
-        return drop_interval(self.lost, self.gained, self.paired)
-
 
 @dataclass(frozen=True)
-class Counts:
+class Verdict:
+    """Its figures are those of its sample. `gate.rates` has the ones to show."""
+
     counts: Mapping[Outcome, int]
+    test: GateTest
+    status: Status
+    sample: Sample
+    """The problems that it rests on."""
+    causes: tuple[Cause, ...]
+    """Of a failure; a regression comes first."""
+    change: Change | None
+    p_value: float | None
+    """With every error and unasked problem counted correct."""
 
     @property
     def asked(self) -> int:
@@ -57,19 +64,6 @@ class Counts:
     def pass_rate(self) -> float | None:
         return self.counts[Outcome.CORRECT] / self.replied if self.replied else None
 
-
-@dataclass(frozen=True)
-class Verdict(Counts):
-    test: GateTest
-    status: Status
-    sample: Sample
-    """The problems that it rests on."""
-    causes: tuple[Cause, ...]
-    """Of a failure; a regression comes first."""
-    change: Change | None
-    p_value: float | None
-    """With every error and unasked problem counted correct."""
-
     @property
     def cause(self) -> Cause | None:
         return next(iter(self.causes), None)
@@ -81,18 +75,6 @@ class Verdict(Counts):
     @property
     def partial(self) -> bool:
         return self.replied < self.test.size
-
-    @property
-    def interval(self) -> tuple[float, float] | None:
-        return rate_interval(self.counts[Outcome.CORRECT], self.replied) if self.replied else None
-
-    @property
-    def baseline_rate(self) -> float | None:
-        """Over the same problems as the pass rate; over all of them where none got a reply."""
-        if self.change is not None:
-            solved = self.counts[Outcome.CORRECT] + self.change.lost - self.change.gained
-            return solved / self.replied
-        return self.test.comparison.baseline_rate if self.test.comparison else None
 
 
 def judge(test: GateTest, outcomes: Outcomes) -> Verdict:
@@ -120,13 +102,6 @@ def measure_change(comparison: Comparison, outcomes: Outcomes, sample: Sample) -
         gained += (seen & correct & ~solved).bit_count()
         paired += (seen & (correct | missed)).bit_count()
     return Change(lost, gained, paired) if paired else None
-
-
-def drops(comparison: Comparison, outcomes: Outcomes, sample: Sample) -> dict[Case, Change]:
-    """The cases that fell, the furthest first."""
-    changes = {case: measure_change(comparison, outcomes, {case: n}) for case, n in sample.items()}
-    fallen = [(case, change) for case, change in changes.items() if change and change.drop > 0]
-    return dict(sorted(fallen, key=lambda entry: -entry[1].drop))
 
 
 def blamed(test: GateTest, cause: Cause | None, outcomes: Outcomes) -> dict[Case, ProblemSet]:

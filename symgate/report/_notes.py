@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from model_fixtures import Stop
-from symgate.gate.evidence import Cause, Comparison
+from symgate.gate.evidence import Cause
 from symgate.gate.outcomes import Outcomes, ProblemSet, members
-from symgate.gate.verdict import Change, Status, Verdict, blamed, drops, main_miss
+from symgate.gate.rates import Rates, total
+from symgate.gate.tests import GateTest
+from symgate.gate.verdict import Status, Verdict, blamed, main_miss
 from symgate.grading.outcome import Outcome
 from symgate.report.words import p_text
 from symgate.store.database import AskedProblem
@@ -17,74 +19,75 @@ from symgate.text import counted, one_line, percent, points
 _EXAMPLES = 3
 
 
-def note(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> str:
-    lines = list(_headlines(verdict, outcomes, run))
-    if verdict.asked:
+def note(verdict: Verdict, cases: Mapping[Case, Rates], outcomes: Outcomes, run: StoredRun) -> str:
+    test, rates = verdict.test, total(list(cases.values()))
+    lines = [_why_it_cannot_fail(test)] if verdict.status is Status.XFAILED else []
+    if lines and not verdict.sample:
+        return lines[0]  # It waits for no reply, so pytest would show whatever had arrived.
+    if verdict.status is Status.ERROR:
+        lines += _lack_of_replies(verdict, outcomes, run)
+    else:
+        lines += _figures(verdict, rates)
+    if rates.asked:
         counts = (
             counted(count, "error") if outcome is Outcome.ERROR else f"{count} {outcome}"
-            for outcome, count in verdict.counts.items()
+            for outcome, count in rates.counts.items()
             if count or outcome is not Outcome.ERROR
         )
         lines.append(f"Outcomes: {', '.join(counts).replace('_', ' ')}.")
     if verdict.status is Status.FAILED:
-        lines += _explanation(verdict, outcomes, run)
+        lines += _explanation(verdict, cases, outcomes, run)
     return "\n".join(lines)
 
 
-def _headlines(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> Iterator[str]:
-    test, comparison = verdict.test, verdict.test.comparison
-    if verdict.status is Status.ERROR:
-        yield (
-            f"{test.scope} has no verdict: {verdict.missing} of "
-            f"{counted(sum(verdict.sample.values()), 'problem')} got no reply."
+def _why_it_cannot_fail(test: GateTest) -> str:
+    if test.comparison is None:
+        return (
+            f"{test.scope} cannot fail: it has no threshold and no baseline, so it only measures."
         )
-        errors = {case: outcomes[case].having[Outcome.ERROR] for case in verdict.sample}
-        yield from (one_line(row.error or "", 400) for row in _examples(errors, run)[:1])
-        return
-    if verdict.status is Status.XFAILED and comparison:
-        yield (
-            f"{test.scope} cannot fail: the baseline solved {comparison.solved_in(test.sizes)} of "
-            f"{test.size}, and losing all of those would be too little to count."
-        )
-    elif verdict.status is Status.XFAILED:
-        yield f"{test.scope} cannot fail: it has no threshold and no baseline, so it only measures."
-    if comparison and verdict.change and verdict.cause is not Cause.THRESHOLD:
-        yield from _comparison(verdict, comparison, verdict.change)
-    if verdict.replied and (Cause.THRESHOLD in verdict.causes or verdict.change is None):
-        yield _rate(verdict)
-    if verdict.partial and verdict.status is Status.PASSED:
-        yield f"Stopped early, after {verdict.replied} of {test.size}: the rate is partial."
-
-
-def _comparison(verdict: Verdict, comparison: Comparison, change: Change) -> Iterator[str]:
-    rates = (verdict.baseline_rate or 0, verdict.pass_rate or 0)
-    old, new = (percent(rate, 1 if change.paired > 100 else 0) for rate in rates)
-    verb = "fell" if verdict.causes else "rose" if change.drop < 0 else "went"
-    yield (
-        f"{verdict.test.scope} {verb} from {old} to {new} ({change.lost} lost, {change.gained} "
-        f"gained of {change.paired}; {p_text(verdict.p_value or 0)})."
-    )
-    low, high = map(points, change.interval)
-    tolerance = f" and a drop above {points(comparison.tolerance)} points"
-    yield (
-        f"The drop is {points(change.drop)} points (95% interval {low} to {high}); "
-        f"this test fails at p <= {comparison.alpha:.2g}{tolerance * bool(comparison.tolerance)}."
-    )
-
-
-def _rate(verdict: Verdict) -> str:
-    low, high = map(percent, verdict.interval or (0, 1))
-    bar = ""
-    if threshold := verdict.test.threshold:
-        stands = "under" if Cause.THRESHOLD in verdict.causes else "meeting"
-        bar = f", {stands} its threshold of {threshold * 100:g}%"
     return (
-        f"{verdict.test.scope} solved {percent(verdict.pass_rate or 0, int(verdict.replied > 100))}"
-        f" of {verdict.replied} (95% interval {low} to {high}){bar}."
+        f"{test.scope} cannot fail: the baseline solved {test.comparison.solved_in(test.sizes)} of "
+        f"{test.size}, and losing all of those would be too little to count."
     )
 
 
-def _explanation(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> Iterator[str]:
+def _lack_of_replies(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> Iterator[str]:
+    needed = counted(sum(verdict.sample.values()), "problem")
+    yield f"{verdict.test.scope} has no verdict: {verdict.missing} of {needed} got no reply."
+    errors = {case: outcomes[case].having[Outcome.ERROR] for case in verdict.sample}
+    yield from (one_line(row.error or "", 400) for row in _examples(errors, run)[:1])
+
+
+def _figures(verdict: Verdict, rates: Rates) -> Iterator[str]:
+    test, comparison, places = verdict.test, verdict.test.comparison, int(rates.replied > 100)
+    now = "~" * rates.partial + percent(rates.pass_rate or 0, places)
+    stopped_early = verdict.sample != test.sizes
+    if comparison and rates.drop is not None and verdict.cause is not Cause.THRESHOLD:
+        verb = "fell" if verdict.causes else "rose" if rates.drop < 0 else "went"
+        p_value = "" if stopped_early else f"; {p_text(verdict.p_value or 0)}"
+        yield (
+            f"{test.scope} {verb} from {percent(rates.baseline_rate or 0, places)} to {now} "
+            f"({rates.lost} lost, {rates.gained} gained of {rates.replied}{p_value})."
+        )
+        low, high = map(points, rates.drop_interval or (-1, 1))
+        bar = f"; this test fails at p <= {comparison.alpha:.2g}"
+        bar += f" and a drop above {points(comparison.tolerance)} points" * (
+            comparison.tolerance > 0
+        )
+        drop = f"The drop is {points(rates.drop)} points (95% interval {low} to {high})"
+        yield f"{drop}." if stopped_early else f"{drop}{bar}."
+    if rates.interval and (Cause.THRESHOLD in verdict.causes or rates.drop is None):
+        stands = "under" if Cause.THRESHOLD in verdict.causes else "meeting"
+        bar = f", {stands} its threshold of {test.threshold * 100:g}%" if test.threshold else ""
+        low, high = map(percent, rates.interval)
+        yield f"{test.scope} solved {now} of {rates.replied} (95% interval {low} to {high}){bar}."
+    if stopped_early:
+        yield f"It passed early, on the first {verdict.replied} of its {test.size} problems."
+
+
+def _explanation(
+    verdict: Verdict, cases: Mapping[Case, Rates], outcomes: Outcomes, run: StoredRun
+) -> Iterator[str]:
     test, problems = verdict.test, blamed(verdict.test, verdict.cause, outcomes)
     if verdict.missing:
         missing = counted(verdict.missing, "problem")
@@ -94,6 +97,12 @@ def _explanation(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> Iterat
         max_tokens = run.record.sent.get("max_tokens") or run.plan.model.settings.get("max_tokens")
         if outcome is Outcome.REFUSED:
             what = "were refused: try --prompt direct"
+        elif outcome is Outcome.NO_ANSWER and all(map(only_reasons, _examples(theirs, run))):
+            what = (
+                "have all their text in the reasoning field, which is not graded: check the "
+                "server's reasoning parser (--reasoning-parser in vLLM and SGLang, "
+                "--reasoning-format in llama.cpp)"
+            )
         elif outcome is Outcome.NO_ANSWER:
             what = "stated no readable answer: read the replies, or try --prompt direct"
         elif all(map(_too_long, _examples(theirs, run))):
@@ -103,9 +112,10 @@ def _explanation(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> Iterat
         kinds = outcomes.tally(problems)
         how = "lost" if verdict.cause is Cause.REGRESSION else "missed"
         yield f"Of the {kinds.total()} {how}, {kinds[outcome]} {what}."
-    if test.scope.pooled and test.comparison:
-        fallen = islice(drops(test.comparison, outcomes, verdict.sample).items(), _EXAMPLES)
-        yield f"Largest drops: {', '.join(f'{c} by {points(d.drop)} points' for c, d in fallen)}."
+    if test.scope.pooled:
+        fallen = sorted(((c, r.drop) for c, r in cases.items() if r.drop), key=lambda e: -e[1])
+        largest = (f"{case} by {points(drop)} points" for case, drop in fallen if drop > 0)
+        yield f"Largest drops: {', '.join(islice(largest, _EXAMPLES))}."
     yield from (f"  {_miss(row)}" for row in _examples(problems, run))
 
 
@@ -113,7 +123,9 @@ def _miss(row: AskedProblem) -> str:
     question = one_line(row.prompt.user.removeprefix("Expression: ").replace("\n", ", "), 80)
     limit = "context window" if _too_long(row) else "token limit"
     got = {
-        Outcome.NO_ANSWER: "no number was stated",
+        Outcome.NO_ANSWER: "the reply is all in the reasoning field"
+        if only_reasons(row)
+        else "no number was stated",
         Outcome.TRUNCATED: f"cut off by the {limit}",
         Outcome.REFUSED: "the model refused",
     }.get(row.outcome, f"got {one_line(row.stated or '', 140)}")
@@ -125,6 +137,10 @@ def _examples(problems: Mapping[Case, ProblemSet], run: StoredRun) -> list[Asked
     fullest = sorted(problems, key=lambda case: -problems[case].bit_count())
     rows = (row for case in fullest for row in run.store.rows(case, members(problems[case])))
     return list(islice(rows, _EXAMPLES))
+
+
+def only_reasons(row: AskedProblem) -> bool:
+    return bool(row.reply and row.reply.reasoning.strip() and not row.reply.text.strip())
 
 
 def _too_long(row: AskedProblem) -> bool:

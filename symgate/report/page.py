@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from model_fixtures.errors import SetupError
+from symgate.gate.rates import total
 from symgate.grading.outcome import Outcome
 from symgate.report import words
 from symgate.report._costs import costs, duration
@@ -11,11 +12,11 @@ from symgate.report._curves import curves, legend
 from symgate.report._diagnosis import diagnose
 from symgate.report._facts import facts, other_tests
 from symgate.report._misses import blamed_outcomes, examples, first_wrong_digit
+from symgate.report._notes import only_reasons
 from symgate.report._templates import render
 from symgate.report._tuning import tunings
 from symgate.report.sentences import findings, usage_line
 from symgate.store.run import StoredRun
-from symgate.store.summary import total
 from symgate.text import clipped, counted, dollars, one_line, percent, points
 
 MOST_RUNS = 12
@@ -39,6 +40,7 @@ def page(runs: Sequence[StoredRun]) -> str:
         **{function.__name__: function for function in functions},
         words=words,
         other_tests=other_tests,
+        only_reasons=only_reasons,
         runs=runs,
         curves=drawn,
         keys=list(legend(runs, drawn)),

@@ -76,10 +76,12 @@ def _cell(value: object) -> object:
 
 def export_rows(run: StoredRun) -> Iterator[ExportRow]:
     recorded = run.plan.baseline.by_case if run.plan.baseline else {}
-    # The store may hold cases that a resume or a replay did not select.
-    for case in dict.fromkeys([*run.plan.sizes, *run.outcomes]):
-        letters = recorded[case].outcomes if case in recorded and case in run.plan.sizes else ""
-        for row in run.store.rows(case, members(run.outcomes[case].asked)):
+    # A replay may select only a part of what the store holds, and a killed search lists no case.
+    plan, sizes = run.plan, run.plan.sizes
+    for case in dict.fromkeys([*sizes, *(run.outcomes if plan.is_search else ())]):
+        letters = recorded[case].outcomes if case in recorded else ""
+        numbers = members(run.outcomes[case].asked) if plan.is_search else range(sizes[case])
+        for row in run.store.rows(case, numbers):
             yield replace(
                 _export_row(run, row.prompt, row.reply, row.cost_usd, row.received),
                 task=case.task,

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from symgate.gate.rates import total
+from symgate.grading.outcome import Outcome
 from symgate.report.sensitivity import sensitivity_line
 from symgate.store.summary import Summary
 from symgate.text import counted, dollars, points
@@ -32,11 +34,9 @@ def findings(summary: Summary) -> Iterator[str]:
 
 
 def outcomes_line(summary: Summary) -> str:
-    names = ("correct", "wrong", "no_answer", "truncated", "refused", "errors")
-    totals = {name: sum(getattr(case, name) for case in summary.cases) for name in names}
-    parts = (f"{count:,} {name.replace('_', ' ')}" for name, count in totals.items())
-    stops = ", up to each case's own stop" * summary.early_stop
-    return f"Outcomes{stops}: {', '.join(parts)}."
+    counts = total(summary.cases).counts
+    parts = (f"{n:,} {'errors' if o is Outcome.ERROR else o}" for o, n in counts.items())
+    return f"Outcomes: {', '.join(parts).replace('_', ' ')}."
 
 
 def usage_line(summary: Summary) -> str:

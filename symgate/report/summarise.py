@@ -3,15 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
 from symgate.gate.crossing import Crossing, crossing
-from symgate.gate.outcomes import Outcomes, Sample, widest
+from symgate.gate.outcomes import Outcomes
 from symgate.gate.power import detectable_drops
-from symgate.gate.verdict import Status, Verdict, drops, judge, main_miss
-from symgate.grading.outcome import Outcome
+from symgate.gate.rates import case_rates, total
+from symgate.gate.verdict import Status, Verdict, judge, main_miss
 from symgate.plan.compare import Aspect, changed_since_baseline, differences
 from symgate.plan.served import served_warnings
 from symgate.report._notes import note
@@ -50,10 +49,10 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
         results.append(found)
     overall, halt = conclude(plan, verdicts, ending, run.store)
     usage, served = run.store.usage(), run.store.served_models()
-    judged = widest(verdict.sample for verdict in verdicts)
+    cases = [found for found in results if not found.scope.pooled]
     warnings = [*_warnings(run, served), *ending.warnings]
     if not plan.is_search:  # A search says this in its own way.
-        warnings += _cut_short(results)
+        warnings += _cut_short(cases)
     return Summary(
         format=1,
         run=run.record.id,
@@ -80,67 +79,52 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
             cost_usd=None if usage.cost_usd is None else round(usage.cost_usd, 9),
             unconfirmed_usd=max(0.0, round(usage.held_usd, 9)),
         ),
-        cases=[found for found in results if not found.scope.pooled],
+        cases=cases,
         pooled=[found for found in results if found.scope.pooled],
         other_tests=list(ending.other_tests),
-        largest_drops=_largest_drops(verdicts, outcomes, judged),
-        breaking_points=_breaking_points(outcomes, judged),
+        largest_drops=_largest_drops(cases),
+        breaking_points=_breaking_points(cases),
         warnings=list(dict.fromkeys(warnings)),
     )
 
 
 def result(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> Result:
-    test, change, comparison = verdict.test, verdict.change, verdict.test.comparison
+    test, cases = verdict.test, case_rates(verdict.test, outcomes)
     return Result(
+        **dict(total(list(cases.values()))),
         task=test.scope.task,
         level=test.scope.level,
         status=verdict.status,
         cause=verdict.cause,
         explained_by=main_miss(verdict, outcomes),
-        note=note(verdict, outcomes, run),
-        problems=test.size,
-        partial=verdict.partial,
-        asked=verdict.asked,
-        **{outcome.value: n for outcome, n in verdict.counts.items() if outcome != Outcome.ERROR},
-        errors=verdict.errors,
-        pass_rate=verdict.pass_rate,
-        interval=verdict.interval,
+        note=note(verdict, cases, outcomes, run),
         threshold=test.threshold,
-        baseline_rate=verdict.baseline_rate,
-        lost=change.lost if change else 0 if comparison else None,
-        gained=change.gained if change else 0 if comparison else None,
         p_value=verdict.p_value,
-        alpha=comparison and comparison.alpha,
-        drop=change and change.drop,
-        drop_interval=change and change.interval,
+        alpha=test.comparison.alpha if test.comparison else None,
     )
 
 
-def _largest_drops(verdicts: list[Verdict], outcomes: Outcomes, judged: Sample) -> list[Drop]:
+def _largest_drops(cases: list[Result]) -> list[Drop]:
     fallen = [
-        Drop(**case._asdict(), drop=change.drop, interval=change.interval, **asdict(change))
-        for test in (verdict.test for verdict in verdicts)
-        if test.comparison and not test.scope.pooled
-        for case, change in drops(test.comparison, outcomes, judged).items()
+        Drop.model_validate(dict(case) | {"interval": case.drop_interval, "paired": case.replied})
+        for case in cases
+        if case.drop and case.drop > 0
     ]
     return sorted(fallen, key=lambda found: -found.drop)[:_LARGEST]
 
 
-def _breaking_points(outcomes: Outcomes, judged: Sample) -> dict[str, Crossing]:
+def _breaking_points(cases: list[Result]) -> dict[str, Crossing]:
     curves: dict[str, list[tuple[int, int, int]]] = {}
-    for case, count in judged.items():
-        correct = outcomes.count(Outcome.CORRECT, {case: count})
-        if replied := outcomes.replies({case: count}):
-            curves.setdefault(case.task, []).append((case.level, correct, replied))
+    for (task, level), found in ((case.scope.case, case) for case in cases if case.replied):
+        curves.setdefault(task, []).append((level, found.correct, found.replied))
     return {task: crossing(curve) for task, curve in curves.items()}
 
 
-def _cut_short(results: list[Result]) -> Iterator[str]:
+def _cut_short(cases: list[Result]) -> Iterator[str]:
     cut, misses = Counter[str](), Counter[str]()
-    for found in results:
-        if found.task and not found.scope.pooled:
-            cut[found.task] += found.truncated
-            misses[found.task] += found.replied - found.correct
+    for found in cases:
+        cut[found.scope.case.task] += found.truncated
+        misses[found.scope.case.task] += found.replied - found.correct
     if tasks := [task for task in cut if 2 * cut[task] > misses[task]]:
         yield (
             f"Most misses of {', '.join(tasks)} were cut off, so the 50% crossing there shows the "

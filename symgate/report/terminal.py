@@ -92,7 +92,7 @@ def _legend(summary: Summary) -> str:
     tests = summary.tests
     keys = [_MARKS[status][2] for status in Status if any(t.status is status for t in tests)]
     if any(test.partial and test.pass_rate is not None for test in tests):
-        keys.append("~ partial: not every problem was asked")
+        keys.append("~ estimated: not every problem has a reply")
     return "; ".join(filter(None, keys))
 
 

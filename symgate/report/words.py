@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from datetime import UTC
 
 from symgate.gate.evidence import Cause
+from symgate.gate.rates import Rates
 from symgate.gate.verdict import Status
 from symgate.store.run import StoredRun
-from symgate.store.summary import Result, Summary, Total
+from symgate.store.summary import Result, Summary
 from symgate.text import counted, percent
 
 _CLASSES = {
@@ -83,7 +84,7 @@ def status_words(test: Result, *, explained: bool = True) -> str:
     )
 
 
-def rate_words(test: Result | Total) -> str:
+def rate_words(test: Rates) -> str:
     """With `~` before a partial rate."""
     return "-" if test.pass_rate is None else "~" * test.partial + percent(test.pass_rate)
 

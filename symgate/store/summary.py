@@ -1,7 +1,5 @@
 """The fields of `summary.json`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -13,8 +11,9 @@ from symgate.files import read_text, short, write_text
 from symgate.gate.baseline import Stored, model_title
 from symgate.gate.crossing import Crossing
 from symgate.gate.evidence import Cause
+from symgate.gate.rates import Rates
 from symgate.gate.tests import Scope
-from symgate.gate.verdict import Counts, Status
+from symgate.gate.verdict import Status
 from symgate.grading.outcome import Outcome
 from symgate.store.ending import OtherTest, Reason, RunVerdict
 
@@ -22,7 +21,7 @@ SUMMARY_NAME = "summary.json"
 EXIT_CODES = {"pass": 0, "fail": 1, "error": 75}
 
 
-class Result(Stored):
+class Result(Rates):
     """One test of the gate. The `verdict` fixture gives this."""
 
     task: str | None
@@ -32,35 +31,15 @@ class Result(Stored):
     explained_by: Outcome | None
     """The outcome, other than a wrong answer, that accounts for most of a failure."""
     note: str
-    problems: int
-    """The full sample."""
-    partial: bool
-    asked: int
-    correct: int
-    wrong: int
-    no_answer: int
-    truncated: int
-    refused: int
-    errors: int
-    pass_rate: float | None
-    interval: tuple[float, float] | None
     threshold: float | None
-    baseline_rate: float | None = None
-    lost: int | None = None
-    gained: int | None = None
     p_value: float | None = None
+    """Over the problems that the verdict rests on."""
     alpha: float | None = None
-    drop: float | None = None
-    drop_interval: tuple[float, float] | None = None
     detectable_drop: float | None = None
 
     @property
     def scope(self) -> Scope:
         return Scope(self.task, self.level)
-
-    @property
-    def replied(self) -> int:
-        return self.asked - self.errors
 
     @property
     def holds(self) -> bool:
@@ -77,26 +56,8 @@ class Result(Stored):
         return f"<{self.scope}: {self.status}>"
 
 
-@dataclass(frozen=True)
-class Total(Counts):
-    """The outcomes of some cases together."""
-
-    partial: bool
-    baseline_rate: float | None
-    """Over the problems that got a reply."""
-
-
-def total(cases: Sequence[Result]) -> Total:
-    fields = {outcome: outcome.value for outcome in Outcome} | {Outcome.ERROR: "errors"}
-    counts = {outcome: sum(getattr(c, name) for c in cases) for outcome, name in fields.items()}
-    replied = sum(case.replied for case in cases)
-    solved = sum(case.correct + (case.lost or 0) - (case.gained or 0) for case in cases)
-    compared = replied and all(case.lost is not None for case in cases)
-    return Total(counts, any(c.partial for c in cases), solved / replied if compared else None)
-
-
 class Drop(Stored):
-    """A case against the baseline, over all of it that any test asked."""
+    """A case against the baseline."""
 
     task: str
     level: int
