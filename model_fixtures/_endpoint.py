@@ -1,6 +1,7 @@
 """Where a hosted model's requests go, and with which credentials."""
 
 import os
+import re
 import ssl
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
@@ -8,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 from model_fixtures import credentials
 from model_fixtures.credentials import KEY_VARIABLES, URL_VARIABLES, public_url, sdk_headers
 from model_fixtures.errors import SetupError
-from model_fixtures.options import HostedOptions
+from model_fixtures.options import BedrockOptions, CloudOptions, HostedOptions, VertexOptions
 from model_fixtures.spec import ModelSpec, Provider
 
 _DEFAULT_URLS = {
@@ -16,6 +17,13 @@ _DEFAULT_URLS = {
     Provider.ANTHROPIC: "https://api.anthropic.com",
     Provider.GEMINI: "https://generativelanguage.googleapis.com",
 }
+_VERTEX_HOSTS = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}
+_REGION_VARIABLES = {
+    Provider.BEDROCK: ("AWS_REGION", "AWS_DEFAULT_REGION"),
+    Provider.VERTEX: ("CLOUD_ML_REGION",),
+}
+# With no key, these sign in with the credentials that their own libraries find.
+_SIGN_IN = {Provider.BEDROCK: "your AWS credentials", Provider.VERTEX: "your Google credentials"}
 _REQUEST_PATHS = ("/chat/completions", "/completions", "/responses", "/v1/messages")
 
 
@@ -56,7 +64,7 @@ def endpoint_of(spec: ModelSpec) -> Endpoint:
     """Reads the environment, and raises SetupError for what is missing from it."""
     options = spec.options
     assert isinstance(options, HostedOptions)
-    url = spec.url or _provider_url(spec.provider)
+    url = spec.url or _provider_url(spec)
     parts = urlsplit(url)
     path = parts.path.rstrip("/")
     if spec.provider is Provider.ANTHROPIC:
@@ -64,6 +72,8 @@ def endpoint_of(spec: ModelSpec) -> Endpoint:
     elif spec.provider is Provider.GEMINI and not (path.endswith("/openai") or (spec.url and path)):
         # Google's variable holds the root of its whole API.
         path = path.removesuffix("/v1beta") + "/v1beta/openai"
+    elif spec.provider is Provider.AZURE:
+        path = re.sub(r"/openai(/v1|/deployments/[^/]*)?$", "", path) + "/openai/v1"
 
     headers = {name: _sendable(v, f"The header {name}") for name, v in options.headers.items()}
     for name, variable in options.headers_env.items():
@@ -74,9 +84,8 @@ def endpoint_of(spec: ModelSpec) -> Endpoint:
     key, key_source = _key(spec, options)
 
     withheld = []
-    if spec.url or spec.provider is Provider.GEMINI:
-        sdk = "anthropic" if spec.provider is Provider.ANTHROPIC else "openai"
-        withheld = ["OpenAI-Organization", "OpenAI-Project", *sdk_headers(sdk)]
+    if spec.url or spec.provider != spec.provider.sdk:
+        withheld = ["OpenAI-Organization", "OpenAI-Project", *sdk_headers(spec.provider.sdk)]
     if key and "authorization" in map(str.lower, withheld):
         headers.setdefault("Authorization", f"Bearer {key}")
     withheld += [] if key else ["Authorization"]
@@ -92,10 +101,40 @@ def endpoint_of(spec: ModelSpec) -> Endpoint:
     )
 
 
-def _provider_url(provider: Provider) -> str:
-    variable = URL_VARIABLES[provider]
-    url = os.environ.get(variable, "").strip()
-    return check_url(url, variable) if url else _DEFAULT_URLS[provider]
+def region_of(spec: ModelSpec) -> str:
+    assert isinstance(spec.options, BedrockOptions | VertexOptions)
+    variables = _REGION_VARIABLES[spec.provider]
+    given = (spec.options.region or "", *(os.environ.get(name, "") for name in variables))
+    region = next(filter(None, map(str.strip, given)), "")
+    # It becomes part of the name of a host, which is sent the credentials.
+    if not re.fullmatch(r"[a-z]+(-[a-z\d]+)*", region):
+        example = "us-east-1" if spec.provider is Provider.BEDROCK else "global"
+        fault = f"{region!r} is not one" if region else "none is set"
+        raise SetupError(
+            f"{spec.name} needs a region, and {fault}. "
+            f"Set {variables[0]}, or add an option such as --model-option region={example}."
+        )
+    return region
+
+
+def _provider_url(spec: ModelSpec) -> str:
+    if isinstance(spec.options, CloudOptions) and spec.options.endpoint:
+        return check_url(spec.options.endpoint, f"The endpoint of {spec.name!r}")
+    variable = URL_VARIABLES[spec.provider]
+    if url := os.environ.get(variable, "").strip():
+        return check_url(url, variable)
+    match spec.provider:
+        case Provider.AZURE:
+            raise SetupError(
+                f"{spec.name} needs the address of your Azure resource. Set {variable}, or add "
+                "--model-option endpoint=https://RESOURCE.openai.azure.com."
+            )
+        case Provider.BEDROCK:
+            return f"https://bedrock-runtime.{region_of(spec)}.amazonaws.com"
+        case Provider.VERTEX:
+            region = region_of(spec)
+            return f"https://{_VERTEX_HOSTS.get(region, f'{region}-aiplatform')}.googleapis.com/v1"
+    return _DEFAULT_URLS[spec.provider]
 
 
 def _key(spec: ModelSpec, options: HostedOptions) -> tuple[str, str]:
@@ -107,6 +146,8 @@ def _key(spec: ModelSpec, options: HostedOptions) -> tuple[str, str]:
     for variable in variables:
         if key := os.environ.get(variable, "").strip():
             return _sendable(key, variable), variable
+    if spec.provider in _SIGN_IN:
+        return "", _SIGN_IN[spec.provider]
     raise SetupError(
         f"{spec.name} needs a key, and {' or '.join(variables)} is not set. Set it, or name "
         "another variable with --model-option api_key_env=NAME."

@@ -14,7 +14,7 @@ TABLE_KEYS = ("id", "url", "max_tokens")
 
 _AnyOptions = TypeVar("_AnyOptions", bound=Options)
 _MAPPINGS = ("extra_body", "headers", "headers_env")
-_PRIVATE = (*_MAPPINGS, "api_key_env")
+_PRIVATE = (*_MAPPINGS, "api_key_env", "endpoint")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 # The caps, the record of what was sent and the reading of replies rest on these fields.

@@ -16,6 +16,13 @@ _CLIENTS = {
     Provider.ANTHROPIC: ("anthropic_batch", "AnthropicBatchClient"),
     Provider.OPENAI: ("openai_batch", "OpenAIBatchClient"),
     Provider.GEMINI: ("openai", "OpenAIClient"),
+    Provider.AZURE: ("azure", "AzureClient"),
+    Provider.BEDROCK: ("bedrock", "BedrockClient"),
+    Provider.VERTEX: ("vertex", "VertexClient"),
+}
+_EXTRAS = {
+    Provider.BEDROCK: ("boto3", "botocore"),
+    Provider.VERTEX: ("google", "google.auth", "requests"),
 }
 
 
@@ -31,8 +38,9 @@ def check_ready(spec: ModelSpec) -> None:
             )
         _require(spec, ("torch", "transformers", "accelerate"), "symgate[local]")
     else:
-        sdk = "anthropic" if spec.provider is Provider.ANTHROPIC else "openai"
+        sdk = spec.provider.sdk
         _require(spec, (sdk, "aiohttp"), f"{sdk}[aiohttp]")
+        _require(spec, _EXTRAS.get(spec.provider, ()), f"symgate[{spec.provider}]")
         endpoint_of(spec)
 
 

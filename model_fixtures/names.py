@@ -22,6 +22,11 @@ ALIASES = {
 WITHOUT_CHAT_TEMPLATE = {"EleutherAI/llemma_7b", "meta-math/MetaMath-Llemma-7B"}
 
 _PREFIXES = [provider.value for provider in Provider if provider is not Provider.OWN]
+CLOUD_HOSTS = {
+    Provider.AZURE: r".+\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)",
+    Provider.BEDROCK: r"(.+\.)?bedrock-runtime[.-].+\.amazonaws\.com",
+    Provider.VERTEX: r"(.+-)?aiplatform\.(.+\.)?googleapis\.com",
+}
 _FAMILIES = {
     Provider.OPENAI: r"(ft:|chat)?gpt-.|o\d(-|$)",
     Provider.ANTHROPIC: r"claude-.",
@@ -40,19 +45,31 @@ _KNOWN_IDS = (
     "gemini-4-argon",
 )
 _KNOWN_WORDS = {word for known in _KNOWN_IDS for word in re.findall(r"[a-z]{3,}", known)}
-_FORMS = "openai:ID, anthropic:ID, gemini:ID, hf:ORG/NAME or hf:./FOLDER"
+_FORMS = (
+    "openai:ID, anthropic:ID, gemini:ID, azure:DEPLOYMENT, bedrock:ID, vertex:ID, "
+    "hf:ORG/NAME or hf:./FOLDER"
+)
 
 
 def locate(name: str, *, has_url: bool, configured: Iterable[str]) -> tuple[Provider, str]:
     """The provider and id of a name. `configured` are the user's own names, to suggest."""
     prefix, colon, model_id = ALIASES.get(name, name).partition(":")
-    if colon and prefix in _PREFIXES:
+    # Gateways have names such as azure:gpt-4o of their own, so with a URL those go as they are.
+    prefixes = [each for each in _PREFIXES if not (has_url and each in CLOUD_HOSTS)]
+    if colon and prefix in prefixes:
         if not model_id.strip():
             raise SetupError(f"The model {name!r} has no id after its provider. Write {_FORMS}.")
+        if prefix in ("bedrock", "vertex") and not re.search(r"claude|^\s*arn:", model_id):
+            raise SetupError(
+                f"{prefix}:ID reaches only Claude, and {model_id!r} is not one of its ids. For "
+                "another model, give the cloud's OpenAI-compatible address with --model-url."
+            )
         return Provider(prefix), model_id.strip()
+    if not has_url and re.match(r"([a-z-]+\.)?anthropic\.claude-|arn:aws[\w-]*:bedrock:", name):
+        raise SetupError(f"{name!r} is an id on Amazon Bedrock. Write 'bedrock:{name}'.")
     if colon and prefix != "ft":
         # Ollama's names have a colon too, so a server's model is refused only for a near miss.
-        close = get_close_matches(prefix.lower(), _PREFIXES, n=1, cutoff=0.8)
+        close = get_close_matches(prefix.lower(), prefixes, n=1, cutoff=0.8)
         if close or not has_url:
             raise SetupError(
                 f"Unknown provider {prefix!r} in the model {name!r}. "

@@ -44,6 +44,23 @@ class AnthropicOptions(HostedOptions):
     thinking: Literal["adaptive", "disabled"] | Annotated[int, Field(ge=1024)] | None = None
 
 
+class CloudOptions(HostedOptions):
+    endpoint: str | None = Field(None, repr=False)
+
+
+class AzureOptions(OpenAIOptions, CloudOptions):
+    pass
+
+
+class BedrockOptions(AnthropicOptions, CloudOptions):
+    region: str | None = None
+
+
+class VertexOptions(AnthropicOptions, CloudOptions):
+    region: str | None = None
+    project: str | None = None
+
+
 class OwnOptions(Options):
     """Any other option is an argument of the client's class."""
 
@@ -66,6 +83,9 @@ OPTIONS_OF: dict[str, type[Options]] = {
     "openai": OpenAIOptions,
     "gemini": OpenAIOptions,
     "anthropic": AnthropicOptions,
+    "azure": AzureOptions,
+    "bedrock": BedrockOptions,
+    "vertex": VertexOptions,
     "hf": LocalOptions,
     "own": OwnOptions,
 }

@@ -8,18 +8,18 @@ from urllib.parse import quote, unquote, urlsplit
 
 from model_fixtures import credentials
 from model_fixtures.credentials import KEY_VARIABLES, URL_VARIABLES, named_secrets, sdk_headers
-from model_fixtures.options import HostedOptions
+from model_fixtures.options import CloudOptions, HostedOptions
 from model_fixtures.spec import ModelSpec
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 _HIDDEN = "[hidden]"
 
 
-def redactor(spec: ModelSpec) -> Callable[[str], str]:
-    """A function that takes this model's secrets out of any text."""
+def redactor(spec: ModelSpec, *more: str) -> Callable[[str], str]:
+    """A function that takes this model's secrets, and any `more`, out of any text."""
     forms = {
         form
-        for secret in map(str.strip, _secrets_of(spec))
+        for secret in map(str.strip, (*_secrets_of(spec), *more))
         if _is_telling(secret)
         for form in (secret, quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1])
     }
@@ -41,17 +41,20 @@ def _is_telling(secret: str) -> bool:
 
 
 def _secrets_of(spec: ModelSpec) -> Iterator[str]:
-    variables = [name for names in KEY_VARIABLES.values() for name in names]
+    variables = [
+        name for names in (*KEY_VARIABLES.values(), credentials.AWS_VARIABLES) for name in names
+    ]
     values = list(named_secrets(spec.arguments))
     if isinstance(options := spec.options, HostedOptions):
         variables += [options.api_key_env or "", *options.headers_env.values()]
-        for named in (options.headers, options.extra_body, sdk_headers(spec.provider)):
+        for named in (options.headers, options.extra_body, sdk_headers(spec.provider.sdk)):
             values += named_secrets(named)
     for value in values + [os.environ.get(name, "") for name in variables]:
         yield value
         yield value.strip().rpartition(" ")[2]  # The token of "Bearer TOKEN".
     url_variables = (*URL_VARIABLES.values(), *_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES))
-    for url in (spec.url, *map(os.environ.get, url_variables), *spec.arguments.values()):
+    endpoint = options.endpoint if isinstance(options, CloudOptions) else None
+    for url in (spec.url, endpoint, *map(os.environ.get, url_variables), *spec.arguments.values()):
         if isinstance(url, str) and "://" in url:
             yield from _url_secrets(url)
 

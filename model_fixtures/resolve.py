@@ -1,14 +1,16 @@
 """From a model's name, flags and tables to a ModelSpec. Needs no key and no network."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from model_fixtures._endpoint import check_url
 from model_fixtures._read_options import TABLE_KEYS, check_keys, from_flags, merged, validated
 from model_fixtures._traits import REASONING_TOKENS, limits_of, reasons
 from model_fixtures.credentials import public_url
 from model_fixtures.errors import SetupError
-from model_fixtures.names import WITHOUT_CHAT_TEMPLATE, is_model, locate
+from model_fixtures.names import CLOUD_HOSTS, WITHOUT_CHAT_TEMPLATE, is_model, locate
 from model_fixtures.options import OPTIONS_OF, AnthropicOptions, Options, OwnOptions
 from model_fixtures.paths import expanded
 from model_fixtures.spec import ModelSpec, Provider
@@ -55,6 +57,7 @@ def resolve(
         # A table with no id lends options to a model. It is no name to suggest for itself.
         others = [other for other in tables if other != target]
         provider, model_id = locate(target, has_url=bool(address), configured=others)
+        _check_gateway(target, address)
         if provider is Provider.HF and address:
             provider = Provider.OPENAI
             if model_id in WITHOUT_CHAT_TEMPLATE:
@@ -117,6 +120,16 @@ def _anchored(table: _Table, base: Path) -> dict[str, object]:
         if source.endswith(".py"):
             values["client"] = f"{base.absolute() / expanded(source)}:{class_name}"
     return values
+
+
+def _check_gateway(name: str, url: str | None) -> None:
+    """With a URL, a cloud's name is sent whole, and the cloud itself would not know it."""
+    for cloud, host in CLOUD_HOSTS.items():
+        if name.startswith(f"{cloud}:") and re.fullmatch(host, urlsplit(url or "").hostname or ""):
+            raise SetupError(
+                f"With --model-url or url, the name {name!r} is sent whole, as to a gateway. "
+                f"Give {cloud}'s own address as --model-option endpoint=URL instead."
+            )
 
 
 def _local_id(model_id: str, base: Path) -> str:

@@ -15,6 +15,7 @@ from model_fixtures.options import HostedOptions, Options, OwnOptions
 _NOT_SHAPING = {
     *Options.model_fields.keys() - {"context_window"},
     *("api_key_env", "headers", "headers_env", "ca_bundle", "stream", "max_tokens_field"),
+    *("endpoint", "region", "project"),
     *("device", "batch_size", "trust_remote_code", "client", "simulated"),
 }
 
@@ -23,8 +24,17 @@ class Provider(StrEnum):
     OPENAI = "openai"
     ANTHROPIC = "anthropic"
     GEMINI = "gemini"
+    AZURE = "azure"
+    BEDROCK = "bedrock"
+    VERTEX = "vertex"
     HF = "hf"
     OWN = "own"
+
+    @property
+    def sdk(self) -> str:
+        """The package through which a hosted provider is reached."""
+        claude = (Provider.ANTHROPIC, Provider.BEDROCK, Provider.VERTEX)
+        return "anthropic" if self in claude else "openai"
 
 
 @dataclass(frozen=True)

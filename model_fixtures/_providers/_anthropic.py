@@ -1,6 +1,6 @@
 """Anthropic's messages API."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 import anthropic
 
@@ -27,8 +27,10 @@ class AnthropicClient(HostedClient):
     _ask_path = "/v1/messages"
     _models_path = "/v1/models"
 
-    def __init__(self, spec: ModelSpec) -> None:
-        super().__init__(spec, anthropic, anthropic.AsyncAnthropic)
+    def __init__(
+        self, spec: ModelSpec, sdk_client: Callable[..., object] = anthropic.AsyncAnthropic
+    ) -> None:
+        super().__init__(spec, anthropic, sdk_client)
 
     def _headers(self, settings: RequestSettings) -> dict[str, str]:
         chosen = "anthropic-version" in map(str.lower, self._endpoint.headers)

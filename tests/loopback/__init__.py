@@ -8,7 +8,8 @@
 
 `env` takes "openai", "anthropic" or "gemini", or nothing for all three. They want `server.key`,
 and serve any id of their family that is not in `server.retired`. `server.url("compatible")` is for
-`--model-url`: like vLLM, it takes any model and needs no key.
+`--model-url`: like vLLM, it takes any model and needs no key. `env` also takes "azure",
+"bedrock" or "vertex"; the last puts its key in VERTEX_TOKEN, for `api_key_env`.
 
 Left alone, it answers the five tasks correctly from the prompt (`solve`), and any other prompt
 with "I do not know." `hook` is called in the server's thread with each valid `Ask`, batch rows
@@ -27,6 +28,7 @@ Settable at any time:
     served_model            in place of the model that was asked for
     response_id             a function from an Ask to its reply's id
     retired, retires        ids that get a 404; {id: "YYYY-MM-DD"} for the models endpoint
+    aws_keys                {access key: secret key}, whose signatures Bedrock takes
     responses_only          ids that get a 404 except through the Responses API
     window, most_tokens     a context window and an output limit; a token is 4 characters
     hold_batches            while true, no batch ends
@@ -47,6 +49,7 @@ it as a process for benchmarks. It prints a line of JSON, {"url": ..., "env": {.
 listens, keeps no log, and gives {"requests": N, "peak": N} at /stats.
 """
 
+from tests.loopback._clouds import event_stream
 from tests.loopback._script import (
     Ask,
     CutOff,
@@ -72,5 +75,5 @@ from tests.loopback._solve import solve
 __all__ = [
     "Ask", "CutOff", "Delay", "Drop", "Expire", "Hang", "Html", "Loopback", "NoChoices",
     "NullContent", "Overflow", "Quota", "Raw", "Refusal", "Say", "Status", "UnknownStop", "Wrong",
-    "solve",
+    "event_stream", "solve",
 ]  # fmt: skip

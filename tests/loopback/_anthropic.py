@@ -33,6 +33,11 @@ _TAKES_TEMPERATURE = r"claude-3|claude-\w+-4-[0-6]"
 class Anthropic:
     name = "anthropic"
     family = r"claude-(\d|(haiku|sonnet|opus|fable|mythos)-\d)"
+    fields = _FIELDS
+    old_version = "2023-06-01"
+
+    def version(self, ask):
+        return ask.headers.get("anthropic-version")
 
     def prompt(self, body):
         return body.get("system", ""), body["messages"][-1]["content"]
@@ -60,11 +65,11 @@ class Anthropic:
         return self.error(400, f"max_tokens: {limit} > {most}, which is the maximum allowed")
 
     def objection(self, ask):
-        body, version = ask.body, ask.headers.get("anthropic-version")
+        body, version = ask.body, self.version(ask)
         thinking = body.get("thinking", {"type": "disabled"})
         if not version:
             return "anthropic-version: header is required"
-        if unknown := body.keys() - _FIELDS:
+        if unknown := body.keys() - self.fields:
             return f"{min(unknown)}: Extra inputs are not permitted"
         if "max_tokens" not in body:
             return "max_tokens: Field required"
@@ -73,8 +78,8 @@ class Anthropic:
         if thinking.get("budget_tokens", 0) >= body["max_tokens"]:
             return "`max_tokens` must be greater than `thinking.budget_tokens`."
         if "temperature" in body and not (
-            version == "2023-06-01"
-            and re.match(_TAKES_TEMPERATURE, ask.model)
+            version == self.old_version
+            and re.search(_TAKES_TEMPERATURE, ask.model)
             and thinking["type"] == "disabled"
         ):
             return "`temperature` is not supported for this model or API version."

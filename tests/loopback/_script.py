@@ -31,6 +31,8 @@ class Ask:
     status: int | None = None
     """None until it is answered, and for ever if it is dropped or hangs."""
     action: object = None
+    signer: str | None = None
+    """The AWS access key whose valid signature it bears."""
 
     @property
     def answer(self):

@@ -15,7 +15,8 @@ from aiohttp import web
 from tests.loopback import _script as script
 from tests.loopback._anthropic import Anthropic
 from tests.loopback._batches import AnthropicBatches, OpenAIBatches
-from tests.loopback._http import key_of, respond
+from tests.loopback._clouds import Azure, AzureResponses, Bedrock, Vertex, event_stream, signer_of
+from tests.loopback._http import key_of, respond, server_sent
 from tests.loopback._openai import Compatible, Gemini, OpenAI
 from tests.loopback._responses import CompatibleResponses, Responses
 from tests.loopback._script import Ask, Delay, Raw, Say
@@ -26,11 +27,17 @@ _ROOTS = {
     "compatible": "/compatible/v1",
     "gemini": "/gemini",
     "anthropic": "/anthropic",
+    "azure": "/azure",
+    "bedrock": "/bedrock",
+    "vertex": "/vertex/v1",
 }
 _VARIABLES = {
     "openai": ("OPENAI_BASE_URL", "OPENAI_API_KEY"),
     "anthropic": ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
     "gemini": ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_API_KEY"),
+    "azure": ("AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY"),
+    "bedrock": ("ANTHROPIC_BEDROCK_BASE_URL", "AWS_BEARER_TOKEN_BEDROCK"),
+    "vertex": ("ANTHROPIC_VERTEX_BASE_URL", "VERTEX_TOKEN"),
 }
 _RETIRED = ("gpt-3.5-turbo-0125", "gpt-4-0125-preview", "claude-3-haiku-20240307", "gemini-1.0-pro")
 
@@ -39,6 +46,7 @@ class Loopback:
     def __init__(self, hook=None, *, delay=0.0, admit=None, port=0, tls=None, keep_log=True):
         self.hook, self.delay, self.admit, self.port = hook, delay, admit, port
         self.key = "sk-loopback-Zx81Qw7Lm2Vb9Ty4"
+        self.aws_keys = {}
         self.served_model, self.refusal_delay = None, 0.0
         self.response_id = lambda ask: f"reply-{self._nonce}-{ask.number}"
         self.retired, self.retires = set(_RETIRED), {}
@@ -58,7 +66,7 @@ class Loopback:
 
     def env(self, provider=None):
         variables = {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
-        for name in [provider] if provider else _VARIABLES:
+        for name in [provider] if provider else ("openai", "anthropic", "gemini"):
             url, key = _VARIABLES[name]
             variables |= {url: self.url(name), key: self.key}
         return variables
@@ -93,8 +101,15 @@ class Loopback:
             if dialect.name != "gemini":
                 kind = AnthropicBatches if dialect.name == "anthropic" else OpenAIBatches
                 kind(self, dialect).add_routes(app, root)
-        for dialect, root in ((Responses(), "/v1"), (CompatibleResponses(), "/compatible/v1")):
-            app.router.add_post(f"{root}/responses", partial(self._serve, dialect))
+        for dialect, path in (
+            (Responses(), "/v1/responses"),
+            (CompatibleResponses(), "/compatible/v1/responses"),
+            (Azure(), "/azure/openai/v1/chat/completions"),
+            (AzureResponses(), "/azure/openai/v1/responses"),
+            (Bedrock(), "/bedrock/model/{model}/{call:invoke|invoke-with-response-stream}"),
+            (Vertex(), f"/vertex/v1/{Vertex.path}"),
+        ):
+            app.router.add_post(path, partial(self._serve, dialect))
         app.router.add_get("/stats", self._stats)
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01
@@ -122,7 +137,14 @@ class Loopback:
         return respond(refusal or Raw(dialect.model(model, self.retires.get(model))))
 
     async def _serve(self, dialect, request):
-        ask = self.receive(dialect, json.loads(await request.read()), request)
+        content = await request.read()
+        body = json.loads(content)
+        if model := request.match_info.get("model"):  # A cloud has these in its address.
+            if "model" in body:
+                return respond(dialect.error(400, "model: Extra inputs are not permitted"))
+            body |= {"model": model, "stream": "stream" in request.match_info["call"]}
+        ask = self.receive(dialect, body, request)
+        ask.signer = signer_of(request, content, self.aws_keys)
         if self.admit is not None and self.in_flight >= self.admit:
             if self.refusal_delay:
                 await asyncio.sleep(self.refusal_delay)
@@ -196,7 +218,8 @@ class Loopback:
 
     def _refuse(self, dialect, ask):
         limit = ask.limit or 0
-        if no := self.refuse_key(dialect, ask.headers) or self._refuse_model(dialect, ask.model):
+        bad_key = not ask.signer and self.refuse_key(dialect, ask.headers)
+        if no := bad_key or self._refuse_model(dialect, ask.model):
             return no
         if ask.model in self.responses_only and not ask.path.endswith("/responses"):
             message = "This model is only supported in v1/responses and not in v1/chat/completions."
@@ -227,12 +250,8 @@ class Loopback:
         body = dialect.reply(ask, action, _words(ask, action), reasoning, model, response_id)
         if not ask.body.get("stream"):
             return Raw(body)
-        stream = "".join(
-            (f"event: {name}\n" if name else "")
-            + f"data: {data if isinstance(data, str) else json.dumps(data)}\n\n"
-            for name, data in dialect.events(ask, body)
-        )
-        return Raw(stream, content_type="text/event-stream")
+        encode = event_stream if dialect.name == "bedrock" else server_sent
+        return encode(dialect.events(ask, body))
 
 
 def _words(ask, action):

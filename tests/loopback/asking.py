@@ -21,7 +21,9 @@ both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "stre
 @pytest.fixture(name="server")
 def loopback_server(monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_")):
+        if name.startswith(
+            ("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "AZURE_", "AWS_", "CLOUD_ML_")
+        ):
             monkeypatch.delenv(name)
     with Loopback() as server:
         for name, value in server.env().items():
