@@ -62,7 +62,7 @@ def number(text):
     (r"It is $-\frac{5}{4}$.", "-1.25"),
     ("The result is 1/3.", None),
     ("The result is 1/0.", None),
-    ("The result is 2 1/2.", None),
+    ("The result is 2 1/2.", "2.5"),
     ("The result is 2^5.", None),
     ("The result is 2**5.", None),
     ("The result is 2⁵.", None),
@@ -202,6 +202,7 @@ def test_hedges_and_refusals(reply, stated):
     ("The sum is:\n145 in all", "145"),
     ("\\begin{align}\nS &= 77 + 68 \\\\\n&= 145\n\\end{align}", "145"),
     ("Group 1\nSum: 77\nSequence: [68]\nThe total is 145.", "145"),
+    ("77\nSequence: [68]\nThe total is 145.", "145"),
     ("Sequence: 32, 45, 68", None),
 )
 def test_sums(reply, stated):

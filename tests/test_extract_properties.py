@@ -3,12 +3,18 @@
 import decimal
 from decimal import Decimal
 
-from hypothesis import example, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from symgate.grading.extract import extract_answer
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+seeded = settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=200,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 
 FRAGMENTS = (
     *("0", "7", "12", "345", "\u0664", "²", "½", ",", ".", "-", "+", "*", "**", "/", "^", "e", "_"),
@@ -16,6 +22,7 @@ FRAGMENTS = (
     *("\\boxed{", "\\frac{", "<answer>", "</answer>", "<think>", "</think>", "#### ", "```"),
     *("answer is ", " or ", " mod 10", " times", "twenty ", "hundred ", " point ", " million"),
     *("check ", "wait ", "so ", "\nExpression: ", "Character: k\n", " * 10^"),
+    *("⅗", " 1/2", "³\u2044₈", "和是", "です", " ergibt ", "not ", "\n\nQ: ", "?\n", "User: "),
 )
 FORMS = (
     "{}",

@@ -8,7 +8,8 @@ from symgate.grading._words import with_digits
 
 _BULLET = re.compile(r"^(?:#+ )?(?:[-*•+>] |\(?\d{1,4}[.):] (?=\S))+")
 _OTHER_LETTER = re.compile(
-    r"(?:'|case )(\w)'?(?::| (?:also )?(?:appears|occurs|is|does)\b)[^,;.()]*"
+    r"(?:'|case )(\w)'?(?::| (?:also )?(?:appears|occurs|is|does)\b)"
+    r"(?:(?! and | but | while )[^,;.()])*"
     r"|\b(?:\d++|no|one|two|three) (?:(?:occurrence|instance)s? of (?:the )?)?"
     r"(?:\w+case '?|capital '?|')(\w)(?:'?s)?\b"
 )
@@ -19,9 +20,23 @@ _DESCRIPTIVE = re.compile(
     rf"{_LIST}|(?:step|question|answer(?= \d+:)|method|case|line|group|part|base) #?\d++(?![.,]\d)"
     rf"|(?:length(?: of(?: the string)?)?|confidence)(?: is|:| =)? {NUMBER}"
     r"|(?:between|from|range) \[?0(?: and | to |-|, ?)9\b"
-    rf"|(?:not|instead of|rather than|out of)(?: the usual)? {NUMBER}"
+    rf"|(?:instead of|rather than|out of)(?: the usual)? {NUMBER}"
     r"|\d++(?:st|nd|rd|th|-[a-z]+| (?:decimal|significant|digits|places|d\.?p)|% (?:sure"
     r"|certain))\b)"
+)
+DISBELIEF = re.compile(r"(?:not|n't) (?:think|believe|true that|the case that)\b|\bi doubt\b")
+# Numbers that the reply rules out, or gives only as a bound.
+_DENIED = re.compile(
+    r"(?:(?:\b(?:not|cannot|never|neither|nor)|n't)"
+    r"(?: (?:be|equals?|to|exactly|quite|simply|just|actually|really|the usual|possibly))*+"
+    r"|\b(?:greater|larger|bigger|higher|more|less|smaller|lower|fewer|other) than"
+    r"(?: or equal to)?"
+    r"|\b(?:is|it's|be|but|appears|occurs)(?: \w+ly| well| just| somewhere)? (?:over|under|above|below"
+    r"|at least|at most)|\bexceeds?|\bdiffer(?:s|ent) from|\banything but|\bunequal to"
+    rf"|(?:{DISBELIEF.pattern})[^,;:.\d]{{1,40}}?) {NUMBER}"
+    rf"|(?<![^ (])[<>≤≥]=? ?{NUMBER}"
+    r"|(?<![^ ])(?<!= )-?\d[\d,.]*+ (?:is (?:wrong|incorrect)|or (?:more|less|fewer)(?=\.?$)"
+    r"|(?:is not|isn't) (?:correct|right|the (?:\w+ )?(?:answer|result|sum|product)))\b"
 )
 _SIZE = re.compile(
     r"\b\d++ (?:total )?(characters|letters|terms|numbers|operands|elements)\b"
@@ -30,6 +45,7 @@ _SIZE = re.compile(
 _BRACKETED_HEDGE = re.compile(rf"\((or (?:[a-z]+ ){{0,3}}{NUMBER})\)")
 _BRACKETED_REMARK = re.compile(
     r"(?<=[\w'.,%]) \((?!count|total|running)(?=[^()]*?(?:[a-z]{2}|[=≈]))[^()]*+\)"
+    r"|(?<=\d) ?\((?=[^()]*?[^\W\x00-\x7f])[^()]*+\)"
 )
 _SIGN = re.compile(r"(?:\bnegative|(?:(?<=\bis )|(?<== )|^)(?:minus|-)) (?=\.?\d)")
 _NEGATED = re.compile(r"(?:(?<=\bis )|(?<== ))-\(([\d.,]++)\)")
@@ -39,7 +55,7 @@ _RESIDUE = re.compile(
 
 
 def essentials(sentence: str, question: Question) -> str:
-    """Lower-case plain text, with `_` for each number that only describes something."""
+    """Lower-case plain text, with `_` for each number that is denied or only describes."""
     text = _BULLET.sub("", plain(sentence), count=1)
     if question.other_case:
         text = _OTHER_LETTER.sub(
@@ -53,7 +69,13 @@ def essentials(sentence: str, question: Question) -> str:
         text = _NEGATED.sub(r"-\1", text)
     if "mod" in text:
         text = _RESIDUE.sub(_residue, text)
-    return _SIGN.sub("-", _DESCRIPTIVE.sub("_", text))
+    return _SIGN.sub("-", _DESCRIPTIVE.sub("_", _DENIED.sub("_", text)))
+
+
+def opens_with_denial(text: str) -> bool:
+    """Whether what follows `The answer is` goes on as `not 5` or `at least 5`."""
+    denial = _DENIED.search(f"is {text}", 0, 100)
+    return denial is not None and denial.start() <= len("is ")
 
 
 def without_sizes(text: str, question: Question) -> str:

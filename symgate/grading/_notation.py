@@ -1,27 +1,33 @@
 """The many ways to write a number, brought to one and read exactly."""
 
 import re
+import unicodedata
 from decimal import Decimal
 
 _SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 _DIGITS = r"(?:\d++(?:\.\d{3}(?: \d{3})*+ \d\d?(?!\d)|[,.]\d++|[ '_]\d{3}(?!\d))*+|\.\d++)"
 _EXPONENT = r"(?:e| ?\* ?10 ?\^ ?)(?:[+-]?\d++|\([+-]?\d++\))"
-NUMBER = rf"-?{_DIGITS}(?:{_EXPONENT}| (?:{'|'.join(_SCALES)})\b|/\d++(?![.,]\d))?+"
+_DENOMINATOR = r"/\d++(?![.,]\d)"
+NUMBER = (
+    rf"-?(?>\d++ \d++{_DENOMINATOR}"
+    rf"|{_DIGITS}(?:{_EXPONENT}| (?:{'|'.join(_SCALES)})\b|{_DENOMINATOR})?)"
+)
 """A number in plain text. `value_of` reads it."""
 
 DIGIT = re.compile(r"\d")
 
 _PARTS = re.compile(rf"(-?)({_DIGITS})(?:/(\d+)| ([a-z]+)|(?:e|.*\^ ?)\(?([+-]?\d+)\)?)?")
+_MIXED = re.compile(r"(-?)(\d{1,50}) (\d{1,20})/(\d{1,20})")
 _MAX_EXPONENT_DIGITS = 4
 _MAX_FRACTION_DIGITS = 100
 
+_SMALL_FRACTION = re.compile(r"(\d?)([¼-¾⅐-⅞]|[⁰¹²³⁴-⁹]{1,9}[\u2044/][₀-₉]{1,9})")
 _SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁹⁻]+")
-_THIN_SPACE = re.compile(r"(?<=\d)[\u00a0\u2009\u200a\u202f](?=\d)")
+_THIN_SPACE = re.compile(r"(?<=\d)[\u00a0\u2009\u200a\u202f](?=\d)(?!\d{1,9}[\u2044/])")
 # A table rather than NFKC, which takes quadratic time on a run of combining marks.
 _SYMBOLS = str.maketrans(
     {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)}  # Full-width forms.
     | dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-", strict=True))
-    | {"½": " 1/2", "¼": " 1/4", "¾": " 3/4"}
     | dict.fromkeys("\u2212\u2010\u2011\u2012\u2013", "-")
     | dict.fromkeys("\u00d7\u00b7\u22c5\u2217", "*")
     | dict.fromkeys("\u2018\u2019\u201c\u201d", "'")
@@ -30,13 +36,20 @@ _SYMBOLS = str.maketrans(
     | {"÷": "/", "\u2044": "/", "\u066b": ".", "\u066c": ",", "—": " : ", "≠": " not "}
 )
 _LATEX_GAP = re.compile(r"(?<=[\d,])(?:\\[,;:! ]|~)\s?(?=\d)")
-_LATEX_FRACTION = re.compile(r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}")
+_LATEX_FRACTION = re.compile(r"\\[dt]?frac(?:\{([^{}]*)\}|(\d))(?:\{([^{}]*)\}|(\d))")
 _LATEX_COMMAND = re.compile(r"\\(?:(?:begin|end|color|textcolor)\{\w*\*?\}|([A-Za-z]+)|.)")
 _LATEX = (
     dict.fromkeys(("times", "cdot", "ast"), " * ")
     | dict.fromkeys(("equiv", "to", "rightarrow", "Rightarrow", "implies"), " = ")
     | dict.fromkeys(("mod", "bmod", "pmod"), " mod ")
-    | {"div": " / ", "approx": " ≈ ", "neq": " not ", "sqrt": " ^ ", "pm": " + "}
+    | dict.fromkeys(("ge", "geq", "gt", "le", "leq", "lt"), " ≥ ")
+    | {
+        "div": " / ",
+        "approx": " ≈ ",
+        "ne": " not ",
+        "neq": " not ",
+    }
+    | {"sqrt": " ^ ", "pm": " + "}
 )
 _REWRITES = tuple(
     (clue, re.compile(pattern), replacement)
@@ -47,6 +60,8 @@ _REWRITES = tuple(
         ("*", r"(?<![\w)])\*(?=\S)([^*]*)(?<=\S)\*(?![\w(])", r"\1"),
         ("_", r"(?<![^\W_])_++|(?<!_)_++(?![^\W_])", ""),
         ("x", r"(?<=[\d)]) ?x ?(?=[-(]?\d)", " * "),
+        ("/", r"(?<=\d) and (?=\d++/\d)", " "),
+        ("!=", r"(?<= )!=", " not "),
         ("->", r"-> ?", "= "),
         ("=>", r"=> ?", "= "),
     )
@@ -57,6 +72,7 @@ _DECORATION = str.maketrans({"$": "", "{": "", "}": "", "&": "", "|": " ", '"': 
 def plain(text: str) -> str:
     """Text without Markdown and LaTeX, with ASCII operators and single spaces."""
     if not text.isascii():
+        text = _SMALL_FRACTION.sub(_small_fraction, text)
         text = _SUPERSCRIPT.sub(r"^\g<0>", _THIN_SPACE.sub("", text)).translate(_SYMBOLS)
     if "\\" in text:
         text = _LATEX_GAP.sub("", text.replace("{,}", ",").replace("\\$", ""))
@@ -68,13 +84,22 @@ def plain(text: str) -> str:
     return " ".join(text.translate(_DECORATION).split())
 
 
+def _small_fraction(match: re.Match[str]) -> str:
+    return f"{match[1]} {unicodedata.normalize('NFKC', match[2])}".lstrip()
+
+
 def _fraction(match: re.Match[str]) -> str:
-    top, bottom = match.groups()
-    return f"{top}/{bottom}" if (top.lstrip("-") + bottom).isdecimal() else f"({top}) / ({bottom})"
+    top, bottom = (part for part in match.groups() if part is not None)
+    gap = " " if match.string[match.start() - 1 : match.start()].isdecimal() else ""
+    whole_numbers = (top.lstrip("-") + bottom).isdecimal()
+    return f"{gap}{top}/{bottom}" if whole_numbers else f"({top}) / ({bottom})"
 
 
 def value_of(number: str, *, decimal_comma: bool = False) -> Decimal | None:
     """The exact value of a `NUMBER`. None for a list like `1,3,5` or a fraction like `1/3`."""
+    if mixed := _MIXED.fullmatch(number):
+        whole, top, bottom = map(int, mixed.groups()[1:])
+        return _quotient(mixed[1], str(whole * bottom + top), mixed[4]) if top < bottom else None
     parts = _PARTS.fullmatch(number)
     if parts is None:
         return None

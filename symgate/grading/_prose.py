@@ -21,7 +21,7 @@ _SIDE_RESULT = re.compile(r"digit|mod(?:ulo)? (?:9|11)|nines|estimat|approx|abou
 
 _SENTENCE_END = re.compile(
     r"(?<=[.!?;])(?<!\\;)(?<!approx\.)(?<!i\.e\.)(?<!e\.g\.)\s++(?![-+*/=] )"
-    r"|(?<=[.!]\*\*)\s++|(?<=。)|, (?=(?:and )?(?:so|therefore|thus|hence)\b)"
+    r"|(?<=[.!]\*\*)\s++|(?<=[。\uff01\uff1f\uff1b।])|, (?=(?:and )?(?:so|therefore|thus|hence)\b)"
 )
 _ENUMERATOR = re.compile(r"[\s#*]*\d{1,4}\.\**\s+(?=\S)")
 _INTRODUCES = re.compile(r"(?:[:=]|\bis|\bequals)[\s*]*$")

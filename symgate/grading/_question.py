@@ -25,9 +25,25 @@ class Question:
         """Whether the text repeats a part of the question, whatever its punctuation."""
         return " ".join(_TOKEN.findall(text)) in self._tokens
 
+    def is_partly_used_by(self, working: str) -> bool:
+        return frozenset() < self._numbers.intersection(_NUMBER.findall(working)) < self._numbers
+
+    def is_unrelated(self, problem: str, working: str) -> bool:
+        """Whether a problem has several numbers that neither the question nor the working has.
+
+        Until the working has used all of the question's numbers, the problem must share none.
+        """
+        numbers = set(_NUMBER.findall(problem))
+        new = numbers.difference(self._numbers, _NUMBER.findall(working))
+        return len(new) > 1 and (new == numbers or not self.is_partly_used_by(working))
+
     def is_unreduced(self, value: Decimal | None) -> bool:
         """Whether a remainder is asked for, and `value` is out of range for one."""
         return value is not None and self._modulus is not None and not 0 <= value < self._modulus
+
+    def is_remainder(self, value: Decimal | None) -> bool:
+        """Whether a remainder is asked for, and `value` could be it."""
+        return value is not None and self._modulus is not None and not self.is_unreduced(value)
 
     def is_echoed_by(self, sentence: str) -> bool:
         return len(self._words.intersection(_WORD.findall(sentence.lower()))) >= 2
@@ -35,6 +51,10 @@ class Question:
     @cached_property
     def has_decimals(self) -> bool:
         return any("." in number for number in self._numbers)
+
+    @cached_property
+    def asks_for_count(self) -> bool:
+        return _CHARACTER.search(self.text) is not None
 
     @cached_property
     def other_case(self) -> str | None:

@@ -1,5 +1,6 @@
 """The number that one sentence states, and how firmly."""
 
+import math
 import re
 from collections import deque
 from dataclasses import dataclass
@@ -102,6 +103,16 @@ _WORKING = re.compile(
 _ROUNDING = re.compile(r"\bround|places?\b|approx", re.IGNORECASE)
 _WEAK_LINKS = frozenset(("are", "was", "be", "have", "has", "contains", "found"))
 
+# Without `in`, `to`, `on`, `so` and the like, which are words of other languages too.
+_ENGLISH = re.compile(
+    r"\b(?:the|and|that|this|it|its|with|which|there|you|we|from|not|have|has|be|are|of|than"
+    r"|times|if|then|but|can|each|after|using|add|adding|carry|next|steps?|note|rounded|check"
+    r"|or|maybe|perhaps|possibly|either|between|about|because|since|could|might)\b"
+)
+_WORD = re.compile(r"[a-z]{2,}|[^\W\d_a-z]")
+_SENTENCE_TAIL = re.compile(r"((?: ?'?[^\s\d?%=()+*/^,:.!。'-]{1,8}+){0,2})(?: ?\d++)?[ .!;。']*")
+_ONE_WORD = re.compile(r",? ?[^\s\d=,]{1,8} ?")
+
 
 def read_sentence(sentence: str, question: Question) -> Statement | None:
     """None if the sentence states no number."""
@@ -123,6 +134,8 @@ def _statement(text: str, sentence: str, question: Question) -> Statement | None
     terms = _terms(text, question)
     if not terms:
         return None
+    if not _ENGLISH.search(text) and (closing := _closing_number(terms, text, sentence, question)):
+        return closing
     term = _chosen(terms, text, sentence, question)
     if term is None:
         return Statement(None, Force.STEP) if _is_unfinished(terms[-1], text) else None
@@ -174,6 +187,44 @@ def _chosen(terms: list[_Term], text: str, sentence: str, question: Question) ->
     if question.is_unreduced(term.value) and _REDUCTION.search(text, term.end):
         return stated[-1]
     return term
+
+
+def _closing_number(
+    terms: list[_Term], text: str, sentence: str, question: Question
+) -> Statement | None:
+    """In any language, a sentence that ends on a new number states it.
+
+    A word or two may follow the number: a unit, or a verb in languages that put theirs last.
+    """
+    new = [
+        t for t in terms if t.link or question.is_remainder(t.value) or not question.gives(t.text)
+    ]
+    if not new or any(_is_bold(term, sentence) for term in terms):
+        return None
+    term = new[-1]
+    tail = _SENTENCE_TAIL.fullmatch(text, term.end)
+    words = _WORD.findall(text, 0, term.start)
+    if term.link or term.value is None or not tail or not words or is_aside(text):
+        return None
+    if len(terms) == len(new) == 2 and _are_alternatives(new[0], term, text):
+        return Statement(None, Force.STEP)
+    whole_sentence = len(words) >= 3 or not words[-1].isascii()
+    if whole_sentence and not tail[1]:
+        return Statement(term.value, Force.STEP)
+    if not (whole_sentence or text.endswith(".")):
+        return Statement(term.value, Force.MENTION) if question.is_remainder(term.value) else None
+    if len(term.text) > 1 or question.is_remainder(term.value) or question.asks_for_count:
+        return Statement(term.value, Force.REMARK)
+    # One digit before a word mostly counts steps or terms, so it displaces no calculation.
+    return None if tail[1].startswith(" ") else Statement(term.value, Force.MENTION)
+
+
+def _are_alternatives(left: _Term, right: _Term, text: str) -> bool:
+    """Two numbers of nearly one size, with one word between them: that word is `or`."""
+    if left.value is None or right.value is None or left.value == right.value:
+        return False
+    near = math.isclose(left.value, right.value, rel_tol=0.1, abs_tol=1)
+    return near and _ONE_WORD.fullmatch(text, left.end, right.start) is not None
 
 
 def _is_unfinished(last: _Term, text: str) -> bool:

@@ -12,7 +12,9 @@ _VALUES = {word: value for value, word in enumerate(_SMALL.split("|"))} | {
 }
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _TIMES = {"once": "1", "twice": "2", "thrice": "3"}
-_CLUES = frozenset((*_VALUES, *_TIMES, "no", "not", "none", "never", "t", "absent", "single"))
+_CLUES = frozenset(
+    (*_VALUES, *_TIMES, "no", "not", "none", "never", "t", "absent", "single", "half")
+)
 
 _LETTERS = re.compile("[a-z]+")
 _BELOW_100 = rf"(?:{_TENS}|{_SMALL})\b"
@@ -28,6 +30,7 @@ _AMOUNT_BEFORE = re.compile(
 _AMOUNT_AFTER = re.compile(
     r" (?:times?\b(?! \w+ (?:is|equals))|occurrence|instance|match|'\w'|or \w+ times)"
 )
+_AND_A_HALF = re.compile(r"(?<=\d) and (?:a|one)[ -]half\b")
 _SINGLE = re.compile(r"\ba single(?= (?:time|occurrence|instance|match|'\w'))")
 _IDIOM_AFTER = re.compile(r"-| (?:of|by|at|more|way|step|thing|method|can|could)\b")
 _HOW_OFTEN = re.compile(
@@ -47,7 +50,8 @@ def with_digits(text: str) -> str:
     if _CLUES.isdisjoint(_LETTERS.findall(text)):
         return text
     text = _HOW_OFTEN.sub(lambda word: f"{_TIMES[word[1]]} times", _SINGLE.sub("1", text))
-    return _SPELT.sub(_amount, _NEVER.sub(" is 0 times ", text)).strip()
+    text = _SPELT.sub(_amount, _NEVER.sub(" is 0 times ", text))
+    return _AND_A_HALF.sub(" 1/2", text).strip()
 
 
 def _amount(spelt: re.Match[str]) -> str:

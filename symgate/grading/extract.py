@@ -5,17 +5,24 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice
 
+from model_fixtures.markers import Heading, ends_on_answer, headings
+from symgate.grading._essentials import DISBELIEF, opens_with_denial
 from symgate.grading._notation import DIGIT, NUMBER, plain, value_of
 from symgate.grading._prose import CORRECTION, lines_backwards, lowered, read_prose, sentences
 from symgate.grading._question import Question
 from symgate.grading._sentence import Force, Statement, is_aside, read_sentence
 from symgate.grading._visible import WINDOW, abridged, last_window, visible
 
-_NEW_PROBLEM = re.compile(
-    r"\n[#* ]{0,6}(?:(?:Expression|Sequence|Q|User|Human|(?:Question|Problem|Exercise)(?: \d+)?)"
-    r"\**:|Character: \S\s+String:|You are a number crunching)[*\s]*(?P<problem>.*)"
-)
 _MAX_NEW_PROBLEMS = 8
+_UNLABELLED_PROBLEM = re.compile(
+    r"\n\n(.{1,200}[?\uff1f]|\w{1,20} ?[:\uff1a][\d ()+*/.-]{5,200})\n"
+)
+_CONFIDENCE = re.compile(
+    r"\n[#* ]{0,6}(?:confidence|certainty)(?: level| score| rating)?(?: \([^()\n]{1,20}\))?"
+    r"[*:\s]{1,9}[\d.]+(?:/\d+| ?%)?\**(?=\n|$)",
+    re.IGNORECASE,
+)
+_OTHER_FIELD = re.compile(r"(?!.*(?:answer|result|final|total|correct))[a-z]+(?: [a-z]+){0,2}:")
 _BARE = re.compile(rf"[#=' ]*({NUMBER})[.!']?")
 _WORDY = re.compile(r"(?<![\\<A-Za-z/_])[A-Za-z]{2}")
 _MARK = re.compile(
@@ -43,23 +50,61 @@ def extract_answer(reply: str, question: str = "") -> Decimal | None:
 
 
 def _read(text: str, question: Question) -> Statement | None:
-    return _bare_last_line(text, question) or _marked(text, question) or read_prose(text, question)
+    text = _CONFIDENCE.sub("", text)
+    bare = _bare_last_line(text, question)
+    if bare and not _ends_in_other_field(text):
+        return bare
+    return _marked(text, question) or bare or read_prose(text, question)
 
 
 def _own_problem(text: str, question: Question) -> str:
     """Cut where a base model, having answered, makes up another problem."""
-    for start in islice(_NEW_PROBLEM.finditer(text, 0, WINDOW), _MAX_NEW_PROBLEMS):
-        if question.includes(plain(start["problem"])):
-            continue
-        before = text[: start.start()].rstrip()
-        answer = _read(before[-1000:], question)
-        if answer is None or answer.force < (Force.INFERENCE if "\n" in before else Force.STEP):
-            continue
-        # A line that uses the number is the next step of the same problem.
-        carried_on = str(answer.value) in re.findall(r"-?[\d.]+", start["problem"])
-        if not carried_on or _bare_last_line(before, question):
+    for heading in islice(headings(text[:WINDOW], question.text), _MAX_NEW_PROBLEMS):
+        if _is_invented(heading, text, question):
+            text = text[: heading.start].rstrip()
+            break
+    for posed in islice(_UNLABELLED_PROBLEM.finditer(text, 0, WINDOW), _MAX_NEW_PROBLEMS):
+        before = text[: posed.start()]
+        if (
+            question.is_unrelated(posed[1], before)
+            and _marked(before[-1000:], question)
+            and not _is_corrected(text, posed.start())
+        ):
             return before
     return text
+
+
+def _is_invented(heading: Heading, text: str, question: Question) -> bool:
+    before = text[: heading.start].rstrip()
+    if question.includes(plain(heading.problem)):
+        # The same problem again: a loop if it follows the answer, and otherwise a restatement.
+        whole = question.text.endswith(f": {heading.problem.strip()}")
+        return whole and ends_on_answer(before) and not _is_corrected(text, heading.start)
+    answer = _read(before[-1000:], question)
+    if answer is None:
+        return False
+    set_apart = heading.start > len(before) or text[heading.start] != "\n"
+    # A line that uses the number is the next step of the same problem.
+    carried_on = str(answer.value) in re.findall(r"-?[\d.]+", heading.problem)
+    if set_apart and not carried_on and question.is_unrelated(heading.problem, before):
+        return answer.force > Force.MENTION
+    midway = "\n" in before or question.is_partly_used_by(before)
+    if answer.force < (Force.INFERENCE if midway else Force.STEP):
+        return False
+    finished = set_apart and not question.is_unreduced(answer.value)
+    return not carried_on or bool(
+        _bare_last_line(before, question) or (finished and _marked(before, question))
+    )
+
+
+def _is_corrected(text: str, start: int) -> bool:
+    return CORRECTION.search(text[start:WINDOW].lower()) is not None
+
+
+def _ends_in_other_field(text: str) -> bool:
+    """As in `Steps taken:`, with a number on the line below."""
+    above = next(islice(lines_backwards(text), 1, None), "")
+    return len(above) < 60 and _OTHER_FIELD.fullmatch(plain(above).lower()) is not None
 
 
 def _bare_last_line(text: str, question: Question) -> Statement | None:
@@ -132,6 +177,8 @@ def _announced(text: str, question: Question) -> tuple[Statement | None, int]:
     end = text.find(sentence) + len(sentence)
     if _LIST.fullmatch(words):
         return Statement(None, Force.RESULT), end
+    if own_line and opens_with_denial(words):
+        return read_prose(f"It is {text.lstrip()}", question), len(text)
     worked_on = "=" in words and DIGIT.search(text, end)
     if len(words.split()) == 1 or (_LEADS_WITH_NUMBER.match(words) and not worked_on):
         statement = read_sentence(f"answer is {sentence}", question)
@@ -142,6 +189,7 @@ def _announced(text: str, question: Question) -> tuple[Statement | None, int]:
 
 
 def _is_in_aside(text: str, mark: re.Match[str]) -> bool:
-    """As in `Rounded to two places, the answer is 7.21`."""
+    """As in `Rounded to two places, the answer is 7.21`, or `I doubt the answer is 7`."""
     lead = text[max(0, mark.start() - 200) : mark.start()].rpartition("\n")[2]
-    return is_aside(plain(sentences(lead)[-1]).lower())
+    words = plain(sentences(lead)[-1]).lower()
+    return is_aside(words) or DISBELIEF.search(words.rpartition(",")[2]) is not None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from symgate.grading.extract import extract_answer
 
-GRADER_VERSION = 1
+GRADER_VERSION = 2
 """Raised whenever some reply would get another outcome: baselines keep outcomes, not replies."""
 
 
