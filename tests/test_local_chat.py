@@ -64,6 +64,8 @@ def test_a_useless_template_is_refused(template):
             "42",
             "41",
         ),
+        (CHAT_TEMPLATE, "<|beginning_of_thinking|>41<|end_of_thinking|>42", "42", "41"),
+        (CHAT_TEMPLATE + "<|inner_prefix|>", "It is 42", "", "It is 42"),
         (OPENING, "41?</think>42", "42", "41?"),
         (CHAT_TEMPLATE, "41?</think>42", "42", "41?"),
         (CHAT_TEMPLATE, "Well.<think>It is 42", "Well.", "It is 42"),
@@ -72,7 +74,7 @@ def test_a_useless_template_is_refused(template):
     ],
 )
 def test_thinking_is_kept_apart(template, written, text, thinking):
-    assert chat(template).decode(tiny_tokenizer().encode(written)) == (text, thinking)
+    assert chat(template).decode(tiny_tokenizer().encode(written)) == (text, thinking, False)
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 import pytest
 
 from model_fixtures.errors import ErrorKind, ModelError
+from model_fixtures.local.rows import Row, WaitingRows
 from model_fixtures.messages import Prompt, Stop
-from tests.tiny_models import END, ask_all, local_client, save_tiny_model
+from tests.tiny_models import END, HUNG, as_one_burst, ask_all, local_client, save_tiny_model
 
 BOTH_PATHS = pytest.mark.parametrize("architecture", ["llama", "lfm2"])
 FRAME = len("SuserN" + "EN" + "SassistantN")
@@ -82,7 +83,7 @@ def test_a_finished_row_is_answered_and_replaced_while_others_go_on(tmp_path):
         order.append(name)
 
     async def run():
-        await asyncio.gather(ask("slow", "1"), *(ask(n, n * 200) for n in "abc"))
+        await as_one_burst(client, [ask("slow", "1"), *(ask(n, n * 200) for n in "abc")])
         await client.close()
 
     asyncio.run(run())
@@ -90,29 +91,56 @@ def test_a_finished_row_is_answered_and_replaced_while_others_go_on(tmp_path):
 
 
 @BOTH_PATHS
+def test_a_replys_time_leaves_out_its_wait_in_the_line(tmp_path, monkeypatch, architecture):
+    client = local_client(endless(tmp_path, architecture), 5, batch_size=1)
+    steps = []
+    # A clock that ticks once for each token that is generated.
+    monkeypatch.setattr("model_fixtures.local.rows.perf_counter", lambda: len(steps))
+    add = Row.add
+    monkeypatch.setattr(Row, "add", lambda *a, **k: (steps.append(a), add(*a, **k)))
+    replies = ask_all(client, [Prompt(n) for n in "1234"])
+    assert len(steps) == 20
+    assert [reply.seconds for reply in replies] == [5] * 4
+
+
+def test_a_row_that_is_put_back_is_not_timed_while_it_waits(monkeypatch):
+    monkeypatch.setattr("model_fixtures.local.rows.perf_counter", iter([10, 12, 100, 103]).__next__)
+    row, line = Row([7], limit=1), WaitingRows()
+    line.join(row)
+    line.put_back(line.take(lambda row: True))
+    line.take(lambda row: True)
+    row.add(7, last=True)
+    assert row.seconds == 2 + 3
+
+
+@BOTH_PATHS
 def test_a_cancelled_prompt_gives_up_its_place(tmp_path, architecture):
     folder = endless(tmp_path, architecture, max_position_embeddings=10**6)
     client = local_client(folder, 10**6, batch_size=1, context_window=20_000)
-    started, second = threading.Event(), threading.Event()
+    started, cancelled, second = (threading.Event() for _ in range(3))
     passes = []
 
     def note(tokens):
-        passes.append(tokens)
+        if not second.is_set():
+            passes.append(tokens)
         (second if tokens.shape[1] > 50 else started).set()
+        cancelled.wait(HUNG)
 
     async def run():
         first = asyncio.ensure_future(client.ask(Prompt("1")))
-        await asyncio.to_thread(started.wait, 60)
+        await asyncio.to_thread(started.wait, HUNG)
         waiting = asyncio.ensure_future(client.ask(Prompt("2" * 100)))
         first.cancel()
-        await asyncio.to_thread(second.wait, 60)
+        await asyncio.gather(first, return_exceptions=True)
+        cancelled.set()
+        await asyncio.to_thread(second.wait, HUNG)
         await client.close()
         await asyncio.gather(waiting, return_exceptions=True)
 
     with each_pass(note):
         asyncio.run(run())
     assert second.is_set()
-    assert len(passes) < 10_000
+    assert len(passes) < 10
 
 
 @BOTH_PATHS
@@ -123,7 +151,7 @@ def test_closing_ends_every_prompt_in_the_middle_of_its_reply(tmp_path, architec
 
     async def run():
         asking = asyncio.gather(*(client.ask(Prompt(n)) for n in "123"), return_exceptions=True)
-        await asyncio.to_thread(started.wait, 60)
+        await asyncio.to_thread(started.wait, HUNG)
         await client.close()
         return await asking
 
@@ -212,7 +240,7 @@ def test_an_overflow_is_an_error_of_its_own_row_and_no_wrong_answer(tmp_path, ar
     with torch.nn.modules.module.register_module_forward_hook(overflow):
         error, *replies = ask_all(client, prompts)
     assert "dtype=float32" in error.message
-    assert replies == expected
+    assert [r.text for r in replies] == [r.text for r in expected]
 
 
 def test_a_prompt_that_the_model_cannot_take_fails_alone(tmp_path):

@@ -57,7 +57,7 @@ def generated_alone(folder, prompts, max_tokens=24):
             **inputs, max_new_tokens=max_tokens, do_sample=False, num_beams=1, tokenizer=tokenizer
         )[0, 1 if two_sided else length :].tolist()
         text = ChatFormat(tokenizer, LocalOptions()).decode([t for t in tokens if t not in ends])
-        expected.append((text, length, len(tokens)))
+        expected.append((text[:2], length, len(tokens)))
     return expected
 
 

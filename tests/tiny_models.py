@@ -12,6 +12,8 @@ CHAT_TEMPLATE = (
 )
 PAD, START, END = 0, 1, 2
 POSITIONS = 1024
+HUNG = 900
+"""Seconds after which a test gives up. No working model comes near it, however busy the machine."""
 
 _DECODER = {
     "hidden_size": 32,
@@ -127,13 +129,20 @@ def local_client(folder, max_tokens=24, *, default_limit=False, **options):
     return LocalClient(spec)
 
 
+async def as_one_burst(client, asks):
+    """The results of the asks, none of which the model starts on until all are in its line."""
+    with client._worker._line._changed:
+        asking = asyncio.gather(*asks, return_exceptions=True)
+        await asyncio.sleep(0)
+    return await asking
+
+
 def ask_all(client, prompts):
     """Each prompt's reply or error. Closes the client."""
 
     async def ask():
         try:
-            asking = asyncio.gather(*map(client.ask, prompts), return_exceptions=True)
-            return await asyncio.wait_for(asking, 120)
+            return await asyncio.wait_for(as_one_burst(client, map(client.ask, prompts)), HUNG)
         finally:
             await client.close()
 

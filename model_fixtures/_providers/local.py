@@ -10,7 +10,7 @@ from model_fixtures._traits import REASONING_TOKENS
 from model_fixtures.client import ModelFacts
 from model_fixtures.errors import ErrorKind, ModelError, SetupError
 from model_fixtures.local.batching import choose_batch, measure_room
-from model_fixtures.local.chat import ChatFormat
+from model_fixtures.local.chat import ChatFormat, Decoded
 from model_fixtures.local.decoding import Decoding
 from model_fixtures.local.loading import load, quietly
 from model_fixtures.local.rows import Row
@@ -78,11 +78,15 @@ class LocalClient:
     async def ask(self, prompt: Prompt) -> Reply:
         tokens = self._encode(prompt)
         row = Row(tokens, self._limit(len(tokens)), prompt.system)
+        if not self._chat.templated:
+            row.has_moved_on = lambda reply: self._decode(reply, prompt).moved_on
         ended = False
         if row.limit > 0:
             self._worker.submit(row)
             ended = await asyncio.wrap_future(row.ended)
 
+        text, reasoning, moved_on = self._decode(row.reply, prompt)
+        ended = ended or moved_on
         stop, detail = Stop.DONE if ended else Stop.TOKEN_LIMIT, ""
         if not ended and row.limit < self._max_tokens:
             stop = Stop.CONTEXT_WINDOW
@@ -90,7 +94,6 @@ class LocalClient:
                 f"The prompt takes {len(tokens)} tokens, and the context window of "
                 f"{self._window} leaves {row.limit} for the reply."
             )
-        text, reasoning = self._chat.decode([t for t in row.reply if t not in self._end_tokens])
         return Reply(
             text,
             stop,
@@ -99,6 +102,7 @@ class LocalClient:
             input_tokens=len(tokens),
             output_tokens=len(row.reply),
             served_model=self._served_model,
+            seconds=row.seconds,
         )
 
     async def close(self) -> None:
@@ -117,6 +121,9 @@ class LocalClient:
             message = f"The prompt holds token {max(tokens)}, which only the tokenizer knows."
             raise ModelError(ErrorKind.REJECTED, message)
         return tokens
+
+    def _decode(self, reply: list[int], prompt: Prompt) -> Decoded:
+        return self._chat.decode([t for t in reply if t not in self._end_tokens], prompt.user)
 
     def _limit(self, prompt_tokens: int) -> int:
         if self._window is None:

@@ -8,29 +8,21 @@ from typing import Any, NamedTuple
 from jinja2 import TemplateError
 
 from model_fixtures.errors import SetupError
+from model_fixtures.markers import REASONING_TAG, before_invented_problem, split_reasoning
 from model_fixtures.messages import Prompt
 from model_fixtures.options import LocalOptions
 
-
-class Markers(NamedTuple):
-    """What a family of models puts around its thinking."""
-
-    opening: str
-    closing: str
-
-
-_MARKERS = (
-    Markers("<think>", "</think>"),
-    Markers("<seed:think>", "</seed:think>"),
-    Markers("[THINK]", "[/THINK]"),
-    Markers("<|START_THINKING|>", "<|END_THINKING|>"),
-    Markers("<|channel>thought", "<channel|>"),
-    Markers("<|channel|>analysis<|message|>", "<|channel|>final<|message|>"),
-)
 # Some templates print today's date, which would make every day's prompts new ones.
 _TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _DAY = datetime(2026, 1, 1)
 _PROBE = Prompt("user-probe", "system-probe")
+
+
+class Decoded(NamedTuple):
+    text: str
+    thinking: str
+    moved_on: bool
+    """Whether a base model went past its answer. The text leaves that part out."""
 
 
 class ChatFormat:
@@ -51,11 +43,10 @@ class ChatFormat:
                 "Leave out the option `thinking`."
             )
         ending = self._checked_probe().rstrip()
-        self._opened = next((m.opening for m in _MARKERS if ending.endswith(m.opening)), "")
-        self.reasons = bool(self._opened) or any(
-            (m.opening in template or m.closing in template) and not ending.endswith(m.closing)
-            for m in _MARKERS
-        )
+        markers = REASONING_TAG.finditer(ending)
+        last = next((marker for marker in markers if marker.end() == len(ending)), None)
+        self._opened = last[0] if last and not last["closing"] else ""
+        self.reasons = bool(self._opened if last else REASONING_TAG.search(template))
 
     def encode(self, prompt: Prompt) -> list[int]:
         # A template writes the special tokens itself.
@@ -64,18 +55,14 @@ class ChatFormat:
         )
         return list(encoded["input_ids"])
 
-    def decode(self, tokens: Sequence[int]) -> tuple[str, str]:
-        """The text, and apart from it the thinking, whether or not that ended."""
+    def decode(self, tokens: Sequence[int], user_prompt: str = "") -> Decoded:
         # The markers may be special tokens, so those are taken out only after the split.
-        text = self._opened + self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
-        thinking = ""
-        for opening, closing in _MARKERS:
-            if opening in text or closing in text:
-                head, _, after = text.partition(closing)
-                before, _, thinking = head.partition(opening) if opening in head else ("", "", head)
-                text = (before + after).lstrip()
-                break
-        return self._special.sub("", text), self._special.sub("", thinking).strip()
+        written = self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
+        text, thinking = split_reasoning(self._opened + written)
+        own = text if self.templated else before_invented_problem(text, user_prompt)
+        return Decoded(
+            self._special.sub("", own), self._special.sub("", thinking).strip(), own != text
+        )
 
     def _render(self, prompt: Prompt) -> str:
         if not self.templated:

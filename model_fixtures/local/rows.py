@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
+from time import perf_counter
 from typing import Protocol
 
 from model_fixtures.errors import ErrorKind, ModelError
@@ -21,9 +22,14 @@ class Row:
     limit: int
     system: str = ""
     """Rows with the same system prompt start with the same tokens."""
+    has_moved_on: Callable[[list[int]], bool] = lambda reply: False
+    """Whether a reply has gone past its answer, as a base model's does with no end token."""
     reply: list[int] = field(default_factory=list)
     ended: Future[bool] = field(default_factory=Future)
     """Whether the model ended the reply itself. Cancelled when the reply is no longer wanted."""
+    seconds: float = 0.0
+    """The time that it has spent in a batch, and not in the line."""
+    taken_at: float = 0.0
 
     @property
     def tokens(self) -> list[int]:
@@ -35,14 +41,24 @@ class Row:
 
     def add(self, token: int, last: bool) -> None:
         self.reply.append(token)
+        last = last or (_is_time_to_look(len(self.reply)) and self.has_moved_on(self.reply))
         if last or len(self.reply) >= self.limit:
+            self.leave_batch()
             # The asker may cancel at any moment, from its own thread.
             with suppress(InvalidStateError):
                 self.ended.set_result(last)
 
+    def leave_batch(self) -> None:
+        self.seconds += perf_counter() - self.taken_at
+
     def fail(self, message: str) -> None:
         with suppress(InvalidStateError):
             self.ended.set_exception(ModelError(ErrorKind.REJECTED, message))
+
+
+def _is_time_to_look(tokens: int) -> bool:
+    """A look reads the whole reply, so they grow rarer: every 4 tokens, then every 6 to 12%."""
+    return tokens % (1 << max(2, tokens.bit_length() - 4)) == 0
 
 
 class WaitingRows:
@@ -63,6 +79,9 @@ class WaitingRows:
             self._changed.notify()
 
     def put_back(self, rows: Sequence[Row]) -> None:
+        for row in rows:
+            if not row.ended.done():
+                row.leave_batch()
         with self._changed:
             self._rows.extendleft(reversed(rows))
 
@@ -75,6 +94,8 @@ class WaitingRows:
                 if not row.ended.done():
                     (taken if (overtaking or not left) and wanted(row) else left).append(row)
             self._rows = left
+        for row in taken:
+            row.taken_at = perf_counter()
         return taken
 
     def gather(self) -> None:
