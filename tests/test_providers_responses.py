@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import signal
 
 import pytest
 
 from model_fixtures import ErrorKind, Prompt, Stop
 from model_fixtures.errors import RequestChanged, SetupError
 from tests import loopback as act
+from tests.faults import live
 from tests.loopback.asking import (
     ANSWER,
     PROMPT,
@@ -283,6 +285,22 @@ def test_a_run_that_switched_is_gated_against_a_baseline_from_chat(project, serv
     worse = project.pytest(*SMALL, *flags)
     assert worse.code == 1
     assert "30 lost" in worse.output
+
+
+@pytest.mark.parametrize("held", [1, 2], ids=["refused", "switched"])
+def test_a_killed_batch_is_resumed_on_either_side_of_the_switch(project, server, held):
+    def hold(method, path):
+        server.hold_batches = len(server.batches) == held
+
+    server.responses_only, server.batch_hook = {MODEL}, hold
+    with live(project, *SMALL, "--batch") as first:
+        first.wait_for(lambda: getattr(server.batches.get(f"batch_{held}"), "polls", 0))
+        first.send(signal.SIGKILL, group=True)
+        first.ended()
+    server.batch_hook, server.hold_batches = None, False
+    resumed = project.pytest("--resume")
+    assert (resumed.code, resumed.summary["sent"]["api"]) == (0, "responses")
+    assert [len(batch.rows) for batch in server.batches.values()] == [30, 30]
 
 
 def test_the_request_cap_counts_the_refused_requests(project, server):
