@@ -1,28 +1,75 @@
-"""False alarms, detection and token cost of the gate, over simulated nights."""
+"""False alarms, detection, token cost and stated sensitivity of the gate, in simulated nights."""
 
 import pytest
 
-from tests.gate_scenarios import CHANGES, CURVES, simulate
+from tests.gate_scenarios import (
+    BORDERLINE,
+    MOST_TOKENS,
+    PLACES,
+    Setting,
+    detection,
+    healthy,
+    stated_by_a_run,
+    stated_by_plan,
+    stated_drops_caught,
+)
 
-MOST_TOKENS = {"falling": 0.2, "strong": 0.55}
-LEAST_CAUGHT = {"one case -30": 0.85, "all x0.93": 0.95}
+NIGHTS = 2000
+NOISY = [Setting(curve, rho) for curve in ("falling", "strong") for rho in (0.3, 0.95)]
+LEAST_CAUGHT = {
+    # The place, the share of its pass rate that is lost, and a bound for each of NOISY.
+    ("one task", 0.2): (0.98, 0.98, 0.98, 0.98),
+    ("one task", 0.1): (0.38, 0.94, 0.98, 0.98),
+    ("even", 0.07): (0.95, 0.98, 0.98, 0.98),
+    ("even", 0.03): (0.18, 0.8, 0.93, 0.98),
+}
+LOSSES = [
+    *(
+        (setting, place, drop, 0.6)
+        for setting, drops in BORDERLINE.items()
+        for place, drop in zip(PLACES, drops, strict=False)
+    ),
+    *(
+        (setting, place, round(share * setting.rates.mean(), 5), least)
+        for (place, share), bounds in LEAST_CAUGHT.items()
+        for setting, least in zip(NOISY, bounds, strict=True)
+    ),
+    *((setting, "one case", 0.3, 0.85) for setting in NOISY),
+    # The top three levels fall to nothing, and no case there can fail by itself.
+    *((Setting("tail", rho), "hardest", 0.0343, 0.98) for rho in (0.3, 0.95, 1)),
+]
 
 
-@pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize("rho", [0.3, 0.95])
-@pytest.mark.parametrize("curve", CURVES)
-def test_the_gate(benchmark, capsys, curve, rho, change):
-    nights = 4000 if change in ("none", "one case -30") and rho == 0.3 else 2000
-    figures = benchmark.pedantic(simulate, (curve, change, rho, nights, 1), rounds=1)
-    benchmark.extra_info.update(vars(figures))
-    with capsys.disabled():
-        print(
-            f"\n{curve:8} rho {rho:<5} {change:14} red {figures.red:7.2%}, with early stopping "
-            f"{figures.red_early:7.2%} on {figures.tokens_early:4.0%} of the tokens",
-            end=" ",
-        )
-    assert figures.red - figures.red_early <= 0.02
-    assert figures.red_early >= LEAST_CAUGHT.get(change, 0)
-    if change == "none":
-        assert max(figures.red, figures.red_early) <= 0.01
-        assert figures.tokens_early <= MOST_TOKENS[curve]
+@pytest.fixture
+def measure(benchmark, capsys, request):
+    """Runs a simulation once, and prints and records its figures."""
+
+    def run(simulation, *arguments):
+        figures = benchmark.pedantic(simulation, arguments, {"seed": 1}, rounds=1)
+        benchmark.extra_info.update(figures)
+        shown = ", ".join(f"{name} {figure:.2%}" for name, figure in figures.items())
+        with capsys.disabled():
+            print(f"\n{request.node.callspec.id}: {shown}", end=" ")
+        return figures
+
+    return run
+
+
+@pytest.mark.parametrize("setting", BORDERLINE, ids=str)
+def test_a_healthy_night(measure, setting):
+    figures = measure(healthy, setting, NIGHTS)
+    assert figures["red with early stopping"] <= figures["red"] < 0.01
+    if setting.samples == 100:
+        assert figures["tokens"] <= MOST_TOKENS[setting.curve]
+
+
+@pytest.mark.parametrize(("setting", "place", "drop", "least"), LOSSES, ids=str)
+def test_a_loss(measure, setting, place, drop, least):
+    figures = measure(detection, setting, place, drop, NIGHTS)
+    assert figures["red with early stopping"] >= max(least, figures["red"] - 0.02)
+
+
+@pytest.mark.parametrize("stated_by", [stated_by_a_run, stated_by_plan])
+@pytest.mark.parametrize("setting", BORDERLINE, ids=str)
+def test_a_drop_of_the_stated_size(measure, setting, stated_by):
+    assert min(measure(stated_drops_caught, setting, stated_by, 100, 4).values()) >= 0.8

@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symgate.gate.baseline import LETTERS
-from symgate.gate.looks import needs, risk
+from symgate.gate.looks import looks, needs, risk
 from symgate.gate.outcomes import Outcomes, first
+from symgate.gate.power import detectable_drops
 from symgate.gate.tests import Rules, Scope, build_tests, complete_scopes
 from symgate.gate.verdict import Status, judge
 from symgate.grading.outcome import Outcome
@@ -140,16 +141,42 @@ def test_a_threshold_stops_only_when_passing_is_certain():
     assert needs(test, outcomes_of({A: "w" + "c" * 79})) == {A: 90}
 
 
-def test_xfail_cases_are_asked_only_when_a_pool_goes_to_its_full_sample():
-    tests = gate({B: 3}, early_stop=True)
+def early_pool(solved, size=100):
+    sizes = dict.fromkeys(solved, size)
+    return build_tests([Scope("a")], LEVELS, sizes, solved, Rules(early_stop=True))[0]
+
+
+def test_a_pool_looks_at_cases_that_cannot_fail_by_themselves():
+    tests = gate({B: 9}, size=20, early_stop=True)
     assert needs(tests[B], Outcomes()) == {}
-    assert needs(tests[Scope("a")], Outcomes()) == {A: 10}
-    assert needs(tests[Scope("a")], outcomes_of({A: "w" * 90})) == {A: 100, B: 100}
+    assert needs(tests[Scope("a")], Outcomes()) == {A: 2, B: 2}
 
 
-def test_a_pool_that_rests_on_xfail_cases_is_not_stopped_early():
-    pool = gate({A: 20, B: 9}, size=20, early_stop=True)[Scope("a")]
-    assert needs(pool, Outcomes()) == {A: 20, B: 20}
+def test_a_rarely_solved_case_is_asked_only_up_to_a_problem_that_can_be_lost():
+    pool = early_pool({A: first(100), B: 1 << 3 | 1 << 24 | 1 << 71})
+    every = looks(pool, outcomes_of({A: "w" * 100, B: "w" * 100}))
+    assert [look[B] for look in every] == [10, 10, 25, 25, 25, 25, 25, 72, 72, 72, 100]
+
+
+def test_a_case_with_nothing_to_lose_is_asked_only_before_a_pool_goes_red():
+    pool = early_pool({A: first(100), B: 0})
+    assert needs(pool, outcomes_of({A: "w" * 9 + "c" * 91})) == {}
+    assert needs(pool, outcomes_of({A: "w" * 10 + "c" * 90})) == {A: 100, B: 100}
+
+
+def test_a_pool_waits_for_cases_in_which_no_loss_could_have_shown_yet():
+    pool = early_pool({A: first(100), B: first(100) & ~first(90)})
+    assert judge(pool, outcomes_of({A: "c" * 100, B: "w" * 100})).status is Status.FAILED
+
+
+def test_a_run_claims_less_where_more_changed_by_chance():
+    def claims(letters):
+        tests = gate({A: 50, B: 50, C: 50}).values()
+        outcomes = outcomes_of({A: letters, B: letters, C: "c" * 50 + "w" * 50})
+        return detectable_drops([judge(test, outcomes) for test in tests], outcomes)
+
+    steady, noisy = claims("c" * 50 + "w" * 50), claims("cw" * 50)
+    assert steady[A] == steady[C] < noisy[C] < noisy[A]
 
 
 def test_risk_rises_with_misses():
@@ -171,6 +198,7 @@ def test_asking_only_what_is_needed_gives_the_verdict_of_asking_everything(final
     for scope, test in gate(solved, size=30, early_stop=True).items():
         asked = {}
         while sample := needs(test, outcomes_of(asked)):
+            assert all(sample.get(case, 0) >= len(text) for case, text in asked.items())
             asked |= {case: final[case][:count] for case, count in sample.items()}
         verdict = judge(test, outcomes_of(asked))
         assert verdict == judge(test, outcomes_of(final))

@@ -1,17 +1,12 @@
-import random
-
 import pytest
 from scipy import stats
 
 from symgate.gate.evidence import Comparison
-from symgate.gate.outcomes import Outcomes, first
-from symgate.gate.power import flip_chances, power, samples_to_detect, smallest_drop
+from symgate.gate.outcomes import first
+from symgate.gate.power import power, samples_to_detect, smallest_drop
 from symgate.gate.statistics import drop_interval, rate_interval, sign_test
-from symgate.gate.tests import GateTest, Scope
-from symgate.gate.verdict import Status, judge
-from symgate.grading.outcome import Outcome
 from symgate.tasks.task import Case
-from tests.gate_scenarios import simulate
+from symgate.text import points
 
 
 @pytest.mark.parametrize("gained", [0, 1, 5, 40, 700, 20_000])
@@ -45,46 +40,44 @@ def comparison(rates, samples=100, **settings):
     return Comparison(dict.fromkeys(solved, samples), solved, **settings)
 
 
-@pytest.mark.parametrize("churn", [0, 1])
 @pytest.mark.parametrize(
-    "test",
+    ("test", "drop", "churn", "gain"),
     [
-        comparison([0.8], alpha=1e-4),
-        comparison([0.98, 0.8, 0.45, 0.02], alpha=5e-4),
-        comparison([0.9, 0.9], alpha=0.01, tolerance=0.2),
+        (comparison([0.8], alpha=1e-4), 0.2, 0, 0),
+        (comparison([0.8], alpha=1e-4), 0.3, 1, 0.5 * 0.2),
+        (comparison([1.0, 0.5], alpha=5e-4), 0.1, 0.4, 0.4 * 0.25 / 2),
+        (comparison([0.9, 0.9], alpha=0.01, tolerance=0.2), 0.22, 1, 0.09),
     ],
-    ids=["case", "pool", "tolerance"],
+    ids=["deterministic", "case", "pool", "tolerance"],
 )
-def test_the_smallest_drop_is_caught_four_times_in_five_by_the_gate_itself(test, churn):
-    share = smallest_drop(test, churn) / (test.solved_in(test.sizes) / test.size)
-    chance, red = random.Random(0).random, 0
-    for _ in range(1000):
-        outcomes = Outcomes()
-        for case, solved in test.solved.items():
-            lose, gain = flip_chances(solved.bit_count() / 100, churn, share)
-            for n in range(100):
-                right = chance() < (1 - lose if solved >> n & 1 else gain)
-                outcomes[case].add(Outcome.CORRECT if right else Outcome.WRONG, 1 << n)
-        red += judge(GateTest(Scope("t"), test.sizes, [test]), outcomes).status is Status.FAILED
-    assert 760 <= red <= 840
+def test_power_is_scipys_sum_over_every_failing_count(test, drop, churn, gain):
+    pairs = [(lost, gained) for lost in range(test.size + 1) for gained in range(lost)]
+    failing = [
+        (*p, test.size - sum(p)) for p in pairs if sum(p) <= test.size and test.regresses(*p)
+    ]
+    chances = [gain + drop, gain, 1 - 2 * gain - drop]
+    expected = stats.multinomial.pmf(failing, test.size, chances).sum()
+    assert 0.1 < expected < 0.99
+    assert power(test, drop, churn) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("rates", [[0.8], [0.9] * 7, [0.9] * 35])
+@pytest.mark.parametrize("churn", [0, 1])
+def test_the_smallest_drop_prints_as_it_is_and_is_no_larger_than_need_be(rates, churn):
+    test = comparison(rates, alpha=1e-3)
+    drop = smallest_drop(test, churn)
+    assert float(points(drop)) == pytest.approx(100 * drop)
+    assert power(test, drop - (0.01 if drop > 0.1 else 0.001), churn) < 0.85
+    assert power(test, drop, churn) >= 0.85
+
+
+def test_a_test_that_can_barely_fail_claims_only_a_total_loss():
+    assert smallest_drop(comparison([0.1], alpha=1e-3), 0) == 0.1
+    assert smallest_drop(comparison([0.09], alpha=1e-3), 0) is None
 
 
 def test_the_samples_to_detect_a_drop_are_just_enough():
     samples = samples_to_detect(comparison([0.8], alpha=1e-3), 0.1, 1, 10_000)
-    assert power(comparison([0.8], samples, alpha=1e-3), 0.1 / 0.8, 1) >= 0.8
-    assert power(comparison([0.8], int(samples * 0.9), alpha=1e-3), 0.1 / 0.8, 1) < 0.8
+    assert power(comparison([0.8], samples, alpha=1e-3), 0.1, 1) == pytest.approx(0.85, abs=0.005)
+    assert power(comparison([0.8], int(samples * 0.9), alpha=1e-3), 0.1, 1) < 0.8
     assert samples_to_detect(comparison([0.8], alpha=1e-3), 0.001, 1, 10_000) is None
-
-
-@pytest.mark.parametrize(("curve", "tokens"), [("falling", 0.2), ("strong", 0.55)])
-def test_an_equally_good_model_is_seldom_red_and_cheap_to_check(curve, tokens):
-    figures = simulate(curve, "none", rho=0.3, nights=500)
-    assert figures.red_early <= figures.red <= 0.01
-    assert figures.tokens_early <= tokens
-
-
-@pytest.mark.parametrize(("change", "caught"), [("one case -30", 0.85), ("all x0.93", 0.95)])
-def test_a_real_loss_is_caught_with_or_without_early_stopping(change, caught):
-    figures = simulate("falling", change, rho=0.3, nights=300)
-    assert figures.red_early >= caught
-    assert 0 <= figures.red - figures.red_early <= 0.02

@@ -15,6 +15,8 @@ from symgate.tasks.task import Case
 
 _PLAUSIBLE = 0.02
 """A comparison stops once its chance of failing at the full sample is below this."""
+_GAINLESS_ROOM = 5
+"""Added to the room in which gains were seen, so that a lucky one or two are not multiplied."""
 
 
 class Cause(StrEnum):
@@ -90,6 +92,11 @@ class Comparison:
         return self.solved_in(self.sizes) / self.size
 
     @cached_property
+    def rates(self) -> dict[Case, float]:
+        """The baseline's, in each case."""
+        return {case: self.solved_in({case: size}) / size for case, size in self.sizes.items()}
+
+    @cached_property
     def can_fail(self) -> bool:
         return self.regresses(self.solved_in(self.sizes), 0)
 
@@ -115,16 +122,32 @@ class Comparison:
         return sample == self.sizes and self.regresses(*self.lost_and_gained(outcomes, sample))
 
     def is_settled(self, outcomes: Outcomes, look: Sample) -> bool:
-        return self.risk(outcomes, look) < _PLAUSIBLE
+        if self.risk(outcomes, look) >= _PLAUSIBLE:
+            return False
+        # Cases that look well say nothing about those in which no loss could have shown yet.
+        unseen = {c: n for c, n in self.sizes.items() if not self.solved[c] & first(look.get(c, 0))}
+        lost, gained = self.lost_and_gained(outcomes, look)
+        return not self.regresses(lost + self.solved_in(unseen), gained)
 
     def risk(self, outcomes: Outcomes, seen: Sample) -> float:
         lost, gained = self.lost_and_gained(outcomes, seen)
         solved, solved_seen = self.solved_in(self.sizes), self.solved_in(seen)
         if not self.regresses(lost + solved - solved_seen, gained):
             return 0.0
-        # Only what the baseline solved can be lost, so a look that holds little of it tells little.
-        share = min(sum(seen.values()) / sum(self.sizes[c] for c in seen), solved_seen / solved)
-        return 1.0 if share == 1 else chance_to_fail(lost, gained, share, self.alpha)
+        # Only what the baseline solved can be lost, so that measures how much has been seen.
+        if (share := solved_seen / solved) == 1:
+            return 1.0
+        # A look that leaves out unsolved problems misses gains. Estimate them from those it holds.
+        room = self._room_to_gain(seen)
+        left_out = max(0.0, share * self._room_to_gain(self.sizes) - room)
+        missed_gains = left_out * gained / (room + _GAINLESS_ROOM)
+        return chance_to_fail(lost, gained + missed_gains, share, self.alpha)
+
+    def _room_to_gain(self, sample: Sample) -> float:
+        """The problems that the baseline missed, each weighed by its pass rate in that case."""
+        return sum(
+            (first(n) & ~self.solved[c]).bit_count() * self.rates[c] for c, n in sample.items()
+        )
 
 
 def _as_written(number: float) -> Fraction:

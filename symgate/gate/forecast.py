@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from symgate.gate.looks import looks
 from symgate.gate.outcomes import Outcomes, first, widest
-from symgate.gate.power import flip_chances
 from symgate.gate.tests import GateTest
 from symgate.grading.outcome import Outcome
 from symgate.tasks.task import Case
@@ -29,10 +28,8 @@ def problems_asked(tests: Sequence[GateTest], share_lost: float) -> dict[Case, f
         for test in cases:
             ((case, size),) = test.sizes.items()
             solved = test.comparison.solved[case] if test.comparison else first(size)
-            lose, gain = flip_chances(solved.bit_count() / size, 1, share_lost)
-            correct = sum(
-                1 << n for n in range(size) if chance() < (1 - lose if solved >> n & 1 else gain)
-            )
+            rate = solved.bit_count() / size * (1 - share_lost)
+            correct = sum(1 << n for n in range(size) if chance() < rate)
             outcomes[case].add(Outcome.CORRECT, correct)
             outcomes[case].add(Outcome.WRONG, first(size) & ~correct)
         totals += widest(list(looks(test, outcomes))[-1] for test in tests)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from symgate.gate.outcomes import Outcomes, Sample
+from symgate.gate.outcomes import Outcomes, Sample, first
 from symgate.gate.tests import GateTest
 
 _LOOKS = 10
-_MOST_UNWATCHED = 0.1
-"""A pool is not stopped early if more of what the baseline solved lies in cases it skips."""
+_RARE = 0.1
+"""Up to this pass rate in the baseline, most of a case's problems cannot show a loss."""
 
 
 def needs(test: GateTest, outcomes: Outcomes) -> Sample:
@@ -21,13 +21,8 @@ def looks(test: GateTest, outcomes: Outcomes) -> Iterator[Sample]:
         yield {}
         return
     unsettled = [evidence for evidence in test.evidence if evidence.can_fail]
-    if test.early_stop and unsettled and _sees_enough(test):
-        for step in range(1, _LOOKS):
-            look = {
-                case: -(-size * step // _LOOKS)
-                for case, size in test.sizes.items()
-                if case in test.watched
-            }
+    if test.early_stop and unsettled:
+        for look in filter(None, (_look(test, step) for step in range(1, _LOOKS + 1))):
             if look == test.sizes:
                 break
             yield look
@@ -42,8 +37,20 @@ def risk(test: GateTest, outcomes: Outcomes) -> float:
     return max((e.risk(outcomes, seen) for e in test.evidence if e.can_fail), default=0.0)
 
 
-def _sees_enough(test: GateTest) -> bool:
-    skipped = {case: size for case, size in test.sizes.items() if case not in test.watched}
-    if (comparison := test.comparison) is None:
-        return True
-    return comparison.solved_in(skipped) <= _MOST_UNWATCHED * comparison.solved_in(test.sizes)
+def _look(test: GateTest, step: int) -> Sample:
+    """The first `step` tenths of every case.
+
+    Where the baseline rarely solved a case, a pool stops at the last problem that can be lost, as
+    such cases cost the most to ask. It takes a tenth or nothing, so that the rate means something.
+    """
+    look = {case: _tenths(size, step) for case, size in test.sizes.items()}
+    if test.scope.pooled and test.comparison:
+        for case, solved in test.comparison.solved.items():
+            if test.comparison.rates[case] <= _RARE:
+                last = (solved & first(look[case])).bit_length()
+                look[case] = last and max(last, _tenths(test.sizes[case], 1))
+    return {case: count for case, count in look.items() if count}
+
+
+def _tenths(size: int, count: int) -> int:
+    return -(-size * count // _LOOKS)

@@ -1,68 +1,58 @@
-"""The size of drop that a test can see.
+"""The size of drop that a test can see, wherever among its cases the drop lies.
 
-A drop takes the same share off the pass rate of every case in the test. Churn is how far the two
-models differ by chance: at 0 they solve the very same problems but for the drop, and at 1 their
-successes within a case are unrelated. More churn hides larger drops.
+Churn is how far the two models differ by chance: at 0 they solve the very same problems but for the
+drop, and at 1 their successes within a case are unrelated. More churn hides larger drops.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from math import exp, lgamma, log, sqrt
 
 from symgate.gate.evidence import Comparison
-from symgate.gate.outcomes import Outcomes, first
+from symgate.gate.outcomes import Outcomes, widest
 from symgate.gate.tests import Scope
 from symgate.gate.verdict import Status, Verdict
-from symgate.grading.outcome import Outcome
+from symgate.tasks.task import Case
 
-POWER = 0.8
-_STEPS = 1000
-
-
-def flip_chances(rate: float, churn: float, share_lost: float) -> tuple[float, float]:
-    """The chance to lose a solved problem, and to gain an unsolved one."""
-    return 1 - (1 - churn * (1 - rate)) * (1 - share_lost), churn * rate * (1 - share_lost)
+_AIM = 0.85
+"""The promise is 80%. The rest is room for early stopping, and for churn that was judged low."""
+_DROPS = [n / 1000 for n in (*range(1, 100), *range(100, 1001, 10))]
+"""Those that print exactly, so that rounding never makes a claim bolder."""
 
 
-def power(test: Comparison, share_lost: float, churn: float) -> float:
-    """The chance that the comparison fails at its full sample."""
-    losses, gains = [], []
-    for case, size in test.sizes.items():
-        solved = test.solved_in({case: size})
-        lose, gain = flip_chances(solved / size, churn, share_lost)
-        losses.append((solved, lose))
-        gains.append((size - solved, gain))
-    lost_chances = list(_distribution(losses))
-    failing = sum(chance for _, chance in lost_chances)
-    total, place = 0.0, 0
-    for gained, chance in _distribution(gains):
-        while place < len(lost_chances) and not test.regresses(lost_chances[place][0], gained):
-            failing -= lost_chances[place][1]
-            place += 1
-        total += chance * failing
-    return total
+def power(test: Comparison, drop: float, churn: float, samples: int | None = None) -> float:
+    """The chance that the comparison fails at its full sample, or at `samples` a case.
+
+    The baseline counts as a draw too, and the problems as one population. No way of sharing the
+    drop out among the cases then gives a wider spread of lost less gained.
+    """
+    gain = (
+        churn * sum(n * _unrelated_gain(test, case) for case, n in test.sizes.items()) / test.size
+    )
+    if len(test.sizes) == 1:
+        # A drop takes gains with it. In a pool it may lie in cases that had none.
+        gain *= 1 - drop / test.baseline_rate
+    gain = max(0.0, min(gain, test.baseline_rate - drop))
+    if samples is not None:
+        test = replace(test, sizes=dict.fromkeys(test.sizes, samples))
+    return _chance_to_regress(test, gain + drop, gain)
 
 
 def smallest_drop(test: Comparison, churn: float) -> float | None:
-    """The drop in pass rate that fails the test 80% of the time; None if no drop can."""
+    """The drop in pass rate that fails the test at least 80% of the time; None if no drop can."""
     if not test.can_fail:
         return None
-    step = bisect_left(range(_STEPS), True, key=lambda s: power(test, s / _STEPS, churn) >= POWER)
-    return step / _STEPS * test.baseline_rate
+    drops = [drop for drop in _DROPS if drop < test.baseline_rate]
+    place = bisect_left(drops, True, key=lambda drop: power(test, drop, churn) >= _AIM)
+    return drops[place] if place < len(drops) else test.baseline_rate
 
 
 def samples_to_detect(test: Comparison, drop: float, churn: float, most: int) -> int | None:
-    """Samples a case for the test to see `drop` 80% of the time; None if `most` are too few."""
-    share_lost = drop / test.baseline_rate
+    """Samples a case to see `drop` at least 80% of the time; None if `most` are too few."""
 
     def enough(samples: int) -> bool:
-        solved = {
-            case: first(round(test.solved_in({case: size}) / size * samples))
-            for case, size in test.sizes.items()
-        }
-        larger = replace(test, sizes=dict.fromkeys(test.sizes, samples), solved=solved)
-        return power(larger, share_lost, churn) >= POWER
+        return power(test, drop, churn, samples) >= _AIM
 
     high = 16
     while not enough(min(high, most)):
@@ -73,36 +63,59 @@ def samples_to_detect(test: Comparison, drop: float, churn: float, most: int) ->
 
 
 def detectable_drops(verdicts: Sequence[Verdict], outcomes: Outcomes) -> dict[Scope, float | None]:
-    """For each comparison that passed, the drop that the run would have seen 80% of the time."""
-    churn = _observed_churn(verdicts)
-    passed = [verdict.test for verdict in verdicts if verdict.status is Status.PASSED]
-    return {test.scope: smallest_drop(test.comparison, churn) for test in passed if test.comparison}
+    """For each comparison that passed, the drop that the run would have seen.
 
-
-def _observed_churn(verdicts: Iterable[Verdict]) -> float:
-    """Changes that cancel out within a case, against as many as unrelated successes would give."""
-    seen = expected = 0.0
+    Churn is that of the whole run, or the test's own where that is more.
+    """
+    asked = widest(verdict.sample for verdict in verdicts)
+    changes: dict[Case, int] = {}
+    if_unrelated: dict[Case, float] = {}
     for verdict in verdicts:
-        if verdict.change is not None and not verdict.test.scope.pooled:
-            correct = verdict.counts[Outcome.CORRECT]
-            solved = correct + verdict.change.lost - verdict.change.gained
-            seen += min(verdict.change.lost, verdict.change.gained)
-            expected += min(correct, solved) * (1 - max(correct, solved) / verdict.replied)
-    return min(1.0, seen / expected) if expected else 0.0
+        test, holds = verdict.test, verdict.status in (Status.PASSED, Status.XFAILED)
+        if holds and test.comparison and not test.scope.pooled:
+            case = test.scope.case
+            changes[case] = sum(test.comparison.lost_and_gained(outcomes, asked))
+            if_unrelated[case] = 2 * asked[case] * _unrelated_gain(test.comparison, case)
+
+    def churn(scope: Scope, doubt: int = 0) -> float:
+        cases = [case for case in changes if scope.includes(case)]
+        seen = doubt + sum(changes[case] for case in cases)
+        most = sum(if_unrelated[case] for case in cases)
+        return seen / most if seen < most else 1.0
+
+    # One change is added, so that a short run with none is not taken for a deterministic model.
+    overall = churn(Scope(), doubt=1)
+    return {
+        test.scope: smallest_drop(test.comparison, max(overall, churn(test.scope)))
+        for test in (verdict.test for verdict in verdicts if verdict.status is Status.PASSED)
+        if test.comparison
+    }
 
 
-def _distribution(binomials: list[tuple[int, float]]) -> Iterator[tuple[int, float]]:
-    """A sum of binomials as the one binomial of the same mean and variance: exact for one case."""
-    mean = sum(trials * chance for trials, chance in binomials)
-    if mean == 0:
-        yield 0, 1.0
-        return
-    trials = max(1, round(mean**2 / sum(trials * chance**2 for trials, chance in binomials)))
-    chance = mean / trials
-    if chance >= 1:
-        yield trials, 1.0
-        return
-    reach = 5 * sqrt(mean * (1 - chance)) + 3
-    for k in range(max(0, int(mean - reach)), min(trials, int(mean + reach)) + 1):
-        ways = lgamma(trials + 1) - lgamma(k + 1) - lgamma(trials - k + 1)
-        yield k, exp(ways + k * log(chance) + (trials - k) * log(1 - chance))
+def _unrelated_gain(test: Comparison, case: Case) -> float:
+    """The share of a case that an equally good model gains, and also loses, at a churn of 1."""
+    rate = test.rates[case]
+    return rate * (1 - rate)
+
+
+def _chance_to_regress(test: Comparison, lose: float, gain: float) -> float:
+    """The exact power of the sign test, where a problem is lost or gained with these chances."""
+    change = min(1.0, lose + gain)
+    losing = lose / (lose + gain)
+    mean, reach = test.size * change, 5 * sqrt(test.size * change * (1 - change)) + 3
+    # `failing` is the chance that at least `least` of the changes are losses.
+    total, least, failing = 0.0, 0, 1.0
+    for changes in range(max(0, int(mean - reach)), min(test.size, int(mean + reach)) + 1):
+        while least <= changes and not test.regresses(least, changes - least):
+            failing -= _binomial(least, changes, losing)
+            least += 1
+        total += _binomial(changes, test.size, change) * failing
+        failing += losing * _binomial(least - 1, changes, losing)
+    return total
+
+
+def _binomial(count: int, trials: int, chance: float) -> float:
+    if chance == 1:
+        return float(count == trials)
+    ways = lgamma(trials + 1) - lgamma(count + 1) - lgamma(trials - count + 1)
+    return exp(ways + count * log(chance) + (trials - count) * log(1 - chance))

@@ -39,7 +39,7 @@ def drop_interval(lost: float, gained: float, count: float) -> tuple[float, floa
     return max(-1.0, down - up - half), min(1.0, down - up + half)
 
 
-def chance_to_fail(lost: int, gained: int, share: float, alpha: float) -> float:
+def chance_to_fail(lost: int, gained: float, share: float, alpha: float) -> float:
     """The chance that the sign test fails at the full sample, having seen `share` of it.
 
     This is predictive power under a flat prior on the drop. Half a loss is added, so that a short

@@ -58,8 +58,6 @@ class GateTest:
     evidence: Sequence[Evidence] = ()
     """With none, the test only measures."""
     early_stop: bool = False
-    watched: frozenset[Case] = frozenset()
-    """The cases that early looks ask: those that could fail a test of their own."""
 
     @cached_property
     def size(self) -> int:
@@ -110,7 +108,7 @@ def build_tests(
     case_alpha = rules.alpha / 2 / sum(map(len, levels.values()))
     task_alpha = rules.alpha / 4 / len(levels)
 
-    def make(scope: Scope, alpha: float, bar: ThresholdValue, watched: Iterable[Case]) -> GateTest:
+    def make(scope: Scope, alpha: float, bar: ThresholdValue) -> GateTest:
         own = {case: size for case, size in sizes.items() if scope.includes(case)}
         evidence: list[Evidence] = []
         if solved is not None:
@@ -118,18 +116,13 @@ def build_tests(
             evidence.append(Comparison(own, before, alpha, rules.tolerance))
         if bar != "none":
             evidence.append(Threshold(bar, sum(own.values())))
-        return GateTest(scope, own, evidence, rules.early_stop, frozenset(watched) & {*own})
+        return GateTest(scope, own, evidence, rules.early_stop)
 
     default: ThresholdValue = DEFAULT_THRESHOLD if solved is None else "none"
-    cases = {
-        case: make(Scope(*case), case_alpha, rules.thresholds.get(case, default), [case])
-        for case in sizes
-    }
-    live = [case for case, test in cases.items() if test.comparison and test.comparison.can_fail]
     tests = []
     for scope in scopes:
         if not scope.pooled:
-            tests.append(cases[scope.case])
+            tests.append(make(scope, case_alpha, rules.thresholds.get(scope.case, default)))
         elif solved is not None:
-            tests.append(make(scope, task_alpha if scope.task else rules.alpha / 4, "none", live))
+            tests.append(make(scope, task_alpha if scope.task else rules.alpha / 4, "none"))
     return tests

@@ -62,9 +62,9 @@ def _figures(estimate: Estimate) -> str:
 
 
 def _sensitivity(tests: Sequence[GateTest], detect: float | None) -> Iterator[str]:
-    yield "The smallest drop that is detected 80% of the time, in points:"
+    yield "The smallest drop that is detected at least 80% of the time, in points:"
     needed = f"  samples to detect {points(detect)}" if detect else ""
-    yield f"{'':<30}{'another model':>14}{'the same model':>16}{needed}"
+    yield f"{'':<30}{'another model':>14}{'deterministic':>16}{needed}"
     groups: dict[str, list[Comparison]] = {}
     for test in tests:
         name = str(test.scope) if test.scope.pooled else f"{test.scope.task}, one case"
@@ -75,8 +75,8 @@ def _sensitivity(tests: Sequence[GateTest], detect: float | None) -> Iterator[st
             for churn in (_UNRELATED, _IDENTICAL)
         )
         yield f"{name:<30}{far:>14}{near:>16}{f'  {_samples(group, detect)}' if detect else ''}"
-    yield "Another model also wins and loses problems by chance, which hides a drop. The same model"
-    yield "at temperature 0 mostly does not."
+    yield "Another model also wins and loses problems by chance, which hides a drop. So does the"
+    yield "same model, unless it is deterministic: it repeats every outcome but for the drop."
     if detect:
         yield "Samples are for another model, and the baseline must be recorded with as many."
 

@@ -16,4 +16,4 @@ def sensitivity_line(summary: Summary) -> str | None:
         if (drops := span([test.detectable_drop for test in tests if test.detectable_drop]))
     ]
     line = f"It could have missed a drop under {', '.join(sizes)}"
-    return f"{line} (it sees larger ones 80% of the time)." if sizes else None
+    return f"{line} (it sees larger ones at least 80% of the time)." if sizes else None
