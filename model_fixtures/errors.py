@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import StrEnum
 
+from model_fixtures.messages import Reply
+
 
 class SetupError(Exception):
     """Bad input, found before any request. The message gives the cause and the fix."""
@@ -50,6 +52,23 @@ class RequestChanged(ModelError):
 
     def __init__(self, kind: ErrorKind, message: str, retry_after: float | None = 0) -> None:
         super().__init__(kind, message, retry_after)
+
+
+class LimitRaised(RequestChanged):
+    """Every request from now on may be answered with `limit` tokens, and so may cost more."""
+
+    def __init__(self, kind: ErrorKind, message: str, limit: int) -> None:
+        super().__init__(kind, message)
+        self.limit = limit
+
+
+class Crowded(RequestChanged):
+    """The server ran out of context, which its requests may share. Only one that was alone there
+    is too long, and then `reply_if_alone` is its reply."""
+
+    def __init__(self, message: str, reply_if_alone: Reply) -> None:
+        super().__init__(ErrorKind.SERVER, message)
+        self.reply_if_alone = reply_if_alone
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

@@ -36,6 +36,9 @@ class Reply:
     input_tokens: int | None = None
     output_tokens: int | None = None
     """All that is billed as output, thinking included. None where the server does not say."""
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    """These two are the parts of `input_tokens` that have prices of their own."""
     served_model: str = ""
     response_id: str = ""
     seconds: float = 0.0

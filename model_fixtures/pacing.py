@@ -75,6 +75,19 @@ class Pacer:
         elif failure is ErrorKind.RATE_LIMIT:
             self._fall(slot)
 
+    def cancel(self) -> None:
+        """Give back a slot whose request never left."""
+        self.in_flight -= 1
+
+    def is_latest(self, slot: int) -> bool:
+        return slot == self._sent
+
+    def make_room(self, slot: int, at_most: int) -> None:
+        """A server that runs out of context fails all that it holds, so the limit falls fast."""
+        self.limit, self._bold = min(self.limit, at_most), False
+        self._calm = self._seen_at_once = self._calm_at = 0
+        self._refused.append(slot)
+
     def _fall(self, slot: int) -> None:
         self.limit, self._calm = max(1, self.limit - 1), 0
         self._refused.append(slot)

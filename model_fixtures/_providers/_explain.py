@@ -1,6 +1,7 @@
 """A hosted model's failures, in words that give the cause and the fix."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import aiohttp
 
@@ -8,6 +9,7 @@ from model_fixtures._endpoint import Endpoint
 from model_fixtures._providers._faults import Fault
 from model_fixtures._traits import successor_of
 from model_fixtures.errors import ErrorKind, ModelError
+from model_fixtures.prices import price_of
 from model_fixtures.spec import ModelSpec
 
 _NEVER_CONNECTED = (
@@ -34,11 +36,9 @@ def explain_fault(fault: Fault, words: str, spec: ModelSpec, endpoint: Endpoint)
                 "name its variable: --model-option api_key_env=NAME."
             )
         case ErrorKind.RETIRED:
-            successor = successor_of(spec.id)
-            fix = f"Its successor is {successor}: try --model {successor}."
             message = (
                 f"{server} does not serve {spec.id}: it is retired or unknown {said}. "
-                f"{fix if successor else 'Check the id against the models that it lists.'}"
+                f"{_other_model(spec)}"
             )
         case ErrorKind.QUOTA:
             message = f"No credit or quota is left at {server} {said}. Add some, then --resume."
@@ -49,6 +49,18 @@ def explain_fault(fault: Fault, words: str, spec: ModelSpec, endpoint: Endpoint)
         case _:
             message = f"{server} could not answer {said}."
     return ModelError(kind, message, fault.retry_after)
+
+
+def _other_model(spec: ModelSpec) -> str:
+    if not (successor := successor_of(spec.id)):
+        return "Check the id against the models that it lists."
+    advice = f"Its successor is {successor}: try --model {successor}."
+    if price_of(replace(spec, id=successor)) is None:
+        advice += (
+            " No price is known for it, so --max-cost also needs --model-option input_price=USD "
+            "and output_price=USD."
+        )
+    return advice
 
 
 def explain_loss(

@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import cached_property
 
+from model_fixtures._providers._unwrap import status_in, unwrapped
 from model_fixtures.errors import ErrorKind
 
 _LONGEST_TEXT = 400
@@ -30,16 +32,13 @@ _NO_MODEL = re.compile(
     r"|(has been|was|is) (retired|deprecated|shut down|decommissioned))",
     re.IGNORECASE,
 )
-_POLICY = re.compile(r"content_filter|content_policy_violation|flagged as potentially violating")
-_STATUS_OF_TYPE = {
-    "invalid_request_error": 400,
-    "authentication_error": 401,
-    "billing_error": 402,
-    "permission_error": 403,
-    "not_found_error": 404,
-    "request_too_large": 413,
-    "rate_limit_error": 429,
-}
+_POLICY = re.compile(
+    r"content_filter|content_policy_violation|content management policy|data_inspection_failed"
+    r"|flagged_input|(input|prompt|content|request) (was|is|has been) flagged"
+    r"|flagged as potentially violating|(blocked|rejected) by (\w+ )?moderation",
+    re.IGNORECASE,
+)
+_IN_FLIGHT = re.compile(r"in[-_ ]flight", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -53,37 +52,40 @@ class Fault:
     @classmethod
     def of_error(cls, error: object) -> "Fault":
         """From an error object in a stream, a batch or a 200, which has no status of its own."""
-        fields = error if isinstance(error, dict) else {}
-        code = fields.get("code")
-        status = code if isinstance(code, int) else _STATUS_OF_TYPE.get(str(fields.get("type")))
-        return cls(status or 500, json.dumps({"error": error}, ensure_ascii=False))
+        return cls(status_in(error) or 500, json.dumps({"error": error}, ensure_ascii=False))
+
+    @cached_property
+    def _inside(self) -> tuple[str, int | None]:
+        return unwrapped(self.body)
 
     @property
     def message(self) -> str:
-        """The server's own sentence, or else its whole body."""
-        try:
-            found = json.loads(self.body)
-        except (ValueError, RecursionError):
-            return self.body
-        if isinstance(found, list) and found:  # Gemini wraps its errors in a list.
-            found = found[0]
-        for key in ("error", "message", "detail"):
-            if isinstance(found, dict) and found.get(key):
-                found = found[key]
-        return found if isinstance(found, str) else self.body
+        """The sentence of the server that failed first, or else the whole body."""
+        return self._inside[0]
+
+    @property
+    def first_status(self) -> int:
+        """A gateway may pass any error on as a 400 or a 5xx. Its provider's key is not ours."""
+        inner = self._inside[1] or self.status
+        is_vague = self.status == 400 or self.status >= 500
+        is_about_request = inner in (400, 413, 422, 429) or inner >= 500
+        return inner if is_vague and is_about_request else self.status
 
     @property
     def is_policy_refusal(self) -> bool:
-        return self.status == 400 and bool(_POLICY.search(self.body))
+        return self.first_status in (400, 403, 422, 451) and bool(_POLICY.search(self.body))
 
     @property
     def is_cut_off(self) -> bool:
         """OpenAI may report as an error that thinking used up the token limit."""
-        return self.status == 400 and "model output limit was reached" in self.body
+        return self.first_status == 400 and "model output limit was reached" in self.body
 
     @property
     def kind(self) -> ErrorKind:
-        status, body = self.status, self.body[:20_000]
+        status, body = self.first_status, self.body[:20_000]
+        if status == 402 and (self.retry_after is not None or _IN_FLIGHT.search(body)):
+            # The credit is only held, for requests that will soon be settled.
+            return ErrorKind.RATE_LIMIT
         if status == 402 or (status < 500 and _QUOTA.search(body)):
             return ErrorKind.QUOTA
         if status == 429:
@@ -93,6 +95,8 @@ class Fault:
             return ErrorKind.TIMEOUT
         if status >= 500 or status in (409, 425, 499):
             return ErrorKind.SERVER
+        if self.is_policy_refusal:
+            return ErrorKind.REJECTED
         if status != 401 and _NO_MODEL.search(body):
             return ErrorKind.RETIRED
         if status in (401, 403, 407) or _BAD_KEY.search(body):

@@ -18,15 +18,40 @@ import aiohttp
 import httpx2
 
 from model_fixtures._endpoint import endpoint_of
+from model_fixtures._providers._evidence import no_model_ran, shows_thinking, stopped_by_limit
 from model_fixtures._providers._explain import explain_fault, explain_loss
 from model_fixtures._providers._faults import Fault, readable
-from model_fixtures._providers._request import RequestSettings, adapted, first_settings
-from model_fixtures._providers._window import Window, is_overflow
-from model_fixtures._providers._wire import GarbledError, Json, encode, events, lines, parse, text
+from model_fixtures._providers._prompt_cuts import PromptCuts, cut_detail
+from model_fixtures._providers._request import (
+    RequestSettings,
+    adapted,
+    first_settings,
+    for_a_reasoner,
+)
+from model_fixtures._providers._unwrap import error_in
+from model_fixtures._providers._usage import with_cache_counts, without_false_zeros
+from model_fixtures._providers._window import Window, is_overflow, names_window
+from model_fixtures._providers._wire import (
+    GarbledError,
+    Json,
+    encode,
+    events,
+    lines,
+    parse,
+    table,
+    text,
+)
 from model_fixtures._traits import limits_of
 from model_fixtures.client import ModelFacts
 from model_fixtures.credentials import without_secrets
-from model_fixtures.errors import ErrorKind, ModelError, RequestChanged, SetupError
+from model_fixtures.errors import (
+    Crowded,
+    ErrorKind,
+    LimitRaised,
+    ModelError,
+    RequestChanged,
+    SetupError,
+)
 from model_fixtures.messages import Prompt, Reply, Stop
 from model_fixtures.options import HostedOptions
 from model_fixtures.redaction import redactor
@@ -36,6 +61,7 @@ _CONNECTIONS = 10_000
 _CONNECT_SECONDS = 10
 _IDLE_SECONDS = 4  # uvicorn, and so vLLM, closes an idle connection after 5.
 _LOOKUP_SECONDS = 2
+_SLOWEST_SECONDS = 1600  # What the engine allows a model that turns out to reason.
 
 
 class HostedClient(ABC):
@@ -51,6 +77,8 @@ class HostedClient(ABC):
         self._redact = redactor(spec)
         self._settings = first_settings(spec, spec.options)
         self._window = Window(spec.options.context_window or limits_of(spec.id).window)
+        self._cuts = PromptCuts()
+        self._server_counts = False
         self._submitted: dict[str, tuple[Prompt, RequestSettings]] = {}
         self._recalled: set[str] = set()
         self._retires: str | None = None
@@ -59,7 +87,9 @@ class HostedClient(ABC):
         self._losses = (sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError)
         self._withheld = dict.fromkeys(endpoint.withheld, sdk.Omit())
         # The engine times an attempt. This only keeps any other call from hanging for ever.
-        timeout = httpx2.Timeout(2 * max(spec.timeout or 0, 600), connect=_CONNECT_SECONDS)
+        timeout = httpx2.Timeout(
+            2 * max(spec.timeout or 0, _SLOWEST_SECONDS), connect=_CONNECT_SECONDS
+        )
         try:
             transport = sdk.DefaultAioHttpClient(
                 verify=endpoint.tls or True,
@@ -104,13 +134,16 @@ class HostedClient(ABC):
         sent = without_secrets(self._fields(self._settings)) | self._headers(self._settings)
         if not self._settings.system_role:
             sent["system_role"] = False
+        if self._settings.stream and not self._options.stream:
+            sent["stream"] = True
         if self._window.smallest_limit is not None:
             sent["clipped_to_context_window"] = self._window.size
             sent["smallest_token_limit"] = self._window.smallest_limit
         return ModelFacts(sent=sent, retires=self._retires)
 
     async def ask(self, prompt: Prompt) -> Reply:
-        sent, stream = self._settings_for(prompt), self._options.stream
+        sent = self._settings_for(prompt)
+        stream = sent.stream
         with self._translating():
             try:
                 response = await self._post(
@@ -140,40 +173,77 @@ class HostedClient(ABC):
 
     def _outcome(self, body: Json, prompt: Prompt | None, sent: RequestSettings) -> Reply:
         """The reply in a 200, which may hold an error all the same."""
-        if body.get("error"):
+        if error := error_in(body):
             try:
-                return self._refusal(Fault.of_error(body["error"]), prompt, sent)
-            except ModelError as error:
-                if error.kind is ErrorKind.SERVER and error.retry_after is None:
-                    raise ModelError(ErrorKind.GARBLED, error.message) from None
+                return self._refusal(Fault.of_error(error), prompt, sent)
+            except ModelError as failure:
+                if failure.kind is ErrorKind.SERVER and failure.retry_after is None:
+                    raise ModelError(ErrorKind.GARBLED, failure.message) from None
                 raise
-        reply = self._reply(body)
-        if reply.stop is Stop.TOKEN_LIMIT and prompt and sent.limit < self._settings.limit:
-            detail = f"The token limit was clipped to {sent.limit} to fit the context window."
-            if self._window.widen(prompt, sent.limit, reply.input_tokens):
-                raise RequestChanged(ErrorKind.GARBLED, f"{detail} There was room for more.")
-            return replace(reply, detail=detail)
+        usage = table(body.get("usage"))
+        reply = with_cache_counts(self._reply(body), usage)
+        if no_model_ran(reply, server_counts=self._server_counts):
+            said = reply.text.strip() or "an empty reply"
+            raise GarbledError(f"no prompt tokens counted, so no model ran: {said}")
+        reply = without_false_zeros(reply)
+        if prompt and (tokens := reply.input_tokens):
+            self._server_counts = True
+            if self._cuts.was_cut(prompt, tokens, reply.cache_read_tokens):
+                return replace(reply, stop=Stop.CONTEXT_WINDOW, detail=cut_detail(tokens))
+        if stopped_by_limit(reply, sent.limit):
+            reply = replace(reply, stop=Stop.TOKEN_LIMIT)
+        if reply.stop is Stop.TOKEN_LIMIT and prompt:
+            return self._cut_off(reply, prompt, sent, thought=shows_thinking(reply, usage))
         return replace(reply, detail=self._quoted(reply.detail)) if reply.detail else reply
+
+    def _cut_off(
+        self, reply: Reply, prompt: Prompt, sent: RequestSettings, *, thought: bool
+    ) -> Reply:
+        """A reply that reached its limit stands only if symgate could not have given it more."""
+        if thought:
+            before, self._settings = self._settings, for_a_reasoner(self._spec, self._settings)
+            if self._settings.limit > before.limit:
+                raise self._changed(ErrorKind.GARBLED, "Thinking used up the token limit.")
+        if sent.limit >= self._settings.limit:
+            return reply
+        widened = self._window.widen(prompt, sent.limit, reply.input_tokens)
+        if widened or self._settings_for(prompt).limit > sent.limit:
+            message = f"A reply was cut off at {sent.limit} tokens. There was room for more."
+            raise self._changed(ErrorKind.GARBLED, message)
+        detail = f"The token limit was clipped to {sent.limit} to fit the context window."
+        return replace(reply, detail=detail)
 
     def _refusal(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> Reply:
         """The reply that an error stands for, if it is about the prompt. Otherwise it is raised."""
         message = fault.message
         words = self._quoted(message)
-        if fault.kind is ErrorKind.REJECTED or (fault.status == 500 and is_overflow(message)):
+        ran_out = fault.first_status == 500 and is_overflow(message)
+        if ran_out or fault.kind is ErrorKind.REJECTED:
+            if fault.is_policy_refusal:
+                return Reply("", Stop.REFUSED, detail=words)
             if settings := adapted(self._spec, self._settings, sent, message):
                 self._settings = settings
-                raise RequestChanged(
+                raise self._changed(
                     ErrorKind.SERVER, f"A default was refused, and changed: {words}"
                 )
             if is_overflow(fault.body):
                 if prompt is None or self._window.shrink(prompt, sent.limit, message):
-                    raise RequestChanged(ErrorKind.SERVER, f"The request did not fit: {words}")
-                return Reply("", Stop.CONTEXT_WINDOW, detail=words, input_tokens=0, output_tokens=0)
+                    raise self._changed(ErrorKind.SERVER, f"The request did not fit: {words}")
+                reply = Reply(
+                    "", Stop.CONTEXT_WINDOW, detail=words, input_tokens=0, output_tokens=0
+                )
+                if ran_out and not names_window(message):
+                    raise Crowded(f"{self._endpoint.base_url} ran out of context: {words}", reply)
+                return reply
             if fault.is_cut_off:
-                return Reply("", Stop.TOKEN_LIMIT, detail=words)
-            if fault.is_policy_refusal:
-                return Reply("", Stop.REFUSED, detail=words)
+                reply = Reply("", Stop.TOKEN_LIMIT, detail=words)
+                return self._cut_off(reply, prompt, sent, thought=True) if prompt else reply
         raise explain_fault(fault, words, self._spec, self._endpoint) from None
+
+    def _changed(self, kind: ErrorKind, message: str) -> RequestChanged:
+        if self._settings.limit > self._spec.max_tokens:
+            return LimitRaised(kind, message, self._settings.limit)
+        return RequestChanged(kind, message)
 
     async def _post(
         self, path: str, body: Json, settings: RequestSettings, *, stream: bool = False

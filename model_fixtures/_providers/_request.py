@@ -3,13 +3,23 @@
 import re
 from dataclasses import dataclass, replace
 
-from model_fixtures._traits import is_openai_reasoner, temperature_for
+from model_fixtures._providers._window import names_window
+from model_fixtures._traits import REASONING_TOKENS, is_openai_reasoner, limits_of, temperature_for
 from model_fixtures.options import HostedOptions, OpenAIOptions
 from model_fixtures.spec import ModelSpec
 
+_NAMES_LIMIT = re.compile(
+    r"max(imum)?[_ ]?(\w+ ?)?tokens|(output|completion) tokens", re.IGNORECASE
+)
 _OUTPUT_LIMIT = re.compile(
-    r"(?:at most|less than or equal to|max_tokens: \d+ >|max_tokens is \[1,|maximum value is"
-    r"|value <=) `?(\d+)"
+    r"(?:at most|up to|(?:less|lower|greater|more) than(?: or equal to)?|tokens: \d+ >|<=|\[1,"
+    r"|(?:limit|maximum(?: allowed)?(?: value)?) (?:of|is)|exceeds?|between \d+ and"
+    r"|from \d+ \(inclusive\) to) `?(\d+(?:,\d{3})*)"
+)
+_NEEDS_STREAM = re.compile(
+    r"stream\W{0,3}(=|(must be )?(set )?to |must be )\W?true|streaming is required"
+    r"|(requires?|only supports?|must use) stream|non-streaming",
+    re.IGNORECASE,
 )
 _UNKNOWN_FIELD = re.compile(
     r"unsupported|not supported|unrecognized|unknown|unexpected|not permitted|extra_forbidden",
@@ -30,6 +40,9 @@ class RequestSettings:
     limit_field: str
     limit: int
     system_role: bool
+    stream: bool = False
+    limit_may_rise: bool = False
+    """The limit is symgate's choice, and no server has objected to it."""
 
 
 def first_settings(spec: ModelSpec, options: HostedOptions) -> RequestSettings:
@@ -40,8 +53,23 @@ def first_settings(spec: ModelSpec, options: HostedOptions) -> RequestSettings:
             field = "max_completion_tokens"
         field = options.max_tokens_field or field
     return RequestSettings(
-        temperature_for(spec.id, options), field, spec.max_tokens, options.system_role
+        temperature_for(spec.id, options),
+        field,
+        spec.max_tokens,
+        options.system_role,
+        options.stream,
+        limit_may_rise=spec.max_tokens_is_default,
     )
+
+
+def for_a_reasoner(spec: ModelSpec, current: RequestSettings) -> RequestSettings:
+    """With the limit that the model would have had, if its name had shown that it reasons."""
+    if not current.limit_may_rise:
+        return current
+    known = limits_of(spec.id)
+    bounds = (REASONING_TOKENS, known.output, spec.options.context_window or known.window)
+    limit = max(current.limit, min(bound for bound in bounds if bound))
+    return replace(current, limit=limit, limit_may_rise=False)
 
 
 def adapted(
@@ -60,16 +88,24 @@ def adapted(
     if _NO_SYSTEM_ROLE.search(message) and sent.system_role:
         is_default = "system_role" not in options.model_fields_set
         return replace(current, system_role=False) if is_default else None
-    if not re.search(r"max_\w*tokens", message):
+    if _NEEDS_STREAM.search(message) and not sent.stream:
+        return None if "stream" in options.model_fields_set else replace(current, stream=True)
+    if not _NAMES_LIMIT.search(message) or names_window(message):
         return None
-    if most := _OUTPUT_LIMIT.search(message):
-        if spec.max_tokens_is_default and 0 < int(most[1]) < sent.limit:
-            return replace(current, limit=min(current.limit, int(most[1])))
+    if stated := _OUTPUT_LIMIT.search(message):
+        most = int(stated[1].replace(",", ""))
+        most -= most == sent.limit  # Then the bound itself is not allowed.
+        if spec.max_tokens_is_default and 0 < most < sent.limit:
+            return replace(current, limit=min(current.limit, most), limit_may_rise=False)
     elif (
         _UNKNOWN_FIELD.search(message)
         and isinstance(options, OpenAIOptions)
         and options.max_tokens_field is None
         and sent.limit_field == first_settings(spec, options).limit_field
+        and sent.limit_field in message
     ):
-        return replace(current, limit_field=_OTHER_FIELD[sent.limit_field])
+        current = replace(current, limit_field=_OTHER_FIELD[sent.limit_field])
+        # OpenAI insists on the newer field only for models that reason.
+        insists = sent.limit_field == "max_tokens" and "max_completion_tokens" in message
+        return for_a_reasoner(spec, current) if insists else current
     return None

@@ -7,9 +7,11 @@ from model_fixtures.messages import Prompt
 _TEMPLATE_TOKENS = 64
 _SMALLEST_TRY = 16
 
-# The wordings of OpenAI, Anthropic, Gemini, vLLM, SGLang, TGI and llama.cpp.
+# The wordings of OpenAI, Anthropic, Gemini, vLLM, SGLang, TGI, llama.cpp, Bedrock and others.
 _OVERFLOW = re.compile(
-    r"context[ _](length|window|limit|size)|prompt is too long|max_model_len|maximum model length"
+    r"context[ _](length|window|limit|size)|max_model_len|maximum (model|prompt|input) length"
+    r"|(prompt|input) (is |was )?too long|too many input tokens|range of input length"
+    r"|kv.cache (is )?full|(space|slot) in (the )?kv.cache"
     r"|input token count.{0,40}exceeds|`inputs` (tokens \+|must have less)"
     r"|reduce the length of the messages",
     re.IGNORECASE,
@@ -26,6 +28,10 @@ _BLAMES_LIMIT = re.compile(r"max_\w*tokens|completion|output tokens")
 
 def is_overflow(body: str) -> bool:
     return bool(_OVERFLOW.search(body[:20_000]))
+
+
+def names_window(message: str) -> bool:
+    return is_overflow(message) and bool(_WINDOW.search(message))
 
 
 class Window:
@@ -60,7 +66,7 @@ class Window:
             return False
         if room < sent:
             self._room[prompt] = room
-        return room < sent
+        return True
 
     def widen(self, prompt: Prompt, sent: int, input_tokens: int | None) -> bool:
         """Learn from a reply that a clipped limit cut off. True if it could have had more room."""

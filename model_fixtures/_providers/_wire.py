@@ -61,7 +61,16 @@ async def lines(response: httpx2.Response) -> AsyncIterator[bytes]:
 
 
 async def events(response: httpx2.Response) -> AsyncIterator[Json]:
-    """The data of each server-sent event."""
+    """The data of each server-sent event. One that is named an error has the key `error`."""
+    name = b""
     async for line in lines(response):
-        if line.startswith(b"data:") and (data := line[5:].strip()) not in (b"", b"[DONE]"):
-            yield parse(data)
+        field, _, value = line.partition(b":")
+        if field == b"event":
+            name = value.strip()
+        elif field in (b"data", b"error") and value.strip() not in (b"", b"[DONE]"):
+            event = parse(value)
+            # llama.cpp sends the error object bare.
+            if b"error" in (field, name) and not event.get("error"):
+                event = event | {"type": "error", "error": event}
+            name = b""
+            yield event

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from model_fixtures._providers._faults import readable
+from model_fixtures._providers._usage import without_false_zeros
 from model_fixtures.client import ModelFacts
 from model_fixtures.errors import ErrorKind, ModelError, SetupError, nearest
 from model_fixtures.messages import Prompt, Reply, Stop
@@ -46,7 +47,7 @@ class OwnClient:
         if isinstance(reply, str):
             return Reply(reply)
         if isinstance(reply, Reply) and isinstance(reply.text, str) and type(reply.stop) is Stop:
-            return reply
+            return without_false_zeros(reply)
         raise ModelError(
             ErrorKind.REJECTED,
             f"{self._name}.ask must return a str, or a Reply of a str and a Stop, "

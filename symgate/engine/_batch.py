@@ -15,6 +15,7 @@ from typing import TypeVar
 
 from model_fixtures import ErrorKind, ModelError
 from model_fixtures.client import BatchClient
+from model_fixtures.errors import Crowded
 from model_fixtures.pacing import strikes, wait_before_retry
 from model_fixtures.spec import ModelSpec
 from symgate.engine._failures import Failures
@@ -141,6 +142,10 @@ class BatchTransport(Transport):
                 async for row_id, answer in self._api.batch_results(batch_id):
                     if row_id in batch.rows:
                         request = requests[self._store.close_row(batch, row_id).key]
+                        if isinstance(answer, Crowded) and size == 1:
+                            answer = answer.reply_if_alone
+                        elif isinstance(answer, Crowded):
+                            self.capacity = min(self.capacity, size // 2)
                         if isinstance(answer, ModelError) and answer.kind is ErrorKind.RATE_LIMIT:
                             crowded.append((answer, request.failures + 1))
                         yield request, answer

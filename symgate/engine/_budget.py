@@ -40,7 +40,7 @@ class Budget:
     def worst_case(self, prompt: Prompt) -> float:
         if self._price is None:
             return 0.0
-        return self._price.cost(most_input_tokens(prompt) + self._added_input, self._most_output)
+        return self._price.most(most_input_tokens(prompt) + self._added_input, self._most_output)
 
     def cap_in_the_way(self, prompt: Prompt) -> str | None:
         """The cap that one more attempt might exceed."""
@@ -87,6 +87,10 @@ class Budget:
         self._overrun = False
         return held
 
+    def expect(self, output_tokens: int) -> None:
+        """The client has raised its token limit."""
+        self._most_output = max(self._most_output, output_tokens)
+
     def reopen(self, held: float) -> None:
         """Take over a reservation from an earlier process."""
         self._open_usd += held
@@ -109,7 +113,12 @@ class Budget:
         self.learn(prompt, reply.input_tokens or 0, reply.output_tokens or 0)
         if self._price is None or reply.input_tokens is None or reply.output_tokens is None:
             return None  # With no bill, the worst case stays held.
-        cost = self._price.cost(reply.input_tokens, reply.output_tokens)
+        cost = self._price.cost(
+            reply.input_tokens,
+            reply.output_tokens,
+            reply.cache_read_tokens,
+            reply.cache_write_tokens,
+        )
         self.usage.held_usd -= held
         self.usage.cost_usd = (self.usage.cost_usd or 0) + cost
         return cost
@@ -129,4 +138,5 @@ def most_output_tokens(max_tokens: int, sent: Mapping[str, object]) -> int:
     def largest(least: int, *names: str) -> int:
         return max([least, *(n for name in names if isinstance(n := sent.get(name), int))])
 
-    return largest(max_tokens, "max_tokens", "max_completion_tokens") * largest(1, "best_of")
+    limit = largest(max_tokens, "max_tokens", "max_completion_tokens", "max_output_tokens")
+    return limit * largest(1, "best_of")

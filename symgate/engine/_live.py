@@ -7,6 +7,7 @@ from math import inf
 
 from model_fixtures import ErrorKind, ModelError
 from model_fixtures.client import Client
+from model_fixtures.errors import Crowded, LimitRaised
 from model_fixtures.pacing import Pacer, strikes, wait_before_retry
 from model_fixtures.spec import ModelSpec
 from symgate.engine.transport import Answer, Answers, Request, Transport
@@ -19,6 +20,8 @@ class LiveTransport(Transport):
     def __init__(self, client: Client, spec: ModelSpec, pacer: Pacer) -> None:
         self._client, self._spec, self._pacer = client, spec, pacer
         self._next_ramp: float | None = None
+        self._company: dict[str, int] = {}
+        """For each request that was crowded out, how many may be in flight until it is answered."""
 
     def delay(self) -> float:
         now = _now()
@@ -26,15 +29,19 @@ class LiveTransport(Transport):
             self._next_ramp = now + _RAMP_SECONDS[0]
         elif now >= self._next_ramp:
             self._next_ramp = now + _RAMP_SECONDS[1] if self._pacer.ramp_up() else inf
+        if self._company and self._pacer.in_flight >= min(self._company.values()):
+            return inf
         return self._next_ramp - now if self._pacer.full else self._pacer.delay(now)
 
     def send(self, requests: Sequence[Request]) -> Answers:
         (request,) = requests
-        return self._attempt(request, self._pacer.take(_now()))
+        slot = self._pacer.take(_now())
+        return self._attempt(request, slot, self._pacer.in_flight, self._spec.max_tokens)
 
     def retry_delay(self, request: Request, error: ModelError) -> float | None:
         request.strikes += strikes(error)
         if request.strikes >= self._spec.options.attempts:
+            self._company.pop(request.key, None)
             return None
         return wait_before_retry(error, request.failures, self._spec.options.backoff)
 
@@ -44,7 +51,11 @@ class LiveTransport(Transport):
     async def close(self) -> None:
         await self._client.close()
 
-    async def _attempt(self, request: Request, slot: int) -> Answers:
+    async def _attempt(self, request: Request, slot: int, at_once: int, limit: int) -> Answers:
+        if limit < self._spec.max_tokens:  # It was raised since this reserved its worst case.
+            self._pacer.cancel()
+            yield request, None
+            return
         began = _now()
         answer: Answer
         try:
@@ -61,8 +72,23 @@ class LiveTransport(Transport):
             )
         except ModelError as error:
             answer = error
+        if isinstance(answer, LimitRaised):
+            self._spec = replace(self._spec, max_tokens=max(self._spec.max_tokens, answer.limit))
+        if isinstance(answer, Crowded):
+            if at_once == 1 and self._pacer.is_latest(slot):
+                answer = answer.reply_if_alone
+            else:
+                self._thin_out(request, slot, max(at_once, self._pacer.in_flight))
+        if not isinstance(answer, Crowded):
+            self._company.pop(request.key, None)
         self._pacer.release(slot, answer.kind if isinstance(answer, ModelError) else None)
         yield request, answer
+
+    def _thin_out(self, request: Request, slot: int, at_once: int) -> None:
+        """Each time, a request is sent with half as many others, and so in the end alone."""
+        fewer = max(1, min(at_once, self._company.get(request.key, at_once)) // 2)
+        self._company[request.key] = fewer
+        self._pacer.make_room(slot, fewer)
 
 
 def _now() -> float:

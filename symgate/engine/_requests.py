@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 
 from model_fixtures import ErrorKind, ModelError, Reply
-from model_fixtures.errors import RequestChanged
+from model_fixtures.errors import LimitRaised, RequestChanged
 from symgate.engine._budget import Budget
 from symgate.engine._failures import Failures
 from symgate.engine.transport import Answer, Request, Scrubber, Transport
@@ -55,6 +55,8 @@ class OpenRequests:
             self._budget.refund(request.held_usd)
             return 0
         self._budget.release(request.held_usd, answer.kind)
+        if isinstance(answer, LimitRaised):
+            self._budget.expect(answer.limit)
         if isinstance(answer, RequestChanged) and request.changes < _MOST_CHANGES:
             request.changes += 1
             return 0

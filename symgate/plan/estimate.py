@@ -1,6 +1,6 @@
 """What asking will take, before anything is asked."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Self
@@ -73,7 +73,7 @@ class Estimator:
             question = fmean(len(found.question) for found in self.suite.problems(case)) / 2
             return round(60 + question), min(round(200 + 5 * question), self.max_tokens)
 
-        return self._total([(count, *tokens(case)) for case, count in counts.items()])
+        return self._total([(n, *tokens(case)) for case, n in counts.items()], Price.cost)
 
     def worst(self, counts: Mapping[Case, float]) -> Estimate:
         """Every reply runs to the token limit."""
@@ -82,13 +82,16 @@ class Estimator:
             numbers = range(len(self.suite.problems(case)))
             return max(most_input_tokens(self.suite.prompt(case, number)) for number in numbers)
 
-        return self._total([(n, longest(case), self.max_tokens) for case, n in counts.items()])
+        rows = [(n, longest(case), self.max_tokens) for case, n in counts.items()]
+        return self._total(rows, Price.most)
 
-    def _total(self, rows: list[tuple[float, int, int]]) -> Estimate:
+    def _total(
+        self, rows: list[tuple[float, int, int]], usd: Callable[[Price, int, int], float]
+    ) -> Estimate:
         """Each row is a number of requests, and the tokens in and out of each."""
         return Estimate(
             sum(count for count, _, _ in rows),
             sum(count * read for count, read, _ in rows),
             sum(count * written for count, _, written in rows),
-            sum(count * self.price.cost(*each) for count, *each in rows) if self.price else None,
+            sum(count * usd(self.price, *each) for count, *each in rows) if self.price else None,
         )

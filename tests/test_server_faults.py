@@ -1,0 +1,196 @@
+"""Whole runs against servers that crowd, cut, miscount or hide a reasoner."""
+
+import asyncio
+
+import pytest
+from genai_prices import Usage, calc_price
+
+from model_fixtures import ErrorKind, ModelError, Reply, Stop
+from model_fixtures.errors import Crowded, LimitRaised
+from model_fixtures.prices import price_of
+from symgate.engine._budget import most_output_tokens
+from tests import faults
+from tests import loopback as act
+from tests.clock import now
+from tests.faults import everywhere, level_of, printed_resume, two_cases
+from tests.loopback.asking import spec_for
+from tests.server_bodies import FULL_CACHE, completion
+from tests.test_scheduler import EASY, SIZE, SUITE, live, on_fake_clock, right, started, statuses
+from tests.test_scheduler import store as store
+
+PRICED = "--model-option input_price=100 --model-option output_price=100"
+
+
+def unknown_model(server, flags):
+    return f"--model ours --model-url {server.url()} --model-option backoff=0 {flags}".split()
+
+
+class SharedCache:
+    """Like llama.cpp: when what it holds is too much, it fails all of it."""
+
+    def __init__(self, room, size=lambda prompt: 1):
+        self.room, self.size, self.held, self.requests = room, size, {}, 0
+
+    async def ask(self, prompt):
+        self.requests += 1
+        self.held[prompt] = False
+        if sum(map(self.size, self.held)) > self.room:
+            self.held = dict.fromkeys(self.held, True)
+        await asyncio.sleep(1 + self.requests % 3 / 10)
+        if self.held.pop(prompt):
+            raise Crowded("Full.", Reply("", Stop.CONTEXT_WINDOW))
+        return right(prompt)
+
+
+@pytest.mark.parametrize("room", [1, 2, 3, 7])
+@pytest.mark.parametrize("concurrency", [4, 16, 64])
+@on_fake_clock
+async def test_a_full_cache_is_load_and_uses_up_no_attempt(store, room, concurrency):
+    cache = SharedCache(room)
+    scheduler = await started(store, live(cache.ask, concurrency, attempts=1))
+    assert await statuses(scheduler) == ["passed", "passed"]
+    assert scheduler.gradebook.outcomes.count("correct", {EASY: SIZE}) == SIZE
+    assert cache.requests <= 1.8 * 2 * SIZE
+
+
+@on_fake_clock
+async def test_only_a_prompt_that_fills_the_cache_alone_is_over_the_window(store):
+    huge = SUITE.prompt(EASY, 5)
+    cache = SharedCache(100, lambda prompt: 101 if prompt == huge else 1)
+    await statuses(await started(store, live(cache.ask, 16, attempts=1)))
+    missed = [row.prompt for row in store.rows(EASY, range(SIZE)) if row.outcome != "correct"]
+    assert missed == [huge]
+    assert next(store.rows(EASY, [5])).outcome == "truncated"
+
+
+@faults.everywhere("openai", among=faults.BATCHING)
+def test_in_batches_a_full_cache_is_load_too(project, server, setup):
+    def hook(ask):
+        is_full = len(server.batches[ask.batch].rows) > 2 or ask.user == server.log[0].user
+        return act.Status(500, FULL_CACHE["error"]["message"]) if is_full else None
+
+    server.hook = hook
+    ran = project.pytest(*setup.flags("-m multiplication --levels 8 --samples 5 --batch"))
+    case = ran.case("multiplication", 8)
+    assert (case["correct"], case["truncated"], case["errors"]) == (4, 1, 0)
+
+
+@everywhere("openai")
+def test_a_200_from_no_model_is_asked_again_and_then_an_error(project, server, setup):
+    def hook(ask):
+        fails = ask.attempt == 1 or ask.user == server.log[0].user
+        return completion(ask, "", 0, 0) if fails else None
+
+    server.hook = hook
+    ran = project.pytest(*setup.flags(two_cases(5)))
+    assert (ran.code, list(ran.statuses.values())) == (75, ["error", "passed"])
+    assert (ran.case("multiplication", 8)["correct"], "no model ran" in ran.output) == (4, True)
+
+
+@pytest.mark.parametrize("batch", ["", "--batch"])
+def test_a_cut_prompt_is_truncated_and_not_wrong(project, server, batch):
+    def hook(ask):
+        tokens = len(ask.user) + 40
+        return completion(
+            ask, f"{ask.answer + (tokens > 512)}", tokens if tokens <= 512 else 258, 3
+        )
+
+    server.hook = hook
+    flags = f"-m sum_of_sequence --levels 20,100,200 --samples 4 {batch}"
+    cases = project.pytest(*unknown_model(server, flags)).summary["cases"]
+    assert [(case["correct"], case["truncated"]) for case in cases] == [(4, 0), (4, 0), (0, 4)]
+
+
+def test_zero_usage_does_not_slip_under_a_cost_cap(project, server):
+    server.hook = lambda ask: completion(ask, f"{'so ' * 3000}{ask.answer}", 0, 0)
+    ran = project.pytest(*unknown_model(server, f"{two_cases(20)} {PRICED} --max-cost 2"))
+    assert (ran.code, ran.summary["reason"], len(server.log)) == (75, "cap", 4)
+    assert ran.summary["usage"]["unconfirmed_usd"] > 4 * 3000 * 100 / 1e6
+
+
+@pytest.mark.parametrize("counts", [(0, 0), (20, 0)], ids=str)
+def test_nor_does_an_own_clients(project, counts):
+    (project.path / "ours.py").write_text(
+        "from model_fixtures import Reply\n"
+        "class Client:\n"
+        "    def ask(self, prompt):\n"
+        f"        return Reply('1', input_tokens={counts[0]}, output_tokens={counts[1]})\n"
+    )
+    flags = f"--model-option client=ours.py:Client {two_cases(20)} {PRICED} --max-cost 2"
+    summary = project.pytest("--model=ours", *flags.split()).summary
+    assert (summary["reason"], summary["usage"]["requests"]) == ("cap", 4)
+
+
+@pytest.mark.parametrize("batch", ["", "--batch"])
+def test_an_unknown_reasoner_is_green_and_its_higher_limit_is_reserved(project, server, batch):
+    def hook(ask):
+        if level_of(ask) == 12 and ask.limit < 30_000:
+            return completion(ask, "", 9, ask.limit, cut=True)
+        return completion(ask, f"{ask.answer}", 9, 30_000 if level_of(ask) == 12 else 50)
+
+    server.hook, cap = hook, 6 if batch else 12
+    ran = project.pytest(
+        *unknown_model(server, f"{two_cases(8)} {PRICED} --max-cost {cap} {batch}")
+    )
+    billed = sum(tokens_of(ask) for ask in server.log) * (50 if batch else 100) / 1e6
+    assert (ran.summary["reason"], ran.summary["sent"]["max_tokens"]) == ("cap", 32_000)
+    assert cap / 2 < billed <= cap
+    assert project.pytest(*printed_resume(ran), "--max-cost=99").code == 0
+
+
+def tokens_of(ask):
+    usage = ask.action.body["usage"]
+    return usage["prompt_tokens"] + usage["completion_tokens"]
+
+
+@on_fake_clock
+async def test_a_request_that_reserved_a_lower_limit_reserves_again(store):
+    starts = []
+
+    async def ask(prompt):
+        starts.append(now())
+        if len(starts) == 1:
+            raise LimitRaised(ErrorKind.SERVER, "It reasons.", 5000)
+        await asyncio.sleep(1)
+        raise ModelError(ErrorKind.AUTH, "Enough.")
+
+    # Until a bill comes, 5 dollars may be in flight: all 16 at 10 tokens, and none beside 5,000.
+    await statuses(await started(store, live(ask, 16), caps={"max_cost": 100}))
+    assert len(starts) == store.usage().requests == 2
+
+
+def test_the_limit_of_the_responses_api_is_reserved():
+    assert most_output_tokens(100, {"max_output_tokens": 300}) == 300
+
+
+@pytest.mark.parametrize("tokens", [5000, 300_000])
+@pytest.mark.parametrize(
+    ("name", "provider"), [("gpt-6-luna", "openai"), ("claude-haiku-5-5", "anthropic")]
+)
+def test_cache_tokens_cost_what_the_library_says(name, provider, tokens):
+    usage = Usage(
+        input_tokens=tokens, output_tokens=70, cache_read_tokens=900, cache_write_tokens=4000
+    )
+    listed = float(calc_price(usage, name, provider_id=provider).total_price)
+    assert price_of(spec_for(name)).cost(tokens, 70, 900, 4000) == pytest.approx(listed)
+
+
+def test_the_worst_case_is_a_prompt_that_all_goes_into_the_cache():
+    own = {"input_price": "1", "output_price": "0"}
+    hour = {"extra_body.cache_control.ttl": "1h"}
+    assert price_of(spec_for("gpt-4o", **own)).most(10**6, 0) == 1.25
+    assert price_of(spec_for("claude-haiku-4-5", **hour)).most(10**6, 0) == 2
+    assert price_of(spec_for("claude-haiku-4-5", **hour, **own), batch=True).most(10**6, 0) == 1
+
+
+def test_cache_writes_are_billed_and_stay_under_a_cap(project, server):
+    def hook(ask):
+        tokens = len(ask.system + ask.user) + 66
+        details = {"cache_write_tokens": tokens}
+        return completion(ask, f"{ask.answer}", tokens, 3, prompt_tokens_details=details)
+
+    server.hook = hook
+    priced = "--model-option input_price=1000 --model-option output_price=0 --max-cost 2"
+    usage = project.pytest(*unknown_model(server, f"{two_cases(20)} {priced}")).summary["usage"]
+    assert 1.7 < usage["cost_usd"] == pytest.approx(usage["input_tokens"] * 1.25 / 1000)
+    assert usage["cost_usd"] <= 2
