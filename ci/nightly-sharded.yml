@@ -17,7 +17,9 @@ on:
 permissions:
   contents: read
 
-concurrency: symgate-${{ github.ref }}
+concurrency:
+  group: symgate-${{ github.ref }}
+  queue: max # Or a later run would cancel a night that is waiting for its turn.
 
 env: # Values reach the shell as variables, so that none is read as a command.
   MODEL: ${{ inputs.model || 'prod' }}

@@ -16,7 +16,9 @@ on:
 permissions:
   contents: read
 
-concurrency: symgate-${{ github.ref }}
+concurrency:
+  group: symgate-${{ github.ref }}
+  queue: max # Or a later run would cancel a night that is waiting for its turn.
 
 jobs:
   gate:

@@ -3,10 +3,11 @@
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import StringIO
 from pathlib import Path
+from typing import TextIO
 
 from model_fixtures.errors import SetupError
 from symgate.text import one_line
@@ -28,6 +29,11 @@ def read_text(file: Path, what: str, most_bytes: int) -> str:
     if len(data) > most_bytes:
         raise SetupError(
             f"{file} is over {most_bytes // 10**6} MB, too large for a {what}. Check the path."
+        )
+    if data.startswith(b"version https://git-lfs."):
+        raise SetupError(
+            f"{file} is a Git LFS pointer, not the {what} itself. Fetch it with `git lfs pull`; "
+            "in GitHub Actions, give actions/checkout `lfs: true`."
         )
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     if decoded.unicode_markup and decoded.contains_replacement_characters:
@@ -69,6 +75,24 @@ def as_setup_errors() -> Iterator[None]:
             "Check the path and its permissions.",
         )
         raise SetupError(f"Cannot use {path}: {error.strerror or error}. {fix}") from None
+
+
+def outlive_closed_pipe(stream: TextIO) -> None:
+    """From now on the stream drops what a reader such as `head` no longer wants."""
+
+    def forgiving(method: Callable[..., object]) -> Callable[..., object]:
+        def call(*text: str) -> object:
+            try:
+                return method(*text)
+            except BrokenPipeError:
+                with Path(os.devnull).open("w") as nowhere:
+                    os.dup2(nowhere.fileno(), stream.fileno())
+                return len("".join(text))
+
+        return call
+
+    for name in {"write", "flush"} - vars(stream).keys():
+        setattr(stream, name, forgiving(getattr(stream, name)))
 
 
 def short(path: Path) -> str:

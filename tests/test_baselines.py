@@ -2,10 +2,13 @@
 
 import json
 import re
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
 
+from tests.faults import junit
 from tests.loopback import CutOff, NullContent, Refusal, Status, Wrong
 
 MODEL = ("--model", "gpt-4o")
@@ -149,6 +152,7 @@ def edited(**changes):
         (lambda text: text.replace("cccc", "wccc", 1), "", "do not add up"),
         (lambda text: re.sub(r'(fingerprint": ")..', r"\1!!", text), "", "generator changed"),
         (edited(cases=[]), "", "is damaged"),
+        (lambda text: "version https://git-lfs.github.com/spec/v1\nsize 9\n", "", "git lfs pull"),
         (edited(format=2), "", "Upgrade symgate"),
     ],
 )
@@ -289,7 +293,7 @@ def test_plan_asks_nothing_and_foretells_the_run(project, server, accepted, monk
 def test_a_resume_cannot_turn_a_run_green_by_dropping_tests(project, server, accepted):
     server.hook = at_level_8(Wrong())
     gated(project)
-    ran = project.pytest("--resume", "-k", "4")
+    ran = project.pytest("--resume=latest", "-k", "4")
     assert (ran.code, ran.summary["verdict"]) == (4, "fail")
     assert "finished only as a whole" in ran.output
     assert project.pytest("--replay", "-k", "4").code == 0
@@ -306,7 +310,7 @@ def test_a_resume_stops_when_another_model_is_served(project, server):
     assert project.pytest("--resume").code == 0
 
 
-@pytest.mark.parametrize("again", ["--replay", "--resume"])
+@pytest.mark.parametrize("again", ["--replay", "--resume=latest"])
 @pytest.mark.parametrize("setting", ["threshold = 0.3", 'tolerance = 0.6\nbaseline = "prod"'])
 def test_a_run_judges_the_same_without_its_configuration(project, server, accepted, again, setting):
     server.hook = lambda ask: Wrong() if ask.number % 2 else None
@@ -340,10 +344,44 @@ def test_compare_counts_own_tests_and_overwrites_no_record(project, accepted):
         assert file.read_bytes() == before
 
 
-def test_last_failed_names_the_pools_that_it_cannot_run(project, server, accepted):
+def test_a_huge_damaged_baseline_is_refused_in_little_memory(project, accepted):
+    accepted.write_text(edited(cases=[{}] * 1_500_000)(accepted.read_text()))
+    script = f"ulimit -v 1000000; {sys.executable} -m symgate baseline show prod"
+    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=False)
+    assert (done.returncode, "is damaged (cases.0" in done.stderr) == (4, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("kept", "asked"), [("gpt-4o", "openai:gpt-4o"), ("openai:gpt-4o", "gpt-4o")]
+)
+def test_a_models_baseline_is_found_under_any_spelling(project, server, kept, asked):
+    project.pytest("--model", kept, *ONE_TASK)
+    project.symgate("baseline", "accept")
+    server.hook = lambda ask: None if ask.number % 4 else Wrong()
+    ran = project.pytest("--model", asked, *ONE_TASK)
+    assert (ran.code, ran.summary["pooled"][0]["lost"]) == (1, 15)
+
+
+def test_a_baseline_of_the_same_model_that_is_not_used_is_named(project, accepted):
+    ran = project.pytest(*MODEL, *ONE_TASK)
+    (warning,) = ran.summary["warnings"]
+    assert "prod.json is a baseline of gpt-4o, and was not used" in warning
+    assert project.pytest(*MODEL, *ONE_TASK, warning.split()[-1]).summary["baseline"] == "prod"
+    for flags in (("--baseline=none", *MODEL), ("--model=gpt-4.1",)):
+        assert project.pytest(*flags, *ONE_TASK).summary["warnings"] == []
+    project.configure('baselines = "moved"')
+    assert "moved, which is missing" in project.pytest(*MODEL, *ONE_TASK).output
+
+
+def test_no_loss_passes_for_want_of_an_assert(project, server, accepted, monkeypatch):
     server.hook = at_level_8(Wrong())
-    gated(project)
-    assert "--lf cannot run test_multiplication_pooled" in gated(project, "--lf").output
+    monkeypatch.setenv("PYTHONOPTIMIZE", "1")
+    refused = gated(project, "--assert=plain", process=True)
+    assert (refused.code, server.log) == (4, [])
+    file = project.path / "tests_symbolic" / "test_multiplication.py"
+    file.write_text(file.read_text().replace("assert ", "_ = "))
+    assert gated(project, "--junitxml=junit.xml").code == 1
+    assert junit(project)["test_multiplication[8]"] == "failure"
 
 
 @pytest.mark.parametrize("name", ["~nobody-here/x", "x" * 300], ids=["home", "long"])

@@ -100,13 +100,40 @@ def test_init_points_to_symgate_run_where_the_flag_is_taken(team):
     assert "defines one of symgate's flags" in refused.output
 
 
-def test_init_says_what_testpaths_needs(team):
-    write(team, {"pytest.ini": "[pytest]\ntestpaths = tests\n", "tests/test_a.py": "def test(): 0"})
+TESTPATHS = {"pytest.ini": "[pytest]\ntestpaths = tests\n", "tests/test_a.py": "def test(): 0"}
+
+
+def test_both_spellings_of_a_flag_work_beside_testpaths(team):
+    write(team, TESTPATHS)
+    assert "Also wrote conftest.py" in team.symgate("init").output
+    for model in (["--model", "automaton"], ["--model=automaton"]):
+        ran = team.pytest("-m", "multiplication", *model, "--samples=2", "--levels=2")
+        assert (ran.code, len(ran.statuses)) == (0, 1), ran.output
+    assert "collected 1 item\n" in team.pytest().output
+
+
+def test_init_says_what_testpaths_needs_where_the_top_conftest_is_theirs(team):
+    write(team, TESTPATHS | {"conftest.py": ""})
     assert 'Add "tests_symbolic" to `testpaths`' in team.symgate("init").output
     assert team.pytest(*SUITE).code == 0
     (team.path / "pytest.ini").write_text("[pytest]\ntestpaths = tests tests_symbolic\n")
-    assert team.pytest("--resume").code == 0
+    assert team.pytest("--resume=latest").code == 0
     assert "collected 1 item\n" in team.pytest().output
+
+
+@pytest.mark.parametrize(
+    ("markers", "code"),
+    [
+        ("not ((slow and gpu) or multiplication)", 0),
+        ("not multiplication and not (slow)", 0),
+        ("not (slow or gpu) and multiplication", 4),
+        ("(not slow) or multiplication", 4),
+    ],
+)
+def test_a_task_under_a_not_does_not_call_for_a_model(team, markers, code):
+    set_up(team)
+    write(team, {"tests/test_a.py": "def test(): 0"})
+    assert team.pytest("-m", markers).code == code
 
 
 def test_the_pinned_model_is_the_one_that_the_workflow_gates(team, server):
@@ -135,6 +162,7 @@ def test_the_workflow_installs_the_source_and_watches_the_settings(sharded):
     text = starter_files(sharded=sharded, source=source, settings="pyproject.toml")[WORKFLOW]
     assert text.count(f"vars.SYMGATE_SOURCE || '{source}' }}}}") == 1 + sharded
     assert "paths: [pyproject.toml]" in text
+    assert yaml.safe_load(text)["concurrency"]["queue"] == "max"
 
 
 GIT = {"vcs_info": {"vcs": "git", "commit_id": "abc"}}

@@ -223,3 +223,13 @@ def test_a_threshold_for_no_known_level_is_pointed_out(project):
 def test_the_automaton_rehearses_under_a_spend_cap(project):
     ran = project.pytest("--model=automaton", *SMALL, "--max-cost=1")
     assert (ran.code, ran.summary["usage"]["cost_usd"]) == (0, 0)
+
+
+@pytest.mark.parametrize("command", ["symgate run", "pytest"])
+def test_a_reader_that_leaves_early_does_not_end_the_run(project, command):
+    words = [sys.executable, "-m", *command.split(), "--model=automaton", *SMALL]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+    assert project.symgate("runs").summary["verdict"] == "pass"

@@ -1,6 +1,7 @@
 """The scheduler by itself, on a fake transport and a fake clock."""
 
 import asyncio
+import signal
 import sqlite3
 from collections import Counter
 from contextlib import closing
@@ -17,12 +18,13 @@ from model_fixtures.prices import Price
 from symgate.engine._budget import Budget
 from symgate.engine._live import LiveTransport
 from symgate.engine.scheduler import Scheduler
+from symgate.engine.signals import watching_signals
 from symgate.engine.transport import Halted, ReplayTransport, Request, Scrubber, Transport
 from symgate.gate.outcomes import first
 from symgate.gate.tests import Rules, Scope, all_scopes, build_tests
 from symgate.plan.settings import Flags
 from symgate.store.database import Store, reply_key
-from symgate.store.ending import NOTHING_ASKED, STOPPED, Halt, Reason
+from symgate.store.ending import INTERRUPTED, NOTHING_ASKED, STOPPED, Halt, Reason
 from symgate.tasks.catalogue import TASKS
 from symgate.tasks.suite import Suite
 from symgate.tasks.task import Case, PromptStyle
@@ -234,6 +236,31 @@ async def test_whatever_is_raised_halts_the_run_and_lets_all_that_wait_go(store,
     (answer,), found = await asyncio.gather(scheduler.ask([Prompt("1")], 0), statuses(scheduler))
     assert (found, answer.halt.reason) == (["error", "error"], Reason.CRASH)
     assert words in answer.message
+
+
+@on_fake_clock
+async def test_a_fault_while_a_verdict_is_worked_out_halts_the_run(store):
+    scheduler = await started(store, FakeTransport())
+    scheduler.agenda.advance = lambda case: 1 / 0
+    assert await statuses(scheduler) == ["error", "error"]
+    assert "ZeroDivisionError" in scheduler.halt.message
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@on_fake_clock
+async def test_no_request_leaves_after_a_signal_that_nobody_has_handled_yet(store, number):
+    def script(request):
+        if now() == 2:
+            signal.raise_signal(number)
+
+    scheduler = await started(store, transport := FakeTransport(script))
+    before = signal.signal(number, lambda *_: None)
+    try:
+        with watching_signals() as scheduler.is_interrupted:
+            assert await statuses(scheduler) == ["error", "error"]
+    finally:
+        signal.signal(number, before)
+    assert (len(transport.sent), scheduler.halt) == (8, INTERRUPTED)
 
 
 def live(ask, most, **options):

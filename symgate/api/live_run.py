@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from model_fixtures import Prompt
 from model_fixtures.errors import SetupError
-from symgate.engine.engine import CONCURRENCY_A_WORKER, Engine
+from symgate.engine.engine import Engine
 from symgate.engine.launch import Launch
 from symgate.engine.progress import Progress
+from symgate.engine.signals import watching_signals
 from symgate.engine.transport import Answer, Halted
 from symgate.gate.tests import GateTest, Scope
 from symgate.report.opening import cost_line
@@ -58,6 +59,7 @@ class LiveRun:
 
     def start(self, *, looks_ahead: bool = True, most_failures: int | None = None) -> None:
         ahead = looks_ahead or self.launch.plan.settings.batch
+        self._scheduler.is_interrupted = self._cleanup.enter_context(watching_signals())
         self._engine.call(self._scheduler.start(looks_ahead=ahead, most_failures=most_failures))
 
     def result(self, scope: Scope) -> tuple[Result, Halt | None]:
@@ -79,18 +81,17 @@ class LiveRun:
     def stop(self, halt: Halt) -> None:
         self._engine.call(self._scheduler.stop(halt))
 
-    def finish(self, ending: Ending, requests_left: int = 0) -> StoredRun:
-        """Stop asking, and write the summary. `requests_left` is for a search, whose plan grows."""
+    def finish(self, ending: Ending) -> StoredRun:
+        """Stop asking, and write the summary."""
         run, halt, early = self.run, self.halt, self.progress().warnings
         self._engine.close()
         with self._cleanup:
-            if halt and halt.reason is Reason.CAP and not run.plan.replays:
-                run.record = run.record.replace(caps_to_finish=self._caps_to_finish(requests_left))
+            warnings = [*ending.warnings, *early, *self._cache_warning()]
+            run.record = run.record.replace(warnings=warnings)
             try:
                 self._engine.save_facts(asked=self.has_asked)
             except sqlite3.Error:
                 run.store.sql.rollback()
-            warnings = [*ending.warnings, *early, *self._cache_warning()]
             ending = replace(ending, halt=halt, warnings=warnings)
             run.summary = summarise(run, ending)
             try:
@@ -108,15 +109,6 @@ class LiveRun:
                 f"This leaves out {counted(len(lacking), 'test')} of the earlier run, such as "
                 f"{lacking[0]}. Run it with pytest, and give the paths that the run was given."
             )
-
-    def _caps_to_finish(self, at_least: int) -> dict[str, float]:
-        outcomes, budget = self._scheduler.gradebook.outcomes, self._scheduler.budget
-        missing = {case: n - outcomes.replies({case: n}) for case, n in self.run.plan.sizes.items()}
-        # What other tests will ask is unknown: as much again, say.
-        left = max(at_least, sum(missing.values())) or max(
-            budget.usage.requests, CONCURRENCY_A_WORKER
-        )
-        return budget.caps_to_finish(left, self.estimator.typical(missing).cost_usd or 0)
 
     def _cache_warning(self) -> Iterator[str]:
         run, ours = self.run, self.run.store.response_ids()

@@ -21,7 +21,7 @@ from symgate.cli._report import report
 from symgate.cli._run import run
 from symgate.cli._runs import runs
 from symgate.cli._shared import INTERNAL_ERROR, INTERRUPTION, USAGE_ERROR
-from symgate.files import as_setup_errors
+from symgate.files import as_setup_errors, outlive_closed_pipe
 from symgate.text import printable
 
 _OWN_PARSER: dict[str, Any] = {
@@ -61,6 +61,7 @@ def _options(
 def main(arguments: list[str] | None = None) -> int:
     """The exit codes are pytest's own: 2 means interrupted, so bad usage must not take it."""
     for stream in (sys.stdout, sys.stderr):
+        outlive_closed_pipe(stream)
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:

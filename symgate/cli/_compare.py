@@ -1,6 +1,5 @@
 """`symgate compare`: the gate's verdict, from stored results."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -39,7 +38,7 @@ def compare(
         name, bar = _bar(old, plan.profile, gate_config)
         plan = plan.replace(baseline_name=name, baseline=bar)
         stored.plan = checked(plan.replace(settings=plan.settings.overlaid(given)))
-        stored.summary = summarise(stored, replace(stored.ending, warnings=()))
+        stored.summary = summarise(stored, stored.ending)
     if output is not None:
         write_text(output, stored.summary.model_dump_json(indent=2) + "\n")
     return show_verdict(stored, in_full=True)

@@ -12,7 +12,7 @@ from typer import Option
 from symgate.cli._shared import output_option, say
 from symgate.files import short
 from symgate.plan.config import find_root, read_project
-from symgate.starter.files import SETTINGS, WORKFLOW, starter_files, write_new
+from symgate.starter.files import SETTINGS, WORKFLOW, starter_files, top_conftest, write_new
 from symgate.starter.source import install_source
 from symgate.text import one_line
 
@@ -60,9 +60,14 @@ def init(
 
 def _how_to_run(root: Path) -> Iterator[str]:
     """Only pytest knows what this project's settings and conftests allow, so it is asked."""
-    if (fault := _trial(root)) is None:
+    fault = _trial(root)
+    outside = fault and "unrecognized arguments" in fault and not _trial(root, "tests_symbolic")
+    if outside and write_new(root / "conftest.py", top_conftest()):
+        yield "Also wrote conftest.py in the top folder, as your `testpaths` leave the suite out."
+        fault = _trial(root)
+    if fault is None:
         yield f"Try it on a free, simulated model: pytest {_EXAMPLE}"
-    elif _trial(root, "tests_symbolic") is None and "unrecognized arguments" in fault:
+    elif outside:
         yield 'Add "tests_symbolic" to `testpaths` in your pytest settings: a bare `pytest` will'
         yield "still skip it. Until then, name the folder. Try it on a free, simulated model:"
         yield f"  pytest tests_symbolic {_EXAMPLE}"

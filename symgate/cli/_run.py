@@ -1,6 +1,7 @@
 """`symgate run`: the suite, from any folder."""
 
 import os
+from itertools import pairwise
 from pathlib import Path
 
 import typer
@@ -15,6 +16,8 @@ _ABOUT = (
     "settings and conftests. For example:\n\n"
     "  symgate run -m multiplication --model claude-haiku-5-5"
 )
+_TAKE_IDS = ("--deselect", "-k", "-m")
+"""Their values are matched against tests' ids and names, and are no paths."""
 _OF_PYTEST = {
     "-m": ("MARKERS", "select tasks, such as 'multiplication or sum_of_sequence'"),
     "-k": ("NAMES", "select tests by name"),
@@ -33,15 +36,17 @@ def run(context: typer.Context) -> int:
 
     root = find_root(Path.cwd())
     suite = suite_folder(root)
+    words = list(pairwise(["", *arguments]))
     # pytest leaves a file's name out of its tests' ids unless it is under the root.
-    top = root if any(_is_own_test(argument, suite) for argument in arguments) else suite.parent
+    own = any(_is_own_test(word, suite) for before, word in words if before not in _TAKE_IDS)
+    top = root if own else suite.parent
     # Without the project's own pytest settings and conftests, which may define --model too.
     isolation = [
         *("-p", "symgate.plugin", "-p", "symgate.plugin.isolated", f"--config-file={os.devnull}"),
         *(f"--rootdir={top}", f"--confcutdir={suite}"),
         f"--override-ini=cache_dir={root / '.pytest_cache'}",
     ]
-    placed = [_in_suite(argument, suite) for argument in arguments]
+    placed = [word if before in _TAKE_IDS else _in_suite(word, suite) for before, word in words]
     return int(pytest.main([*isolation, *placed]))
 
 

@@ -1,7 +1,7 @@
 """The caps. An attempt reserves its worst case in the store before it leaves."""
 
 from collections.abc import Mapping
-from math import ceil, inf
+from math import inf
 
 from model_fixtures import ErrorKind, Prompt, Reply
 from model_fixtures.prices import Price
@@ -66,18 +66,6 @@ class Budget:
         typical_cost = spent / self.usage.requests if spent else self._typical_usd
         left = self._dollars_left + self._open_usd
         return min(self._requests_left, left / typical_cost if typical_cost else inf)
-
-    def caps_to_finish(self, requests: int, typical_usd: float) -> dict[str, float]:
-        """By flag, caps that are likely to be enough for so many more, with half again to spare."""
-        used, caps = self.usage, dict[str, float]()
-        if self._max_requests is not None:
-            caps["--max-requests"] = max(self._max_requests, used.requests + ceil(1.5 * requests))
-        if self._max_cost is not None:
-            spent = (used.cost_usd or 0) + used.held_usd
-            likely = max(typical_usd, spent / max(1, used.requests) * requests)
-            enough = spent + 1.5 * likely + 2 * self.worst_case(Prompt(""))
-            caps["--max-cost"] = max(self._max_cost, ceil(enough * 100) / 100)
-        return caps
 
     def reserve(self, prompt: Prompt) -> float:
         held = self.worst_case(prompt)

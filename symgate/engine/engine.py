@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar, cast
 
+from model_fixtures import Prompt
 from model_fixtures.client import BatchClient
 from model_fixtures.connect import connect
 from model_fixtures.errors import SetupError
@@ -108,6 +109,9 @@ class Engine:
         most_output = most_output_tokens(spec.max_tokens, client.facts.sent)
         typical_usd = (typical.cost_usd or 0) / (typical.requests or 1)
         budget = Budget(store.usage(), settings, self.estimator.price, most_output, typical_usd)
+        if typical.cost_usd is not None:
+            estimate = (typical.cost_usd, budget.worst_case(Prompt("")))
+            self.run.record = self.run.record.replace(estimate_usd=estimate)
         for bill in store.bills() if settings.max_cost is not None else ():
             budget.learn(*bill)
         transport: Transport

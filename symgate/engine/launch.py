@@ -36,14 +36,18 @@ class Launch:
     def in_place(self) -> bool:
         return self.earlier is not None and self.earlier.record.id == self.record.id
 
-    def selecting(self, scopes: Sequence[Scope], test_names: Iterable[str]) -> "Launch":
+    def selecting(
+        self, scopes: Sequence[Scope], test_names: Iterable[str], dropped: Sequence[Scope] = ()
+    ) -> "Launch":
         # A run's record must not turn green by leaving out the tests that were not.
-        if self.in_place and (dropped := [s for s in self.plan.scopes if s not in scopes]):
+        if self.in_place and (lacking := [s for s in self.plan.scopes if s not in scopes]):
             raise SetupError(
-                f"Run {self.record.id} also has {dropped[0]}, and is finished only as a whole. "
+                f"Run {self.record.id} also has {lacking[0]}, and is finished only as a whole. "
                 "Leave out -m and -k, or judge a part of it as a new run with --replay."
             )
-        return replace(self, plan=checked(with_tests(self.plan, self.suite, scopes, test_names)))
+        plan = with_tests(self.plan, self.suite, scopes, test_names)
+        dropped = [s for s in dict.fromkeys([*plan.dropped, *dropped]) if s not in scopes]
+        return replace(self, plan=checked(plan.replace(dropped=dropped)))
 
 
 def prepare(
@@ -63,7 +67,7 @@ def prepare(
     folder = folder or runs_folder(root) / record.id
     if earlier:
         _check_unchanged(earlier, plan)
-        own = record.model_dump(include={"command", "arguments", "caps_to_finish"})
+        own = record.model_dump(include={"command", "arguments"})
         if earlier.folder.resolve() != folder.resolve():
             paid_by = earlier.record.copied_from or [earlier.record.id]
             own |= {"id": record.id, "started": record.started, "copied_from": paid_by}
@@ -78,9 +82,9 @@ def _earlier_run(flags: Flags, root: Path, purpose: Purpose) -> StoredRun | None
     resumes, named = flags.resume is not None, flags.run_dir
     if (name := flags.resume if resumes else flags.replay) is None:
         return None
-    if name == LATEST and named and (resumes or holds_run(named)):
+    if name in (True, LATEST) and named and (resumes or holds_run(named)):
         name = str(named)
-    folder = find_run(root, name)
+    folder = find_run(root, LATEST if name is True else name)
     if resumes and named and named.resolve() != folder.resolve():
         raise SetupError(f"A resume continues in {short(folder)}. Leave out --run-dir.")
     with StoredRun.open(folder) as run:
@@ -88,6 +92,13 @@ def _earlier_run(flags: Flags, root: Path, purpose: Purpose) -> StoredRun | None
             raise SetupError(
                 f"Run {run.record.id} is {'a' if purpose is Purpose.GATE else 'no'} search for the "
                 f"breaking point. Name another, or use: {run.resume_command(replay=not resumes)}"
+            )
+        asks_more = run.plan.is_search or flags.given().get("early_stop") is False
+        if resumes and name is True and not asks_more and run.has_every_verdict:
+            # Tonight's run may have died before it made a folder, and this be last night's.
+            raise SetupError(
+                f"The latest run, {run.record.id}, has its verdict already, so there is nothing to "
+                f"resume. Start a new run, or name this one: {run.resume_command()}"
             )
         return run
 

@@ -52,6 +52,7 @@ class Scheduler:
         self._asking: set[asyncio.Future[Answer]] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._looks_ahead, self._failures_left = False, inf
+        self.is_interrupted: Callable[[], bool] = lambda: False
         self._ended = self._store_failed = False
 
     async def add(self, tests: Iterable[GateTest]) -> None:
@@ -161,6 +162,8 @@ class Scheduler:
             self._store.commit()
 
     def _launch(self) -> None:
+        if self.is_interrupted():
+            self._halt(INTERRUPTED, grace=0)
         if not (self.halt or self._in_flight) and self._is_stuck():
             self._halt(Halt(Reason.OUTAGE, f"No request is getting a reply. {self.failures.last}"))
         while not (self.halt or (self._in_flight and self.failures.suspects_setup)):

@@ -64,9 +64,8 @@ class FrontierRun:
         if unfinished and not (broken or lacking):
             broken = halt if halt and halt.reason else _UNFINISHED
         warnings = [warning for search in self.searches if (warning := search.warning())]
-        left = sum(self.budget - search.replied for search in unfinished)
         with self._threads:  # Those that still wait for replies are let go as the engine closes.
-            return self.live.finish(Ending(broken=broken, warnings=warnings), left)
+            return self.live.finish(Ending(broken=broken, warnings=warnings))
 
     def _follow(self, search: TaskSearch) -> None:
         name = search.task.name

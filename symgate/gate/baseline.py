@@ -80,14 +80,15 @@ class BaselineCase(Stored):
 class Baseline(Stored):
     format: Literal[1]
     model: ModelInfo
-    served_models: list[str]
-    runs: list[str]
+    # Each stops at its first fault, since a list of millions of those would fill the memory.
+    served_models: list[str] = Field(fail_fast=True)
+    runs: list[str] = Field(fail_fast=True)
     """The ids of the runs that it was accepted from."""
     profile: str
     seed: int
     grader_version: int
     system_prompts: dict[str, str]
-    cases: list[BaselineCase] = Field(min_length=1)
+    cases: list[BaselineCase] = Field(min_length=1, fail_fast=True)
 
     @model_validator(mode="after")
     def _no_case_twice(self) -> Self:

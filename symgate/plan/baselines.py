@@ -2,11 +2,15 @@
 
 import json
 import re
+import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from model_fixtures.errors import SetupError, nearest
+from model_fixtures.names import ALIASES
+from model_fixtures.served import is_same_model
 from symgate.files import read_text, short
 from symgate.gate.baseline import BASELINE_FORMAT, Baseline, ModelInfo
 from symgate.plan.config import names_a_file
@@ -15,6 +19,7 @@ from symgate.tasks.catalogue import PROFILES
 from symgate.text import one_line
 
 _MOST_BYTES = 50_000_000
+_MOST_WARNINGS = 3
 
 
 def find_baseline(settings: Settings, model: ModelInfo) -> tuple[str | None, Baseline | None]:
@@ -23,15 +28,47 @@ def find_baseline(settings: Settings, model: ModelInfo) -> tuple[str | None, Bas
     if asked and asked.lower() == "none":
         return None, None
     if asked and names_a_file(asked):
-        file, name, profile = Path(asked), name_of(Path(asked)), None
+        files, profile = {name_of(Path(asked)): Path(asked)}, None
     else:
-        name, profile = asked or default_name(model), settings.profile
-        file = file_for(settings.baselines, name, profile)
-    if file.exists() or file.is_symlink():
-        return name, read_baseline(file)
-    if asked:
-        raise missing(file, name, profile)
+        names, profile = [asked] if asked else _own_names(model), settings.profile
+        files = {name: file_for(settings.baselines, name, profile) for name in names}
+    for name, file in files.items():
+        if file.exists() or file.is_symlink():
+            baseline = read_baseline(file)
+            if asked or name == default_name(model) or baseline.model.id == model.id:
+                return name, baseline
+        elif asked:
+            raise missing(file, name, profile)
     return None, None
+
+
+def unused_baselines(settings: Settings, model: ModelInfo) -> list[str]:
+    """Warnings for a run that names no baseline and has found none."""
+    if settings.baseline:
+        return []
+    if "baselines" in settings.model_fields_set and not settings.baselines.is_dir():
+        return [f"The settings keep baselines in {short(settings.baselines)}, which is missing."]
+    warnings = []
+    for file in sorted(settings.baselines.glob("*.json")):
+        with suppress(SetupError):
+            old = read_baseline(file)
+            if name_of(file) in _own_names(model) or is_same_model(
+                old.model.bare_id, model.bare_id
+            ):
+                flags = [f"--baseline={name_of(file)}"]
+                flags += [f"--profile={old.profile}"] * (old.profile != settings.profile)
+                warnings.append(
+                    f"{short(file)} is a baseline of {old.model.title}, and was not used. "
+                    f"To compare with it, add {shlex.join(flags)}"
+                )
+    return warnings[:_MOST_WARNINGS]
+
+
+def _own_names(model: ModelInfo) -> list[str]:
+    """The baseline may have been accepted under any spelling of the model's name."""
+    aliases = (alias for alias, target in ALIASES.items() if target == model.id)
+    spellings = (model.name, model.bare_id, model.id, *aliases)
+    return [default_name(model.replace(name=name)) for name in spellings]
 
 
 def default_name(model: ModelInfo) -> str:
@@ -77,6 +114,8 @@ def read_baseline(file: Path) -> Baseline:
         error = invalid.errors()[0]
         place = ".".join(map(str, error["loc"])) or "as a whole"
         cause = f"{place}: {error['msg'].removeprefix('Value error, ')}"
+    except MemoryError:
+        cause = "it does not fit in memory"
     except (ValueError, RecursionError) as error:
         cause = "it holds a merge conflict" if "\n<<<<<<<" in f"\n{text}" else f"not JSON: {error}"
     raise SetupError(

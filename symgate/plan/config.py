@@ -62,7 +62,9 @@ def read_project(start: Path, file: Path | None = None) -> Project:
         "run_dir": settings.run_dir and base / expanded(settings.run_dir),
         "baseline": _anchored(settings.baseline, base),
     }
-    return Project(root, file, settings.replace(**paths))
+    settings = settings.replace(**paths)
+    settings.model_fields_set.intersection_update(table)  # Defaults stay known for defaults.
+    return Project(root, file, settings)
 
 
 def read_flags(

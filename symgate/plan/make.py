@@ -11,7 +11,7 @@ from symgate.gate.baseline import ModelInfo
 from symgate.gate.tests import Scope
 from symgate.grading.outcome import GRADER_VERSION
 from symgate.plan._model import resolve_model
-from symgate.plan.baselines import find_baseline
+from symgate.plan.baselines import find_baseline, unused_baselines
 from symgate.plan.config import read_project, with_flags
 from symgate.plan.own_tasks import all_tasks
 from symgate.plan.plan import CasePlan, Plan, Purpose, TaskPlan
@@ -77,11 +77,14 @@ def make_plan(
         cases=earlier.cases if earlier else [],
         scopes=[],
         test_names=[],
+        baseline_warnings=[] if baseline or earlier else unused_baselines(settings, model),
         baseline_name=baseline_name,
         baseline=baseline,
     )
     if earlier:
-        plan = with_tests(plan, suite, earlier.scopes, earlier.test_names)
+        # A resume takes on the tests that were dropped. A replay has no replies for them.
+        names = earlier.test_names + [scope.test_name for scope in earlier.dropped] * (not replays)
+        plan = with_tests(plan, suite, earlier.scopes, names).replace(dropped=earlier.dropped)
     return plan, suite, None if replays else spec
 
 

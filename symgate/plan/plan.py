@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any
 
-from pydantic import field_serializer
+from pydantic import Field, field_serializer
 
 from symgate.gate.baseline import Baseline, ModelInfo, Stored
 from symgate.gate.tests import GateTest, Rules, Scope, ThresholdValue, build_tests, complete_scopes
@@ -64,6 +64,10 @@ class Plan(Stored):
     """The selected tests of the gate. Pooled ones are listed even where there is no baseline."""
     test_names: list[str]
     """What a resume or a replay selects by default; for a search, its tasks."""
+    dropped: list[Scope] = Field(default_factory=list)
+    """Tests that were selected, and that another plugin then left out."""
+    baseline_warnings: list[str] = Field(default_factory=list)
+    """Of baselines that the user may believe the run is compared with."""
     baseline_name: str | None
     baseline: Baseline | None
 

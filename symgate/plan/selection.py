@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from model_fixtures.errors import SetupError, nearest
 from symgate.files import bundled
@@ -18,15 +19,14 @@ def suite_folder(root: Path) -> Path:
     return root / SUITE_FOLDER if (root / SUITE_FOLDER).is_dir() else bundled(SUITE_FOLDER)
 
 
-def select(
+def chosen_scopes(
     plan: Plan,
     markers: str = "",
     keywords: str = "",
     paths: Collection[str] = (),
     deselected: Collection[str] = (),
 ) -> list[Scope]:
-    """The tests that -m, -k, paths and --deselect choose."""
-    check_markers(plan, markers, {*plan.tasks, *MACHINES, *OPT_IN, "pooled"})
+    """The tests that -m, -k, paths and --deselect choose, whether or not they can run."""
     narrowed = bool(markers or keywords or paths)
 
     def is_chosen(scope: Scope) -> bool:
@@ -39,10 +39,16 @@ def select(
             and matches(markers, marks.__contains__)
             and matches(keywords, lambda word: word.lower() in words)
             and (not paths or any(_is_within(test_id, path) for path in paths))
-            and not test_id.startswith(tuple(deselected))
+            and not test_id.startswith(tuple(map(_from_suite, deselected)))
         )
 
-    chosen = list(filter(is_chosen, all_scopes(plan.levels)))
+    return list(filter(is_chosen, all_scopes(plan.levels)))
+
+
+def select(plan: Plan, markers: str = "", *narrowing: Any) -> list[Scope]:
+    """Those that can run. The arguments are those of `chosen_scopes`."""
+    check_markers(plan, markers, {*plan.tasks, *MACHINES, *OPT_IN, "pooled"})
+    chosen = chosen_scopes(plan, markers, *narrowing)
     if scopes := complete_scopes(chosen, plan.levels):
         return scopes
     if OPT_IN.keys() & names_in(markers):
@@ -78,6 +84,10 @@ def _test_id(scope: Scope) -> str:
     return f"{SUITE_FOLDER}/{file}::{scope.test_name}"
 
 
+def _from_suite(path: str) -> str:
+    return path[max(0, path.rfind(SUITE_FOLDER)) :]
+
+
 def _is_within(test_id: str, path: str) -> bool:
-    path = path[max(0, path.rfind(SUITE_FOLDER)) :].rstrip("/")
+    path = _from_suite(path).rstrip("/")
     return path in (".", test_id) or test_id.startswith((f"{path}/", f"{path}::", f"{path}["))

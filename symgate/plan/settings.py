@@ -86,7 +86,7 @@ def _filled(value: object) -> object:
 
 
 def _run_name(value: object) -> object:
-    return LATEST if value is True else None if value is False else _path_as_text(value)
+    return None if value is False else _path_as_text(value)
 
 
 Whole = Annotated[int, BeforeValidator(_no_boolean)]
@@ -96,7 +96,8 @@ Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1), BeforeValidator(_path_as_text)
 ]
 File = Annotated[Path, BeforeValidator(_filled)]
-RunName = Annotated[str | None, BeforeValidator(_run_name)]
+RunName = Annotated[str | Literal[True] | None, BeforeValidator(_run_name)]
+"""True where the flag was given with no value."""
 Count = Annotated[Whole, Field(ge=1, le=MOST_SAMPLES)]
 Levels = Annotated[list[int] | dict[str, list[int]], BeforeValidator(_levels)]
 Bar = Annotated[ThresholdValue, BeforeValidator(_threshold)]
@@ -188,7 +189,7 @@ def add_flags(add: Callable[..., object], leaving_out: Collection[str] = ()) -> 
         if field.annotation is bool:
             how = {"action": "store_const", "const": True}
         elif field.title == "RUN":
-            how |= {"nargs": "?", "const": LATEST}
+            how |= {"nargs": "?", "const": True}
         elif field.title == "KEY=VALUE":
             how["action"] = "append"
         if name not in leaving_out:

@@ -1,12 +1,14 @@
 """Makes a test of each case, and works out what is selected."""
 
+import sys
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from typing import Any
 
 import pytest
 
 from model_fixtures.errors import SetupError
-from symgate.gate.tests import Scope, complete_scopes
+from symgate.gate.tests import Scope, all_scopes, complete_scopes
 from symgate.plan import selection
 from symgate.plan.expression import names_in
 from symgate.plan.plan import Plan
@@ -59,20 +61,29 @@ class Collection:
                 item.stash[SCOPE] = scope
         self._deselect(items, [item for item in items if not self._is_offered(item)])
         items.sort(key=self._place)
+        collected = {item.stash.get(SCOPE, None) for item in items}
         yield
-        asked = [item for item in items if SCOPE in item.stash]
-        scopes = complete_scopes(
-            dict.fromkeys(item.stash[SCOPE] for item in asked), self._suite.levels
+        kept = [item.stash[SCOPE] for item in items if SCOPE in item.stash]
+        pooled = [item for item in items if SCOPE in item.stash and item.stash[SCOPE].pooled]
+        wanted = self._wanted()
+        # --lf keeps the tests that passed from being collected at all.
+        absent = (
+            []
+            if getattr(self._config.option, "lf", False)
+            else [s for s in wanted if s not in collected]
         )
-        pooled = [item for item in asked if item.stash[SCOPE].pooled]
-        cut = [item for item in pooled if item.stash[SCOPE] not in scopes]
-        self._deselect(items, cut)
+        wanted = complete_scopes((s for s in wanted if s not in absent), self._suite.levels)
+        unrun = [s for s in self._cases_to_restore(items, pooled, wanted) if s not in kept]
+        scopes = complete_scopes(dict.fromkeys([*unrun, *kept]), self._suite.levels)
+        scopes.sort(key=all_scopes(self._suite.levels).index)
+        self._deselect(items, [item for item in pooled if item.stash[SCOPE] not in scopes])
         # With no baseline, pooled tests stay selected on record, for a later comparison.
-        names = [item.name for item in items]
+        names = [item.name for item in items] + [scope.test_name for scope in unrun]
         if self._plan.baseline is None:
             self._deselect(items, [item for item in pooled if item in items])
         fault = self._uncollected or self._fault(known, items, pooled)
-        self._selection = Selection(scopes, names, fault, [item.name for item in cut])
+        dropped = [scope for scope in wanted if scope not in scopes]
+        self._selection = Selection(scopes, names, fault, dropped, unrun, absent)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed and self._uncollected is None:
@@ -83,6 +94,28 @@ class Collection:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self) -> None:
         self._run.select(self._selection)
+
+    def _wanted(self) -> list[Scope]:
+        """The tests that the user's own flags select, whatever other plugins make of them."""
+        option, levels = self._config.option, self._suite.levels
+        left_out = [*(option.deselect or ()), *(option.ignore or ())]
+        with suppress(SetupError):
+            how = (option.markexpr, option.keyword, named_paths(self._config), left_out)
+            return complete_scopes(selection.chosen_scopes(self._plan, *how), levels)
+        return []
+
+    def _cases_to_restore(
+        self, items: list[pytest.Item], pooled: list[pytest.Item], wanted: list[Scope]
+    ) -> list[Scope]:
+        """The cases of the pools that --lf or --sw runs again, or that are all a plugin left."""
+        if len(pooled) < len(items):
+            option, cache = self._config.option, getattr(self._config, "cache", None)
+            reruns = getattr(option, "lf", False) or getattr(option, "stepwise", False)
+            failed = cache.get("cache/lastfailed", {}) if cache and reruns else {}
+            pooled = [item for item in pooled if item.nodeid in failed]
+        pools = [item.stash[SCOPE] for item in pooled if item.stash[SCOPE] in wanted]
+        cases = (scope for scope in wanted if not scope.pooled and self._plan.baseline)
+        return [scope for scope in cases if any(pool.includes(scope.case) for pool in pools)]
 
     def _deselect(self, items: list[pytest.Item], unwanted: list[pytest.Item]) -> None:
         if unwanted:
@@ -133,6 +166,11 @@ class Collection:
         gated = [item for item in items if SCOPE in item.stash]
         if gated and getattr(self._config.option, "runxfail", False):
             return "--runxfail would turn red the tests that cannot fail. Leave it out."
+        if sys.flags.optimize and self._config.getoption("assertmode") == "plain":
+            return (
+                "Python's -O or PYTHONOPTIMIZE with --assert=plain drops every assert, so no test "
+                "could fail. Leave out one of the two."
+            )
         for item in gated:
             if mark := next(filter(None, map(item.get_closest_marker, _OVERRULING)), None):
                 return (

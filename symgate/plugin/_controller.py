@@ -17,6 +17,7 @@ from model_fixtures.errors import SetupError
 from symgate.api.live_run import LiveRun
 from symgate.engine.launch import prepare
 from symgate.engine.transport import Answer
+from symgate.files import outlive_closed_pipe
 from symgate.gate.tests import Scope
 from symgate.plan.settings import given_flags
 from symgate.plugin import _invocation
@@ -31,10 +32,12 @@ from symgate.report.terminal import summary_text
 from symgate.store.ending import STOPPED, Halt
 from symgate.store.folders import ALLURE_RESULTS, cannot_write
 from symgate.store.summary import EXIT_CODES, Result
+from symgate.text import one_line
 
 
 class Controller:
     def __init__(self, config: pytest.Config) -> None:
+        outlive_closed_pipe(sys.stdout)
         config.pluginmanager.register(Signals(config), "symgate-signals")
         self._config, option = config, config.option
         self._asks = not (option.collectonly or option.setupplan or option.showfixtures)
@@ -63,6 +66,9 @@ class Controller:
 
     def result(self, scope: Scope) -> tuple[Result, Halt | None]:
         assert self._live is not None
+        for case in self._selection.unrun:
+            if scope.includes(case.case):
+                self._live.result(case)
         return self._live.result(scope)
 
     def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Answer]:
@@ -148,7 +154,9 @@ class Controller:
             # With no tests and no fault, a worker is about to report a path that does not exist.
             if not self._asks or not selection.test_names:
                 return
-            launch = self._launch.selecting(selection.scopes, selection.test_names)
+            launch = self._launch.selecting(
+                selection.scopes, selection.test_names, selection.dropped
+            )
             self._live = LiveRun(launch, workers=max(1, self._workers))
         if self._own_allure and launch.in_place:
             shutil.rmtree(option.allure_report_dir, ignore_errors=True)
@@ -186,8 +194,12 @@ class Controller:
 
     def _left_out(self, live: LiveRun) -> Iterator[str]:
         """What the user may believe was tested, and was not."""
-        cut = self._selection.cut_pools
-        if cut and getattr(self._config.option, "lf", False) and self._launch.plan.baseline:
-            yield f"--lf cannot run {', '.join(cut)}: a pool needs all its cases. Use -m TASK."
+        compared = self._launch.plan.baseline is not None
+        if absent := [scope for scope in self._selection.absent if compared or not scope.pooled]:
+            yield (
+                f"The suite's files have no test for {one_line(', '.join(map(str, absent)), 300)}, "
+                "so that was not judged, nor any pool that includes it. To restore a missing "
+                "file: symgate init"
+            )
         if self._launch.in_place or not _invocation.is_narrowed(self._config):
             yield from live.left_out(self._selection.test_names)

@@ -75,6 +75,8 @@ class Fixtures:
             # No traceback is shown for these, and rendering pytest's frames takes long.
             call.excinfo.traceback = call.excinfo.traceback[-1:]
         report = yield
+        if report.passed and report.when == "call" and result is not None and not result.holds:
+            report.outcome = "failed"  # Its assert was lost, to an edit or to Python's -O.
         in_summary = result is not None and (not report.failed or not result.holds)
         halt = error.halt if isinstance(error, Halted) else None
         if halt == INTERRUPTED:

@@ -26,8 +26,12 @@ class Selection:
     test_names: Sequence[str] = ()
     fault: str | None = None
     """What is wrong with it. The controller reports this, so that it is said once."""
-    cut_pools: Sequence[str] = ()
-    """Pooled tests that were selected without all their cases."""
+    dropped: Sequence[Scope] = ()
+    """Selected by the user, and left out by another plugin."""
+    unrun: Sequence[Scope] = ()
+    """Cases that pytest will not run, and that are asked all the same, for a pool."""
+    absent: Sequence[Scope] = ()
+    """Selected by the user, but in none of the suite's files."""
 
 
 class RunAccess(Protocol):

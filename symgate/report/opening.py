@@ -22,6 +22,7 @@ def header_lines(launch: Launch) -> list[str]:
     lines = [model_line(launch, f"{plan.profile} profile", counted(plan.samples, "sample"))]
     if plan.baseline is None:
         lines.append("baseline: none, so nothing is compared")
+        lines += plan.baseline_warnings
     else:
         lines.append(f"baseline: {plan.baseline_name}, from {plan.baseline.model.title}")
         if differences := changed_since_baseline(plan):

@@ -17,7 +17,7 @@ from symgate.report._notes import note
 from symgate.store.ending import Ending, conclude
 from symgate.store.run import StoredRun
 from symgate.store.summary import Drop, Result, Summary, UsageSummary
-from symgate.text import one_line
+from symgate.text import counted, one_line
 
 _LARGEST = 3
 
@@ -132,9 +132,24 @@ def _cut_short(cases: list[Result]) -> Iterator[str]:
         )
 
 
+def _dropped(run: StoredRun) -> Iterator[str]:
+    dropped = [scope for scope in run.plan.dropped if run.plan.baseline or not scope.pooled]
+    cases, pools = sum(not s.pooled for s in dropped), [str(s) for s in dropped if s.pooled]
+    if dropped:
+        yield (
+            f"A pytest plugin or flag left out selected tests, so these were not judged: "
+            f"{', '.join([counted(cases, 'case')] * bool(cases) + pools)}. "
+            + "A loss that is spread thinly shows only in a pooled test. " * bool(pools)
+            + "If other runs have the rest, `symgate merge` joins them. To judge them here: "
+            + run.resume_command()
+        )
+
+
 def _warnings(run: StoredRun, served: list[str]) -> Iterator[str]:
     plan, old = run.plan, run.plan.baseline
     yield from served_warnings(plan, served)
+    yield from plan.baseline_warnings if old is None and plan.cases else ()
+    yield from _dropped(run)
     if run.record.retires:
         yield f"The provider retires {plan.model.name} on {one_line(run.record.retires)}."
     if old and not plan.cases:

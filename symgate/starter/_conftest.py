@@ -7,6 +7,7 @@ import argparse
 import os
 import re
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -61,5 +62,17 @@ def _names_the_suite(config: pytest.Config) -> bool:
     paths = [here / path.partition("::")[0] for path in given.file_or_dir] or [here]
     markers = {re.split(r"\W", line)[0] for line in config.getini("markers")}
     in_suite = all(path.resolve().is_relative_to(SUITE.resolve()) for path in paths)
-    selected = re.findall(r"\w+", re.sub(r"\bnot\b\s*(\([^()]*\)|\w+)", "", given.markexpr))
-    return in_suite or bool((MARKERS - markers).intersection(selected))
+    return in_suite or bool((MARKERS - markers).intersection(_selected(given.markexpr)))
+
+
+def _selected(expression: str) -> Iterator[str]:
+    """The names in an -m expression that are under no `not`."""
+    depth, negated_at = 0, None
+    for word in re.findall(r"\w+|[()]", expression):
+        depth += {"(": 1, ")": -1}.get(word, 0)
+        if negated_at is None and word == "not":
+            negated_at = depth
+        elif negated_at is None:
+            yield word
+        elif depth <= negated_at and word != "not":
+            negated_at = None

@@ -29,6 +29,10 @@ def starter_files(*, sharded: bool, source: str | None, settings: str) -> dict[s
     }
 
 
+def top_conftest() -> str:
+    return Path(__file__).with_name("_top_conftest.py").read_text("utf-8")
+
+
 def write_new(file: Path, text: str) -> bool:
     """Whether it was written: a file that is there, even as a broken link, is left alone."""
     if file.is_symlink() or file.exists():

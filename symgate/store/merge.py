@@ -18,6 +18,7 @@ from symgate.store.run import RunRecord, StoredRun
 from symgate.tasks.task import Case
 
 _ADD = "Add their shards, or judge these alone with --partial."
+_OF_THE_MODEL = {"sent", "parameters", "retires", "training", "estimate_usd"}
 
 
 @contextmanager
@@ -32,7 +33,8 @@ def merging(
         started=min(shard.record.started for shard in shards),
         copied_from=[shard.record.id for shard in shards],
         merged=True,
-        **shards[0].record.model_dump(include={"sent", "parameters", "retires", "training"}),
+        warnings=[warning for shard in shards for warning in shard.record.warnings],
+        **shards[0].record.model_dump(include=_OF_THE_MODEL),
     )
     folder = folder or runs_folder(root) / record.id
     if holds_run(folder):
@@ -101,6 +103,7 @@ def _joined(plans: Sequence[Plan], missing: Sequence[CasePlan]) -> Plan:
     return plans[0].replace(
         cases=[cases[scope.case] for scope in scopes if not scope.pooled],
         scopes=scopes,
+        dropped=[],
         grader_version=min(plan.grader_version for plan in plans),
         test_names=list(dict.fromkeys(names)),
     )

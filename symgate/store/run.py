@@ -17,6 +17,7 @@ from symgate.gate.outcomes import Outcomes
 from symgate.gate.tests import GateTest, Scope
 from symgate.gate.verdict import Status
 from symgate.plan.plan import Plan
+from symgate.store._caps import raised_caps
 from symgate.store.database import STORE_NAME, Store, unreadable
 from symgate.store.ending import Ending, Halt
 from symgate.store.folders import new_id
@@ -36,8 +37,10 @@ class RunRecord(Stored):
     command: tuple[str, ...] = ("symgate", "run")
     arguments: tuple[str, ...] = ()
     """What a resume must repeat, since the plan does not hold it: paths, workers and the like."""
-    caps_to_finish: dict[str, float] = Field(default_factory=dict)
-    """By flag, where a cap stopped the run."""
+    estimate_usd: tuple[float, float] | None = None
+    """The typical cost of the whole plan, and the most that one request may cost."""
+    warnings: list[str] = Field(default_factory=list)
+    """Those that judging the run again would not find."""
     sent: dict[str, JsonValue] = Field(default_factory=dict)
     parameters: float | None = None
     retires: str | None = None
@@ -88,7 +91,10 @@ class StoredRun:
         words += record.arguments
         words += ["--no-early-stop"] if in_full else ["--early-stop"] * plan.settings.early_stop
         words += [f"--concurrency={plan.flags.concurrency}"] * bool(plan.flags.concurrency)
-        words += [f"{flag}={cap:.12g}" for flag, cap in record.caps_to_finish.items()]
+        with suppress(SetupError):
+            asks_all = in_full or not plan.settings.early_stop
+            caps = raised_caps(plan, self.summary, record.estimate_usd, asks_all=asks_all)
+            words += [f"{flag}={cap:.12g}" for flag, cap in caps.items()]
         return shlex.join(words) + "".join(f" {flag}=..." for flag in plan.withheld)
 
     @cached_property
@@ -96,12 +102,18 @@ class StoredRun:
         return read_summary(self.folder)
 
     @property
+    def has_every_verdict(self) -> bool:
+        with suppress(SetupError):
+            return self.summary.message is None
+        return False
+
+    @property
     def ending(self) -> Ending:
         """For whoever judges the run again. The store alone gives the gate's verdict."""
         with suppress(SetupError):
             summary = self.summary
             halt = Halt(summary.reason, summary.message or "") if summary.reason else None
-            return Ending(halt, other_tests=summary.other_tests, warnings=summary.warnings)
+            return Ending(halt, other_tests=summary.other_tests, warnings=self.record.warnings)
         return Ending()
 
     @cached_property

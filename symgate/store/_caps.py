@@ -1,0 +1,38 @@
+"""The caps under which a resume is likely to finish a run."""
+
+from math import ceil
+
+from symgate.gate.rates import total
+from symgate.plan.plan import Plan
+from symgate.store.ending import Reason
+from symgate.store.summary import Summary
+
+_TO_SPARE = 1.5
+_A_WAVE = 16
+
+
+def raised_caps(
+    plan: Plan, summary: Summary, estimate: tuple[float, float] | None, *, asks_all: bool
+) -> dict[str, float]:
+    """By flag. `estimate` is the typical cost of the whole plan, and the most that a request costs.
+
+    A cap is raised once it has stopped the run, or where what is left surely does not fit in it.
+    """
+    settings, used, rates = plan.settings, summary.usage, total(summary.cases)
+    searched = (plan.flags.budget or 0) * len(plan.test_names) if plan.is_search else 0
+    left = max(rates.problems, searched) - rates.replied
+    if stopped := summary.reason is Reason.CAP:
+        left = left or max(used.requests, _A_WAVE)  # What other tests will ask is unknown.
+    elif not (asks_all and left):
+        return {}
+    caps: dict[str, float] = {}
+    if (most := settings.max_requests) is not None and (stopped or most < used.requests + left):
+        caps["--max-requests"] = max(most, used.requests + ceil(_TO_SPARE * left))
+    if (cap := settings.max_cost) is not None:
+        spent, (whole, worst) = (used.cost_usd or 0) + used.unconfirmed_usd, estimate or (0, cap)
+        likely = max(whole - spent, spent / max(1, used.requests) * left)
+        if stopped or cap < spent + likely + worst * bool(estimate):
+            caps["--max-cost"] = max(
+                cap, ceil((spent + _TO_SPARE * likely + 2 * worst) * 100) / 100
+            )
+    return caps

@@ -1,0 +1,12 @@
+"""Runs a command that symgate printed, as a user who pastes it into a shell would."""
+
+import re
+import shlex
+
+
+def paste(project, text, after=""):
+    """The first command after these words, which must reach to the end of its line."""
+    found = re.search(rf"{re.escape(after)}((?:pytest|symgate) .*)", text)
+    assert found, text
+    program, *arguments = shlex.split(found[1])
+    return project.pytest(*arguments) if program == "pytest" else project.symgate(*arguments)
