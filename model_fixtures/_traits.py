@@ -83,7 +83,9 @@ def temperature_for(model_id: str, options: HostedOptions) -> float | None:
     """The user's temperature, or else 0 where the model takes one."""
     if options.temperature is not None:
         return None if options.temperature == "none" else options.temperature
-    if is_openai_reasoner(model_id):
+    if re.match(r"gpt-5-chat", _base(model_id)):
+        takes = True
+    elif is_openai_reasoner(model_id):
         # These three do not reason until they are asked to.
         idle = re.match(r"gpt-5\.[124](?!.*(pro|codex|chat))", _base(model_id))
         takes = options.reasoning_effort == "none" or bool(idle and not options.reasoning_effort)
@@ -91,7 +93,9 @@ def temperature_for(model_id: str, options: HostedOptions) -> float | None:
         thinks = getattr(options, "thinking", None) not in (None, "disabled")
         takes = (_version("claude", model_id) or (9, 0)) <= (4, 6) and not thinks
     elif _base(model_id).startswith("gemini-"):
-        takes = (_version("gemini", model_id) or (9, 0)) < (3, 6)
+        # Later ones ignore it, and a run must not record a temperature that had no effect.
+        first_without = (3, 5) if "lite" in _base(model_id) else (3, 6)
+        takes = (_version("gemini", model_id) or (9, 0)) < first_without
     else:
         takes = True
     return 0.0 if takes else None

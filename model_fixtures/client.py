@@ -9,6 +9,9 @@ from pydantic import JsonValue
 from model_fixtures.errors import ModelError
 from model_fixtures.messages import Prompt, Reply
 
+LIMIT_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+"""What the token limit is called, in one API or another."""
+
 
 @dataclass(frozen=True)
 class ModelFacts:

@@ -1,5 +1,7 @@
 """A test that was selected and did not run is always said, with the way to run it."""
 
+from itertools import groupby
+
 import pytest
 
 from tests.loopback import Status, Wrong
@@ -23,15 +25,12 @@ def thin_loss(project, server):
     """A few problems of each case are lost, which only the pool can see. Gives the flags."""
     project.pytest(*SUITE)
     project.symgate("baseline", "accept", "--as", "prod")
-    by_length = sorted({ask.user for ask in server.log}, key=lambda user: (len(user), user))
-    lost = {user for size in {*map(len, by_length)} for user in _first_three(by_length, size)}
+    prompts = sorted({ask.user for ask in server.log}, key=lambda user: (len(user), user))
+    lost = {user for _, case in groupby(prompts, len) for user in list(case)[:3]}
     server.hook = lambda ask: Wrong() if ask.user in lost else None
-    (project.path / "tests_symbolic" / "conftest.py").write_text(SPLITS)
+    with (project.path / "conftest.py").open("a") as conftest:
+        conftest.write(SPLITS)
     return (*SUITE, "--baseline=prod")
-
-
-def _first_three(prompts, length):
-    return [user for user in prompts if len(user) == length][:3]
 
 
 def red(ran):
@@ -41,12 +40,11 @@ def red(ran):
 @pytest.mark.parametrize("workers", ["0", "2"])
 def test_parts_of_a_split_run_name_the_pool_and_merge_into_its_verdict(project, thin_loss, workers):
     parts = [
-        project.pytest("tests_symbolic", *thin_loss, f"--keep={keep}", "-n", workers)
-        for keep in ("0,1", "2,3,4")
+        project.pytest(*thin_loss, f"--keep={keep}", "-n", workers) for keep in ("0,1", "2,3,4")
     ]
     for part in parts:
         assert (part.code, red(part)) == (0, [])
-        assert "were not judged: 2 cases, multiplication (pooled)" in part.summary["warnings"][0]
+        assert "were not judged: 2 cases, multiplication pooled" in part.summary["warnings"][0]
         assert "were not judged" in part.output
     merged = project.symgate("merge", *(part.folder for part in parts))
     assert (merged.code, red(merged), merged.summary["warnings"]) == (1, [POOL], [])
@@ -54,14 +52,14 @@ def test_parts_of_a_split_run_name_the_pool_and_merge_into_its_verdict(project, 
 
 @pytest.mark.parametrize("flags", [[], ["--early-stop"]], ids=str)
 def test_the_command_that_a_part_prints_judges_the_rest(project, thin_loss, flags):
-    part = project.pytest("tests_symbolic", *thin_loss, *flags, "--keep=0,1")
+    part = project.pytest(*thin_loss, *flags, "--keep=0,1")
     whole = paste(project, part.summary["warnings"][0], after="To judge them here: ")
     assert (whole.code, red(whole), whole.folder) == (1, [POOL], part.folder)
     assert (len(whole.statuses), whole.summary["warnings"]) == (5, [])
 
 
 def test_a_part_with_only_the_pool_judges_it(project, thin_loss):
-    ran = project.pytest("tests_symbolic", *thin_loss, "--keep=4")
+    ran = project.pytest(*thin_loss, "--keep=4")
     assert (ran.code, red(ran)) == (1, [POOL])
 
 
@@ -81,7 +79,7 @@ def test_stepwise_after_an_outage_does_not_hide_the_pool(project, server, thin_l
     assert project.pytest(*thin_loss, "--sw", "--model-option=backoff=0.001").code == 75
     server.hook = losing
     ran = project.pytest(*thin_loss, "--sw")
-    assert red(ran) == [POOL] or "multiplication (pooled)" in ran.summary["warnings"][0]
+    assert "were not judged: 3 cases, multiplication pooled" in ran.summary["warnings"][0]
 
 
 def test_what_the_user_left_out_is_no_gap(project, thin_loss):

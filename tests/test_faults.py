@@ -43,19 +43,12 @@ def test_a_bad_night_ends_with_the_clean_verdict(project, server, setup):
 
 
 @everywhere("gemini")
-def test_a_limit_on_concurrency_is_found_and_left_behind_when_it_lifts(project, server, setup):
-    server.admit, server.delay = 8, 0.1
-    limited = []
-
-    def lift(ask):
-        if server.admit and sum(a.status == 200 for a in server.log) >= 140:
-            limited.extend(server.log)
-            server.admit, server.delay = None, 0.3
-
-    server.hook = lift
-    assert project.pytest(*setup.flags(f"{two_cases(200)} --concurrency 64")).code == 0
-    assert 0 < sum(ask.status == 429 for ask in limited) <= 0.2 * 140
-    assert 24 <= server.peak <= 64
+def test_a_server_that_admits_few_at_once_costs_no_problem_its_reply(project, server, setup):
+    server.admit = 8
+    server.hook = lambda ask: act.Hold(lambda: any(ask.status == 429 for ask in server.log))
+    patient = "--concurrency 64 --model-option attempts=100"
+    assert project.pytest(*setup.flags(f"{two_cases(50)} {patient}")).code == 0
+    assert sum(ask.status == 200 for ask in server.log) == 100 < len(server.log)
 
 
 def refuse_key(server, setup):
@@ -162,7 +155,7 @@ def test_a_wait_of_hours_is_left_to_a_resume(project, server, setup):
 
 @everywhere("anthropic")
 def test_a_case_without_usable_replies_is_an_error_and_the_others_go_on(project, server, setup):
-    faults = {4: act.Hang(), 6: act.Html(), 8: act.NoChoices(), 10: act.UnknownStop()}
+    faults = {4: act.Drop(), 6: act.Html(), 8: act.NoChoices(), 10: act.UnknownStop()}
     faults[12] = act.Status(500)
     victims = {}
 
@@ -171,7 +164,7 @@ def test_a_case_without_usable_replies_is_an_error_and_the_others_go_on(project,
         return faults.get(level) if victims.setdefault(level, ask.user) == ask.user else None
 
     server.hook = hook
-    quick = "--model-option timeout=1 --model-option backoff=0.001"
+    quick = "--model-option backoff=0.001"
     ran = project.pytest(*setup.flags(f"-m multiplication --samples 5 {quick}"))
     assert (ran.code, ran.summary["reason"]) == (75, "outage")
     assert junit(project) == {
@@ -181,9 +174,16 @@ def test_a_case_without_usable_replies_is_an_error_and_the_others_go_on(project,
     assert allure(ran) == {"broken": 5, "passed": 2}
     assert [ran.case("multiplication", level)["errors"] for level in faults] == [1] * 5
     attempts = Counter(ask.user for ask in server.log)
-    assert 1 < attempts[victims[4]] <= 4
     assert all(attempts[victims[level]] <= 6 for level in (6, 8, 10))
-    assert attempts[victims[12]] <= 12
+    assert attempts[victims[4]] == attempts[victims[12]] == 12
+
+
+@everywhere("anthropic")
+def test_a_request_that_hangs_is_timed_out_four_times(project, server, setup):
+    server.hook = lambda ask: act.Hang()
+    one = "-m multiplication --levels 4 --samples 1 --model-option timeout=0.1"
+    ran = project.pytest(*setup.flags(one))
+    assert (ran.code, ran.summary["reason"], ran.summary["usage"]["requests"]) == (75, "outage", 4)
     assert "timeout=SECONDS" in ran.output
 
 

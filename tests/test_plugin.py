@@ -5,6 +5,8 @@ import os
 import pty
 import subprocess
 import sys
+import threading
+import time
 from xml.etree import ElementTree
 
 import pytest
@@ -12,7 +14,8 @@ import pytest
 from symgate.store.run import StoredRun
 from symgate.tasks.catalogue import TASKS
 from symgate.tasks.task import Case
-from tests.loopback import CutOff, Delay, NullContent, Refusal, Wrong
+from tests.faults import PATIENCE, live
+from tests.loopback import CutOff, Hold, NullContent, Refusal, Wrong
 
 SMALL = ("-m", "multiplication", "--levels", "2,8", "--samples", "10")
 
@@ -156,30 +159,39 @@ def test_a_level_out_of_range_matters_only_if_it_is_selected(project):
 
 
 def test_progress_in_ci_is_plain_lines_with_an_early_warning(project, server):
-    server.hook = lambda ask: Delay(0.15, CutOff())
-    ran = project.pytest("--model=gpt-4o", *SMALL, "--concurrency=1")
-    during = ran.output.partition("FAILURES")[0]
+    shown = ("8 of the first 8 replies were cut off", "\nsymgate: multiplication[")
+    released = threading.Event()
+    server.hook = lambda ask: Hold(lambda: ask.number <= 8 or released.is_set(), CutOff())
+    with live(project, "--model=gpt-4o", *SMALL, "--concurrency=1") as run:
+        run.wait_for(lambda: all(words in run.output() for words in shown))
+        during = run.output()
+        released.set()
+        ran = run.ended()
     assert "estimated cost $" in during
-    assert "8 of the first 8 replies were cut off" in during
     assert "--max-tokens" in during
-    assert "\nsymgate: multiplication[" in during
     assert "\x1b" not in ran.output
 
 
 def test_progress_on_a_terminal_is_drawn_in_place(project, server, monkeypatch):
-    server.delay = 0.06
+    screen, deadline = b"", time.monotonic() + PATIENCE
+
+    def drawn():
+        return len({part[:30] for part in screen.split(b"\x1b[?7l") if b"correct | run" in part})
+
+    server.hook = lambda ask: Hold(
+        lambda: drawn() >= min(ask.number, 3) or time.monotonic() > deadline
+    )
     monkeypatch.delenv("CI", raising=False)
     monkeypatch.setenv("TERM", "xterm")
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "pytest", "--model=gpt-4o", *SMALL, "--concurrency=1"]
     with subprocess.Popen(command, stdout=theirs, stderr=theirs) as process:
         os.close(theirs)
-        screen = b""
         while chunk := _read(ours):
             screen += chunk
     os.close(ours)
     assert process.returncode == 0
-    assert len({part[:30] for part in screen.split(b"\x1b[?7l") if b"correct | run" in part}) > 2
+    assert drawn() > 2
     assert b"\nsymgate: multiplication[" not in screen
 
 

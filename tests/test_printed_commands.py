@@ -15,8 +15,8 @@ CAPS = pytest.mark.parametrize("cap", ["--max-requests=10", "--max-cost=0.045"])
 
 
 def as_text(project, form):
-    assert project.symgate("report", "--format", form, "-o", "report").code == 0
-    text = (project.path / "report").read_text()
+    assert project.symgate("report", "--format", form, "-o", "report.txt").code == 0
+    text = (project.path / "report.txt").read_text()
     return (
         html.unescape(re.sub("<[^>]+>", "\n", text)) if form == "html" else text.replace("`", "\n")
     )
@@ -56,8 +56,8 @@ def test_what_a_first_run_offers(project):
     assert project.pytest("--model=automaton", *ONE_TASK).summary["baseline"] == "automaton"
 
 
-def test_a_shard_with_gaps_is_completed_and_then_merges(project, server):
-    whole = project.pytest(*MODEL, *ONE_TASK[:-1], "sum_of_sequence", "--levels=4")
+def test_a_merge_with_gaps_is_completed(project, server):
+    whole = project.pytest(*MODEL, *ONE_TASK, "-m", "sum_of_sequence")
     server.hook = lambda ask: Status(503)
     broken = project.pytest(*MODEL, *ONE_TASK, "--model-option=backoff=0.001")
     server.hook = None
@@ -93,4 +93,4 @@ def test_a_bare_resume_takes_no_run_that_has_its_verdict(project, server, accept
 
 def test_what_init_offers(project):
     ran = paste(project, project.symgate("init").output, after="simulated model: ")
-    assert (ran.code, ran.summary["model"]["name"]) == (0, "automaton")
+    assert (ran.code, ran.summary["model"]) == (0, "automaton")

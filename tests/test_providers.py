@@ -2,15 +2,15 @@
 
 import asyncio
 import socket
-import time
 from email.utils import formatdate
 
 import pytest
 
-from model_fixtures import ErrorKind, Reply, Stop
+from model_fixtures import ErrorKind, ModelError, Reply, Stop
 from symgate.tasks.catalogue import TASKS
 from symgate.tasks.task import problems
 from tests import loopback as act
+from tests.faults import PATIENCE
 from tests.loopback import Raw, Say, Status
 from tests.loopback.asking import (
     ANSWER,
@@ -79,7 +79,9 @@ def test_a_reply_comes_with_its_usage_and_origin(server, name, stream):
             {"thinking": "2048"},
             {"max_tokens": 32000, "thinking": {"type": "enabled", "budget_tokens": 2048}},
         ),
-        ("gemini-3.5-flash-lite", {}, {"max_tokens": 32000, "temperature": 0}),
+        ("gpt-5-chat-latest", {}, {"max_completion_tokens": 16384, "temperature": 0}),
+        ("gemini-3.5-flash", {}, {"max_tokens": 32000, "temperature": 0}),
+        ("gemini-3.5-flash-lite", {}, {"max_tokens": 32000}),
         ("gemini-3.8-flash", {}, {"max_tokens": 32000}),
     ],
 )
@@ -318,17 +320,17 @@ def test_a_failed_lookup_changes_nothing_and_other_servers_get_none(server):
 
 @pytest.mark.parametrize("name", ["gpt-4o", "claude-haiku-4-5"])
 def test_the_transport_holds_hundreds_of_requests_at_once(server, name):
-    server.hook = lambda ask: act.Hang()
+    server.hook = lambda ask: act.Hold(lambda: server.peak >= 300)
     client = client_for(name)
 
-    async def work():
-        asks = [asyncio.create_task(client.ask(PROMPT)) for _ in range(300)]
-        deadline = time.monotonic() + 30
-        while server.in_flight < len(asks) and time.monotonic() < deadline:
-            await asyncio.sleep(0.01)
-        for ask in asks:
-            ask.cancel()
-        await asyncio.wait(asks)
+    async def ask():
+        # On a busy machine, connecting may time out.
+        while isinstance(reply := await attempt(client), ModelError):
+            assert reply.kind in (ErrorKind.UNREACHABLE, ErrorKind.TIMEOUT)
+        return reply.text
 
-    run(client, work())
-    assert server.peak == 300
+    async def work():
+        async with asyncio.timeout(PATIENCE):
+            return await asyncio.gather(*(ask() for _ in range(300)))
+
+    assert run(client, work()) == [ANSWER] * 300

@@ -1,6 +1,7 @@
 """The scheduler by itself, on a fake transport and a fake clock."""
 
 import asyncio
+import random
 import signal
 import sqlite3
 from collections import Counter
@@ -293,3 +294,24 @@ async def test_the_live_transport_spaces_requests_and_times_out_one_that_hangs(s
     scheduler = await started(store, live(ask, 16, per_minute=30, timeout=7))
     assert await statuses(scheduler) == ["passed", "passed"]
     assert starts == pytest.approx(range(0, 2 * (2 * SIZE + 1), 2))
+
+
+@on_fake_clock
+async def test_a_limit_on_concurrency_is_found_and_left_behind_when_it_lifts(store):
+    dice, seen = random.Random(0), Counter()
+
+    async def ask(prompt):
+        if seen["replies"] < 140 and seen["at once"] >= 8:
+            seen["refusals"] += 1
+            await asyncio.sleep(0.01)
+            raise ModelError(ErrorKind.RATE_LIMIT, "Too many at once.")
+        seen["at once"] += 1
+        seen["peak"] = max(seen["peak"], seen["at once"])
+        await asyncio.sleep(dice.uniform(0.05, 0.15))
+        seen.update({"at once": -1, "replies": 1})
+        return Reply("1", input_tokens=1, output_tokens=1)
+
+    scheduler = await started(store, live(ask, 64, backoff=0.01))
+    await scheduler.ask([Prompt(str(number)) for number in range(320)], 0)
+    assert 0 < seen["refusals"] <= 0.2 * 140
+    assert 24 <= seen["peak"] <= 64

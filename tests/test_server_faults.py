@@ -97,8 +97,21 @@ def test_a_cut_prompt_is_truncated_and_not_wrong(project, server, batch):
 
     server.hook = hook
     flags = f"-m sum_of_sequence --levels 20,100,200 --samples 4 {batch}"
-    cases = project.pytest(*unknown_model(server, flags)).summary["cases"]
+    ran = project.pytest(*unknown_model(server, flags))
+    cases = ran.summary["cases"]
     assert [(case["correct"], case["truncated"]) for case in cases] == [(4, 0), (4, 0), (0, 4)]
+    assert "too small for 4 problems, which count as truncated. The server cut the" in ran.output
+    assert "OLLAMA_CONTEXT_LENGTH" in ran.output
+    assert "--max-tokens" not in ran.output
+
+
+def test_a_note_names_the_limit_that_was_sent(project, server):
+    server.hook = lambda ask: act.CutOff()
+    server.most_tokens = 900
+    assert (
+        "cut off at 900 tokens"
+        in project.pytest("--model=gpt-6-luna", *two_cases(3).split()).output
+    )
 
 
 def test_zero_usage_does_not_slip_under_a_cost_cap(project, server):

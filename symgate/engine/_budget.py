@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from math import inf
 
 from model_fixtures import ErrorKind, Prompt, Reply
+from model_fixtures.client import LIMIT_FIELDS
 from model_fixtures.prices import Price
 from symgate.plan.estimate import most_input_tokens
 from symgate.plan.settings import Flags
@@ -126,5 +127,4 @@ def most_output_tokens(max_tokens: int, sent: Mapping[str, object]) -> int:
     def largest(least: int, *names: str) -> int:
         return max([least, *(n for name in names if isinstance(n := sent.get(name), int))])
 
-    limit = largest(max_tokens, "max_tokens", "max_completion_tokens", "max_output_tokens")
-    return limit * largest(1, "best_of")
+    return largest(max_tokens, *LIMIT_FIELDS) * largest(1, "best_of")

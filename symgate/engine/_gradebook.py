@@ -24,7 +24,7 @@ class Gradebook:
                 self.record(case, number, key, reply)
         found.add(Outcome.ERROR, self._stored[case].having[Outcome.ERROR] & found.unasked(size))
 
-    def record(self, case: Case, number: int, key: str, answer: Answer) -> Outcome:
+    def record(self, case: Case, number: int, key: str, answer: Answer) -> None:
         problem = self.suite.problems(case)[number]
         if isinstance(answer, ModelError):
             graded, error = Grade(Outcome.ERROR), answer.message
@@ -32,4 +32,3 @@ class Gradebook:
             graded, error = grade(self.suite.tasks[case.task], problem, answer), None
         self._store.save_outcome(case, number, key, problem, graded, error)
         self.outcomes[case].add(graded.outcome, 1 << number)
-        return graded.outcome

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from model_fixtures import Stop
 from symgate.engine._agenda import Agenda
 from symgate.gate.outcomes import first, widest
 from symgate.gate.tests import Scope
@@ -12,8 +13,9 @@ from symgate.text import dollars
 
 _EARLY_REPLIES = range(8, 65)
 _ADVICE = {
-    Outcome.TRUNCATED: "were cut off, and count as misses: try a higher --max-tokens",
-    Outcome.REFUSED: "were refused, and count as misses: try --prompt direct",
+    Stop.TOKEN_LIMIT: "were cut off, and count as misses: try a higher --max-tokens",
+    Stop.CONTEXT_WINDOW: "did not fit the context window, and count as misses: try lower --levels",
+    Stop.REFUSED: "were refused, and count as misses: try --prompt direct",
 }
 
 
@@ -28,14 +30,14 @@ class EarlyWarning:
 
     def __init__(self) -> None:
         self.warnings: tuple[str, ...] = ()
-        self._counts: Counter[Outcome] = Counter()
+        self._counts: Counter[Stop] = Counter()
 
-    def see(self, outcome: Outcome) -> None:
-        self._counts[outcome] += outcome is not Outcome.ERROR
-        count, total = self._counts[outcome], self._counts.total()
-        mostly = outcome in _ADVICE and total in _EARLY_REPLIES and count * 2 > total
+    def see(self, stop: Stop) -> None:
+        self._counts[stop] += 1
+        count, total = self._counts[stop], self._counts.total()
+        mostly = stop in _ADVICE and total in _EARLY_REPLIES and count * 2 > total
         if mostly and not self.warnings:
-            self.warnings = (f"{count} of the first {total} replies {_ADVICE[outcome]}.",)
+            self.warnings = (f"{count} of the first {total} replies {_ADVICE[stop]}.",)
 
 
 def progress_line(scope: Scope | None, agenda: Agenda, usage: Usage, note: str) -> str:

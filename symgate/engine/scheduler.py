@@ -225,7 +225,9 @@ class Scheduler:
             self._requests.add(request, receiver)
 
     def _record(self, case: Case, number: int, key: str, answer: Answer) -> None:
-        self._early.see(self.gradebook.record(case, number, key, answer))
+        self.gradebook.record(case, number, key, answer)
+        if not isinstance(answer, ModelError):
+            self._early.see(answer.stop)
         for scope in self.agenda.advance(case):
             if scope in self._waiting:
                 self._waiting.pop(scope).set()

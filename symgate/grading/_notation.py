@@ -43,13 +43,8 @@ _LATEX = (
     | dict.fromkeys(("equiv", "to", "rightarrow", "Rightarrow", "implies"), " = ")
     | dict.fromkeys(("mod", "bmod", "pmod"), " mod ")
     | dict.fromkeys(("ge", "geq", "gt", "le", "leq", "lt"), " ≥ ")
-    | {
-        "div": " / ",
-        "approx": " ≈ ",
-        "ne": " not ",
-        "neq": " not ",
-    }
-    | {"sqrt": " ^ ", "pm": " + "}
+    | dict.fromkeys(("ne", "neq"), " not ")
+    | {"div": " / ", "approx": " ≈ ", "sqrt": " ^ ", "pm": " + "}
 )
 _REWRITES = tuple(
     (clue, re.compile(pattern), replacement)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from model_fixtures import Stop
+from model_fixtures.client import LIMIT_FIELDS
 from symgate.gate.evidence import Cause
 from symgate.gate.outcomes import Outcomes, ProblemSet, members
 from symgate.gate.rates import Rates, total
@@ -94,7 +95,6 @@ def _explanation(
         yield f"It fails even with the {missing} without a reply counted correct."
     if outcome := main_miss(verdict, outcomes):
         theirs = {case: problems[case] & outcomes[case].having[outcome] for case in problems}
-        max_tokens = run.record.sent.get("max_tokens") or run.plan.model.settings.get("max_tokens")
         if outcome is Outcome.REFUSED:
             what = "were refused: try --prompt direct"
         elif outcome is Outcome.NO_ANSWER and all(map(only_reasons, _examples(theirs, run))):
@@ -106,8 +106,11 @@ def _explanation(
         elif outcome is Outcome.NO_ANSWER:
             what = "stated no readable answer: read the replies, or try --prompt direct"
         elif all(map(_too_long, _examples(theirs, run))):
-            what = "were cut off by the context window: try lower --levels"
+            what = "were cut off by the context window: raise it, or try lower --levels"
         else:
+            # The client may have changed the limit, and each API has its own name for it.
+            sent = filter(None, map(run.record.sent.get, LIMIT_FIELDS))
+            max_tokens = next(sent, run.plan.model.settings.get("max_tokens"))
             what = f"were cut off at {max_tokens} tokens: try --max-tokens"
         kinds = outcomes.tally(problems)
         how = "lost" if verdict.cause is Cause.REGRESSION else "missed"

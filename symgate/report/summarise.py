@@ -127,8 +127,8 @@ def _cut_short(cases: list[Result]) -> Iterator[str]:
         misses[found.scope.case.task] += found.replied - found.correct
     if tasks := [task for task in cut if 2 * cut[task] > misses[task]]:
         yield (
-            f"Most misses of {', '.join(tasks)} were cut off, so the 50% crossing there shows the "
-            "token limit more than the model."
+            f"Most misses of {', '.join(tasks)} were cut off, so the 50% crossing there shows a "
+            "limit on tokens more than the model."
         )
 
 
@@ -150,6 +150,12 @@ def _warnings(run: StoredRun, served: list[str]) -> Iterator[str]:
     yield from served_warnings(plan, served)
     yield from plan.baseline_warnings if old is None and plan.cases else ()
     yield from _dropped(run)
+    too_long, detail = run.store.over_the_window()
+    if too_long:
+        yield (
+            f"The context window was too small for {counted(too_long, 'problem')}, which count "
+            f"as truncated. {one_line(detail or '', 400)}"
+        ).rstrip()
     if run.record.retires:
         yield f"The provider retires {plan.model.name} on {one_line(run.record.retires)}."
     if old and not plan.cases:

@@ -222,6 +222,15 @@ class Store:
         )
         return list(self.sql.execute(query, [most]))
 
+    def over_the_window(self) -> tuple[int, str | None]:
+        """How many problems did not fit the context window, and what was said of the longest."""
+        query = (
+            "SELECT count(*), detail, max(length(user)) FROM problems JOIN replies USING (key) "
+            "WHERE stop = ?"
+        )
+        count, detail, _ = self.sql.execute(query, [Stop.CONTEXT_WINDOW]).fetchone()
+        return count, detail
+
     def response_ids(self) -> set[tuple[str, str]]:
         return set(self.sql.execute("SELECT key, response_id FROM replies WHERE response_id != ''"))
 

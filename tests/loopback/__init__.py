@@ -19,6 +19,7 @@ renders in its own shape:
     Say(text, reasoning=)   Wrong()    Refusal()   CutOff()   NullContent()   Overflow()
     Delay(seconds, then)    Hang()     Drop()      Quota()    Status(code, message, retry_after=)
     Html()    NoChoices()   UnknownStop()          Raw(body, status, content_type, headers)
+    Hold(until, then)       waits until a function returns true
     Expire()                a batch row that is never run
 
 Settable at any time:
@@ -57,6 +58,7 @@ from tests.loopback._script import (
     Drop,
     Expire,
     Hang,
+    Hold,
     Html,
     NoChoices,
     NullContent,
@@ -73,7 +75,7 @@ from tests.loopback._server import Loopback
 from tests.loopback._solve import solve
 
 __all__ = [
-    "Ask", "CutOff", "Delay", "Drop", "Expire", "Hang", "Html", "Loopback", "NoChoices",
+    "Ask", "CutOff", "Delay", "Drop", "Expire", "Hang", "Hold", "Html", "Loopback", "NoChoices",
     "NullContent", "Overflow", "Quota", "Raw", "Refusal", "Say", "Status", "UnknownStop", "Wrong",
     "event_stream", "solve",
 ]  # fmt: skip

@@ -1,6 +1,6 @@
 """What a hook sees, and what it may answer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from tests.loopback._solve import solve
@@ -62,6 +62,14 @@ class Say:
 @dataclass(frozen=True)
 class Delay:
     seconds: float
+    then: object = None
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Answers once a condition holds. Unlike a delay, it lasts on a busy machine."""
+
+    until: Callable[[], object]
     then: object = None
 
 

@@ -156,6 +156,10 @@ class Loopback:
             action, seconds = self.decide(dialect, ask)
             if seconds:
                 await asyncio.sleep(seconds)
+            if isinstance(action, script.Hold):
+                while not action.until():
+                    await asyncio.sleep(0.01)
+                action = action.then or Say()
             if isinstance(action, script.Hang):
                 await asyncio.Event().wait()
             if isinstance(action, script.Drop):
