@@ -1,11 +1,15 @@
 """Whole runs against servers that crowd, cut, miscount or hide a reasoner."""
 
 import asyncio
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from genai_prices import Usage, calc_price
 
-from model_fixtures import ErrorKind, ModelError, Reply, Stop
+from model_fixtures import ErrorKind, ModelError, Prompt, Reply, Stop
 from model_fixtures.errors import Crowded, LimitRaised
 from model_fixtures.prices import price_of
 from symgate.engine._budget import most_output_tokens
@@ -13,8 +17,8 @@ from tests import faults
 from tests import loopback as act
 from tests.clock import now
 from tests.faults import everywhere, level_of, printed_resume, two_cases
-from tests.loopback.asking import spec_for
-from tests.server_bodies import FULL_CACHE, completion
+from tests.loopback.asking import both_ways, client_for, run, spec_for
+from tests.server_bodies import FULL_CACHE, completion, events
 from tests.test_scheduler import EASY, SIZE, SUITE, live, on_fake_clock, right, started, statuses
 from tests.test_scheduler import store as store
 
@@ -103,6 +107,105 @@ def test_a_cut_prompt_is_truncated_and_not_wrong(project, server, batch):
     assert "too small for 4 problems, which count as truncated. The server cut the" in ran.output
     assert "OLLAMA_CONTEXT_LENGTH" in ran.output
     assert "--max-tokens" not in ran.output
+
+
+@pytest.fixture
+def paths():
+    """A server that answers each path with what `answers` holds for it, and otherwise 404."""
+    state = SimpleNamespace(answers={}, lookups=[])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            state.lookups.append(self.path)
+            self.do_POST()
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            raw = state.answers.get(self.path, act.Raw({}, 404))
+            self.send_response(raw.status)
+            self.send_header("Content-Type", raw.content_type)
+            self.end_headers()
+            self.wfile.write(
+                (raw.body if isinstance(raw.body, str) else json.dumps(raw.body)).encode()
+            )
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
+        threading.Thread(target=http.serve_forever, args=[0.01]).start()
+        state.url = f"http://127.0.0.1:{http.server_port}/v1"
+        yield state
+        http.shutdown()
+
+
+def loaded_in_ollama(size):
+    other = {"name": "ours:7b", "context_length": 128}
+    return act.Raw({"models": [other, {"name": "Ours:latest", "context_length": size}]})
+
+
+def chat(read, written, reason="stop", *, stream=False, **more):
+    choice = {"delta" if stream else "message": {"content": "So 7."}, "finish_reason": reason}
+    body = {"choices": [choice], "usage": {"prompt_tokens": read, "completion_tokens": written}}
+    return events(body | more) if stream else act.Raw(body | more)
+
+
+def the_reply(paths, **options):
+    """Asks three times at once, and with too few pieces for a count to show a cut by itself."""
+    client = client_for("ours", url=paths.url, max_tokens=500, **options)
+
+    async def thrice():
+        return await asyncio.gather(*(client.ask(Prompt("41, " * 100)) for _ in range(3)))
+
+    (reply,) = set(run(client, thrice()))
+    return reply
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("size", "read", "written", "said"),
+    [
+        (256, 256, 1, "cut the prompt to 256"),
+        (300, 300, 9, "cut the prompt to 300"),
+        (300, 228, 74, "outgrew the server's context window of 300"),
+        (300, 228, 73, ""),
+        (4096, 256, 9, ""),
+        (256, 440, 9, ""),
+    ],
+)
+def test_ollama_is_asked_once_for_its_window(paths, stream, size, read, written, said):
+    answer = chat(read, written, stream=stream, system_fingerprint="fp_ollama")
+    paths.answers = {"/v1/chat/completions": answer, "/api/ps": loaded_in_ollama(size)}
+    reply = the_reply(paths, stream=stream)
+    assert (reply.stop, paths.lookups) == (Stop.CONTEXT_WINDOW if said else Stop.DONE, ["/api/ps"])
+    assert said in reply.detail
+
+
+@pytest.mark.parametrize(
+    ("read", "answer", "stop", "lookups"),
+    [
+        (256, loaded_in_ollama(256), Stop.CONTEXT_WINDOW, 1),
+        (256, act.Raw({}, 401), Stop.DONE, 1),
+        (256, act.Raw("<html>", content_type="text/html"), Stop.DONE, 1),
+        (256, act.Raw({"models": [{"name": "ours", "context_length": "256"}]}), Stop.DONE, 1),
+        (300, loaded_in_ollama(300), Stop.DONE, 0),
+    ],
+)
+def test_a_nameless_server_is_asked_only_at_a_usual_size(paths, read, answer, stop, lookups):
+    paths.answers = {"/v1/chat/completions": chat(read, 9), "/api/ps": answer}
+    assert (the_reply(paths).stop, len(paths.lookups)) == (stop, lookups)
+
+
+@pytest.mark.parametrize("size", [512, 1024])
+@pytest.mark.parametrize(("api", "if_room"), [("chat", Stop.TOKEN_LIMIT), ("responses", Stop.DONE)])
+def test_a_reply_that_llama_cpp_ends_at_its_window_is_put_down_to_it(paths, api, if_room, size):
+    output = [{"type": "message", "content": [{"text": "1. Add the"}]}]
+    usage = {"input_tokens": 492, "output_tokens": 20}
+    paths.answers = {
+        "/v1/chat/completions": chat(492, 20, "length"),
+        "/v1/responses": act.Raw({"status": "completed", "output": output, "usage": usage}),
+        "/props": act.Raw({"default_generation_settings": {"n_ctx": size}}),
+    }
+    reply = the_reply(paths, api=api)
+    expected = (Stop.CONTEXT_WINDOW, True) if size == 512 else (if_room, False)
+    assert (reply.stop, "--ctx-size" in reply.detail) == expected
 
 
 def test_a_note_names_the_limit_that_was_sent(project, server):

@@ -28,6 +28,7 @@ from model_fixtures._providers._request import (
     first_settings,
     for_a_reasoner,
 )
+from model_fixtures._providers._server_window import ServerWindow
 from model_fixtures._providers._unwrap import error_in
 from model_fixtures._providers._usage import with_cache_counts, without_false_zeros
 from model_fixtures._providers._window import Window, is_overflow, names_window
@@ -78,6 +79,7 @@ class HostedClient(ABC):
         self._settings = first_settings(spec, spec.options)
         self._window = Window(spec.options.context_window or limits_of(spec.id).window)
         self._cuts = PromptCuts()
+        self._server_window = ServerWindow(spec.id, endpoint.base_url, self._get)
         self._server_counts = False
         self._submitted: dict[str, tuple[Prompt, RequestSettings]] = {}
         self._recalled: set[str] = set()
@@ -153,12 +155,14 @@ class HostedClient(ABC):
                 return self._refusal(_fault_of(error.response), prompt, sent)
             try:
                 if response.headers.get("content-type", "").startswith("text/event-stream"):
-                    body = await self._assemble(events(response))
+                    body = await self._assemble(self._server_window.watching(events(response)))
                 else:
                     body = parse(await response.aread())
             finally:
                 await response.aclose()
             reply = self._outcome(body, prompt, sent)
+        if self._spec.url:
+            reply = await self._server_window.checked(reply, body, sent.limit)
         self._look_up_model()
         return reply
 

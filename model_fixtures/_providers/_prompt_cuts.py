@@ -78,7 +78,7 @@ class PromptCuts:
 
     def _falls_short(self, prompt: Prompt, tokens: int, cached: int, like: _Range | None) -> bool:
         text, most, rate = prompt.user, tokens + cached, like.rate if like else None
-        at_a_window = tokens in self._cut_to or _is_window(tokens)
+        at_a_window = tokens in self._cut_to or is_window(tokens)
         as_longest = like is not None and tokens == like.longest.tokens
         if like and as_longest and like.is_outgrown_by(len(text)):
             # Only a count of words can stay the same, while one long word grows.
@@ -109,7 +109,7 @@ def _pieces(text: str) -> int:
     return len(_PIECE.findall(text))
 
 
-def _is_window(tokens: int) -> bool:
+def is_window(tokens: int) -> bool:
     """Ollama cuts to its window, or to half of it and the few tokens that it always keeps."""
     sizes = range(tokens - 3, tokens + 2)
     return any(size.bit_count() == 1 or size % 1024 == 0 for size in sizes)

@@ -1,0 +1,93 @@
+"""Asks Ollama or llama.cpp for its context window, since each may answer 200 when that runs out.
+
+Ollama drops part of a prompt that is too long, and again when a reply outgrows the window.
+llama.cpp ends the reply there, and its Responses API calls that complete. Token counts can only
+suggest any of this. With the size of the window they prove it.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
+
+from model_fixtures._providers._prompt_cuts import cut_detail, is_window
+from model_fixtures._providers._wire import Json, count, table, tables, text
+from model_fixtures.errors import ModelError
+from model_fixtures.messages import Reply, Stop
+
+_LOOKUP_SECONDS = 30
+_LLAMA_CPP_STEP = 256  # It rounds its window up to a multiple of this.
+
+
+class ServerWindow:
+    """Asks only after a reply that points to one of the two, so other servers seldom see it."""
+
+    def __init__(self, model_id: str, base_url: str, get: Callable[[str], Awaitable[Json]]) -> None:
+        self._names = (model_id.lower(), f"{model_id.lower()}:latest")
+        self._root, self._get = base_url.removesuffix("/v1"), get
+        self._is_ollama = False
+        self._answers: dict[str, Json] = {}
+        self._asking = asyncio.Lock()
+
+    async def watching(self, stream: AsyncIterator[Json]) -> AsyncIterator[Json]:
+        async for chunk in stream:
+            self._notice(chunk)
+            yield chunk
+
+    async def checked(self, reply: Reply, body: Json, limit: int) -> Reply:
+        """The reply, marked if the window ran out. `limit` is the token limit that was sent."""
+        self._notice(body)
+        read, written = reply.input_tokens, reply.output_tokens or 0
+        if not read or reply.stop not in (Stop.DONE, Stop.TOKEN_LIMIT):
+            return reply
+        detail = await self._in_ollama(read, written)
+        # The Responses API is the one whose stop reason cannot be trusted.
+        if not detail and written < limit and (reply.stop is Stop.TOKEN_LIMIT or "output" in body):
+            detail = await self._in_llama_cpp(read + written)
+        return replace(reply, stop=Stop.CONTEXT_WINDOW, detail=detail) if detail else reply
+
+    def _notice(self, body: Json) -> None:
+        self._is_ollama = self._is_ollama or body.get("system_fingerprint") == "fp_ollama"
+
+    async def _in_ollama(self, read: int, written: int) -> str | None:
+        if not (self._is_ollama or is_window(read)):
+            return None
+        loaded = tables((await self._answer_at("/api/ps")).get("models"))
+        ours = next(
+            (model for model in loaded if text(model.get("name")).lower() in self._names), {}
+        )
+        if not (size := count(ours.get("context_length"))):
+            return None
+        self._is_ollama = True
+        # A count above the window shows that the model has been loaded again with a larger one.
+        if read >= size:
+            return cut_detail(read) if read == size else None
+        # The last token of a reply is never read back, and so needs no room.
+        if read + written - 1 <= size:
+            return None
+        return (
+            f"The reply outgrew the server's context window of {size:,} tokens, and the server "
+            "dropped part of the prompt to go on. Raise OLLAMA_CONTEXT_LENGTH or the model's "
+            "num_ctx."
+        )
+
+    async def _in_llama_cpp(self, total: int) -> str | None:
+        if total % _LLAMA_CPP_STEP:
+            return None
+        settings = table((await self._answer_at("/props")).get("default_generation_settings"))
+        if total != settings.get("n_ctx"):
+            return None
+        return (
+            f"The reply stopped at the end of the server's context window of {total:,} tokens. "
+            "Raise llama.cpp's --ctx-size."
+        )
+
+    async def _answer_at(self, path: str) -> Json:
+        """Empty if the server gives none, which leaves the token counts to speak alone."""
+        async with self._asking:
+            if path not in self._answers:
+                try:
+                    async with asyncio.timeout(_LOOKUP_SECONDS):
+                        self._answers[path] = await self._get(self._root + path)
+                except (ModelError, TimeoutError):
+                    self._answers[path] = {}
+            return self._answers[path]
