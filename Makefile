@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+SERVERS := .venv/servers/llama.cpp/9222.installed .venv/servers/ollama/0.24.0.installed
 
 # The tests start many short processes, and each would compile pytest's plugins anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-pages lint bench pins
+.PHONY: install demo test test-pages test-servers lint bench pins
 
 install: .venv/dev.installed
 
@@ -17,6 +18,9 @@ test: install
 
 test-pages: install reports/node_modules/.package-lock.json
 	$(BIN)/pytest -m pages
+
+test-servers: $(SERVERS) install
+	$(BIN)/pytest -m servers tests/test_real_servers.py
 
 lint: install
 	$(BIN)/ruff check .
@@ -48,3 +52,13 @@ $(BIN)/python:
 
 reports/node_modules/.package-lock.json: reports/package-lock.json
 	npm ci --prefix reports --no-audit --no-fund
+
+# The path gives the package and its version. Each has a prefix of its own, because Ollama crashes
+# on llama.cpp's libggml. Without cpu*, a machine with a GPU would get the CUDA builds.
+$(SERVERS): .venv/servers/%.installed:
+	@command -v micromamba >/dev/null || { echo "$(*D) is installed from conda-forge with" \
+		"micromamba, which is not on PATH. See https://mamba.readthedocs.io." >&2; exit 1; }
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels \
+		--channel conda-forge '$(*D)=$(*F)=cpu*'
+	@touch $@

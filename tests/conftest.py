@@ -11,6 +11,7 @@ from tests.project import Project
 collect_ignore = ["formats"]
 
 REPOSITORY = Path(__file__).parent.parent
+OPT_IN = ("exhaustive", "pages", "servers")
 SLOW_TO_IMPORT = (
     "model_fixtures._providers.anthropic_batch",
     "model_fixtures._providers.openai_batch",
@@ -22,7 +23,7 @@ SLOW_TO_IMPORT = (
 
 def pytest_collection_modifyitems(config, items):
     """Tests that are slow, or need more than Python, run only when -m names their marker."""
-    unnamed = [name for name in ("exhaustive", "pages") if name not in config.option.markexpr]
+    unnamed = [name for name in OPT_IN if name not in config.option.markexpr]
     left_out = [item for item in items if any(map(item.get_closest_marker, unnamed))]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]

@@ -22,4 +22,7 @@ jobs:
       - uses: actions/setup-node@v6
         with:
           node-version: "22"
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run
