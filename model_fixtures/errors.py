@@ -50,6 +50,9 @@ class ModelError(Exception):
 class RequestChanged(ModelError):
     """The client has learnt from this answer, and would now send a different request."""
 
+    discarded: Reply | None = None
+    """A reply that is asked for again, and was paid for all the same."""
+
     def __init__(self, kind: ErrorKind, message: str, retry_after: float | None = 0) -> None:
         super().__init__(kind, message, retry_after)
 
@@ -69,6 +72,14 @@ class Crowded(RequestChanged):
     def __init__(self, message: str, reply_if_alone: Reply) -> None:
         super().__init__(ErrorKind.SERVER, message)
         self.reply_if_alone = reply_if_alone
+
+
+class Doubtful(ModelError):
+    """A 200 with no evidence that a model ran. Only a right answer would be such evidence."""
+
+    def __init__(self, message: str, reply: Reply) -> None:
+        super().__init__(ErrorKind.GARBLED, message)
+        self.reply = reply
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

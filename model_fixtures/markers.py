@@ -156,12 +156,11 @@ def ends_on_answer(text: str) -> bool:
 def stop_sequences(user_prompt: str) -> list[str]:
     """Where a base model has left its answer, and invents another problem. At most four.
 
-    A server stops at these whether or not an answer came first. None is a single line break and a
-    label, so a reply may open by restating the question, also after a blank line.
+    Each starts with a line break, so a reply may still open by restating the question.
     """
     label = _LABEL.match(user_prompt)
-    own = [f"\n\n{label[0]}", f".\n{label[0]}"] if label else []
-    return [*own, f"\n\n{_SYSTEM_PROMPT}", "\n\nHuman:"]
+    own = [f"\n{label[0]}"] if label else []
+    return [*own, f"\n{_SYSTEM_PROMPT}", "\nHuman:", "\n\nQuestion:"]
 
 
 def _worked_numbers(text: str, user_prompt: str) -> list[str]:

@@ -21,6 +21,8 @@ class Stop(StrEnum):
     DONE = "done"
     TOKEN_LIMIT = "token_limit"
     CONTEXT_WINDOW = "context_window"
+    PROMPT_CUT = "prompt_cut"
+    """The server seems to have dropped a part of the prompt. A right answer stands all the same."""
     REFUSED = "refused"
 
 

@@ -12,6 +12,14 @@ def is_same_model(one: str, other: str) -> bool:
     return name == other_name and (snapshot == other_snapshot or not (snapshot and other_snapshot))
 
 
+def is_surely(asked: str, served: str) -> bool:
+    """Stricter: the served name may add a date, but not lose one, nor have another vendor."""
+    vendors = sorted((f"/{name.lower().rpartition('/')[0]}" for name in (asked, served)), key=len)
+    same_vendor = vendors[0] == "/" or vendors[1].endswith(vendors[0])
+    keeps_date = _parts(asked)[1] in ("", _parts(served)[1])
+    return same_vendor and keeps_date and is_same_model(asked, served)
+
+
 def _parts(name: str) -> tuple[str, str]:
     bare = _DECORATION.sub("", name.lower().rstrip("/").rpartition("/")[2])
     snapshot = found[0] if (found := _SNAPSHOT.search(bare)) else ""

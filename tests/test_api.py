@@ -60,7 +60,7 @@ def test_a_resume_says_which_tests_only_pytest_can_run(project):
     project.pytest(
         "--model=automaton", "-m", "multiplication or falsify", "--samples=2", "--budget=2"
     )
-    (warning,) = symgate.run(resume=True).summary["warnings"]
+    (warning,) = symgate.run(resume="latest").summary["warnings"]
     assert "Run it with pytest" in warning
 
 

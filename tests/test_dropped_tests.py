@@ -11,9 +11,12 @@ from tests.test_baselines import MODEL
 SUITE = (*MODEL, "-m", "multiplication", "--levels=2,4,6,8", "--samples=30")
 POOL = ("multiplication", None)
 SPLITS = """
+import pytest
+
 def pytest_addoption(parser):
     parser.addoption("--keep", default="")
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     if keep := config.getoption("--keep"):
         items[:] = [items[int(place)] for place in keep.split(",")]

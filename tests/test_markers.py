@@ -53,13 +53,15 @@ def as_served(reply, question):
 
 
 @pytest.mark.parametrize("question", [PRODUCT, COUNT, "What is 2 + 2?"])
-@pytest.mark.parametrize("opening", ["", "\n", "Given:\n", "Question: "])
+@pytest.mark.parametrize("opening", ["", "Given ", "Question: "])
 def test_stop_sequences_spare_a_reply_that_opens_with_the_question(question, opening):
     reply = f"{opening}{question}\nAnswer: 4"
     assert as_served(reply, question) == reply
 
 
 @pytest.mark.parametrize("question", [PRODUCT, COUNT])
-@pytest.mark.parametrize("gap", ["\n\n", ".\n", "\n\nYou are a number crunching machine. Go!\n"])
+@pytest.mark.parametrize(
+    "gap", ["\n", "\n\n", ".\n", "\n\nYou are a number crunching machine. Go!\n"]
+)
 def test_stop_sequences_end_a_reply_at_the_next_problem(question, gap):
-    assert as_served(f"It is 4{gap}{question}\nIt is 5", question) == "It is 4"
+    assert as_served(f"It is 4{gap}{question}\nIt is 5", question).strip(".\n") == "It is 4"

@@ -96,7 +96,7 @@ def test_a_model_that_minds_the_order_fails_only_in_another_form(project, server
 def test_a_capped_run_resumes_at_the_same_cheap_size(project, server):
     capped = project.pytest(*MODEL, "--max-requests", "25")
     assert (capped.code, capped.summary["reason"]) == (75, "cap")
-    for flags in (("--resume", "--max-requests", "999"), ("--resume",), ("--replay",)):
+    for flags in (("--resume", "--max-requests", "999"), ("--resume=latest",), ("--replay",)):
         ran = project.pytest(*flags)
         assert (ran.code, len(server.log)) == (0, 60)
         assert "multiplication[4]: 20 of 20 answers agree when asked again" in ran.output

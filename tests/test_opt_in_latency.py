@@ -64,7 +64,7 @@ def test_it_asks_afresh_and_alone_beside_the_gate_and_on_a_resume(project, serve
     assert max(ask.ended for ask in gate) <= timed[0].started
     assert {ask.in_flight for ask in timed} == {1}
 
-    assert project.pytest("--resume").code == 0
+    assert project.pytest("--resume=latest").code == 0
     assert [ask.user for ask in server.log[9:]] == [ask.user for ask in timed]
 
     replayed = project.pytest("--replay")

@@ -1,6 +1,7 @@
 """A base model behind the completions API."""
 
 from model_fixtures.markers import stop_sequences
+from tests.loopback import Raw
 from tests.loopback.asking import ANSWER, PROMPT, ask_once, both_ways
 
 
@@ -22,3 +23,10 @@ def test_its_first_answer_is_graded(project, server):
     model = ("--model", "base", "--model-url", server.url(), "--model-option", "api=completions")
     ran = project.pytest("-m", "multiplication", "--levels", "2", "--threshold", "1", *model)
     assert ran.code == 0
+
+
+def test_an_answer_is_graded_where_no_stop_sequence_ended_the_reply(server):
+    text = f"{ANSWER}\nProblem 2: 5 * 5\nThe answer is 25.\nProblem 3: 6 *"
+    server.hook = lambda _: Raw({"choices": [{"text": text, "finish_reason": "length"}]})
+    reply = ask_once("base", url=server.url(), api="completions")
+    assert (reply.text, reply.stop) == (ANSWER, "done")

@@ -194,6 +194,10 @@ def test_a_full_shared_cache_is_left_to_the_engine_to_judge(server, name, answer
         ("litellm.APIError: 502", 0, False),
         ('{"error": {"code": 500}}', 0, False),
         ("The service is temporarily unavailable.", 0, False),
+        ("Request timeout after 60s", 0, False),
+        ("The server is busy. Please retry in 30 seconds.", 0, False),
+        ("No available channel for this model (request id: 2026122512)", 0, False),
+        ("Sorry, I can't answer right now. Please try again later.", 0, False),
         ("", 9, True),
         ("Error: I cannot multiply.", 9, True),
         ("408", 0, True),
@@ -328,6 +332,6 @@ def test_a_prompt_cut_in_silence_is_over_the_window(server, name, stream):
     server.hook = lambda ask: completion(ask, "The sum is 5.", 256, 5)
     client = client_for(name, stream=stream)
     reply = run(client, client.ask(Prompt("Sequence: " + "41, 17, " * 75)))
-    assert (reply.stop, reply.input_tokens) == (Stop.CONTEXT_WINDOW, 256)
+    assert (reply.stop, reply.input_tokens) == (Stop.PROMPT_CUT, 256)
     assert "cut the prompt to 256 tokens" in reply.detail
     assert "OLLAMA_CONTEXT_LENGTH" in reply.detail

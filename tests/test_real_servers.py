@@ -159,7 +159,7 @@ def assert_blames_the_window(ran, level, *words):
     case = ran.case(TASK, level)
     assert (case["truncated"], case["wrong"], case["no_answer"]) == (1, 0, 0)
     printed = " ".join(ran.output.split())
-    for phrase in ("context window was too small", *words):
+    for phrase in ("did not fit the context window", *words):
         assert phrase in printed
     assert "--max-tokens" not in printed
 

@@ -170,7 +170,7 @@ def test_the_printed_command_finds_a_users_own_tests_again(project, server, setu
     assert (len(junit(project)), len(server.log)) == (2, 5)
     assert (
         "leaves out 1 test of the earlier run, such as test_mine"
-        in project.pytest("--resume").output
+        in project.pytest("--resume=latest").output
     )
 
 

@@ -50,6 +50,24 @@ def test_a_fallback_on_the_baselines_model_is_no_verdict(project, server, accept
     assert project.pytest("--replay").code == 0
 
 
+@pytest.mark.parametrize(
+    ("old", "asked", "code"),
+    [
+        ("deepseek/deepseek-r1", "deepseek/deepseek-r1-0528", 75),
+        ("meta-llama/Llama-3.1-8B", "acme/Llama-3.1-8B", 75),
+        ("/ckpt/run1/final", "/ckpt/run2/final", 75),
+        ("ours-0528", "ours", 0),
+        ("ours", "gateway/ours", 0),
+    ],
+)
+def test_a_similar_name_hides_no_fallback(project, server, old, asked, code):
+    flags = (*ONE_TASK, f"--model-url={server.url()}")
+    project.pytest(f"--model={old}", *flags)
+    project.symgate("baseline", "accept", "--as", "prod")
+    server.served_model = old
+    assert project.pytest(f"--model={asked}", *flags, "--baseline=prod").code == code
+
+
 def test_one_reply_from_the_baselines_model_is_enough(project, server, accepted):
     def hook(ask):
         server.served_model = "gpt-4o" if ask.number == server.log[0].number + 20 else None

@@ -19,7 +19,7 @@ from tests.clock import now
 from tests.faults import everywhere, level_of, printed_resume, two_cases
 from tests.loopback.asking import both_ways, client_for, run, spec_for
 from tests.server_bodies import FULL_CACHE, completion, events
-from tests.test_scheduler import EASY, SIZE, SUITE, live, on_fake_clock, right, started, statuses
+from tests.test_scheduler import EASY, SIZE, live, on_fake_clock, right, started, statuses
 from tests.test_scheduler import store as store
 
 PRICED = "--model-option input_price=100 --model-option output_price=100"
@@ -59,12 +59,12 @@ async def test_a_full_cache_is_load_and_uses_up_no_attempt(store, room, concurre
 
 @on_fake_clock
 async def test_only_a_prompt_that_fills_the_cache_alone_is_over_the_window(store):
-    huge = SUITE.prompt(EASY, 5)
+    huge = Prompt("1 + " * 500)
     cache = SharedCache(100, lambda prompt: 101 if prompt == huge else 1)
-    await statuses(await started(store, live(cache.ask, 16, attempts=1)))
-    missed = [row.prompt for row in store.rows(EASY, range(SIZE)) if row.outcome != "correct"]
-    assert missed == [huge]
-    assert next(store.rows(EASY, [5])).outcome == "truncated"
+    scheduler = await started(store, live(cache.ask, 16))
+    (reply,), found = await asyncio.gather(scheduler.ask([huge], 0), statuses(scheduler))
+    assert (reply.stop, found) == (Stop.CONTEXT_WINDOW, ["passed", "passed"])
+    assert {row.outcome for row in store.rows(EASY, range(SIZE))} == {"correct"}
 
 
 @faults.everywhere("openai", among=faults.BATCHING)
@@ -104,7 +104,7 @@ def test_a_cut_prompt_is_truncated_and_not_wrong(project, server, batch):
     ran = project.pytest(*unknown_model(server, flags))
     cases = ran.summary["cases"]
     assert [(case["correct"], case["truncated"]) for case in cases] == [(4, 0), (4, 0), (0, 4)]
-    assert "too small for 4 problems, which count as truncated. The server cut the" in ran.output
+    assert "4 problems did not fit the context window, and counted as truncated." in ran.output
     assert "OLLAMA_CONTEXT_LENGTH" in ran.output
     assert "--max-tokens" not in ran.output
 
@@ -174,14 +174,14 @@ def test_ollama_is_asked_once_for_its_window(paths, stream, size, read, written,
     answer = chat(read, written, stream=stream, system_fingerprint="fp_ollama")
     paths.answers = {"/v1/chat/completions": answer, "/api/ps": loaded_in_ollama(size)}
     reply = the_reply(paths, stream=stream)
-    assert (reply.stop, paths.lookups) == (Stop.CONTEXT_WINDOW if said else Stop.DONE, ["/api/ps"])
+    assert (reply.stop, paths.lookups) == (Stop.PROMPT_CUT if said else Stop.DONE, ["/api/ps"])
     assert said in reply.detail
 
 
 @pytest.mark.parametrize(
     ("read", "answer", "stop", "lookups"),
     [
-        (256, loaded_in_ollama(256), Stop.CONTEXT_WINDOW, 1),
+        (256, loaded_in_ollama(256), Stop.PROMPT_CUT, 1),
         (256, act.Raw({}, 401), Stop.DONE, 1),
         (256, act.Raw("<html>", content_type="text/html"), Stop.DONE, 1),
         (256, act.Raw({"models": [{"name": "ours", "context_length": "256"}]}), Stop.DONE, 1),
@@ -310,3 +310,82 @@ def test_cache_writes_are_billed_and_stay_under_a_cap(project, server):
     usage = project.pytest(*unknown_model(server, f"{two_cases(20)} {priced}")).summary["usage"]
     assert 1.7 < usage["cost_usd"] == pytest.approx(usage["input_tokens"] * 1.25 / 1000)
     assert usage["cost_usd"] <= 2
+
+
+@pytest.mark.parametrize("notice", ["上游负载已饱和", "Geduld bitte, noch 30 Sekunden"])
+def test_a_notice_in_unknown_words_is_known_by_its_usage(project, server, notice):
+    flags = unknown_model(server, f"{two_cases(10)} --concurrency 1")
+    server.hook = lambda ask: completion(ask, notice, 0, 0) if level_of(ask) == 12 else None
+    assert project.pytest(*flags).case("multiplication", 12)["errors"] == 10
+    server.hook = lambda ask: completion(ask, notice, 0, 0)
+    ran = project.pytest(*flags)
+    assert (ran.code, project.symgate("baseline", "accept").code) == (75, 4)
+
+
+def test_a_right_answer_stands_whatever_the_counts_suggest(project, server):
+    def hook(ask):
+        tokens = {20: 120, 200: 256, 500: 0}[ask.user.count(",") + 1]
+        return completion(ask, f"Es sind {ask.answer} insgesamt", tokens, 3)
+
+    server.hook = hook
+    flags = "-m sum_of_sequence --levels 20,200,500 --samples 5 --threshold 1"
+    ran = project.pytest(*unknown_model(server, flags))
+    assert (ran.code, ran.summary["warnings"], len(server.log)) == (0, [], 15)
+
+
+@pytest.mark.parametrize("batch", ["", "--batch"])
+def test_a_cut_that_no_one_reply_shows_is_warned_of(project, server, batch):
+    server.hook = lambda ask: completion(ask, f"{ask.answer + 1}", 2050, 3)
+    flags = f"-m sum_of_sequence --levels 1000 --samples 4 {batch}"
+    (warning,) = project.pytest(*unknown_model(server, flags)).summary["warnings"]
+    assert "sum_of_sequence[1000] was counted as 2,050 tokens" in warning
+    assert "OLLAMA_CONTEXT_LENGTH" in warning
+
+
+@on_fake_clock
+async def test_a_cache_that_another_client_fills_blames_no_prompt(store):
+    async def ask(prompt):
+        await asyncio.sleep(1)
+        if 5 < now() < 60:
+            raise Crowded("Full.", Reply("", Stop.CONTEXT_WINDOW))
+        return right(prompt)
+
+    assert await statuses(await started(store, live(ask, 1))) == ["passed", "passed"]
+    assert {row.outcome for row in store.rows(EASY, range(SIZE))} == {"correct"}
+
+
+@pytest.mark.parametrize("status", [400, 500, 502])
+def test_a_full_cache_is_load_under_any_status(project, server, status):
+    full = act.Status(status, "Gateway: Context size has been exceeded.")
+    server.hook = lambda ask: full if ask.attempt == 1 else None
+    assert project.pytest(*unknown_model(server, f"{two_cases(8)} --threshold 1")).code == 0
+
+
+def thinks(ask):
+    if ask.limit < 6000:
+        return completion(ask, "<think>So", 50, ask.limit, cut=True)
+    return completion(ask, f"{ask.answer}", 50, 6000)
+
+
+def test_a_raised_limit_is_said_and_kept_by_a_resume_and_no_bill_is_lost(project, server):
+    server.hook = thinks
+    capped = project.pytest(*unknown_model(server, f"{two_cases(20)} {PRICED} --max-cost 10"))
+    before = len(server.log)
+    ran = project.pytest(*printed_resume(capped))
+    assert (capped.code, ran.code, {ask.limit for ask in server.log[before:]}) == (75, 0, {32000})
+    spent = sum(50 + min(ask.limit, 6000) for ask in server.log) * 100 / 1e6
+    usage = ran.summary["usage"]
+    assert (usage["cost_usd"], usage["unconfirmed_usd"]) == (pytest.approx(spent), 0)
+    assert "add --max-tokens=32000" in ran.output
+
+
+@pytest.mark.parametrize("status", [400, 402, 413])
+def test_a_raised_limit_that_is_refused_goes_back(project, server, status):
+    def hook(ask):
+        if ask.limit > 4096:
+            return act.Status(status, "That is more than you can have.")
+        return thinks(ask) if ask.user == server.log[0].user else None
+
+    server.hook = hook
+    ran = project.pytest(*unknown_model(server, two_cases(10)))
+    assert (ran.code, ran.case("multiplication", 8)["truncated"]) == (0, 1)

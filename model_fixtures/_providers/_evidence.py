@@ -4,35 +4,50 @@ import re
 
 from model_fixtures._providers._usage import counts_thinking
 from model_fixtures._providers._wire import Json
-from model_fixtures.messages import Reply, Stop
+from model_fixtures.messages import Prompt, Reply, Stop
 
 _LONGEST_NOTICE = 1000
-_SHORTEST_SENTENCE = 20
 _NOTICE = re.compile(
     r"\A\W*error\W+\w|\A[\w .\[-]{0,40}(error|exception)( \d{3})?[:\]]|\A\s*<(!doctype|html)"
     r"|\b(an|internal|server|unexpected|unknown|api|proxy|network|connection) error\b"
-    r"|\b(upstream|gateway|backends?|unavailable|overloaded|timed out|unauthorized)\b"
+    r"|\b(upstream|gateway|backends?|unavailable|overloaded|timed? ?out|unauthorized)\b"
+    r"|\b(busy|loading|maintenance|insufficient|retry|request.id)\b"
     r"|rate.limit|too many requests|try again|request failed|failed to \w+|went wrong"
     r"|connection (refused|reset|closed)|(quota|credits?|balance) (\w+ )?(exceeded|exhausted)"
     r"|\b(http|status)( code)?\W{1,3}[45]\d\d\b",
     re.IGNORECASE,
 )
-_WORKING = re.compile(r"\banswer\b|\d\W* = |\\boxed", re.IGNORECASE)
+_STATES_A_NUMBER = re.compile(r"\d\W*\Z|\d\*\*|\b(times?|once|twice|occurrences?)\b")
+_WORKING = re.compile(r"\banswer\W*(is\b|:|\d)|\d\W* = |\\boxed", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"""([.!?\u3002]|\}|\\\]|\$\$)["')*$\s]*\Z""")
 _THINKING_TAG = re.compile(r"think(ing)?\|?[>\]]", re.IGNORECASE)
 
 
-def no_model_ran(reply: Reply, *, server_counts: bool) -> bool:
-    """Whether a reply is a proxy's stand-in. `server_counts` if others came with their usage."""
-    if reply.input_tokens or reply.reasoning or reply.stop in (Stop.REFUSED, Stop.CONTEXT_WINDOW):
-        return False
-    if not (text := reply.text.strip()):
-        # Hidden thinking may use up the limit on a server that gives no counts at all.
-        return reply.stop is Stop.DONE or (reply.input_tokens == 0 and not reply.output_tokens)
-    if len(text) > _LONGEST_NOTICE or (reply.input_tokens is None and not server_counts):
-        return False
-    is_prose = len(text) >= _SHORTEST_SENTENCE and not any(map(str.isdigit, text))
-    return (server_counts and is_prose) or bool(_NOTICE.search(text) and not _WORKING.search(text))
+class Evidence:
+    def __init__(self) -> None:
+        self._server_counts = False
+        self._first_prompts: dict[str, int] = {}
+        """For each uncounted text, less its digits, a hash of the prompt that first got it."""
+
+    def no_model_ran(self, prompt: Prompt | None, reply: Reply) -> bool:
+        """Whether a reply is a proxy's stand-in."""
+        self._server_counts = self._server_counts or bool(reply.input_tokens)
+        if (
+            reply.input_tokens
+            or reply.reasoning
+            or reply.stop in (Stop.REFUSED, Stop.CONTEXT_WINDOW)
+        ):
+            return False
+        if not (text := reply.text.strip()):
+            # Hidden thinking may use up the limit on a server that gives no counts at all.
+            return reply.stop is Stop.DONE or (reply.input_tokens == 0 and not reply.output_tokens)
+        never_counts = reply.input_tokens is None and not self._server_counts
+        if len(text) > _LONGEST_NOTICE or never_counts or _WORKING.search(text):
+            return False
+        if _NOTICE.search(text):
+            return True
+        first = self._first_prompts.setdefault(re.sub(r"\d+", "", text), hash(prompt))
+        return not _STATES_A_NUMBER.search(text) and (self._server_counts or first != hash(prompt))
 
 
 def stopped_by_limit(reply: Reply, limit: int) -> bool:

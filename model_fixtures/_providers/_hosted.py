@@ -18,7 +18,7 @@ import aiohttp
 import httpx2
 
 from model_fixtures._endpoint import endpoint_of
-from model_fixtures._providers._evidence import no_model_ran, shows_thinking, stopped_by_limit
+from model_fixtures._providers._evidence import Evidence, shows_thinking, stopped_by_limit
 from model_fixtures._providers._explain import explain_fault, explain_loss
 from model_fixtures._providers._faults import Fault, readable
 from model_fixtures._providers._prompt_cuts import PromptCuts, cut_detail
@@ -31,7 +31,7 @@ from model_fixtures._providers._request import (
 from model_fixtures._providers._server_window import ServerWindow
 from model_fixtures._providers._unwrap import error_in
 from model_fixtures._providers._usage import with_cache_counts, without_false_zeros
-from model_fixtures._providers._window import Window, is_overflow, names_window
+from model_fixtures._providers._window import Window, is_full_cache, is_overflow, names_window
 from model_fixtures._providers._wire import (
     GarbledError,
     Json,
@@ -47,6 +47,7 @@ from model_fixtures.client import ModelFacts
 from model_fixtures.credentials import without_secrets
 from model_fixtures.errors import (
     Crowded,
+    Doubtful,
     ErrorKind,
     LimitRaised,
     ModelError,
@@ -80,7 +81,7 @@ class HostedClient(ABC):
         self._window = Window(spec.options.context_window or limits_of(spec.id).window)
         self._cuts = PromptCuts()
         self._server_window = ServerWindow(spec.id, endpoint.base_url, self._get)
-        self._server_counts = False
+        self._evidence = Evidence()
         self._submitted: dict[str, tuple[Prompt, RequestSettings]] = {}
         self._recalled: set[str] = set()
         self._retires: str | None = None
@@ -186,14 +187,21 @@ class HostedClient(ABC):
                 raise
         usage = table(body.get("usage"))
         reply = with_cache_counts(self._reply(body), usage)
-        if no_model_ran(reply, server_counts=self._server_counts):
-            said = reply.text.strip() or "an empty reply"
-            raise GarbledError(f"no prompt tokens counted, so no model ran: {said}")
+        if self._evidence.no_model_ran(prompt, reply):
+            said = self._quoted(reply.text) or "an empty reply"
+            raise Doubtful(
+                f"{self._endpoint.base_url} counted no prompt tokens, so no model ran: {said}",
+                without_false_zeros(reply),
+            )
         reply = without_false_zeros(reply)
         if prompt and (tokens := reply.input_tokens):
-            self._server_counts = True
-            if self._cuts.was_cut(prompt, tokens, reply.cache_read_tokens):
-                return replace(reply, stop=Stop.CONTEXT_WINDOW, detail=cut_detail(tokens))
+            ended_early = (
+                reply.stop is Stop.TOKEN_LIMIT and 0 < (reply.output_tokens or 0) < sent.limit / 2
+            )
+            no_room = ended_early and self._cuts.may_be_window(prompt, tokens)
+            if self._cuts.was_cut(prompt, tokens, reply.cache_read_tokens) or no_room:
+                stop = Stop.PROMPT_CUT if reply.stop is Stop.DONE else Stop.CONTEXT_WINDOW
+                return replace(reply, stop=stop, detail=cut_detail(tokens))
         if stopped_by_limit(reply, sent.limit):
             reply = replace(reply, stop=Stop.TOKEN_LIMIT)
         if reply.stop is Stop.TOKEN_LIMIT and prompt:
@@ -207,13 +215,13 @@ class HostedClient(ABC):
         if thought:
             before, self._settings = self._settings, for_a_reasoner(self._spec, self._settings)
             if self._settings.limit > before.limit:
-                raise self._changed(ErrorKind.GARBLED, "Thinking used up the token limit.")
+                raise self._changed(ErrorKind.GARBLED, "Thinking used up the token limit.", reply)
         if sent.limit >= self._settings.limit:
             return reply
         widened = self._window.widen(prompt, sent.limit, reply.input_tokens)
         if widened or self._settings_for(prompt).limit > sent.limit:
             message = f"A reply was cut off at {sent.limit} tokens. There was room for more."
-            raise self._changed(ErrorKind.GARBLED, message)
+            raise self._changed(ErrorKind.GARBLED, message, reply)
         detail = f"The token limit was clipped to {sent.limit} to fit the context window."
         return replace(reply, detail=detail)
 
@@ -221,7 +229,7 @@ class HostedClient(ABC):
         """The reply that an error stands for, if it is about the prompt. Otherwise it is raised."""
         message = fault.message
         words = self._quoted(message)
-        ran_out = fault.first_status == 500 and is_overflow(message)
+        ran_out = is_overflow(message) and (fault.first_status >= 500 or is_full_cache(message))
         if ran_out or fault.kind is ErrorKind.REJECTED:
             if fault.is_policy_refusal:
                 return Reply("", Stop.REFUSED, detail=words)
@@ -242,12 +250,22 @@ class HostedClient(ABC):
             if fault.is_cut_off:
                 reply = Reply("", Stop.TOKEN_LIMIT, detail=words)
                 return self._cut_off(reply, prompt, sent, thought=True) if prompt else reply
+        if sent.limit > self._spec.max_tokens and fault.kind in (
+            ErrorKind.REJECTED,
+            ErrorKind.QUOTA,
+        ):
+            self._settings = replace(
+                self._settings, limit=self._spec.max_tokens, limit_may_rise=False
+            )
+            raise RequestChanged(ErrorKind.SERVER, f"A higher token limit was refused: {words}")
         raise explain_fault(fault, words, self._spec, self._endpoint) from None
 
-    def _changed(self, kind: ErrorKind, message: str) -> RequestChanged:
+    def _changed(self, kind: ErrorKind, message: str, paid: Reply | None = None) -> RequestChanged:
+        change = RequestChanged(kind, message)
         if self._settings.limit > self._spec.max_tokens:
-            return LimitRaised(kind, message, self._settings.limit)
-        return RequestChanged(kind, message)
+            change = LimitRaised(kind, message, self._settings.limit)
+        change.discarded = paid
+        return change
 
     async def _post(
         self, path: str, body: Json, settings: RequestSettings, *, stream: bool = False

@@ -12,8 +12,8 @@ from math import inf
 from typing import NamedTuple
 
 from model_fixtures.messages import Prompt
+from model_fixtures.windows import RAISE_THE_WINDOW, SMALLEST_WINDOW, is_window
 
-_SMALLEST_WINDOW = 128
 _PIECE = re.compile(r"[^\w\s]+[^\W\d]*|[^\W\d]+|\d+")
 _DIGITS = frozenset("0123456789")
 _WORDS_OF_A_TEMPLATE = range(9)
@@ -50,7 +50,7 @@ class _Range:
         return min(slope, self.lowest_rate)
 
     def is_outgrown_by(self, characters: int) -> bool:
-        return characters > 1.25 * self.longest.characters + _SMALLEST_WINDOW
+        return characters > 1.25 * self.longest.characters + SMALLEST_WINDOW
 
 
 class PromptCuts:
@@ -67,7 +67,7 @@ class PromptCuts:
         seen = _Counted(len(prompt.user), tokens)
         kind = hash((prompt.system, _DIGITS.union(prompt.user)))
         like = self._ranges.get(kind)
-        may_be_cut = _SMALLEST_WINDOW <= tokens < len(prompt.user) + len(prompt.system)
+        may_be_cut = SMALLEST_WINDOW <= tokens < len(prompt.user) + len(prompt.system)
         if may_be_cut and self._falls_short(prompt, tokens, cached, like):
             self._cut_to.add(tokens)
             return True
@@ -75,6 +75,9 @@ class PromptCuts:
             self._tokens_a_piece = min(self._tokens_a_piece, tokens / max(1, _pieces(prompt.user)))
         self._ranges.setdefault(kind, _Range(seen, seen)).add(seen)
         return False
+
+    def may_be_window(self, prompt: Prompt, tokens: int) -> bool:
+        return tokens < len(prompt.joined) and is_window(tokens)
 
     def _falls_short(self, prompt: Prompt, tokens: int, cached: int, like: _Range | None) -> bool:
         text, most, rate = prompt.user, tokens + cached, like.rate if like else None
@@ -98,18 +101,8 @@ class PromptCuts:
 
 
 def cut_detail(tokens: int) -> str:
-    return (
-        f"The server cut the prompt to {tokens:,} tokens without an error, so the model did not "
-        "see all of it. Raise the server's context window: in Ollama, OLLAMA_CONTEXT_LENGTH or "
-        "the model's num_ctx."
-    )
+    return f"The server seems to have cut the prompt to {tokens:,} tokens. {RAISE_THE_WINDOW}"
 
 
 def _pieces(text: str) -> int:
     return len(_PIECE.findall(text))
-
-
-def is_window(tokens: int) -> bool:
-    """Ollama cuts to its window, or to half of it and the few tokens that it always keeps."""
-    sizes = range(tokens - 3, tokens + 2)
-    return any(size.bit_count() == 1 or size % 1024 == 0 for size in sizes)

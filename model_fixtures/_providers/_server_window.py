@@ -9,10 +9,11 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
 
-from model_fixtures._providers._prompt_cuts import cut_detail, is_window
+from model_fixtures._providers._prompt_cuts import cut_detail
 from model_fixtures._providers._wire import Json, count, table, tables, text
 from model_fixtures.errors import ModelError
 from model_fixtures.messages import Reply, Stop
+from model_fixtures.windows import is_window
 
 _LOOKUP_SECONDS = 30
 _LLAMA_CPP_STEP = 256  # It rounds its window up to a multiple of this.
@@ -39,7 +40,8 @@ class ServerWindow:
         read, written = reply.input_tokens, reply.output_tokens or 0
         if not read or reply.stop not in (Stop.DONE, Stop.TOKEN_LIMIT):
             return reply
-        detail = await self._in_ollama(read, written)
+        if (detail := await self._in_ollama(read, written)) and reply.stop is Stop.DONE:
+            return replace(reply, stop=Stop.PROMPT_CUT, detail=detail)
         # The Responses API is the one whose stop reason cannot be trusted.
         if not detail and written < limit and (reply.stop is Stop.TOKEN_LIMIT or "output" in body):
             detail = await self._in_llama_cpp(read + written)

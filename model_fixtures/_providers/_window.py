@@ -30,6 +30,11 @@ def is_overflow(body: str) -> bool:
     return bool(_OVERFLOW.search(body[:20_000]))
 
 
+def is_full_cache(message: str) -> bool:
+    """llama.cpp's words, under whatever status a gateway passes them on."""
+    return bool(re.search(r"context size has been exceeded|kv.cache", message, re.IGNORECASE))
+
+
 def names_window(message: str) -> bool:
     return is_overflow(message) and bool(_WINDOW.search(message))
 

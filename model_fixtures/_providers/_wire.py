@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx2
+if TYPE_CHECKING:  # Own clients use this file too, and must not wait for the import.
+    import httpx2
 
 Json = dict[str, Any]
 
@@ -46,7 +47,7 @@ def count(value: object) -> int | None:
     return value if type(value) is int and 0 <= value < 2**40 else None
 
 
-async def lines(response: httpx2.Response) -> AsyncIterator[bytes]:
+async def lines(response: "httpx2.Response") -> AsyncIterator[bytes]:
     """Split at line feeds alone: httpx also splits at characters that JSON strings may hold."""
     unfinished: list[bytes] = []
     async for chunk in response.aiter_bytes():
@@ -60,7 +61,7 @@ async def lines(response: httpx2.Response) -> AsyncIterator[bytes]:
         yield line
 
 
-async def events(response: httpx2.Response) -> AsyncIterator[Json]:
+async def events(response: "httpx2.Response") -> AsyncIterator[Json]:
     """The data of each server-sent event. One that is named an error has the key `error`."""
     name = b""
     async for line in lines(response):

@@ -12,7 +12,7 @@ from model_fixtures._providers._request import RequestSettings
 from model_fixtures._providers._wire import GarbledError, Json, count, table, tables, text
 from model_fixtures.client import ModelFacts
 from model_fixtures.errors import ErrorKind, ModelError, RequestChanged
-from model_fixtures.markers import stop_sequences
+from model_fixtures.markers import before_invented_problem, stop_sequences
 from model_fixtures.messages import Prompt, Reply, Stop
 from model_fixtures.options import Api, OpenAIOptions
 from model_fixtures.spec import ModelSpec
@@ -100,7 +100,12 @@ class OpenAIClient(HostedClient):
     def _outcome(self, body: Json, prompt: Prompt | None, sent: RequestSettings) -> Reply:
         if _responses.is_response(body):
             body = _responses.with_plain_error(body)
-        return super()._outcome(body, prompt, sent)
+        reply = super()._outcome(body, prompt, sent)
+        if self._api == "completions" and prompt and reply.stop is Stop.TOKEN_LIMIT:
+            # It answered and went on, in a way that no stop sequence foresaw.
+            own = before_invented_problem(reply.text, prompt.user)
+            return reply if own == reply.text else replace(reply, text=own, stop=Stop.DONE)
+        return reply
 
     def _reply(self, body: Json) -> Reply:
         if _responses.is_response(body):

@@ -67,6 +67,8 @@ class LiveRun:
 
         async def worded() -> Result:
             verdict = await self._scheduler.verdict(scope)
+            if verdict.causes:  # Its note may name the token limit that was sent.
+                self._engine.save_facts(asked=self.has_asked)
             return result(verdict, self._scheduler.gradebook.outcomes, self.run)
 
         found, halt = self._engine.call(worded()), self._scheduler.halt

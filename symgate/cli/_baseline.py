@@ -1,7 +1,7 @@
 """`symgate baseline accept`, `show` and `list`."""
 
 import re
-from itertools import combinations, starmap
+from itertools import permutations, starmap
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 
 from model_fixtures.errors import SetupError
 from model_fixtures.paths import expanded
-from model_fixtures.served import is_same_model
+from model_fixtures.served import is_surely
 from symgate.cli._shared import GateConfig, locate_run, output_option, say, say_table
 from symgate.files import short, write_text
 from symgate.gate.baseline import LETTERS, Baseline
@@ -43,7 +43,7 @@ def accept(
     with StoredRun.open(locate_run(run)) as stored:
         fresh, used = baseline_from(stored), stored.plan.flags.gate_config
     served = fresh.served_models
-    if not mixed and not all(starmap(is_same_model, combinations(served, 2))):
+    if not mixed and not all(starmap(is_surely, permutations(served, 2))):
         raise SetupError(
             f"More than one model answered in this run ({one_line(_listed(served), 300)}), so it "
             "measures none of them. Pin the model and run it again, or add --allow-mixed."

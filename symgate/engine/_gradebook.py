@@ -1,6 +1,6 @@
 """The outcome of each problem so far, kept in memory and in the store alike."""
 
-from model_fixtures import ModelError
+from model_fixtures import ModelError, Reply
 from symgate.engine.transport import Answer
 from symgate.gate.outcomes import Outcomes, members
 from symgate.grading.outcome import Grade, Outcome
@@ -23,6 +23,10 @@ class Gradebook:
             if reply := self._store.reply(key):
                 self.record(case, number, key, reply)
         found.add(Outcome.ERROR, self._stored[case].having[Outcome.ERROR] & found.unasked(size))
+
+    def is_right(self, case: Case, number: int, reply: Reply) -> bool:
+        problem = self.suite.problems(case)[number]
+        return grade(self.suite.tasks[case.task], problem, reply).outcome is Outcome.CORRECT
 
     def record(self, case: Case, number: int, key: str, answer: Answer) -> None:
         problem = self.suite.problems(case)[number]

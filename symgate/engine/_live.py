@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
 
-from model_fixtures import ErrorKind, ModelError
+from model_fixtures import ErrorKind, ModelError, Reply, Stop
 from model_fixtures.client import Client
 from model_fixtures.errors import Crowded, LimitRaised
 from model_fixtures.pacing import Pacer, strikes, wait_before_retry
@@ -14,12 +14,14 @@ from symgate.engine.transport import Answer, Answers, Request, Transport
 
 _RAMP_SECONDS = (1.5, 0.25)
 """Until the first doubling, by when even a slow 429 has come, and between the later ones."""
+_TRIES_ALONE = 4
 
 
 class LiveTransport(Transport):
     def __init__(self, client: Client, spec: ModelSpec, pacer: Pacer) -> None:
         self._client, self._spec, self._pacer = client, spec, pacer
         self._next_ramp: float | None = None
+        self._longest = 0
         self._company: dict[str, int] = {}
         """For each request that was crowded out, how many may be in flight until it is answered."""
 
@@ -76,13 +78,23 @@ class LiveTransport(Transport):
             self._spec = replace(self._spec, max_tokens=max(self._spec.max_tokens, answer.limit))
         if isinstance(answer, Crowded):
             if at_once == 1 and self._pacer.is_latest(slot):
-                answer = answer.reply_if_alone
+                answer = self._when_alone(request, answer)
             else:
                 self._thin_out(request, slot, max(at_once, self._pacer.in_flight))
+        if isinstance(answer, Reply) and answer.stop is not Stop.CONTEXT_WINDOW:
+            self._longest = max(self._longest, len(request.prompt.joined))
         if not isinstance(answer, Crowded):
             self._company.pop(request.key, None)
         self._pacer.release(slot, answer.kind if isinstance(answer, ModelError) else None)
         yield request, answer
+
+    def _when_alone(self, request: Request, full: Crowded) -> Answer:
+        """Other clients may be what fills the server, so a prompt gets the blame only if it is
+        refused again and again, and no longer one has been answered."""
+        tries = min(_TRIES_ALONE, self._spec.options.attempts)
+        if len(request.prompt.joined) > self._longest and request.failures + 1 >= tries:
+            return full.reply_if_alone
+        return ModelError(ErrorKind.SERVER, full.message)
 
     def _thin_out(self, request: Request, slot: int, at_once: int) -> None:
         """Each time, a request is sent with half as many others, and so in the end alone."""

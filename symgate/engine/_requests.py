@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 
 from model_fixtures import ErrorKind, ModelError, Reply
-from model_fixtures.errors import LimitRaised, RequestChanged
+from model_fixtures.errors import Doubtful, LimitRaised, RequestChanged
 from symgate.engine._budget import Budget
 from symgate.engine._failures import Failures
 from symgate.engine.transport import Answer, Request, Scrubber, Transport
@@ -42,10 +42,13 @@ class OpenRequests:
             self.ready.append(request)
             self.failures.opened(request.case, request.key)
         request.prompt = wanted.prompt  # One from the store has had its secrets taken out.
+        request.is_right = wanted.is_right
         request.receivers.append(receiver)
 
     def settle(self, request: Request, answer: Answer | None) -> Halt | float | None:
         """Returns what stops the run, or else the seconds after which to ask again, if at all."""
+        if isinstance(answer, Doubtful) and request.is_right(answer.reply):
+            answer = answer.reply
         if isinstance(answer, Reply) and len(answer.text) > MOST_REPLY_CHARACTERS:
             limit = f"{MOST_REPLY_CHARACTERS:,} characters"
             answer = ModelError(ErrorKind.GARBLED, f"The reply is over the limit of {limit}.")
@@ -54,7 +57,10 @@ class OpenRequests:
         if answer is None:
             self._budget.refund(request.held_usd)
             return 0
-        self._budget.release(request.held_usd, answer.kind)
+        if isinstance(answer, RequestChanged) and answer.discarded:
+            self._budget.settle(request.held_usd, request.prompt, answer.discarded)
+        else:
+            self._budget.release(request.held_usd, answer.kind)
         if isinstance(answer, LimitRaised):
             self._budget.expect(answer.limit)
         if isinstance(answer, RequestChanged) and request.changes < _MOST_CHANGES:

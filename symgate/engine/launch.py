@@ -72,6 +72,8 @@ def prepare(
             paid_by = earlier.record.copied_from or [earlier.record.id]
             own |= {"id": record.id, "started": record.started, "copied_from": paid_by}
         record = earlier.record.replace(**own)
+        if spec and spec.max_tokens_is_default:  # The run may have learnt that its model reasons.
+            spec = replace(spec, max_tokens=max(spec.max_tokens, record.token_limit or 0))
     launch = Launch(plan, suite, spec, record, root, folder, earlier)
     if holds_run(folder) and not launch.in_place:
         raise occupied(folder)

@@ -209,7 +209,8 @@ class Scheduler:
                 return False
             case, number = found
             prompt = self.gradebook.suite.prompt(case, number)
-            request = Request(reply_key(prompt, 0), prompt, 0, case)
+            is_right = partial(self.gradebook.is_right, case, number)
+            request = Request(reply_key(prompt, 0), prompt, 0, case, is_right)
             record = partial(self._record, case, number, request.key)
             if self.failures.gives_up(case):
                 cause = f"{PROBLEMS_IN_A_ROW} problems of this case in a row got no reply."

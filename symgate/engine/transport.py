@@ -28,6 +28,7 @@ class Request:
     prompt: Prompt
     repeat: int
     case: Case | None = None
+    is_right: Callable[[Reply], bool] = lambda reply: False
     receivers: list[Callable[[Answer], None]] = field(default_factory=list)
     held_usd: float = 0.0
     """What the attempt in flight has reserved."""

@@ -86,5 +86,6 @@ class TaskSearch:
         )
         return (
             f"{self.task.name}: {cut} of the {misses} misses up to the crossing were replies cut "
-            f"off by the token limit or the context window. {effect}. Try a higher --max-tokens."
+            f"off by the token limit or the context window. {effect}. Try a higher --max-tokens, "
+            "or a larger window."
         )

@@ -1,9 +1,9 @@
 """Whether the model that answered is the one that the plan asks for."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from model_fixtures.served import is_same_model
+from model_fixtures.served import is_same_model, is_surely
 from symgate.plan.plan import Plan
 from symgate.text import one_line
 
@@ -11,9 +11,12 @@ from symgate.text import one_line
 def answered_by_baseline(plan: Plan, served: str) -> str | None:
     """Says so where a gateway falls back on the baseline's model, which would pass any gate."""
     old, asked = plan.baseline, plan.model.bare_id
-    if old is None or old.model.bare_id == asked or not _is_another(plan, served):
+    if old is None or old.model.bare_id == asked or not _is_another(plan, served, is_surely):
         return None
-    if not any(is_same_model(name, served) for name in (old.model.bare_id, *old.served_models)):
+    theirs = (old.model.bare_id, *old.served_models)
+    # A name that may be the asked model's counts against it only if it is exactly the baseline's.
+    same = is_same_model if _is_another(plan, served) else str.__eq__
+    if not any(same(name, served) for name in theirs):
         return None
     return (
         f"{asked} was asked for, but {one_line(served)} answered, which is the model of "
@@ -41,9 +44,9 @@ def served_warnings(plan: Plan, served: list[str]) -> Iterator[str]:
         yield f"{answered} {_opt_out(plan, served[0])}"
 
 
-def _is_another(plan: Plan, served: str) -> bool:
+def _is_another(plan: Plan, served: str, same: Callable[[str, str], bool] = is_same_model) -> bool:
     names = (plan.model.bare_id, plan.served_as)
-    return bool(served) and not any(name and is_same_model(name, served) for name in names)
+    return bool(served) and not any(name and same(name, served) for name in names)
 
 
 def _opt_out(plan: Plan, served: str) -> str:

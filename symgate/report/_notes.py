@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from model_fixtures import Stop
-from model_fixtures.client import LIMIT_FIELDS
 from symgate.gate.evidence import Cause
 from symgate.gate.outcomes import Outcomes, ProblemSet, members
 from symgate.gate.rates import Rates, total
@@ -108,9 +107,7 @@ def _explanation(
         elif all(map(_too_long, _examples(theirs, run))):
             what = "were cut off by the context window: raise it, or try lower --levels"
         else:
-            # The client may have changed the limit, and each API has its own name for it.
-            sent = filter(None, map(run.record.sent.get, LIMIT_FIELDS))
-            max_tokens = next(sent, run.plan.model.settings.get("max_tokens"))
+            max_tokens = run.record.token_limit or run.plan.model.settings.get("max_tokens")
             what = f"were cut off at {max_tokens} tokens: try --max-tokens"
         kinds = outcomes.tally(problems)
         how = "lost" if verdict.cause is Cause.REGRESSION else "missed"
@@ -147,4 +144,4 @@ def only_reasons(row: AskedProblem) -> bool:
 
 
 def _too_long(row: AskedProblem) -> bool:
-    return row.reply is not None and row.reply.stop is Stop.CONTEXT_WINDOW
+    return row.reply is not None and row.reply.stop in (Stop.CONTEXT_WINDOW, Stop.PROMPT_CUT)

@@ -13,6 +13,7 @@ from symgate.gate.rates import case_rates, total
 from symgate.gate.verdict import Status, Verdict, judge, main_miss
 from symgate.plan.compare import Aspect, changed_since_baseline, differences
 from symgate.plan.served import served_warnings
+from symgate.report._limits import limit_warnings
 from symgate.report._notes import note
 from symgate.store.ending import Ending, conclude
 from symgate.store.run import StoredRun
@@ -150,12 +151,7 @@ def _warnings(run: StoredRun, served: list[str]) -> Iterator[str]:
     yield from served_warnings(plan, served)
     yield from plan.baseline_warnings if old is None and plan.cases else ()
     yield from _dropped(run)
-    too_long, detail = run.store.over_the_window()
-    if too_long:
-        yield (
-            f"The context window was too small for {counted(too_long, 'problem')}, which count "
-            f"as truncated. {one_line(detail or '', 400)}"
-        ).rstrip()
+    yield from limit_warnings(run)
     if run.record.retires:
         yield f"The provider retires {plan.model.name} on {one_line(run.record.retires)}."
     if old and not plan.cases:

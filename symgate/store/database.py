@@ -226,10 +226,22 @@ class Store:
         """How many problems did not fit the context window, and what was said of the longest."""
         query = (
             "SELECT count(*), detail, max(length(user)) FROM problems JOIN replies USING (key) "
-            "WHERE stop = ?"
+            "WHERE stop IN (?, ?) AND outcome = 'truncated'"
         )
-        count, detail, _ = self.sql.execute(query, [Stop.CONTEXT_WINDOW]).fetchone()
+        count, detail, _ = self.sql.execute(
+            query, [Stop.CONTEXT_WINDOW, Stop.PROMPT_CUT]
+        ).fetchone()
         return count, detail
+
+    def misses_of_one_size(self) -> Iterator[tuple[Case, int]]:
+        """The cases that are mostly wrong, with one count of tokens for all of their prompts."""
+        for task, level, tokens in self.sql.execute(
+            "SELECT task, level, max(input_tokens) FROM problems JOIN replies USING (key) "
+            "GROUP BY task, level HAVING min(input_tokens) = max(input_tokens) "
+            "AND max(input_tokens) < min(length(user)) "
+            "AND avg(outcome IN ('wrong', 'no_answer')) > 0.5"
+        ):
+            yield Case(task, level), tokens
 
     def response_ids(self) -> set[tuple[str, str]]:
         return set(self.sql.execute("SELECT key, response_id FROM replies WHERE response_id != ''"))

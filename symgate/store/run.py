@@ -10,6 +10,7 @@ from typing import Self
 
 from pydantic import Field, JsonValue, ValidationError
 
+from model_fixtures.client import LIMIT_FIELDS
 from model_fixtures.errors import SetupError
 from symgate.files import short
 from symgate.gate.baseline import Stored
@@ -45,6 +46,11 @@ class RunRecord(Stored):
     parameters: float | None = None
     retires: str | None = None
     training: Training | None = None
+
+    @property
+    def token_limit(self) -> int | None:
+        """The one that was sent, which the client may have changed to suit the model."""
+        return next((n for n in map(self.sent.get, LIMIT_FIELDS) if isinstance(n, int)), None)
 
 
 @dataclass(eq=False)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from enum import StrEnum
 from itertools import islice
@@ -73,6 +73,9 @@ def prompt_for(task: Task, question: str, style: PromptStyle) -> Prompt:
 
 
 def grade(task: Task, problem: Problem, reply: Reply) -> Grade:
+    if reply.stop is Stop.PROMPT_CUT:
+        found = grade(task, problem, replace(reply, stop=Stop.DONE))
+        return found if found.outcome is Outcome.CORRECT else Grade(Outcome.TRUNCATED)
     if reply.stop is not Stop.DONE:
         return Grade(Outcome.REFUSED if reply.stop is Stop.REFUSED else Outcome.TRUNCATED)
     return GRADERS[task.grader](reply.text, problem.question, problem.answer)

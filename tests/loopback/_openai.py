@@ -70,7 +70,7 @@ class OpenAI:
             return "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
         if effort and effort not in _EFFORTS:
             return f"Unsupported value: 'reasoning_effort' does not support {effort!r}."
-        if body.get("temperature", 1) != 1 and effort != "none":
+        if body.get("temperature", 1) != 1 and effort != "none" and "-chat" not in ask.model:
             return "Unsupported value: 'temperature'. Only the default (1) value is supported."
         return None
 
