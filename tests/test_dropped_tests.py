@@ -49,8 +49,9 @@ def test_parts_of_a_split_run_name_the_pool_and_merge_into_its_verdict(project, 
         assert (part.code, red(part)) == (0, [])
         assert "were not judged: 2 cases, multiplication pooled" in part.summary["warnings"][0]
         assert "were not judged" in part.output
-    merged = project.symgate("merge", *(part.folder for part in parts))
-    assert (merged.code, red(merged), merged.summary["warnings"]) == (1, [POOL], [])
+    merged = project.symgate("merge", "--partial", *(part.folder for part in parts))
+    assert (merged.code, red(merged)) == (1, [POOL])
+    assert "were not judged" not in merged.output
 
 
 @pytest.mark.parametrize("flags", [[], ["--early-stop"]], ids=str)
