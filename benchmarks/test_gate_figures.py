@@ -40,21 +40,6 @@ LOSSES = [
 ]
 
 
-@pytest.fixture
-def measure(benchmark, capsys, request):
-    """Runs a simulation once, and prints and records its figures."""
-
-    def run(simulation, *arguments):
-        figures = benchmark.pedantic(simulation, arguments, {"seed": 1}, rounds=1)
-        benchmark.extra_info.update(figures)
-        shown = ", ".join(f"{name} {figure:.2%}" for name, figure in figures.items())
-        with capsys.disabled():
-            print(f"\n{request.node.callspec.id}: {shown}", end=" ")
-        return figures
-
-    return run
-
-
 @pytest.mark.parametrize("setting", BORDERLINE, ids=str)
 def test_a_healthy_night(measure, setting):
     figures = measure(healthy, setting, NIGHTS)

@@ -39,7 +39,7 @@ jobs:
           - modular_arithmetic
           - decimal_arithmetic
           - multiplication
-          # The rest: symbolic_counting, and your own tasks and tests.
+          # The rest: symbolic_counting, what the nightly profile adds, and your own tasks.
           - not (sum_of_sequence or modular_arithmetic or decimal_arithmetic or multiplication)
     steps:
       - uses: actions/checkout@v6

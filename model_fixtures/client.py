@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 from pydantic import JsonValue
 
 from model_fixtures.errors import ModelError
-from model_fixtures.messages import Prompt, Reply
+from model_fixtures.messages import Feature, Prompt, Reply
 
 LIMIT_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 """What the token limit is called, in one API or another."""
@@ -24,6 +24,8 @@ class ModelFacts:
     """The retirement date that the provider reports, as YYYY-MM-DD."""
     wants_at_once: int | None = None
     """How many prompts a client that batches them itself would like to hold."""
+    cannot_send: Mapping[Feature, str] = field(default_factory=dict)
+    """Why it has no way to send each of these, as a sentence. Known before the first request."""
 
 
 class Client(Protocol):

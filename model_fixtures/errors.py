@@ -74,6 +74,14 @@ class Crowded(RequestChanged):
         self.reply_if_alone = reply_if_alone
 
 
+class FeatureRefused(ModelError):
+    """The server refuses the prompt's schema or its tools, whatever the question."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(ErrorKind.REJECTED, message)
+        self.args = (message,)
+
+
 class Doubtful(ModelError):
     """A 200 with no evidence that a model ran. Only a right answer would be such evidence."""
 

@@ -38,6 +38,7 @@ class HostedOptions(Options):
 class OpenAIOptions(HostedOptions):
     api: Api = "chat"
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
+    logprobs: bool = False
 
 
 class AnthropicOptions(HostedOptions):

@@ -15,7 +15,7 @@ from model_fixtures.options import HostedOptions, Options, OwnOptions
 _NOT_SHAPING = {
     *Options.model_fields.keys() - {"context_window"},
     *("api_key_env", "headers", "headers_env", "ca_bundle", "stream", "max_tokens_field"),
-    *("endpoint", "region", "project"),
+    *("endpoint", "region", "project", "logprobs"),
     *("device", "batch_size", "trust_remote_code", "client", "simulated"),
 }
 

@@ -36,7 +36,9 @@ def read_text(file: Path, what: str, most_bytes: int) -> str:
             "in GitHub Actions, give actions/checkout `lfs: true`."
         )
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    if decoded.unicode_markup and decoded.contains_replacement_characters:
+    # Any other encoding is a guess, made by whichever detector happens to be installed.
+    known = (decoded.original_encoding or "").startswith(("utf-", "windows-1252"))
+    if decoded.unicode_markup and (decoded.contains_replacement_characters or not known):
         raise SetupError(f"The {what} {file} is not text in a known encoding. Save it as UTF-8.")
     return StringIO(decoded.unicode_markup, newline=None).read()
 

@@ -14,7 +14,7 @@ import pytest
 import symgate
 from symgate.engine.launch import prepare
 from symgate.grading.outcome import GRADERS, Grade, Outcome
-from symgate.plan.selection import select
+from symgate.plan.selection import Choice, select
 from tests.conftest import REPOSITORY
 from tests.faults import allure
 from tests.loopback import Hang, Status, Wrong
@@ -41,7 +41,7 @@ def test_it_gives_the_verdict_and_the_folder_that_pytest_gives(project, server, 
 
     assert ours.verdict == theirs.summary["verdict"] == verdict
     assert ours.summary == json.loads((ours.folder / "summary.json").read_text())
-    own = dict.fromkeys(("run", "started", "finished"))
+    own = dict.fromkeys(("run", "started", "finished", "beside_baseline"))
     assert ours.summary | own == theirs.summary | own
     assert {f.name for f in ours.folder.iterdir()} == {f.name for f in theirs.folder.iterdir()}
     assert allure(Ran(0, "", ours.folder)) == allure(theirs)
@@ -173,4 +173,4 @@ def test_selecting_without_pytest_chooses_what_pytest_does(
     ran = project.pytest("--model=automaton", *arguments)
     theirs = prepare({"replay": ran.folder}, project.path).plan.scopes
     plan = prepare({"model": "automaton"}, project.path).plan
-    assert select(plan, markers, keywords, paths, deselected) == theirs != []
+    assert select(plan, Choice(markers, keywords, paths, deselected))[0] == theirs != []

@@ -153,7 +153,7 @@ def edited(**changes):
         (lambda text: re.sub(r'(fingerprint": ")..', r"\1!!", text), "", "generator changed"),
         (edited(cases=[]), "", "is damaged"),
         (lambda text: "version https://git-lfs.github.com/spec/v1\nsize 9\n", "", "git lfs pull"),
-        (edited(format=2), "", "Upgrade symgate"),
+        (edited(format=3), "", "Upgrade symgate"),
     ],
 )
 def test_a_baseline_that_will_not_do_is_refused_before_any_request(

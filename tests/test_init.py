@@ -9,7 +9,7 @@ import yaml
 from symgate.starter import _conftest
 from symgate.starter.files import WORKFLOW, starter_files, write_new
 from symgate.starter.source import requirement
-from symgate.tasks.catalogue import MACHINES, TASKS
+from symgate.tasks.catalogue import MACHINES, SERVING_TASKS, TASKS, UNCHANGED
 
 SUITE = ["-m", "multiplication", "--model", "automaton", "--samples", "2", "--levels", "2"]
 THEIR_FLAG = """
@@ -146,7 +146,7 @@ def test_the_pinned_model_is_the_one_that_the_workflow_gates(team, server):
 
 
 def test_the_conftest_knows_every_built_in_task():
-    assert {*TASKS, *MACHINES} == _conftest.MARKERS
+    assert {*TASKS, *SERVING_TASKS, *MACHINES, UNCHANGED} == _conftest.MARKERS
 
 
 def test_a_file_in_the_way_is_one_clear_error(team):

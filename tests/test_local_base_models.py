@@ -19,7 +19,7 @@ def ask(tmp_path, monkeypatch):
     def ask(script, architecture="llama", limit=LIMIT, chat_template=None):
         tokens, add = tiny_tokenizer().encode(script), Row.add
         monkeypatch.setattr(
-            Row, "add", lambda row, token, last: add(row, tokens[len(row.reply)], last=False)
+            Row, "add", lambda row, *_: add(row, tokens[len(row.reply)], last=False)
         )
         folder = save_tiny_model(tmp_path, architecture, chat_template=chat_template)
         client = local_client(folder, limit)

@@ -8,7 +8,8 @@ from tests.loopback.asking import ANSWER, PROMPT, ask_once, both_ways
 @both_ways
 def test_a_base_model_is_stopped_before_it_invents_a_problem(server, stream):
     server.hook = lambda _: f"{ANSWER}\nExpression: 5 * 5\nThe answer is 25."
-    assert ask_once("base", url=server.url(), api="completions", stream=stream).text == ANSWER
+    reply = ask_once("base", url=server.url(), api="completions", stream=stream)
+    assert reply.text == ANSWER
     assert server.log[0].body["stop"] == stop_sequences(PROMPT.user)
 
 

@@ -223,5 +223,5 @@ def test_a_reply_that_is_all_in_the_reasoning_field_points_to_the_server(
     assert (words in note, "--prompt direct" in note) == (True, not reasoning)
     project.symgate("report")
     page = Page(ran.folder / "report.html").text
-    assert ("only reasoning, and no reply" in page) == bool(reasoning)
+    assert ("got the reply is all in the reasoning field" in page) == bool(reasoning)
     assert f"System prompt {server.log[0].system}" in page

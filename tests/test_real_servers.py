@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import select
+import shlex
 import shutil
 import socket
 import socketserver
@@ -239,3 +240,40 @@ def test_ollama_answers_more_requests_at_once_than_its_one_slot(project, ollama)
         _, found = ask(project, server, A_THIRD_OF_THE_WINDOW, samples=4)
     assert ollama.logged(" Parallel:1 ")
     assert_all_were_read(found)
+
+
+def reaching(server, flags):
+    return shlex.split(f"--model {NAME} --model-url http://127.0.0.1:{server.port}/v1 {flags}")
+
+
+def test_a_table_is_read_whole_or_counts_as_truncated(project, either):
+    flags = "-m table_lookup --levels 20,100 --samples 1 --max-tokens 4 --concurrency 1"
+    ran = project.pytest(*reaching(either, flags), "--threshold=none")
+    (fits,), (too_long,) = (replies(ran, "table_lookup", n, 1) for n in (20, 100))
+    assert (fits.input_tokens > 200, fits.stop in (Stop.DONE, Stop.TOKEN_LIMIT)) == (True, True)
+    assert too_long.stop in (Stop.CONTEXT_WINDOW, Stop.PROMPT_CUT)
+    assert "1 problem did not fit the context window" in ran.output
+
+
+@both_ways
+def test_the_schema_shapes_the_reply(project, either, stream):
+    flags = "-m json_output --levels 2 --samples 1 --max-tokens 12 --threshold none"
+    ran = project.pytest(*reaching(either, f"{flags} --model-option stream={str(stream).lower()}"))
+    (reply,) = replies(ran, "json_output", 2, 1)
+    assert re.match(r'\{\s*"first"\s*:', reply.text)
+
+
+def test_a_model_without_tools_is_recorded_without_them(project, ollama):
+    flags = f"-m 'tool_call or {TASK}' --levels 3 --samples 1 --max-tokens 2 --threshold none"
+    ran = project.pytest(*reaching(ollama, flags))
+    assert ran.code == 0
+    assert "does not support tools" in ran.case("tool_call", 3)["note"]
+    assert "tool_call is left out" in project.symgate("baseline", "accept").output
+
+
+def test_an_unchanged_server_shows_no_sign_of_change(project, either):
+    flags = "--levels 3 --samples 10 --max-tokens 4 --model-option logprobs=true --concurrency 1"
+    project.pytest(*reaching(either, f"{flags} -m {TASK} --threshold none"))
+    assert project.symgate("baseline", "accept").code == 0
+    ran = project.pytest(*reaching(either, f"{flags} -m unchanged"))
+    assert [sign["status"] for sign in ran.summary["signs"]] == ["passed"] * 5

@@ -6,6 +6,7 @@ side of the batch that is in flight. Never rewrite either.
 """
 
 import json
+import re
 import shutil
 import sys
 import time
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from symgate.tasks.catalogue import SERVING_TASKS
 from tests.loopback import Raw
 from tests.loopback._batches import Batch
 from tests.test_formats import FORMATS, figures
@@ -127,7 +129,8 @@ def test_baselines_are_listed_shown_compared_and_accepted_again(team):
     assert team.symgate("compare", RUNS["finished"], RUNS["red"]).code == 1
     assert team.symgate("baseline", "accept", RUNS["finished"], "--as", "again").code == 0
     old, new = (json.loads(Path(f"ci/baselines/{n}.json").read_text()) for n in ("prod", "again"))
-    assert new == old
+    assert all(case.pop("readings") for case in new["cases"])
+    assert new == old | {"format": 2, "fingerprints": [], "left_out": {}}
 
 
 def test_a_shard_merges_with_one_of_its_own_time_and_with_one_of_today(team):
@@ -156,4 +159,6 @@ def test_the_commands_that_ask_nothing_work_and_init_keeps_every_file(team):
     export = ["--task", "multiplication", "--levels", "6", "--train", "2", "--validation", "1"]
     assert team.symgate("finetune", "export", *export).code == 0
     again = team.symgate("init")
-    assert (again.code, "wrote" in again.output) == (0, False)
+    written = re.findall(r"wrote +tests_symbolic/test_(\w+)", again.output)
+    assert (again.code, again.output.count("wrote")) == (0, len(written))
+    assert set(written) == {*SERVING_TASKS, "unchanged"}

@@ -24,7 +24,7 @@ def inline(markdown):
 def test_markdown_leads_with_the_verdict_and_keeps_hostile_text_inert(project, server):
     run = regressed(project, server, lambda ask: Say("The answer is 1."))
     markdown = project.symgate("report", "--format", "markdown").output
-    assert markdown.startswith("## ❌ FAIL: 3 tests regressed against baseline prod.\n")
+    assert markdown.startswith("## ❌ FAIL: 3 tests regressed against baseline prod; the model")
     assert "| `multiplication[4]` | regressed | 100% | 0% | **100** (" in markdown
     assert "| pass rate | **0% F** | **0% F** |\n| baseline | 100% | 100% |" in markdown
 

@@ -130,7 +130,7 @@ def test_a_bad_configuration_is_explained(setup, text, message):
         ({"threshold": "80%"}, "--threshold is '80%', but .* write 0.8"),
         ({"model": " "}, "--model is empty"),
         ({"baseline": ""}, "--baseline is empty"),
-        ({"profile": "fast"}, "'paper', 'quick' or 'extended'"),
+        ({"profile": "fast"}, "'paper', 'nightly', 'quick' or 'extended'"),
         ({"levels": "2;4"}, "such as 2,4,6"),
         ({"alpha": "0"}, "--alpha"),
         ({"tolerance": "2"}, "write 0.02"),

@@ -4,9 +4,11 @@ from collections.abc import AsyncIterator, Callable
 
 import anthropic
 
+from model_fixtures._features import call_of
 from model_fixtures._providers._hosted import HostedClient
+from model_fixtures._providers._objections import is_malformed
 from model_fixtures._providers._request import RequestSettings
-from model_fixtures._providers._wire import GarbledError, Json, count, table, tables, text
+from model_fixtures._providers._wire import GarbledError, Json, count, listed, table, tables, text
 from model_fixtures.messages import Prompt, Reply, Stop
 from model_fixtures.options import AnthropicOptions
 from model_fixtures.spec import ModelSpec
@@ -16,6 +18,8 @@ _VERSION_WITH_TEMPERATURE = "2023-06-01"
 _STOPS = {
     "end_turn": Stop.DONE,
     "stop_sequence": Stop.DONE,
+    "tool_use": Stop.DONE,
+    "schema_enforcement_failed": Stop.DONE,
     "max_tokens": Stop.TOKEN_LIMIT,
     "model_context_window_exceeded": Stop.CONTEXT_WINDOW,
     "refusal": Stop.REFUSED,
@@ -24,13 +28,15 @@ _CACHE_TOKENS = ("cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class AnthropicClient(HostedClient):
-    _ask_path = "/v1/messages"
     _models_path = "/v1/models"
 
     def __init__(
         self, spec: ModelSpec, sdk_client: Callable[..., object] = anthropic.AsyncAnthropic
     ) -> None:
         super().__init__(spec, anthropic, sdk_client)
+
+    def _path(self, settings: RequestSettings) -> str:
+        return "/v1/messages"
 
     def _headers(self, settings: RequestSettings) -> dict[str, str]:
         chosen = "anthropic-version" in map(str.lower, self._endpoint.headers)
@@ -61,7 +67,20 @@ class AnthropicClient(HostedClient):
         body["messages"] = [{"role": "user", "content": content}]
         if stream:
             body["stream"] = True
-        return body | self._fields(settings)
+        body |= self._fields(settings)
+        if prompt.schema:
+            form = {"type": "json_schema", "schema": prompt.schema}
+            body["output_config"] = table(body.get("output_config")) | {"format": form}
+        if prompt.tools:
+            body["tools"] = listed(body.get("tools")) + [
+                {
+                    "name": tool.name,
+                    "description": tool.description,
+                    "input_schema": tool.parameters,
+                }
+                for tool in prompt.tools
+            ]
+        return body
 
     def _reply(self, body: Json) -> Reply:
         reason = body.get("stop_reason")
@@ -74,22 +93,26 @@ class AnthropicClient(HostedClient):
         if input_tokens is not None:
             input_tokens += sum(count(usage.get(key)) or 0 for key in _CACHE_TOKENS)
         details = table(body.get("stop_details"))
+        said = [text(reason)] if is_malformed(text(reason)) else []
+        said += [text(details.get(key)) for key in ("category", "explanation")]
+        calls = (block for block in blocks if block.get("type") == "tool_use")
         return Reply(
             "".join(text(block.get("text")) for block in blocks if block.get("type") == "text"),
             stop,
             reasoning="".join(text(block.get("thinking")) for block in blocks),
-            detail=": ".join(
-                filter(None, (text(details.get(k)) for k in ("category", "explanation")))
-            ),
+            tool_calls=tuple(call_of(call.get("name"), call.get("input")) for call in calls),
+            detail=": ".join(filter(None, said)),
             input_tokens=input_tokens,
             output_tokens=count(usage.get("output_tokens")),
             served_model=text(body.get("model")),
             response_id=text(body.get("id")),
         )
 
-    async def _assemble(self, stream: AsyncIterator[Json]) -> Json:
+    async def _assemble(self, stream: AsyncIterator[Json], sent: RequestSettings) -> Json:
         body: Json = {}
         pieces: dict[str, list[str]] = {"text": [], "thinking": []}
+        calls: list[Json] = []
+        arguments: dict[int | None, list[str]] = {}
         async for event in stream:
             match event.get("type"):
                 case "message_start":
@@ -98,6 +121,12 @@ class AnthropicClient(HostedClient):
                     piece = table(event.get("content_block") or event.get("delta"))
                     for kind, parts in pieces.items():
                         parts.append(text(piece.get(kind)))
+                    index = count(event.get("index"))
+                    if piece.get("type") == "tool_use":
+                        arguments[index] = []
+                        calls.append(piece | {"pieces": arguments[index]})
+                    elif index in arguments:
+                        arguments[index].append(text(piece.get("partial_json")))
                 case "message_delta":
                     counts = {k: v for k, v in table(event.get("usage")).items() if v is not None}
                     body |= table(event.get("delta"))
@@ -106,5 +135,8 @@ class AnthropicClient(HostedClient):
                     body["error"] = event.get("error")
         if not (body.get("stop_reason") or body.get("error")):
             raise GarbledError("a stream that ended before its reply did")
-        blocks = [{"type": kind, kind: "".join(parts)} for kind, parts in pieces.items()]
+        blocks: list[Json] = [
+            {"type": kind, kind: "".join(parts)} for kind, parts in pieces.items()
+        ]
+        blocks += [call | {"input": "".join(call["pieces"]) or call.get("input")} for call in calls]
         return body | {"content": blocks}

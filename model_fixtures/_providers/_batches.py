@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from urllib.parse import quote
 
+from model_fixtures._features import check_sendable
 from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._hosted import HostedClient
 from model_fixtures._providers._request import first_settings
@@ -31,7 +32,12 @@ class BatchRows(HostedClient):
         return batch
 
     def _row_bodies(self, prompts: Mapping[str, Prompt]) -> dict[str, Json]:
+        for prompt in prompts.values():
+            check_sendable(prompt, self._cannot_send)
         rows = {row: (prompt, self._settings_for(prompt)) for row, prompt in prompts.items()}
+        # A batch goes to one API. Rows that this one refuses are asked again, in the end alone.
+        if all(prompt.tools for prompt in prompts.values()):
+            rows = {row: (prompt, self._for_tools(sent)) for row, (prompt, sent) in rows.items()}
         self._submitted.update(rows)
         self._look_up_model()
         return {row: self._body(*sent, stream=False) for row, sent in rows.items()}

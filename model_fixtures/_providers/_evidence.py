@@ -17,13 +17,17 @@ _NOTICE = re.compile(
     r"|\b(http|status)( code)?\W{1,3}[45]\d\d\b",
     re.IGNORECASE,
 )
-_STATES_A_NUMBER = re.compile(r"\d\W*\Z|\d\*\*|\b(times?|once|twice|occurrences?)\b")
+_MAY_ANSWER = re.compile(
+    r"\d\W*\Z|\d\*\*|\b(times?|once|twice|occurrences?)\b|(\b[a-z]\W{1,4}){5}|[a-z]{25}"
+)
 _WORKING = re.compile(r"\banswer\W*(is\b|:|\d)|\d\W* = |\\boxed", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"""([.!?\u3002]|\}|\\\]|\$\$)["')*$\s]*\Z""")
 _THINKING_TAG = re.compile(r"think(ing)?\|?[>\]]", re.IGNORECASE)
 
 
-class Evidence:
+class StandIns:
+    """Learns what a proxy says in a model's place."""
+
     def __init__(self) -> None:
         self._server_counts = False
         self._first_prompts: dict[str, int] = {}
@@ -32,11 +36,9 @@ class Evidence:
     def no_model_ran(self, prompt: Prompt | None, reply: Reply) -> bool:
         """Whether a reply is a proxy's stand-in."""
         self._server_counts = self._server_counts or bool(reply.input_tokens)
-        if (
-            reply.input_tokens
-            or reply.reasoning
-            or reply.stop in (Stop.REFUSED, Stop.CONTEXT_WINDOW)
-        ):
+        if reply.input_tokens or reply.reasoning or reply.tool_calls:
+            return False
+        if reply.stop in (Stop.REFUSED, Stop.CONTEXT_WINDOW):
             return False
         if not (text := reply.text.strip()):
             # Hidden thinking may use up the limit on a server that gives no counts at all.
@@ -47,17 +49,18 @@ class Evidence:
         if _NOTICE.search(text):
             return True
         first = self._first_prompts.setdefault(re.sub(r"\d+", "", text), hash(prompt))
-        return not _STATES_A_NUMBER.search(text) and (self._server_counts or first != hash(prompt))
+        return not _MAY_ANSWER.search(text) and (self._server_counts or first != hash(prompt))
 
 
 def stopped_by_limit(reply: Reply, limit: int) -> bool:
     """Some servers say "stop" at the limit too. More tokens than that show it was not kept."""
     at_limit = reply.stop is Stop.DONE and reply.output_tokens == limit
-    return at_limit and not _SENTENCE_END.search(reply.text[-20:])
+    last = reply.tool_calls[-1].arguments if reply.tool_calls else reply.text
+    return at_limit and not _SENTENCE_END.search(last[-20:])
 
 
 def shows_thinking(reply: Reply, usage: Json) -> bool:
-    unseen = reply.stop is Stop.TOKEN_LIMIT and not reply.text.strip()
+    unseen = reply.stop is Stop.TOKEN_LIMIT and not (reply.text.strip() or reply.tool_calls)
     if reply.reasoning or unseen or counts_thinking(reply, usage):
         return True
     return reply.stop is Stop.TOKEN_LIMIT and bool(_THINKING_TAG.search(reply.text[:40]))

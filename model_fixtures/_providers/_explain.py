@@ -1,14 +1,17 @@
 """A hosted model's failures, in words that give the cause and the fix."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import aiohttp
 
 from model_fixtures._endpoint import Endpoint
+from model_fixtures._features import NOUNS
 from model_fixtures._providers._faults import Fault
 from model_fixtures._traits import successor_of
-from model_fixtures.errors import ErrorKind, ModelError
+from model_fixtures.errors import ErrorKind, FeatureRefused, ModelError
+from model_fixtures.messages import Feature
 from model_fixtures.prices import price_of
 from model_fixtures.spec import ModelSpec
 
@@ -18,12 +21,18 @@ _NEVER_CONNECTED = (
     aiohttp.ClientHttpProxyError,
     aiohttp.InvalidURL,
 )
+_FIXES = {
+    "enable-auto-tool-choice": "Start vLLM with --enable-auto-tool-choice and --tool-call-parser.",
+    "--jinja": "Start llama-server with --jinja.",
+    r"/responses\b": "Use --model-option api=responses.",
+    "No endpoints found": "Choose a model that has such a provider, or allow more providers.",
+}
 
 
 def explain_fault(fault: Fault, words: str, spec: ModelSpec, endpoint: Endpoint) -> ModelError:
     """`words` are the server's own, redacted."""
     server = endpoint.base_url
-    said = f"(HTTP {fault.status}: {words})" if words else f"(HTTP {fault.status})"
+    said = _said(fault, words)
     match kind := fault.kind:
         case ErrorKind.AUTH if endpoint.key_source:
             message = (
@@ -49,6 +58,28 @@ def explain_fault(fault: Fault, words: str, spec: ModelSpec, endpoint: Endpoint)
         case _:
             message = f"{server} could not answer {said}."
     return ModelError(kind, message, fault.retry_after)
+
+
+def explain_feature(features: Sequence[Feature], fault: Fault, words: str) -> FeatureRefused:
+    """It names no address, since a baseline may keep it."""
+    what = " and ".join(NOUNS[feature] for feature in features)
+    fix = next(
+        (fix for pattern, fix in _FIXES.items() if re.search(pattern, words)),
+        f"Use a model and a server that take {what}, or leave out the tests that need that.",
+    )
+    return FeatureRefused(f"The server refused {what} {_said(fault, words)}. {fix}")
+
+
+def explain_logprobs(fault: Fault, words: str, endpoint: Endpoint) -> ModelError:
+    return ModelError(
+        ErrorKind.REJECTED,
+        f"{endpoint.base_url} refused to give log-probabilities {_said(fault, words)}. "
+        "Leave out the option logprobs.",
+    )
+
+
+def _said(fault: Fault, words: str) -> str:
+    return f"(HTTP {fault.status}: {words})" if words else f"(HTTP {fault.status})"
 
 
 def _other_model(spec: ModelSpec) -> str:

@@ -48,6 +48,8 @@ class Fault:
     status: int
     body: str
     headers: Mapping[str, str] = field(default_factory=dict)
+    of_whole_batch: bool = False
+    """Then it need not be about the row that it is read for."""
 
     @classmethod
     def of_error(cls, error: object) -> "Fault":

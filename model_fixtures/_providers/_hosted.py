@@ -1,26 +1,17 @@
-"""One attempt over either official SDK, and what each way of failing means.
+"""One attempt at a hosted model, and what each answer to it means."""
 
-The SDK does authentication, headers, proxies and transport. Bodies go in and out as plain JSON:
-its typed layer costs CPU on every request, and lets malformed replies through anyway.
-"""
-
-import asyncio
-import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
-from urllib.parse import quote
 
-import aiohttp
-import httpx2
-
-from model_fixtures._endpoint import endpoint_of
-from model_fixtures._providers._evidence import Evidence, shows_thinking, stopped_by_limit
-from model_fixtures._providers._explain import explain_fault, explain_loss
-from model_fixtures._providers._faults import Fault, readable
+from model_fixtures._features import check_sendable
+from model_fixtures._providers import _objections
+from model_fixtures._providers._connection import Connection, fault_of
+from model_fixtures._providers._evidence import StandIns, shows_thinking, stopped_by_limit
+from model_fixtures._providers._explain import explain_fault, explain_feature, explain_logprobs
+from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._prompt_cuts import PromptCuts, cut_detail
 from model_fixtures._providers._request import (
     RequestSettings,
@@ -32,16 +23,7 @@ from model_fixtures._providers._server_window import ServerWindow
 from model_fixtures._providers._unwrap import error_in
 from model_fixtures._providers._usage import with_cache_counts, without_false_zeros
 from model_fixtures._providers._window import Window, is_full_cache, is_overflow, names_window
-from model_fixtures._providers._wire import (
-    GarbledError,
-    Json,
-    encode,
-    events,
-    lines,
-    parse,
-    table,
-    text,
-)
+from model_fixtures._providers._wire import GarbledError, Json, events, parse, table
 from model_fixtures._traits import limits_of
 from model_fixtures.client import ModelFacts
 from model_fixtures.credentials import without_secrets
@@ -52,71 +34,34 @@ from model_fixtures.errors import (
     LimitRaised,
     ModelError,
     RequestChanged,
-    SetupError,
 )
-from model_fixtures.messages import Prompt, Reply, Stop
-from model_fixtures.options import HostedOptions
-from model_fixtures.redaction import redactor
-from model_fixtures.spec import ModelSpec, Provider
-
-_CONNECTIONS = 10_000
-_CONNECT_SECONDS = 10
-_IDLE_SECONDS = 4  # uvicorn, and so vLLM, closes an idle connection after 5.
-_LOOKUP_SECONDS = 2
-_SLOWEST_SECONDS = 1600  # What the engine allows a model that turns out to reason.
+from model_fixtures.messages import Feature, Prompt, Reply, Stop
+from model_fixtures.options import HostedOptions, OpenAIOptions
+from model_fixtures.spec import ModelSpec
 
 
-class HostedClient(ABC):
+class HostedClient(Connection, ABC):
     """A provider gives its paths, the body of a request, and how to read a reply."""
 
-    _ask_path: str
-    _models_path: str
-
     def __init__(self, spec: ModelSpec, sdk: ModuleType, sdk_client: Callable[..., Any]) -> None:
+        super().__init__(spec, sdk, sdk_client)
         assert isinstance(spec.options, HostedOptions)
-        self._spec, self._options = spec, spec.options
-        self._endpoint = endpoint = endpoint_of(spec)
-        self._redact = redactor(spec)
+        self._options = spec.options
+        self._cannot_send: Mapping[Feature, str] = {}
         self._settings = first_settings(spec, spec.options)
         self._window = Window(spec.options.context_window or limits_of(spec.id).window)
         self._cuts = PromptCuts()
-        self._server_window = ServerWindow(spec.id, endpoint.base_url, self._get)
-        self._evidence = Evidence()
+        self._server_window = ServerWindow(spec.id, self._endpoint.base_url, self._get)
+        self._stand_ins = StandIns()
         self._submitted: dict[str, tuple[Prompt, RequestSettings]] = {}
         self._recalled: set[str] = set()
-        self._retires: str | None = None
-        self._lookup: asyncio.Task[None] | None = None
-        self._status_error = sdk.APIStatusError
-        self._losses = (sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError)
-        self._withheld = dict.fromkeys(endpoint.withheld, sdk.Omit())
-        # The engine times an attempt. This only keeps any other call from hanging for ever.
-        timeout = httpx2.Timeout(
-            2 * max(spec.timeout or 0, _SLOWEST_SECONDS), connect=_CONNECT_SECONDS
-        )
-        try:
-            transport = sdk.DefaultAioHttpClient(
-                verify=endpoint.tls or True,
-                limits=httpx2.Limits(max_connections=_CONNECTIONS, keepalive_expiry=_IDLE_SECONDS),
-            )
-        except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
-            raise SetupError(
-                f"No HTTP client could be made: {self._quoted(str(error))} "
-                "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY, NO_PROXY and SSL_CERT_FILE."
-            ) from None
-        self._sdk = sdk_client(
-            # With no key the SDK would look for one of the user's. This one is withheld.
-            api_key=endpoint.key or "none",
-            base_url=endpoint.base_url,
-            default_headers=endpoint.headers,
-            default_query=endpoint.query,
-            max_retries=0,
-            timeout=timeout,
-            http_client=transport,
-        )
+
+    @abstractmethod
+    def _path(self, settings: RequestSettings) -> str: ...
 
     @abstractmethod
     def _fields(self, settings: RequestSettings) -> Json:
-        """All of a request's body but the model, the prompt and streaming."""
+        """All of a request's body that is the same for every prompt, and shapes the reply."""
 
     @abstractmethod
     def _body(self, prompt: Prompt, settings: RequestSettings, *, stream: bool) -> Json: ...
@@ -126,11 +71,12 @@ class HostedClient(ABC):
         """Raises GarbledError if the body holds none."""
 
     @abstractmethod
-    async def _assemble(self, stream: AsyncIterator[Json]) -> Json:
+    async def _assemble(self, stream: AsyncIterator[Json], sent: RequestSettings) -> Json:
         """The body that a stream adds up to."""
 
-    def _headers(self, settings: RequestSettings) -> dict[str, str]:
-        return {}
+    def _for_tools(self, settings: RequestSettings) -> RequestSettings:
+        """The settings of a request, or a whole batch, in which every prompt has tools."""
+        return settings
 
     @property
     def facts(self) -> ModelFacts:
@@ -142,21 +88,25 @@ class HostedClient(ABC):
         if self._window.smallest_limit is not None:
             sent["clipped_to_context_window"] = self._window.size
             sent["smallest_token_limit"] = self._window.smallest_limit
-        return ModelFacts(sent=sent, retires=self._retires)
+        return ModelFacts(sent=sent, retires=self._retires, cannot_send=self._cannot_send)
 
     async def ask(self, prompt: Prompt) -> Reply:
+        check_sendable(prompt, self._cannot_send)
         sent = self._settings_for(prompt)
+        if prompt.tools:
+            sent = self._for_tools(sent)
         stream = sent.stream
         with self._translating():
             try:
                 response = await self._post(
-                    self._ask_path, self._body(prompt, sent, stream=stream), sent, stream=stream
+                    self._path(sent), self._body(prompt, sent, stream=stream), sent, stream=stream
                 )
             except self._status_error as error:
-                return self._refusal(_fault_of(error.response), prompt, sent)
+                return self._refusal(fault_of(error.response), prompt, sent)
             try:
                 if response.headers.get("content-type", "").startswith("text/event-stream"):
-                    body = await self._assemble(self._server_window.watching(events(response)))
+                    watched = self._server_window.watching(events(response))
+                    body = await self._assemble(watched, sent)
                 else:
                     body = parse(await response.aread())
             finally:
@@ -166,11 +116,6 @@ class HostedClient(ABC):
             reply = await self._server_window.checked(reply, body, sent.limit)
         self._look_up_model()
         return reply
-
-    async def close(self) -> None:
-        if self._lookup:
-            await asyncio.wait([self._lookup])
-        await self._sdk.close()
 
     def _settings_for(self, prompt: Prompt) -> RequestSettings:
         limit = self._window.limit_for(prompt, self._settings.limit)
@@ -187,7 +132,13 @@ class HostedClient(ABC):
                 raise
         usage = table(body.get("usage"))
         reply = with_cache_counts(self._reply(body), usage)
-        if self._evidence.no_model_ran(prompt, reply):
+        if reply.stop is Stop.DONE and _objections.is_malformed(reply.detail):
+            if not (prompt and prompt.features):
+                raise GarbledError(f"the unknown stop reason {reply.detail!r}")
+            # The server has disowned what the model wrote, so none of it may be graded.
+            detail = self._quoted(": ".join(filter(None, (reply.detail, reply.text))))
+            reply = replace(reply, text="", tool_calls=(), detail=detail)
+        elif self._stand_ins.no_model_ran(prompt, reply):
             said = self._quoted(reply.text) or "an empty reply"
             raise Doubtful(
                 f"{self._endpoint.base_url} counted no prompt tokens, so no model ran: {said}",
@@ -229,6 +180,12 @@ class HostedClient(ABC):
         """The reply that an error stands for, if it is about the prompt. Otherwise it is raised."""
         message = fault.message
         words = self._quoted(message)
+        if prompt and prompt.features and _objections.reports_malformed(fault):
+            if _objections.ran_out_of_tokens(fault):
+                reply = Reply("", Stop.TOKEN_LIMIT, detail=words)
+                return self._cut_off(reply, prompt, sent, thought=True)
+            return Reply("", detail=words)
+        self._check_objection(fault, prompt)
         ran_out = is_overflow(message) and (fault.first_status >= 500 or is_full_cache(message))
         if ran_out or fault.kind is ErrorKind.REJECTED:
             if fault.is_policy_refusal:
@@ -250,15 +207,23 @@ class HostedClient(ABC):
             if fault.is_cut_off:
                 reply = Reply("", Stop.TOKEN_LIMIT, detail=words)
                 return self._cut_off(reply, prompt, sent, thought=True) if prompt else reply
-        if sent.limit > self._spec.max_tokens and fault.kind in (
-            ErrorKind.REJECTED,
-            ErrorKind.QUOTA,
-        ):
-            self._settings = replace(
-                self._settings, limit=self._spec.max_tokens, limit_may_rise=False
-            )
+        rejected, first_limit = fault.kind is ErrorKind.REJECTED, self._spec.max_tokens
+        if sent.limit > first_limit and (rejected or fault.kind is ErrorKind.QUOTA):
+            self._settings = replace(self._settings, limit=first_limit, limit_may_rise=False)
             raise RequestChanged(ErrorKind.SERVER, f"A higher token limit was refused: {words}")
+        features = prompt.features if prompt and rejected else []
+        if features and _objections.is_unexplained(fault, self._fields(sent)):
+            raise explain_feature(features, fault, words) from None
         raise explain_fault(fault, words, self._spec, self._endpoint) from None
+
+    def _check_objection(self, fault: Fault, prompt: Prompt | None) -> None:
+        """Servers refuse these under any status, so their words come before all other readings."""
+        words = self._quoted(fault.message)
+        logprobs = isinstance(self._options, OpenAIOptions) and self._options.logprobs
+        if logprobs and _objections.refuses_logprobs(fault, self._spec.id):
+            raise explain_logprobs(fault, words, self._endpoint) from None
+        if prompt and (refused := _objections.refused_features(fault, prompt, self._spec.id)):
+            raise explain_feature(refused, fault, words) from None
 
     def _changed(self, kind: ErrorKind, message: str, paid: Reply | None = None) -> RequestChanged:
         change = RequestChanged(kind, message)
@@ -266,72 +231,3 @@ class HostedClient(ABC):
             change = LimitRaised(kind, message, self._settings.limit)
         change.discarded = paid
         return change
-
-    async def _post(
-        self, path: str, body: Json, settings: RequestSettings, *, stream: bool = False
-    ) -> httpx2.Response:
-        response: httpx2.Response = await self._sdk.post(
-            path,
-            cast_to=httpx2.Response,
-            content=encode(body),
-            options={"headers": self._withheld | self._headers(settings)},
-            stream=stream,
-        )
-        return response
-
-    async def _get(self, path: str, **query: object) -> Json:
-        with self._translating():
-            options = {"headers": self._withheld, "params": query}
-            return parse(
-                (await self._sdk.get(path, cast_to=httpx2.Response, options=options)).content
-            )
-
-    async def _rows(self, path: str) -> AsyncIterator[Json]:
-        """The lines of a JSONL file, as they arrive. A damaged one is left to be asked again."""
-        with self._translating():
-            response = await self._sdk.get(
-                path, cast_to=httpx2.Response, options={"headers": self._withheld}, stream=True
-            )
-            try:
-                if "html" in response.headers.get("content-type", ""):
-                    raise GarbledError("a web page in place of a batch's results")
-                async for line in lines(response):
-                    with suppress(GarbledError):
-                        yield parse(line)
-            finally:
-                await response.aclose()
-
-    @contextmanager
-    def _translating(self) -> Iterator[None]:
-        """Turns every failure into a ModelError, without the cause: that holds the request."""
-        try:
-            yield
-        except GarbledError as error:
-            message = f"{self._endpoint.base_url} answered 200 with {self._quoted(str(error))}"
-            raise ModelError(ErrorKind.GARBLED, message) from None
-        except self._status_error as error:
-            fault = _fault_of(error.response)
-            words = self._quoted(fault.message)
-            raise explain_fault(fault, words, self._spec, self._endpoint) from None
-        except self._losses as error:
-            raise explain_loss(error, self._quoted, self._endpoint) from None
-
-    def _quoted(self, words: str) -> str:
-        return readable(self._redact(words))
-
-    def _look_up_model(self) -> None:
-        """Ask once, in the background, for a retirement date. Only two providers give one."""
-        if not (self._lookup or self._spec.url or self._spec.provider is Provider.GEMINI):
-            self._lookup = asyncio.create_task(self._read_retirement())
-
-    async def _read_retirement(self) -> None:
-        with suppress(ModelError, TimeoutError):
-            async with asyncio.timeout(_LOOKUP_SECONDS):
-                model = await self._get(f"{self._models_path}/{quote(self._spec.id, safe=':')}")
-            date = text(model.get("shutdown_date") or model.get("retires_at"))
-            if re.match(r"\d{4}-\d\d-\d\d", date):
-                self._retires = date[:10]
-
-
-def _fault_of(response: httpx2.Response) -> Fault:
-    return Fault(response.status_code, response.text, response.headers)

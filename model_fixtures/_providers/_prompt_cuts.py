@@ -17,6 +17,7 @@ from model_fixtures.windows import RAISE_THE_WINDOW, SMALLEST_WINDOW, is_window
 _PIECE = re.compile(r"[^\w\s]+[^\W\d]*|[^\W\d]+|\d+")
 _DIGITS = frozenset("0123456789")
 _WORDS_OF_A_TEMPLATE = range(9)
+_MOST_CHARACTERS_A_TOKEN = 6
 # A count under this share of what was expected is a cut.
 _SHARE_AT_A_WINDOW = 0.9
 _SHARE_WITH_A_RATE = 0.6
@@ -30,7 +31,7 @@ class _Counted(NamedTuple):
 
 @dataclass
 class _Range:
-    """What was counted for whole prompts with one system prompt and one alphabet."""
+    """What was counted for whole prompts with one alphabet, and all else the same."""
 
     shortest: _Counted
     longest: _Counted
@@ -65,7 +66,7 @@ class PromptCuts:
     def was_cut(self, prompt: Prompt, tokens: int, cached: int) -> bool:
         """Learns from each prompt. `cached` tokens may or may not be among `tokens`."""
         seen = _Counted(len(prompt.user), tokens)
-        kind = hash((prompt.system, _DIGITS.union(prompt.user)))
+        kind = hash((prompt.system, prompt.tools, repr(prompt.schema), _DIGITS.union(prompt.user)))
         like = self._ranges.get(kind)
         may_be_cut = SMALLEST_WINDOW <= tokens < len(prompt.user) + len(prompt.system)
         if may_be_cut and self._falls_short(prompt, tokens, cached, like):
@@ -95,6 +96,10 @@ class PromptCuts:
             return most < _SHARE_WITH_A_RATE * rate * len(text) and most < _pieces(text)
         if tokens - len(prompt.joined.split()) in _WORDS_OF_A_TEMPLATE:
             return False  # Some gateways count words.
+        # Whether it tokenises or estimates, a server counts no fewer than this.
+        fewest = min(len(text.split()), len(text) / _MOST_CHARACTERS_A_TOKEN)
+        if at_a_window and most < _SHARE_AT_A_WINDOW * fewest:
+            return True
         share = _SHARE_AT_A_WINDOW * self._tokens_a_piece if at_a_window else _SHARE_ALWAYS
         # Counting the pieces takes time, and there are no more of them than characters.
         return most < share * len(text) and most < share * _pieces(text)

@@ -72,6 +72,12 @@ def for_a_reasoner(spec: ModelSpec, current: RequestSettings) -> RequestSettings
     return replace(current, limit=limit, limit_may_rise=False)
 
 
+def names_a_default(message: str) -> bool:
+    """Whether an objection is to something that `adapted` changes, unless the user has set it."""
+    patterns = (_NO_SYSTEM_ROLE, _NEEDS_STREAM, _NAMES_LIMIT)
+    return "temperature" in message.lower() or any(each.search(message) for each in patterns)
+
+
 def adapted(
     spec: ModelSpec, current: RequestSettings, sent: RequestSettings, message: str
 ) -> RequestSettings | None:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import AsyncIterator
 
+from model_fixtures._features import call_of, function_of
 from model_fixtures._providers._faults import Fault
-from model_fixtures._providers._wire import GarbledError, Json, count, table, tables, text
+from model_fixtures._providers._logprobs import probabilities
+from model_fixtures._providers._wire import GarbledError, Json, count, listed, table, tables, text
 from model_fixtures._traits import is_openai_reasoner
-from model_fixtures.messages import Reply, Stop
+from model_fixtures.messages import PROBABILITIES_KEPT, Prompt, Reply, Stop
 
 _CHAT = r"(the )?\W{0,4}(v1\W{1,3})?chat\W{0,3}completions?"
 _RESPONSES = r"(/responses\b|\bresponses\W{1,3}(api|endpoint))"
@@ -30,6 +32,23 @@ _STATUS_OF_CODE = {
     **dict.fromkeys(("invalid_prompt", "context_length_exceeded", "data_residency_mismatch"), 400),
 }
 _POLICY_CODE = re.compile(r"_policy(_violation)?$|^content_filter$")
+_LOGPROBS = "message.output_text.logprobs"
+_STREAMED_LOGPROBS = "streamed_logprobs"
+
+
+def with_features(body: Json, prompt: Prompt, *, logprobs: bool) -> Json:
+    if prompt.schema:
+        form = {"type": "json_schema", "name": "reply", "strict": True, "schema": prompt.schema}
+        body = body | {"text": table(body.get("text")) | {"format": form}}
+    if prompt.tools:
+        # Here a tool is strict unless it says otherwise.
+        tools = [
+            {"type": "function", **function_of(tool), "strict": False} for tool in prompt.tools
+        ]
+        body = body | {"tools": listed(body.get("tools")) + tools}
+    if logprobs and _LOGPROBS not in (included := listed(body.get("include"))):
+        body = body | {"include": [*included, _LOGPROBS]}
+    return body
 
 
 def is_needed(fault: Fault, model_id: str) -> bool:
@@ -72,15 +91,21 @@ def reply_of(response: Json) -> Reply:
     if refusal := _joined(messages, "content", "refusal"):
         stop = Stop.REFUSED
     usage = table(response.get("usage"))
+    calls = (item for item in items if item.get("type") == "function_call")
+    parts = (part for item in answers for part in tables(item.get("content")))
+    logprobs = [entry for part in parts for entry in tables(part.get("logprobs"))]
     return Reply(
         _joined(answers, "content", "text"),
         stop,
         reasoning=_joined(thoughts, "content", "text") or _joined(thoughts, "summary", "text"),
+        tool_calls=tuple(call_of(call.get("name"), call.get("arguments")) for call in calls),
         detail=(refusal or text(details.get("message")) or reason) if stop is Stop.REFUSED else "",
         input_tokens=count(usage.get("input_tokens")),
         output_tokens=count(usage.get("output_tokens")),
         served_model=text(response.get("model")),
         response_id=text(response.get("id")),
+        fingerprint=text(response.get("system_fingerprint")),
+        token_probabilities=probabilities(logprobs or tables(response.get(_STREAMED_LOGPROBS))),
     )
 
 
@@ -88,17 +113,20 @@ async def assemble(stream: AsyncIterator[Json]) -> Json:
     """The last event holds the whole response, though some servers leave its output out."""
     response: Json = {}
     items: list[object] = []
+    logprobs: list[Json] = []
     async for event in stream:
         kind = event.get("type")
         if kind == "response.output_item.done":
             items.append(event.get("item"))
+        elif kind == "response.output_text.delta" and len(logprobs) < PROBABILITIES_KEPT:
+            logprobs += tables(event.get("logprobs"))
         elif kind in _LAST_EVENTS:
             response |= {k: v for k, v in table(event.get("response")).items() if v is not None}
         elif kind == "error" or event.get("error"):
             response["error"] = event.get("error") or event
     if not response:
         raise GarbledError("a stream that ended before its reply did")
-    return response | {"output": response.get("output") or items}
+    return response | {"output": response.get("output") or items, _STREAMED_LOGPROBS: logprobs}
 
 
 def _joined(items: list[Json], parts: str, key: str) -> str:

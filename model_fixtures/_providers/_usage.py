@@ -22,7 +22,7 @@ def with_cache_counts(reply: Reply, usage: Json) -> Reply:
 
 def without_false_zeros(reply: Reply) -> Reply:
     """A server that does not count may say 0, which would make its replies look free."""
-    wrote = reply.text or reply.reasoning or reply.stop is Stop.TOKEN_LIMIT
+    wrote = reply.text or reply.reasoning or reply.tool_calls or reply.stop is Stop.TOKEN_LIMIT
     if reply.input_tokens == 0 and (wrote or reply.stop is not Stop.CONTEXT_WINDOW):
         return replace(reply, input_tokens=None, output_tokens=reply.output_tokens or None)
     return replace(reply, output_tokens=None) if reply.output_tokens == 0 and wrote else reply

@@ -1,10 +1,14 @@
 """Fits the token limit into a context window, beside a prompt that only the server can count."""
 
+import json
 import re
 
+from model_fixtures._features import chat_tools
 from model_fixtures.messages import Prompt
 
 _TEMPLATE_TOKENS = 64
+_INSTRUCTION_TOKENS = 512
+"""A server's own words on how to call tools, or to follow a schema."""
 _SMALLEST_TRY = 16
 
 # The wordings of OpenAI, Anthropic, Gemini, vLLM, SGLang, TGI, llama.cpp, Bedrock and others.
@@ -23,6 +27,7 @@ _PROMPT_TOKENS = re.compile(
     r"(\d+) (?:in the messages|in your prompt|input tokens|tokens from the input|`inputs` tokens"
     r"|of text input|\+ \d+ >)|resulted in (\d+) tokens"
 )
+_TOOL_TOKENS = re.compile(r"(\d+) (?:in the (?:functions|tools)|of tool input)")
 _BLAMES_LIMIT = re.compile(r"max_\w*tokens|completion|output tokens")
 
 
@@ -56,6 +61,8 @@ class Window:
         """Learn from an overflow. False if the prompt itself is too long."""
         size, counted = _WINDOW.search(message), _PROMPT_TOKENS.search(message)
         tokens = int(counted[1] or counted[2]) if counted else 0
+        if tokens and (of_tools := _TOOL_TOKENS.search(message)):
+            tokens += int(of_tools[1])
         if size:
             self.size = int(size[1])
             if tokens >= self.size:
@@ -86,4 +93,6 @@ class Window:
         if self.size is None:
             return None
         longest = len(prompt.joined.encode(errors="replace")) + _TEMPLATE_TOKENS
+        if prompt.features:
+            longest += len(json.dumps([prompt.schema, chat_tools(prompt)])) + _INSTRUCTION_TOKENS
         return max(self.size - longest, self.size // 8, 1)

@@ -12,6 +12,7 @@ from botocore.parsers import ResponseParserError
 
 from model_fixtures._endpoint import endpoint_of, region_of
 from model_fixtures._providers._cloud import CloudClient, Secrets, SignIn
+from model_fixtures._providers._request import RequestSettings
 from model_fixtures._providers._wire import GarbledError, Json, table, text
 from model_fixtures.spec import ModelSpec
 
@@ -34,9 +35,9 @@ class BedrockClient(CloudClient):
         )
         super().__init__(spec, sdk_client, sign_in)
 
-    async def _assemble(self, stream: AsyncIterator[Json]) -> Json:
+    async def _assemble(self, stream: AsyncIterator[Json], sent: RequestSettings) -> Json:
         try:
-            body = await super()._assemble(stream)
+            body = await super()._assemble(stream, sent)
         except (ParserError, ResponseParserError, ValueError) as error:
             raise GarbledError(f"a damaged event stream: {error}") from None
         if status := _STATUS_OF_EXCEPTION.get(text(table(body.get("error")).get("type"))):

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from pydantic import JsonValue
 
+from model_fixtures._features import check_sendable
 from model_fixtures._traits import REASONING_TOKENS
 from model_fixtures.client import ModelFacts
 from model_fixtures.errors import ErrorKind, ModelError, SetupError
@@ -16,7 +17,7 @@ from model_fixtures.local.loading import load, quietly
 from model_fixtures.local.rows import Row
 from model_fixtures.local.threads import Threads
 from model_fixtures.local.worker import Worker
-from model_fixtures.messages import Prompt, Reply, Stop
+from model_fixtures.messages import Feature, Prompt, Reply, Stop, ToolCall
 from model_fixtures.options import LocalOptions
 from model_fixtures.spec import ModelSpec
 
@@ -42,6 +43,11 @@ class LocalClient:
                     "Check that its tokenizer belongs to it, or try another dtype or device."
                 ) from error
         self._served_model = loaded.served_model
+        self._cannot_send: dict[Feature, str] = {
+            "schema": "A local model has no way to be given a JSON schema apart from its prompt."
+        }
+        if reason := self._chat.why_no_tools():
+            self._cannot_send["tools"] = reason
         self._max_tokens = spec.max_tokens
         if self._chat.reasons and spec.max_tokens_is_default:
             self._max_tokens = max(spec.max_tokens, REASONING_TOKENS)
@@ -73,11 +79,14 @@ class LocalClient:
             parameters=self._parameters,
             # A second batch in line, so that a place is filled as soon as it is free.
             wants_at_once=2 * self._room.rows,
+            cannot_send=self._cannot_send,
         )
 
     async def ask(self, prompt: Prompt) -> Reply:
+        check_sendable(prompt, self._cannot_send)
         tokens = self._encode(prompt)
-        row = Row(tokens, self._limit(len(tokens)), prompt.system)
+        start = "\n".join([prompt.system, *(tool.name for tool in prompt.tools)])
+        row = Row(tokens, self._limit(len(tokens)), start)
         if not self._chat.templated:
             row.has_moved_on = lambda reply: self._decode(reply, prompt).moved_on
         ended = False
@@ -86,6 +95,9 @@ class LocalClient:
             ended = await asyncio.wrap_future(row.ended)
 
         text, reasoning, moved_on = self._decode(row.reply, prompt)
+        calls: tuple[ToolCall, ...] = ()
+        if prompt.tools and (found := self._chat.calls_in(row.reply, prompt, tokens)):
+            text, calls = found
         ended = ended or moved_on
         stop, detail = Stop.DONE if ended else Stop.TOKEN_LIMIT, ""
         if not ended and row.limit < self._max_tokens:
@@ -98,10 +110,15 @@ class LocalClient:
             text,
             stop,
             reasoning=reasoning,
+            tool_calls=calls,
             detail=detail,
             input_tokens=len(tokens),
             output_tokens=len(row.reply),
             served_model=self._served_model,
+            token_probabilities=tuple(
+                (self._chat.token_text(token), probability)
+                for token, probability in zip(row.reply, row.probabilities, strict=False)
+            ),
             seconds=row.seconds,
         )
 

@@ -14,6 +14,8 @@ from model_fixtures.errors import ErrorKind, ModelError
 from model_fixtures.messages import Prompt, Reply
 
 _ENDED = ("completed", "expired", "cancelled", "failed")
+_ONLY_TOOLS = "symgate_only_tools"
+"""Marks a batch that went to the Responses API for its tools, while the run stays with chat."""
 
 
 class OpenAIBatchClient(OpenAIClient, BatchRows):
@@ -21,7 +23,8 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
     batch_bytes = 200_000_000
 
     async def submit_batch(self, prompts: Mapping[str, Prompt], tag: str) -> str:
-        url = f"/v1{self._ask_path}"
+        only_tools = self._tools_need_responses and all(each.tools for each in prompts.values())
+        url = f"/v1{PATHS['responses' if only_tools else self._api]}"
         rows = b"".join(
             encode({"custom_id": row, "method": "POST", "url": url, "body": body}) + b"\n"
             for row, body in self._row_bodies(prompts).items()
@@ -38,7 +41,7 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
                 "input_file_id": id_of(parse(uploaded.content)),
                 "endpoint": url,
                 "completion_window": "24h",
-                "metadata": {"symgate": tag},
+                "metadata": {"symgate": tag} | ({_ONLY_TOOLS: "true"} if only_tools else {}),
             }
             return id_of(parse((await self._post("/batches", batch, self._settings)).content))
 
@@ -67,14 +70,17 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
 
     async def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Reply | ModelError]]:
         batch = await self._batch("/batches", batch_id, "status")
-        if self._may_switch and text(batch.get("endpoint")).endswith(PATHS["responses"]):
+        if _ONLY_TOOLS in table(batch.get("metadata")):
+            self._tools_need_responses = self._may_switch
+        elif self._may_switch and text(batch.get("endpoint")).endswith(PATHS["responses"]):
             self._use("responses")  # The process that submitted it may have been an earlier one.
         if batch["status"] == "failed":
             # It was refused whole, so its rows are named only in the file that went up.
             errors = tables(table(batch.get("errors")).get("data"))
             error = errors[0] if errors else {"message": "The batch failed."}
             is_queue_full = error.get("code") == "token_limit_exceeded"
-            fault = Fault(429 if is_queue_full else 400 if errors else 500, json.dumps(error))
+            status = 429 if is_queue_full else 400 if errors else 500
+            fault = Fault(status, json.dumps(error), of_whole_batch=True)
             async for row in self._file(batch.get("input_file_id")):
                 row_id = text(row.get("custom_id"))
                 yield row_id, self._row_result(row_id, fault)

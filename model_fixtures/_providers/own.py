@@ -8,11 +8,13 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
+from model_fixtures._features import check_sendable
 from model_fixtures._providers._faults import readable
+from model_fixtures._providers._own_contract import BadReply, cannot_send, checked_reply
 from model_fixtures._providers._usage import without_false_zeros
 from model_fixtures.client import ModelFacts
 from model_fixtures.errors import ErrorKind, ModelError, SetupError, nearest
-from model_fixtures.messages import Prompt, Reply, Stop
+from model_fixtures.messages import Prompt, Reply
 from model_fixtures.options import OwnOptions
 from model_fixtures.paths import run_file
 from model_fixtures.redaction import redactor
@@ -32,9 +34,10 @@ class OwnClient:
         sent = spec.shaping()
         if "max_tokens" not in arguments:
             del sent["max_tokens"]
-        self.facts = ModelFacts(sent=sent)
+        self.facts = ModelFacts(sent=sent, cannot_send=cannot_send(kind))
 
     async def ask(self, prompt: Prompt) -> Reply:
+        check_sendable(prompt, self.facts.cannot_send)
         try:
             reply = self._client.ask(prompt) if self._is_async else await self._in_thread(prompt)
             if inspect.isawaitable(reply):
@@ -44,15 +47,11 @@ class OwnClient:
             raise ModelError(error.kind, message, error.retry_after) from None
         except (Exception, SystemExit) as error:
             raise ModelError(ErrorKind.REJECTED, self._fault("raised", error)) from None
-        if isinstance(reply, str):
-            return Reply(reply)
-        if isinstance(reply, Reply) and isinstance(reply.text, str) and type(reply.stop) is Stop:
-            return without_false_zeros(reply)
-        raise ModelError(
-            ErrorKind.REJECTED,
-            f"{self._name}.ask must return a str, or a Reply of a str and a Stop, "
-            f"not {readable(self._redact(repr(reply)))}.",
-        )
+        try:
+            return without_false_zeros(checked_reply(reply))
+        except BadReply as error:
+            message = f"{self._name}.ask must return {readable(self._redact(str(error)))}."
+            raise ModelError(ErrorKind.REJECTED, message) from None
 
     async def close(self) -> None:
         if close := getattr(self._client, "close", None):
@@ -103,6 +102,7 @@ def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
         raise SetupError(f"{source} has no class {name!r}. {nearest(name, classes)}")
     if not callable(getattr(classes[name], "ask", None)):
         raise SetupError(f"{name} has no method ask. Add `def ask(self, prompt) -> str`.")
+    cannot_send(classes[name])
 
     parameters = inspect.signature(classes[name]).parameters.values()
     named = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from transformers import StopStringCriteria
 
+from model_fixtures.local._probabilities import of_chosen
 from model_fixtures.local.decoding import NOT_A_NUMBER, Decoding
 from model_fixtures.local.rows import Room, Row, WaitingRows
 
@@ -31,20 +32,25 @@ class PlainBatch:
         strings = decoding.rules.get("stop_strings")
         self._stop_strings = StopStringCriteria(tokenizer, strings) if strings else None
         self.rows: list[Row] = []
+        self._logits: torch.Tensor | None = None
 
     def advance(self, line: WaitingRows, room: Room) -> None:
         self.rows = self._take(line, room)
         if self.rows:
-            self._model.generate(
-                **padded(self._model, [row.prompt for row in self.rows], self._decoding.pad_token),
-                generation_config=self._decoding.generation_config(self.rows[0].limit),
-                logits_processor=[self._check_scores],
-                stopping_criteria=[self._record_tokens],
-            )
+            # A logits processor would see them only after the model's penalties and bans.
+            with self._model.register_forward_hook(self._keep_logits):
+                self._model.generate(
+                    **padded(
+                        self._model, [row.prompt for row in self.rows], self._decoding.pad_token
+                    ),
+                    generation_config=self._decoding.generation_config(self.rows[0].limit),
+                    logits_processor=[self._check_scores],
+                    stopping_criteria=[self._record_tokens],
+                )
         self.clear()
 
     def clear(self) -> None:
-        self.rows = []
+        self.rows, self._logits = [], None
 
     def _take(self, line: WaitingRows, room: Room) -> list[Row]:
         admits = room.admitting([], lambda row: len(row.prompt) + row.limit)
@@ -60,7 +66,12 @@ class PlainBatch:
         rows = line.take(wanted, overtaking=True)
         for row in rows:
             row.reply.clear()  # It has one if its last batch ran out of memory.
+            row.probabilities.clear()
         return rows
+
+    def _keep_logits(self, model: Any, inputs: object, output: Any) -> None:
+        wanted = any(row.wants_probability and not row.ended.done() for row in self.rows)
+        self._logits = output.logits[:, -1].clone() if wanted else None
 
     def _check_scores(self, tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         sound = scores.amax(-1).isfinite()
@@ -73,7 +84,12 @@ class PlainBatch:
         stopped = [False] * len(self.rows)
         if self._stop_strings:
             stopped = self._stop_strings(tokens, scores).tolist()
-        for row, token, stop in zip(self.rows, tokens[:, -1].tolist(), stopped, strict=True):
+        probabilities: list[float | None] = [None] * len(self.rows)
+        if self._logits is not None:
+            probabilities = of_chosen(self.rows, self._logits, tokens[:, -1])
+        for row, token, probability, stop in zip(
+            self.rows, tokens[:, -1].tolist(), probabilities, stopped, strict=True
+        ):
             if not row.ended.done():
-                row.add(token, last=stop or token in self._decoding.end_tokens)
+                row.add(token, stop or token in self._decoding.end_tokens, probability)
         return torch.tensor([row.ended.done() for row in self.rows], device=tokens.device)

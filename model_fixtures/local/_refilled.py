@@ -6,6 +6,7 @@ import torch
 
 from model_fixtures.local._cache import RowCache
 from model_fixtures.local._prefill import Prefill
+from model_fixtures.local._probabilities import of_chosen
 from model_fixtures.local.decoding import NOT_A_NUMBER, Decoding
 from model_fixtures.local.rows import Room, Row, WaitingRows
 
@@ -60,7 +61,8 @@ class RefilledBatch:
         logits: torch.Tensor = self._model(last, use_cache=True, **self._cache.step(device)).logits
         return logits[:, -1].float()
 
-    def _choose(self, scores: torch.Tensor) -> None:
+    def _choose(self, logits: torch.Tensor) -> None:
+        scores = logits
         if (penalty := self._decoding.repetition_penalty) != 1:
             seen = torch.stack([self._seen_by(row, scores[0]) for row in self.rows])
             scores = scores.where(~seen, (scores * penalty).where(scores < 0, scores / penalty))
@@ -68,11 +70,12 @@ class RefilledBatch:
         if temperature := self._decoding.temperature:
             chances = ((scores - best[:, None]) / temperature).softmax(-1)
             tokens = chances.nan_to_num(1).multinomial(1)[:, 0]
-        for row, token, sound in zip(
-            self.rows, tokens.tolist(), best.isfinite().tolist(), strict=True
+        probabilities = of_chosen(self.rows, logits, tokens)
+        for row, token, probability, sound in zip(
+            self.rows, tokens.tolist(), probabilities, best.isfinite().tolist(), strict=True
         ):
             if sound:
-                row.add(token, last=token in self._decoding.end_tokens)
+                row.add(token, token in self._decoding.end_tokens, probability)
             else:
                 row.fail(NOT_A_NUMBER)
 

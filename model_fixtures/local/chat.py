@@ -2,20 +2,31 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
 
+from model_fixtures._features import chat_tools
 from model_fixtures.errors import SetupError
+from model_fixtures.local._calls import Calls, by_response_template, in_common_forms
 from model_fixtures.markers import REASONING_TAG, before_invented_problem, split_reasoning
-from model_fixtures.messages import Prompt
+from model_fixtures.messages import Prompt, Tool
 from model_fixtures.options import LocalOptions
 
 # Some templates print today's date, which would make every day's prompts new ones.
 _TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _DAY = datetime(2026, 1, 1)
 _PROBE = Prompt("user-probe", "system-probe")
+_PROBE_ARGUMENTS = {
+    "type": "object",
+    "properties": {"word": {"type": "string", "description": "Any word."}},
+    "required": ["word"],
+}
+_PROBE_TOOL = Tool("tool_probe", "Does nothing.", _PROBE_ARGUMENTS)
+_TOOL_PROBE = replace(_PROBE, tools=(_PROBE_TOOL,))
 
 
 class Decoded(NamedTuple):
@@ -35,8 +46,8 @@ class ChatFormat:
 
         self.templated = options.chat_template and bool(tokenizer.chat_template)
         template = tokenizer.get_chat_template() if self.templated else ""
-        self._template = _TODAY.sub(lambda call: repr(_DAY.strftime(call[2])), template)
-        self.system_role = self.templated and self._keeps_system_message()
+        self._template = _undated(template)
+        self.system_role = self.templated and self._keeps_system_message(_PROBE)
         if options.thinking is not None and "enable_thinking" not in template:
             raise SetupError(
                 "This model has no chat template that switches thinking on or off. "
@@ -57,38 +68,105 @@ class ChatFormat:
 
     def decode(self, tokens: Sequence[int], user_prompt: str = "") -> Decoded:
         # The markers may be special tokens, so those are taken out only after the split.
-        written = self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
-        text, thinking = split_reasoning(self._opened + written)
+        text, thinking = split_reasoning(self._opened + self._written(tokens))
         own = text if self.templated else before_invented_problem(text, user_prompt)
-        return Decoded(
-            self._special.sub("", own), self._special.sub("", thinking).strip(), own != text
-        )
+        return Decoded(self._plain(own), self._plain(thinking).strip(), own != text)
+
+    def calls_in(self, reply: Sequence[int], prompt: Prompt, before: Sequence[int]) -> Calls | None:
+        """`before` are the prompt's tokens. A call that the model only thinks of is none."""
+        if getattr(self._tokenizer, "response_template", None):
+            return by_response_template(self._tokenizer, prompt, before, reply)
+        text, _ = split_reasoning(self._opened + self._written(reply))
+        return in_common_forms(text, self._plain)
+
+    def token_text(self, token: int) -> str:
+        """Some tokenizers drop the space before a text's first token, so this one comes second."""
+        start = self._written(self._any_start)
+        both = self._written([*self._any_start, token])
+        return both[len(start) :] if both.startswith(start) else self._written([token])
+
+    def why_no_tools(self) -> str | None:
+        if not self.templated:
+            return "A local model gets tools through a chat template, and none is in use."
+        try:
+            shown = self._render(_TOOL_PROBE)
+        except Exception as error:
+            return f"The model's chat template fails when it is given tools ({error})."
+        if _PROBE_TOOL.name not in shown or _PROBE.user not in shown:
+            return "The model's chat template ignores tools."
+        if not self._reads_a_call_after(shown):
+            return (
+                "The model's chat template writes tool calls in a form that symgate cannot read. "
+                "Give its tokenizer a response_template, or run it behind a server."
+            )
+        return None
+
+    @cached_property
+    def _any_start(self) -> list[int]:
+        return self._tokens("a")
+
+    @cached_property
+    def _tool_template(self) -> str:
+        """A tokenizer may have a template of its own for tools."""
+        return _undated(self._tokenizer.get_chat_template(tools=chat_tools(_TOOL_PROBE)))
+
+    @cached_property
+    def _system_role_with_tools(self) -> bool:
+        return self._keeps_system_message(_TOOL_PROBE)
+
+    def _tokens(self, text: str) -> list[int]:
+        return list(self._tokenizer(text, add_special_tokens=False)["input_ids"])
+
+    def _written(self, tokens: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
+
+    def _plain(self, text: str) -> str:
+        return self._special.sub("", text)
 
     def _render(self, prompt: Prompt) -> str:
         if not self.templated:
             return prompt.joined
-        if self.system_role and prompt.system:
-            return self._apply(system=prompt.system, user=prompt.user)
-        return self._apply(user=prompt.joined)
+        return self._apply(self._messages(prompt), prompt)
 
-    def _apply(self, **contents: str) -> str:
-        messages = [{"role": role, "content": content} for role, content in contents.items()]
+    def _messages(self, prompt: Prompt) -> list[dict[str, Any]]:
+        if prompt.system and (self._system_role_with_tools if prompt.tools else self.system_role):
+            return _two_messages(prompt)
+        return [{"role": "user", "content": prompt.joined}]
+
+    def _apply(self, messages: list[dict[str, Any]], prompt: Prompt) -> str:
         return str(
             self._tokenizer.apply_chat_template(
                 messages,
-                chat_template=self._template,
+                tools=chat_tools(prompt) or None,
+                chat_template=self._tool_template if prompt.tools else self._template,
                 tokenize=False,
-                add_generation_prompt=True,
+                add_generation_prompt=messages[-1]["role"] == "user",
                 **self._variables,
             )
         )
 
-    def _keeps_system_message(self) -> bool:
+    def _keeps_system_message(self, probe: Prompt) -> bool:
         """Some templates refuse a system message, and some leave it out without a word."""
         try:
-            return _PROBE.system in self._apply(system=_PROBE.system, user=_PROBE.user)
+            return probe.system in self._apply(_two_messages(probe), probe)
         except (TemplateError, TypeError):
             return False
+
+    def _reads_a_call_after(self, shown: str) -> bool:
+        """A template shows how its model writes a call. Misread, each would count as a miss."""
+        if getattr(self._tokenizer, "response_template", None):
+            return True
+        function = {"name": _PROBE_TOOL.name, "arguments": {"word": "one"}}
+        call = {"id": "123456789", "type": "function", "function": function}
+        answer = {"role": "assistant", "content": "", "tool_calls": [call]}
+        try:
+            whole = self._apply([*self._messages(_TOOL_PROBE), answer], _TOOL_PROBE)
+        except Exception:
+            return True
+        written = (
+            whole[len(shown) :] if whole.startswith(shown) else whole.partition(_PROBE.user)[2]
+        )
+        return _PROBE_TOOL.name not in written or bool(in_common_forms(written, self._plain))
 
     def _checked_probe(self) -> str:
         fix = "Mend the template, or go without it: --model-option chat_template=false."
@@ -99,3 +177,11 @@ class ChatFormat:
         if _PROBE.user not in text:
             raise SetupError(f"The model's chat template leaves out the user's message. {fix}")
         return text
+
+
+def _two_messages(prompt: Prompt) -> list[dict[str, Any]]:
+    return [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}]
+
+
+def _undated(template: str) -> str:
+    return _TODAY.sub(lambda call: repr(_DAY.strftime(call[2])), template)

@@ -11,6 +11,7 @@ from time import perf_counter
 from typing import Protocol
 
 from model_fixtures.errors import ErrorKind, ModelError
+from model_fixtures.messages import PROBABILITIES_KEPT
 
 _BURST_GAP = 0.01
 _LONGEST_GATHERING = 0.25
@@ -21,10 +22,12 @@ class Row:
     prompt: list[int]
     limit: int
     system: str = ""
-    """Rows with the same system prompt start with the same tokens."""
+    """Rows with the same system prompt and tools start with the same tokens."""
     has_moved_on: Callable[[list[int]], bool] = lambda reply: False
     """Whether a reply has gone past its answer, as a base model's does with no end token."""
     reply: list[int] = field(default_factory=list)
+    probabilities: list[float] = field(default_factory=list)
+    """Of the reply's first tokens."""
     ended: Future[bool] = field(default_factory=Future)
     """Whether the model ended the reply itself. Cancelled when the reply is no longer wanted."""
     seconds: float = 0.0
@@ -39,7 +42,13 @@ class Row:
     def length(self) -> int:
         return len(self.prompt) + len(self.reply)
 
-    def add(self, token: int, last: bool) -> None:
+    @property
+    def wants_probability(self) -> bool:
+        return len(self.probabilities) == len(self.reply) < PROBABILITIES_KEPT
+
+    def add(self, token: int, last: bool, probability: float | None = None) -> None:
+        if probability is not None and self.wants_probability:
+            self.probabilities.append(probability)
         self.reply.append(token)
         last = last or (_is_time_to_look(len(self.reply)) and self.has_moved_on(self.reply))
         if last or len(self.reply) >= self.limit:

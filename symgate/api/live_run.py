@@ -12,13 +12,16 @@ from symgate.engine.launch import Launch
 from symgate.engine.progress import Progress
 from symgate.engine.signals import watching_signals
 from symgate.engine.transport import Answer, Halted
+from symgate.gate.signs import Sign
 from symgate.gate.tests import GateTest, Scope
+from symgate.plan.compare import watch_of
 from symgate.report.opening import cost_line
+from symgate.report.signs import sign_result
 from symgate.report.summarise import result, summarise
 from symgate.store.ending import NOTHING_ASKED, Ending, Halt, Reason
 from symgate.store.folders import cannot_write, list_runs
 from symgate.store.run import StoredRun
-from symgate.store.summary import Result, read_summary, write_summary
+from symgate.store.summary import Result, SignResult, read_summary, write_summary
 from symgate.text import counted
 
 _UNFINISHED = Halt(Reason.CRASH, "The run has not finished: it is still going, or was killed.")
@@ -29,6 +32,7 @@ class LiveRun:
         """Makes the run's folder, and asks nothing until `start`."""
         self.launch, earlier = launch, launch.earlier
         self._recorded_halt = earlier.ending.halt if earlier and launch.plan.replays else None
+        self._signs: dict[Sign, SignResult] = {}
         with ExitStack() as cleanup:
             self._engine = Engine(launch, cleanup, workers)
             self.run, self._scheduler = self._engine.run, self._engine.scheduler
@@ -36,7 +40,7 @@ class LiveRun:
             unfinished = Ending(broken=_UNFINISHED, finished=False)
             write_summary(launch.folder, summarise(self.run, unfinished))
             try:
-                self.add(launch.plan.tests())
+                self.add(self.run.plan.work())
             except Halted as halted:
                 raise cannot_write(launch.folder, halted) from None
             self._cleanup = cleanup.pop_all()
@@ -70,6 +74,24 @@ class LiveRun:
             if verdict.causes:  # Its note may name the token limit that was sent.
                 self._engine.save_facts(asked=self.has_asked)
             return result(verdict, self._scheduler.gradebook.outcomes, self.run)
+
+        found, halt = self._engine.call(worded()), self._scheduler.halt
+        return found, None if halt == NOTHING_ASKED else halt
+
+    def sign_result(self, sign: Sign) -> tuple[SignResult, Halt | None]:
+        """Waits until every test is decided, or until the run halts."""
+
+        async def worded() -> SignResult:
+            agenda, watch = self._scheduler.agenda, watch_of(self.run.plan)
+            assert watch is not None
+            for scope in [*agenda.tests]:
+                await self._scheduler.decided(scope)
+            if not self._signs:
+                found = watch.judge(
+                    [*agenda.tests.values()], agenda.outcomes, self.run.store.readings
+                )
+                self._signs = {verdict.sign: sign_result(verdict, watch) for verdict in found}
+            return self._signs[sign]
 
         found, halt = self._engine.call(worded()), self._scheduler.halt
         return found, None if halt == NOTHING_ASKED else halt

@@ -17,6 +17,7 @@ from symgate.files import as_setup_errors
 from symgate.plan import selection
 from symgate.plan.config import find_root, read_flags
 from symgate.plan.expression import names_in
+from symgate.plan.selection import Choice
 from symgate.report.allure_results import complete_results
 from symgate.report.page import page
 from symgate.report.progress_line import ProgressLine
@@ -59,16 +60,17 @@ def run(*, select: str | None = None, **flags: object) -> Run:
     for name in OPT_IN.keys() & names_in(select or ""):
         raise SetupError(f"select names the {name} tests, which only pytest runs. Leave them out.")
     with as_setup_errors():
-        launch = prepare(read_flags(flags, Path.cwd(), spell=str), Path.cwd())
-        scopes = selection.select(launch.plan, select or "")
-        names = [scope.test_name for scope in scopes]
-        live = LiveRun(launch.selecting(scopes, names))
+        choice = Choice(select or "")
+        launch = prepare(read_flags(flags, Path.cwd(), spell=str), Path.cwd(), named=choice.names)
+        scopes, signs = selection.select(launch.plan, choice)
+        live = LiveRun(launch.selecting(scopes, signs))
+    names = [test.test_name for test in scopes or signs]
     warnings = list(live.left_out(names)) if launch.in_place or not select else []
     ending = Ending(broken=INTERRUPTED, warnings=warnings)
     try:
         with closing(ProgressLine(live.progress, sys.stderr)):
             live.start()
-            for test in live.run.plan.tests():
+            for test in live.run.plan.work():
                 live.result(test.scope)
         ending = Ending(warnings=warnings)
     except Halted as halted:

@@ -16,7 +16,7 @@ from symgate.gate.baseline import LETTERS, Baseline
 from symgate.plan.baselines import default_name, file_for, missing, name_of, read_baseline
 from symgate.plan.config import names_a_file, read_project
 from symgate.plan.settings import LATEST
-from symgate.store.accept import baseline_from, changes, conflicts, doubts, left_out, merged
+from symgate.store.accept import baseline_from, changes, conflicts, doubts, merged, only_in
 from symgate.store.run import StoredRun
 from symgate.text import counted, one_line, percent
 
@@ -147,12 +147,18 @@ def _combined(file: Path, fresh: Baseline, replace: bool) -> tuple[Baseline | No
         raise
     if old is None or replace:
         return old, fresh
-    if (differences := conflicts(old, fresh)) and (lost := left_out(old, fresh)):
+    if (differences := conflicts(old, fresh)) and (lost := only_in(old, fresh)):
         raise SetupError(
             f"{short(file)} cannot be merged with this run ({'; '.join(differences)}), and "
             f"replacing it would lose {counted(len(lost), 'case')}, such as {lost[0].case}. "
             "Run those too, choose another name with --as, or add --replace."
         )
+    for entry in only_in(old, fresh):
+        if why := fresh.left_out.get(entry.task):
+            raise SetupError(
+                f"{short(file)} has {entry.task}, which this run could not ask. {why} Mend that "
+                "and run it again, or add --replace to give the task up."
+            )
     for case, entry in fresh.by_case.items() if not differences else ():
         if (before := old.by_case.get(case)) and len(before.outcomes) > len(entry.outcomes):
             raise SetupError(

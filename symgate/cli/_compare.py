@@ -25,11 +25,14 @@ def compare(
     run: Annotated[str, Argument(metavar="RUN", help="The run to judge, or `latest`.")],
     alpha: Annotated[str | None, Option(metavar="CHANCE", help="Default: the run's.")] = None,
     tolerance: Annotated[str | None, Option(metavar="DROP", help="Default: the run's.")] = None,
+    on_change: Annotated[
+        str | None, Option(metavar="warn|fail", help="Default: the run's.")
+    ] = None,
     output: Annotated[Path | None, output_option("FILE", "Write the summary JSON.")] = None,
     gate_config: GateConfig = None,
 ) -> int:
     """Judge a run against a baseline or another run. Asks nothing, and changes neither."""
-    given = read_flags({"alpha": alpha, "tolerance": tolerance}, Path.cwd())
+    given = read_flags({"alpha": alpha, "tolerance": tolerance, "on_change": on_change}, Path.cwd())
     if output is not None and output.is_file() and not _is_summary(output):
         raise SetupError(f"{output} holds something else, and was left alone. Give another -o.")
     with StoredRun.open(locate_run(run)) as stored:

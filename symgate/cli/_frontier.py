@@ -23,7 +23,7 @@ from symgate.report.terminal import whereabouts
 from symgate.report.words import headline
 from symgate.store.run import StoredRun
 from symgate.store.summary import EXIT_CODES
-from symgate.tasks.catalogue import MACHINES
+from symgate.tasks.catalogue import MACHINES, SERVING_TASKS
 
 _ABOUT = "Find the level at which a model's pass rate crosses 50%, and levels for a sensitive gate."
 # Whatever the configuration says of the gate, a search only measures, and waits for no batch.
@@ -61,9 +61,15 @@ def _tasks(plan: Plan, given: list[str]) -> list[str]:
     # A resume may add tasks. It drops none, since the run would lose sight of what it has paid for.
     names += plan.test_names
     for name in names:
+        if name in SERVING_TASKS and (name not in plan.tasks or plan.tasks[name].tests_serving):
+            raise SetupError(
+                f"--task: {name} tests how a model is served, and is not searched. "
+                f"To try other levels: symgate run -m {name} --levels N,N"
+            )
         if name not in plan.tasks and name not in MACHINES:
             raise SetupError(f"--task: {name!r} is not a task. {nearest(name, plan.tasks)}")
-    return [n for n, task in plan.tasks.items() if not names or {n, task.machine} & {*names}]
+    searched = {name: task for name, task in plan.tasks.items() if not task.tests_serving}
+    return [n for n, task in searched.items() if not names or {n, task.machine} & {*names}]
 
 
 def _check_output(file: Path) -> None:

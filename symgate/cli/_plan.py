@@ -7,7 +7,7 @@ import typer
 
 from symgate.cli._shared import FlagParser, say
 from symgate.engine.launch import prepare
-from symgate.plan.selection import select
+from symgate.plan.selection import Choice, select
 from symgate.plan.settings import Flags, add_flags, flag_name, given_flags
 from symgate.report.planning import plan_lines
 from symgate.tasks.catalogue import SUITE_FOLDER
@@ -39,8 +39,8 @@ def plan(context: typer.Context) -> None:
         ):
             parser.error(f"{word} is not a flag. Did you mean {close[0]}")
     paths = [w for w in rest if w[:1] != "-" and (SUITE_FOLDER in w or ".py" in w or w == ".")]
-    launch = prepare(given_flags(given), Path.cwd())
-    scopes = select(launch.plan, given.m, given.k, paths, given.deselect)
-    say(*plan_lines(launch.selecting(scopes, ()), given.detect))
+    choice = Choice(given.m, given.k, paths, given.deselect)
+    launch = prepare(given_flags(given), Path.cwd(), named=choice.names)
+    say(*plan_lines(launch.selecting(*select(launch.plan, choice)), given.detect))
     if unread:
         say(f"The plan takes no account of {', '.join(unread)}.")

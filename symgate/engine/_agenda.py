@@ -1,12 +1,13 @@
 """Which problem to ask next: what the tests need, in their order."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from math import inf
 
 from symgate.gate.looks import needs, risk
 from symgate.gate.outcomes import Outcomes, ProblemSet, Sample, members
 from symgate.gate.tests import GateTest, Scope
+from symgate.gate.watch import in_full, sample_of
 from symgate.tasks.task import Case
 
 _SURVEY_SHARE = 3
@@ -23,6 +24,8 @@ class Agenda:
         self._covering: defaultdict[Case, dict[Scope, None]] = defaultdict(dict)
         self._risks: dict[Scope, float] = {}
         self._survey: Sample | None = None
+        self.looks_harder: Callable[[list[GateTest]], bool] | None = None
+        """Asked once, when no test needs more: whether to turn early stopping off after all."""
 
     def add(self, test: GateTest) -> None:
         self.tests[test.scope] = test
@@ -30,17 +33,35 @@ class Agenda:
             self._covering[case][test.scope] = None
         if sample := needs(test, self.outcomes):
             self.needs[test.scope] = sample
+        else:
+            self.needs.pop(test.scope, None)
 
-    def advance(self, case: Case) -> list[Scope]:
-        """Take in a new outcome of the case; returns the tests that it decides."""
-        decided = []
+    def is_decided(self, scope: Scope) -> bool:
+        return scope not in self.needs and not self.is_held(scope)
+
+    def is_held(self, scope: Scope) -> bool:
+        """A test that stopped early must wait for the others, whose replies may show a change."""
+        if self.looks_harder is None or scope in self.needs:
+            return False
+        return sample_of([test := self.tests[scope]], self.outcomes) != Counter(test.sizes)
+
+    def reconsider(self) -> None:
+        if self.looks_harder and not self.needs:
+            tests, looks_harder, self.looks_harder = [*self.tests.values()], self.looks_harder, None
+            for test in in_full(tests) if looks_harder(tests) else ():
+                self.add(test)
+
+    def advance(self, case: Case) -> bool:
+        """Take in a new outcome of the case. Returns whether some test then needs no more."""
+        decided = False
         for scope in self._covering[case]:
             self._risks.pop(scope, None)
             if scope in self.needs and self.outcomes.covers(self.needs[scope]):
                 self.needs[scope] = needs(self.tests[scope], self.outcomes)
                 if not self.needs[scope]:
                     del self.needs[scope]
-                    decided.append(scope)
+                    decided = True
+        self.reconsider()
         return decided
 
     def take(

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 
 from model_fixtures import ErrorKind, ModelError, Reply
-from model_fixtures.errors import Doubtful, LimitRaised, RequestChanged
+from model_fixtures.errors import Doubtful, FeatureRefused, LimitRaised, RequestChanged
 from symgate.engine._budget import Budget
 from symgate.engine._failures import Failures
 from symgate.engine.transport import Answer, Request, Scrubber, Transport
@@ -61,6 +61,9 @@ class OpenRequests:
             self._budget.settle(request.held_usd, request.prompt, answer.discarded)
         else:
             self._budget.release(request.held_usd, answer.kind)
+        if isinstance(answer, FeatureRefused):  # It says nothing of an outage, or of other prompts.
+            self._deliver(request, FeatureRefused(self._scrub.error(answer).message))
+            return None
         if isinstance(answer, LimitRaised):
             self._budget.expect(answer.limit)
         if isinstance(answer, RequestChanged) and request.changes < _MOST_CHANGES:

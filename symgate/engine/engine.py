@@ -6,12 +6,13 @@ import sqlite3
 import threading
 from collections.abc import Coroutine
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar, cast
 
 from model_fixtures import Prompt
-from model_fixtures.client import BatchClient
+from model_fixtures.client import BatchClient, ModelFacts
 from model_fixtures.connect import connect
 from model_fixtures.errors import SetupError
 from model_fixtures.pacing import Pacer
@@ -23,6 +24,9 @@ from symgate.engine._live import LiveTransport
 from symgate.engine.launch import Launch
 from symgate.engine.scheduler import Scheduler
 from symgate.engine.transport import Halted, ReplayTransport, Scrubber, Transport
+from symgate.gate.tests import GateTest
+from symgate.grading.outcome import Outcome
+from symgate.plan.compare import watch_of
 from symgate.plan.estimate import Estimator
 from symgate.plan.served import answered_by_baseline
 from symgate.store.batches import BatchStore
@@ -30,11 +34,14 @@ from symgate.store.ending import INTERRUPTED
 from symgate.store.folders import cannot_write, claim
 from symgate.store.run import StoredRun
 from symgate.store.training import Training, read_record
+from symgate.tasks.suite import Suite
+from symgate.tasks.task import Case, prompt_for
 
 T = TypeVar("T")
 
 CONCURRENCY_A_WORKER = 16
 _CLOSE_SECONDS = 5
+_REFUSALS = 3
 
 
 class Engine:
@@ -43,6 +50,9 @@ class Engine:
         plan, spec, self._spec = launch.plan, launch.spec, launch.spec
         self.estimator = Estimator.of(plan, launch.suite, spec)
         self._client = connect(spec) if spec else None
+        if self._client:
+            unsendable = _unsendable(launch.suite, self._client.facts)
+            launch = replace(launch, plan=plan.replace(unsendable=unsendable))
         new_id = None if launch.in_place else launch.record.id
         cleanup.enter_context(claim(launch.root, launch.folder, new_id))
         try:
@@ -51,6 +61,13 @@ class Engine:
         except (sqlite3.Error, OSError) as error:
             raise cannot_write(launch.folder, error) from None
         self.scheduler = self._scheduler(launch, workers)
+        self.scheduler.leave_out = self._leave_out
+        if (watch := watch_of(launch.plan)) and watch.same_model and plan.settings.early_stop:
+            self.scheduler.agenda.looks_harder = partial(
+                watch.looks_harder,
+                outcomes=self.scheduler.agenda.outcomes,
+                read=self.run.store.readings,
+            )
         self._loop, self._lock, self._closed = asyncio.new_event_loop(), threading.Lock(), False
         self._loop.set_exception_handler(lambda *_: None)  # For a client's stray tasks.
         self._thread = threading.Thread(target=self._loop.run_forever, name="symgate", daemon=True)
@@ -99,6 +116,24 @@ class Engine:
             )
         self.run.save()
 
+    def _leave_out(self, refused: Case, why: str) -> list[GateTest]:
+        """Once the server has refused a few of the case's problems, and taken none of its task."""
+        plan, task, outcomes = self.run.plan, refused.task, self.scheduler.agenda.outcomes
+        own = {case: size for case, size in plan.sizes.items() if case.task == task}
+        refusals = outcomes.count(Outcome.ERROR, {refused: own[refused]})
+        if (
+            task in plan.left_out
+            or refusals < min(_REFUSALS, own[refused])
+            or outcomes.replies(own)
+        ):
+            return []
+        plan = plan.replace(refused=plan.refused | {task: why})
+        if task not in plan.left_out:
+            return []
+        self.run.plan = plan
+        self.run.save()
+        return [test for test in self.run.plan.tests() if test.scope.task == task]
+
     def _scheduler(self, launch: Launch, workers: int) -> Scheduler:
         spec, client = launch.spec, self._client
         store, settings = self.run.store, launch.plan.settings
@@ -139,6 +174,15 @@ def _open_run(launch: Launch, cleanup: ExitStack) -> StoredRun:
         with StoredRun.open(launch.earlier.folder, thorough=False) as earlier:
             run.store.absorb(earlier.store)
     return run
+
+
+def _unsendable(suite: Suite, facts: ModelFacts) -> dict[str, str]:
+    return {
+        name: facts.cannot_send[feature]
+        for name, task in suite.tasks.items()
+        for feature in prompt_for(task, "", suite.style).features
+        if feature in facts.cannot_send
+    }
 
 
 def _training(spec: ModelSpec) -> Training | None:

@@ -1,14 +1,15 @@
 """A run that is about to start: its plan, its folder, and the earlier run that it goes on from."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from model_fixtures.errors import SetupError
 from model_fixtures.spec import ModelSpec
 from symgate.files import short
+from symgate.gate.signs import Sign
 from symgate.gate.tests import Scope
-from symgate.plan.compare import Aspect, checked, differences
+from symgate.plan.compare import Aspect, checked, differences, watch_of
 from symgate.plan.config import find_root, read_flags
 from symgate.plan.make import make_plan, with_tests
 from symgate.plan.plan import Plan, Purpose
@@ -37,15 +38,26 @@ class Launch:
         return self.earlier is not None and self.earlier.record.id == self.record.id
 
     def selecting(
-        self, scopes: Sequence[Scope], test_names: Iterable[str], dropped: Sequence[Scope] = ()
+        self,
+        scopes: Sequence[Scope],
+        signs: Sequence[Sign],
+        test_names: Iterable[str] = (),
+        dropped: Sequence[Scope] = (),
     ) -> "Launch":
+        """`test_names` has those of pytest's other tests."""
         # A run's record must not turn green by leaving out the tests that were not.
-        if self.in_place and (lacking := [s for s in self.plan.scopes if s not in scopes]):
+        lacking: list[object] = [scope for scope in self.plan.scopes if scope not in scopes]
+        if watch_of(self.plan):
+            lacking += [sign.test_name for sign in self.plan.signs if sign not in signs]
+            lacking += ["only the signs of change"] * bool(self.plan.only_watches and scopes)
+        if self.in_place and lacking:
             raise SetupError(
-                f"Run {self.record.id} also has {lacking[0]}, and is finished only as a whole. "
+                f"Run {self.record.id} has {lacking[0]}, and is finished only as a whole. "
                 "Leave out -m and -k, or judge a part of it as a new run with --replay."
             )
-        plan = with_tests(self.plan, self.suite, scopes, test_names)
+        own = (test.test_name for test in scopes or signs)
+        plan = self.plan.replace(signs=list(signs))
+        plan = with_tests(plan, self.suite, scopes, [*test_names, *own])
         dropped = [s for s in dict.fromkeys([*plan.dropped, *dropped]) if s not in scopes]
         return replace(self, plan=checked(plan.replace(dropped=dropped)))
 
@@ -56,14 +68,15 @@ def prepare(
     command: Sequence[str] = ("symgate", "run"),
     arguments: Sequence[str] = (),
     purpose: Purpose = Purpose.GATE,
+    named: Collection[str] = (),
 ) -> Launch:
     """Writes nothing. `command` and `arguments` are what it would take to resume the run."""
     flags = given if isinstance(given, Flags) else read_flags(given, start)
     root, record = find_root(start), RunRecord(command=tuple(command), arguments=tuple(arguments))
     earlier = _earlier_run(flags, root, purpose)
-    plan, suite, spec = make_plan(flags, start, purpose, earlier.plan if earlier else None)
-    named = flags.run_dir if earlier else plan.settings.run_dir
-    folder = earlier.folder if earlier and not plan.replays else named
+    plan, suite, spec = make_plan(flags, start, purpose, earlier.plan if earlier else None, named)
+    chosen = flags.run_dir if earlier else plan.settings.run_dir
+    folder = earlier.folder if earlier and not plan.replays else chosen
     folder = folder or runs_folder(root) / record.id
     if earlier:
         _check_unchanged(earlier, plan)

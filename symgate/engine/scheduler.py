@@ -8,10 +8,12 @@ leaves.
 import asyncio
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from math import inf
 
 from model_fixtures import ErrorKind, ModelError, Prompt
+from model_fixtures.errors import FeatureRefused
 from symgate.engine._agenda import Agenda
 from symgate.engine._budget import Budget
 from symgate.engine._failures import PROBLEMS_IN_A_ROW
@@ -53,6 +55,8 @@ class Scheduler:
         self._timer: asyncio.TimerHandle | None = None
         self._looks_ahead, self._failures_left = False, inf
         self.is_interrupted: Callable[[], bool] = lambda: False
+        self.leave_out: Callable[[Case, str], Sequence[GateTest]] = lambda case, why: ()
+        """Told that a case's schema or tools are refused; gives the tests that change with that."""
         self._ended = self._store_failed = False
 
     async def add(self, tests: Iterable[GateTest]) -> None:
@@ -68,6 +72,7 @@ class Scheduler:
     async def start(self, *, looks_ahead: bool = True, most_failures: int | None = None) -> None:
         """Unless it looks ahead, it asks only for the tests whose verdict is waited for."""
         self._looks_ahead, self._failures_left = looks_ahead, most_failures or inf
+        self.agenda.reconsider()
         if recovered := self._transport.recover():
             self._requests.by_key |= {request.key: request for request in recovered}
             self.budget.reopen(sum(request.held_usd for request in recovered))
@@ -75,17 +80,20 @@ class Scheduler:
         self._pump()
 
     async def verdict(self, scope: Scope) -> Verdict:
-        """Waits until the test is decided, or until the run has stopped asking."""
-        if scope in self.agenda.needs and not self._ended:
-            decided = self._waiting.setdefault(scope, asyncio.Event())
-            self._pump()
-            await decided.wait()
+        await self.decided(scope)
         verdict = judge(self.agenda.tests[scope], self.gradebook.outcomes)
         # By the time a worker's report arrives, waves more could have left.
         self._failures_left -= verdict.status is Status.FAILED
         if self._failures_left <= 0:
             await self.stop(STOPPED)
         return verdict
+
+    async def decided(self, scope: Scope) -> None:
+        """Waits until the test is decided, or until the run has stopped asking."""
+        if not (self.agenda.is_decided(scope) or self._ended):
+            decided = self._waiting.setdefault(scope, asyncio.Event())
+            self._pump()
+            await decided.wait()
 
     async def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Answer]:
         def receive(future: asyncio.Future[Answer], answer: Answer) -> None:
@@ -96,7 +104,7 @@ class Scheduler:
         futures = [asyncio.Future[Answer]() for _ in prompts]
         self._asking.update(futures)
         for prompt, future in zip(prompts, futures, strict=True):
-            prompt = Prompt(storable(prompt.user), storable(prompt.system))
+            prompt = replace(prompt, user=storable(prompt.user), system=storable(prompt.system))
             request = Request(reply_key(prompt, repeat), prompt, repeat)
             self._request(request, partial(receive, future))
         self._pump()
@@ -105,7 +113,9 @@ class Scheduler:
     async def progress(self) -> Progress:
         line = ""
         if not self.halt and (self.agenda.needs or self._asking):
-            scope = next(iter(self._waiting or self.agenda.needs), None)
+            scope = next(
+                (s for s in (*self._waiting, *self.agenda.needs) if s in self.agenda.needs), None
+            )
             retrying = len(self._requests.by_key) - len(self._requests.ready) - len(self._in_flight)
             note = self._transport.progress or f"{retrying} waiting to retry" * (retrying > 0)
             line = progress_line(scope, self.agenda, self.budget.usage, note)
@@ -199,7 +209,8 @@ class Scheduler:
         return cap is None
 
     def _undecided(self) -> list[Scope]:
-        return [scope for scope in self.agenda.needs if self._looks_ahead or scope in self._waiting]
+        asks_all = self._looks_ahead or not self._waiting.keys() <= self.agenda.needs.keys()
+        return [scope for scope in self.agenda.needs if asks_all or scope in self._waiting]
 
     def _has_ready(self) -> bool:
         """Opens problems until one needs a request."""
@@ -229,8 +240,11 @@ class Scheduler:
         self.gradebook.record(case, number, key, answer)
         if not isinstance(answer, ModelError):
             self._early.see(answer.stop)
-        for scope in self.agenda.advance(case):
-            if scope in self._waiting:
+        changed = self.leave_out(case, answer.message) if isinstance(answer, FeatureRefused) else ()
+        for test in changed:
+            self.agenda.add(test)
+        if self.agenda.advance(case) or changed:
+            for scope in [*filter(self.agenda.is_decided, self._waiting)]:
                 self._waiting.pop(scope).set()
 
     def _send(self, requests: Sequence[Request]) -> None:

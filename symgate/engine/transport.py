@@ -2,9 +2,9 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Any, Protocol
 
-from model_fixtures import ErrorKind, ModelError, Prompt, Reply
+from model_fixtures import ErrorKind, ModelError, Prompt, Reply, ToolCall
 from symgate.store.ending import NOTHING_ASKED, Halt
 from symgate.tasks.task import Case
 from symgate.text import one_line, storable
@@ -97,11 +97,17 @@ class Scrubber:
         return storable(self.redact(text))
 
     def prompt(self, prompt: Prompt) -> Prompt:
-        return Prompt(self.text(prompt.user), self.text(prompt.system))
+        return replace(prompt, user=self.text(prompt.user), system=self.text(prompt.system))
 
     def reply(self, reply: Reply) -> Reply:
-        names = ("text", "reasoning", "detail", "served_model", "response_id")
-        return replace(reply, **{name: self.text(getattr(reply, name)) for name in names})  # type: ignore[arg-type]
+        names = ("text", "reasoning", "detail", "served_model", "response_id", "fingerprint")
+        clean: dict[str, Any] = {name: self.text(getattr(reply, name)) for name in names}
+        calls = (ToolCall(self.text(c.name), self.text(c.arguments)) for c in reply.tool_calls)
+        # No one token would show a secret, but together they spell out the start of the reply.
+        spelt = "".join(token for token, _ in reply.token_probabilities)
+        if spelt and (self.redact(spelt) != spelt or self.redact(reply.text) != reply.text):
+            clean["token_probabilities"] = ()
+        return replace(reply, tool_calls=tuple(calls), **clean)
 
     def error(self, error: ModelError) -> ModelError:
         return ModelError(error.kind, one_line(self.text(error.message), 700), error.retry_after)

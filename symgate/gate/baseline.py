@@ -2,14 +2,16 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from symgate.gate.outcomes import ProblemSet
+from symgate.gate.readings import RecordedReadings
+from symgate.gate.stored import Stored
 from symgate.grading.outcome import Outcome
 from symgate.tasks.suite import FINGERPRINT_WIDTH
 from symgate.tasks.task import Case
 
-BASELINE_FORMAT = 1
+BASELINE_FORMAT = 2
 
 LETTERS = {
     Outcome.CORRECT: "c",
@@ -18,15 +20,6 @@ LETTERS = {
     Outcome.TRUNCATED: "t",
     Outcome.REFUSED: "r",
 }
-
-
-class Stored(BaseModel):
-    """A value that is written to a file."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-    def replace(self, **changes: object) -> Self:
-        return self.model_copy(update=changes)
 
 
 class ModelInfo(Stored):
@@ -58,11 +51,15 @@ class BaselineCase(Stored):
     input_tokens: int | None = Field(ge=0)
     output_tokens: int | None = Field(ge=0)
     """Means, from which later runs estimate their cost."""
+    readings: RecordedReadings | None = None
+    """Format 1 has none."""
 
     @model_validator(mode="after")
     def _adds_up(self) -> Self:
         if len(self.fingerprint) != len(self.outcomes) * FINGERPRINT_WIDTH:
             raise ValueError(f"{self.case} has not as many outcomes as problems")
+        if self.readings and len(self.readings.by_problem) != len(self.outcomes):
+            raise ValueError(f"{self.case} has not as many token counts as problems")
         if self.correct != self.outcomes.count(LETTERS[Outcome.CORRECT]):
             raise ValueError(f"the outcomes of {self.case} do not add up to its `correct`")
         return self
@@ -78,7 +75,7 @@ class BaselineCase(Stored):
 
 
 class Baseline(Stored):
-    format: Literal[1]
+    format: Literal[1, 2]
     model: ModelInfo
     # Each stops at its first fault, since a list of millions of those would fill the memory.
     served_models: list[str] = Field(fail_fast=True)
@@ -88,6 +85,10 @@ class Baseline(Stored):
     seed: int
     grader_version: int
     system_prompts: dict[str, str]
+    fingerprints: list[str] = Field(default_factory=list, fail_fast=True)
+    """The server's own, of its build."""
+    left_out: dict[str, str] = Field(default_factory=dict)
+    """The tasks whose schema or tools could not be used, each with the reason."""
     cases: list[BaselineCase] = Field(min_length=1, fail_fast=True)
 
     @model_validator(mode="after")

@@ -25,7 +25,7 @@ def problems_asked(tests: Sequence[GateTest], share_lost: float) -> dict[Case, f
     chance, totals = random.Random(0).random, Counter[Case]()
     for _ in range(nights):
         outcomes = Outcomes()
-        for test in cases:
+        for test in filter(lambda test: test.size, cases):
             ((case, size),) = test.sizes.items()
             solved = test.comparison.solved[case] if test.comparison else first(size)
             rate = solved.bit_count() / size * (1 - share_lost)

@@ -7,10 +7,11 @@ drop, and at 1 their successes within a case are unrelated. More churn hides lar
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
-from math import exp, lgamma, log, sqrt
+from math import sqrt
 
 from symgate.gate.evidence import Comparison
 from symgate.gate.outcomes import Outcomes, widest
+from symgate.gate.statistics import binomial
 from symgate.gate.tests import Scope
 from symgate.gate.verdict import Status, Verdict
 from symgate.tasks.task import Case
@@ -107,15 +108,8 @@ def _chance_to_regress(test: Comparison, lose: float, gain: float) -> float:
     total, least, failing = 0.0, 0, 1.0
     for changes in range(max(0, int(mean - reach)), min(test.size, int(mean + reach)) + 1):
         while least <= changes and not test.regresses(least, changes - least):
-            failing -= _binomial(least, changes, losing)
+            failing -= binomial(least, changes, losing)
             least += 1
-        total += _binomial(changes, test.size, change) * failing
-        failing += losing * _binomial(least - 1, changes, losing)
+        total += binomial(changes, test.size, change) * failing
+        failing += losing * binomial(least - 1, changes, losing)
     return total
-
-
-def _binomial(count: int, trials: int, chance: float) -> float:
-    if chance == 1:
-        return float(count == trials)
-    ways = lgamma(trials + 1) - lgamma(count + 1) - lgamma(trials - count + 1)
-    return exp(ways + count * log(chance) + (trials - count) * log(1 - chance))

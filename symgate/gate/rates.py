@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
-from symgate.gate.baseline import Stored
 from symgate.gate.outcomes import Outcomes, first
 from symgate.gate.statistics import drop_interval, rate_interval
+from symgate.gate.stored import Stored
 from symgate.gate.tests import GateTest
 from symgate.gate.verdict import measure_change
 from symgate.grading.outcome import Outcome
@@ -65,6 +65,7 @@ def total(cases: Sequence[Rates]) -> Rates:
 
     A case with no reply counts at its baseline's rate, and is left out if it has none.
     """
+    cases = [case for case in cases if case.problems]
     compared = bool(cases) and all(case.lost is not None for case in cases)
     names = ("problems", "asked", *_FIELDS.values(), *(("lost", "gained") if compared else ()))
     rates = Rates(**{name: sum(getattr(case, name) for case in cases) for name in names})
@@ -72,7 +73,8 @@ def total(cases: Sequence[Rates]) -> Rates:
     weight = rates.problems if compared else sum(case.problems for case in answered)
     unasked = sum(round((c.baseline_rate or 0) * c.problems) for c in cases if not c.replied)
     if not answered:
-        return rates.replace(baseline_rate=unasked / weight if compared else None)
+        before = unasked / weight if compared else None
+        return rates.replace(partial=rates.problems > 0, baseline_rate=before)
 
     def share(count: Callable[[Rates], int | None]) -> Fraction:
         scaled = (Fraction((count(c) or 0) * c.problems, c.replied) for c in answered)

@@ -1,7 +1,7 @@
 """The sign test, intervals, and the forecast behind early stopping."""
 
 from functools import lru_cache
-from math import comb, sqrt
+from math import comb, exp, lgamma, log, sqrt
 from statistics import NormalDist
 
 _NORMAL = NormalDist()
@@ -23,6 +23,13 @@ def sign_test(lost: int, gained: int) -> float:
             break
         total += term
     return total
+
+
+def binomial(count: int, trials: int, chance: float) -> float:
+    if chance == 1:
+        return float(count == trials)
+    ways = lgamma(trials + 1) - lgamma(count + 1) - lgamma(trials - count + 1)
+    return exp(ways + count * log(chance) + (trials - count) * log(1 - chance))
 
 
 def rate_interval(correct: float, count: float) -> tuple[float, float]:

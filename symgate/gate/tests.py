@@ -39,7 +39,13 @@ class Scope(NamedTuple):
     def __str__(self) -> str:
         if self.task is None:
             return "the suite pooled"
+        if self == SMALL_SAMPLE:
+            return "the sample for signs of change"
         return f"{self.task} pooled" if self.pooled else f"{self.task}[{self.level}]"
+
+
+SMALL_SAMPLE = Scope("")
+"""Of the problems that the signs of change ask when they are selected alone."""
 
 
 @dataclass(frozen=True)
@@ -103,13 +109,17 @@ def build_tests(
     """The tests for the selected scopes of the suite that `levels` defines.
 
     Half of alpha goes to the suite's cases, a quarter to its tasks, and a quarter to the whole.
-    The shares ignore the selection, so selecting changes no verdict.
+    The shares ignore the selection, so selecting changes no verdict. A case of size 0 is one that
+    cannot be asked.
     """
     case_alpha = rules.alpha / 2 / sum(map(len, levels.values()))
     task_alpha = rules.alpha / 4 / len(levels)
 
     def make(scope: Scope, alpha: float, bar: ThresholdValue) -> GateTest:
         own = {case: size for case, size in sizes.items() if scope.includes(case)}
+        if not any(own.values()):
+            return GateTest(scope, own)
+        own = {case: size for case, size in own.items() if size}
         evidence: list[Evidence] = []
         if solved is not None:
             before = {case: solved[case] & first(size) for case, size in own.items()}

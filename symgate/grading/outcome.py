@@ -10,6 +10,8 @@ from symgate.grading.extract import extract_answer
 GRADER_VERSION = 2
 """Raised whenever some reply would get another outcome: baselines keep outcomes, not replies."""
 
+Answer = int | Decimal | str
+
 
 class Outcome(StrEnum):
     CORRECT = "correct"
@@ -23,15 +25,15 @@ class Outcome(StrEnum):
 
 class Grade(NamedTuple):
     outcome: Outcome
-    stated: Decimal | None = None
+    stated: Decimal | str | None = None
     """The answer that the reply states."""
 
 
-def _grade_number(text: str, question: str, answer: int | Decimal) -> Grade:
+def grade_number(text: str, question: str, answer: Answer) -> Grade:
     if (stated := extract_answer(text, question)) is None:
         return Grade(Outcome.NO_ANSWER)
     return Grade(Outcome.CORRECT if stated == answer else Outcome.WRONG, stated)
 
 
-GRADERS: dict[str, Callable[[str, str, int | Decimal], Grade]] = {"number": _grade_number}
+GRADERS: dict[str, Callable[[str, str, Answer], Grade]] = {"number": grade_number}
 """By the name that a task gives. Each takes a reply's text, the question and the answer."""

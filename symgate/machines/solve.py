@@ -2,7 +2,7 @@
 
 import re
 
-from symgate.machines import _adder, _brackets, _counter, _decimals, _multiplier
+from symgate.machines import _adder, _brackets, _copier, _counter, _decimals, _multiplier
 from symgate.machines.steps import Steps
 
 _NUMBER = r"([0-9]+(?:\.[0-9]+)?)"
@@ -12,10 +12,12 @@ _PRODUCT = re.compile(r"Expression: ([0-9]+) \* ([0-9]+)")
 _PRODUCT_FIRST = re.compile(rf"Expression: {_NUMBER} (\*) {_NUMBER} ([+-]) {_NUMBER}")
 _PRODUCT_LAST = re.compile(rf"Expression: {_NUMBER} ([+-]) {_NUMBER} (\*) {_NUMBER}")
 _COUNT = re.compile(r"Character: (\S)\r?\nString: (.+)")
+_TABLE = re.compile(r"Table:\n((?:[a-z]+ = [0-9]{1,99}\n)+)Key: ([a-z]+)")
+_SYMBOLS = re.compile(r"Symbols: ([a-z](?: [a-z])*)")
 
 
 def solve(question: str, steps: Steps) -> str | None:
-    """The answer as the machine writes it, or None for a question of none of the five tasks."""
+    """The answer as the machine writes it, or None for a question of no built-in task."""
     question = question.strip()
     if found := _SUM.fullmatch(question):
         return _adder.sum_terms(found[1].split(", "), steps)
@@ -28,4 +30,14 @@ def solve(question: str, steps: Steps) -> str | None:
         return _decimals.evaluate(first, sign, second, next_sign, third, steps)
     if found := _COUNT.fullmatch(question):
         return _counter.count(found[1], found[2], steps)
+    if found := _TABLE.fullmatch(question):
+        return _copier.look_up(found[1].splitlines(), found[2], steps) or "not in the table"
+    if found := _SYMBOLS.fullmatch(question):
+        return _copier.reverse(found[1].split(), steps)
     return None
+
+
+def copy_terms(question: str, steps: Steps) -> list[int] | None:
+    """The terms of a sequence, for a schema or a tool."""
+    found = _SUM.fullmatch(question.strip())
+    return [_copier.copy(term, steps) for term in found[1].split(", ")] if found else None

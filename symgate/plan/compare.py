@@ -1,11 +1,13 @@
 """The one comparison of two plans, either of which may be the plan that a baseline keeps."""
 
 import enum
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 from model_fixtures.errors import SetupError
 from symgate.gate.baseline import Baseline
+from symgate.gate.watch import Watch
 from symgate.plan.plan import Plan
+from symgate.tasks.task import Case
 
 
 class Aspect(enum.Flag):
@@ -31,6 +33,19 @@ def changed_since_baseline(plan: Plan) -> list[str]:
     return differences(plan.baseline, plan, Aspect.MODEL) if plan.baseline else []
 
 
+def watch_of(plan: Plan) -> Watch | None:
+    """None where no sign is selected, or the baseline has nothing to measure one against."""
+    old, rules = plan.baseline, plan.settings
+    if not (old and plan.signs and has_readings(old, plan.sizes)):
+        return None
+    same_model = not changed_since_baseline(plan)
+    return Watch(plan.signs, old, rules.alpha, same_model, fails=rules.on_change == "fail")
+
+
+def has_readings(baseline: Baseline, cases: Container[Case]) -> bool:
+    return any(entry.readings for entry in baseline.cases if entry.case in cases)
+
+
 def checked(plan: Plan) -> Plan:
     """Raises SetupError where the plan's baseline cannot give a verdict on it."""
     if plan.baseline is None or not plan.cases:
@@ -40,13 +55,38 @@ def checked(plan: Plan) -> Plan:
             f"Baseline {plan.baseline_name} {fault} (run its model with --baseline none, then "
             "`symgate baseline accept`)."
         )
-    if not any(test.can_fail for test in plan.tests()):
+    if plan.only_watches and not watch_of(plan):
+        raise no_readings(plan)
+    if plan.scopes and any(plan.sizes.values()) and not any(t.can_fail for t in plan.tests()):
         raise SetupError(
             f"No selected test could fail against baseline {plan.baseline_name}: it solved "
             "too few of these problems for even a total loss to count. Select more or easier "
             "cases, raise --samples, lower --tolerance, or set a --threshold."
         )
     return plan
+
+
+def no_readings(plan: Plan) -> SetupError:
+    if plan.baseline is None:
+        return SetupError(
+            "The tests for signs of change compare with a baseline, and there is none. Name one "
+            "with --baseline, or record one: run the model, then `symgate baseline accept`."
+        )
+    if any(entry.readings for entry in plan.baseline.cases):
+        return SetupError(
+            f"Baseline {plan.baseline_name} has no case in common with this run, so there is "
+            f"nothing to ask. It is of the {plan.baseline.profile} profile: check --profile and "
+            "--levels, or select one of its tasks with -m."
+        )
+    return SetupError(how_to_get_signs(plan))
+
+
+def how_to_get_signs(plan: Plan) -> str:
+    return (
+        f"Baseline {plan.baseline_name} has only right and wrong for some or all of these cases, "
+        "so signs of change, such as shorter replies, are not measured there. To get them, record "
+        "it again: run its model with --baseline none, then `symgate baseline accept`."
+    )
 
 
 def _differences(old: Plan | Baseline, new: Plan | Baseline) -> Iterator[tuple[Aspect, str]]:
@@ -85,9 +125,10 @@ def _values(side: Plan | Baseline) -> dict[Aspect, Mapping[str, object]]:
         values[Aspect.RULES] = {
             "alpha": side.settings.alpha,
             "tolerance": side.settings.tolerance,
+            "on-change": side.settings.on_change,
             "threshold": side.flags.threshold,
             "baseline": side.baseline and f"{side.baseline_name} ({', '.join(side.baseline.runs)})",
-            "tasks": ", ".join(side.tasks),
+            "tasks": ", ".join(n for n, task in side.tasks.items() if not task.tests_serving),
         }
     return values
 
@@ -99,7 +140,8 @@ def _mismatch(baseline: Baseline, plan: Plan) -> str | None:
             f"Use --seed {baseline.seed}, or record it for this seed"
         )
     recorded = baseline.by_case
-    if lacking := [str(case) for case in plan.sizes if case not in recorded]:
+    sizes = {case: size for case, size in plan.sizes.items() if size}
+    if lacking := [str(case) for case in sizes if case not in recorded]:
         more = f" and {len(lacking) - 3} more" if len(lacking) > 3 else ""
         has = ", ".join(dict.fromkeys(entry.task for entry in baseline.cases))
         return (
@@ -107,7 +149,7 @@ def _mismatch(baseline: Baseline, plan: Plan) -> str | None:
             f"{baseline.profile} profile. Select those with -m, --profile and --levels, "
             "or record the rest"
         )
-    for case, size in plan.sizes.items():
+    for case, size in sizes.items():
         if (samples := len(recorded[case].outcomes)) < size:
             return (
                 f"has {samples} samples of {case}, not {size}. "

@@ -14,14 +14,16 @@ from symgate.gate.baseline import Baseline
 from symgate.plan.plan import Plan
 from symgate.plan.settings import Settings
 from symgate.tasks.suite import Suite
-from symgate.tasks.task import Case
+from symgate.tasks.task import Case, ServingTask
 
 _CHAT_OVERHEAD = 64
 
 
 def most_input_tokens(prompt: Prompt) -> int:
     """No tokenizer makes more than a token a byte."""
-    return len(prompt.joined.encode()) + _CHAT_OVERHEAD
+    # A provider explains a schema or tools to the model in some hundred tokens of its own.
+    extra = len(f"{prompt.schema}{prompt.tools}".encode()) + 1000 if prompt.features else 0
+    return len(prompt.joined.encode()) + _CHAT_OVERHEAD + extra
 
 
 def _checked_price(settings: Settings, spec: ModelSpec) -> Price | None:
@@ -71,7 +73,12 @@ class Estimator:
                 return old.input_tokens, min(old.output_tokens, self.max_tokens)
             # Digits tokenize at about two characters each, and working retells them.
             question = fmean(len(found.question) for found in self.suite.problems(case)) / 2
-            return round(60 + question), min(round(200 + 5 * question), self.max_tokens)
+            reply = 200 + 5 * question
+            if isinstance(self.suite.tasks[case.task], ServingTask):  # These ask for no working.
+                reply = (
+                    20 + fmean(len(str(found.answer)) for found in self.suite.problems(case)) / 2
+                )
+            return round(60 + question), min(round(reply), self.max_tokens)
 
         return self._total([(n, *tokens(case)) for case, n in counts.items()], Price.cost)
 

@@ -1,6 +1,6 @@
 """Makes a plan, and checks all that can be checked before a request."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from model_fixtures.credentials import public_url
@@ -8,33 +8,42 @@ from model_fixtures.errors import SetupError, nearest
 from model_fixtures.redaction import redactor
 from model_fixtures.spec import ModelSpec
 from symgate.gate.baseline import ModelInfo
+from symgate.gate.signs import Sign
 from symgate.gate.tests import Scope
+from symgate.gate.watch import small_sample
 from symgate.grading.outcome import GRADER_VERSION
 from symgate.plan._model import resolve_model
 from symgate.plan.baselines import find_baseline, unused_baselines
+from symgate.plan.compare import no_readings
 from symgate.plan.config import read_project, with_flags
 from symgate.plan.own_tasks import all_tasks
 from symgate.plan.plan import CasePlan, Plan, Purpose, TaskPlan
 from symgate.plan.settings import Flags, Settings
-from symgate.tasks.catalogue import PROFILES
+from symgate.tasks.catalogue import PROFILES, SERVING_SAMPLES
 from symgate.tasks.suite import Suite, fingerprint
-from symgate.tasks.task import Task, system_prompt
+from symgate.tasks.task import Case, ServingTask, Task, system_prompt
 
 _MODEL_FLAGS = {"model", "model_option", "max_tokens", "prompt", "label"}
 _FOR_ONE_INVOCATION = ("run_dir", "baseline", "early_stop", "resume", "replay")
 
 
 def make_plan(
-    given: Flags, start: Path, purpose: Purpose = Purpose.GATE, earlier: Plan | None = None
+    given: Flags,
+    start: Path,
+    purpose: Purpose = Purpose.GATE,
+    earlier: Plan | None = None,
+    named: Collection[str] = (),
 ) -> tuple[Plan, Suite, ModelSpec | None]:
     """The plan, with the two things that cannot be stored: its generators and its model's address.
 
     It has the tests of the `earlier` plan, which is resumed or replayed, and otherwise none yet.
+    `named` has the words of the selection, which may call for tasks that the profile lacks.
     """
     flags = _overridden(earlier, given) if earlier else given
     project = read_project(start, flags.gate_config)
     settings = with_flags(project.settings, flags)
-    suite, spec, replays = load_suite(settings), None, given.replay is not None
+    suite = load_suite(settings, [*named, *(earlier.tasks if earlier else ())])
+    spec, replays = None, given.replay is not None
     if earlier and replays and not _MODEL_FLAGS & given.model_fields_set:
         model = earlier.model
     else:
@@ -71,12 +80,16 @@ def make_plan(
                 unit=task.unit,
                 machine=task.machine,
                 system_prompt=system_prompt(task, suite.style),
+                tests_serving=isinstance(task, ServingTask),
             )
             for name, task in suite.tasks.items()
         },
         cases=earlier.cases if earlier else [],
         scopes=[],
         test_names=[],
+        signs=earlier.signs if earlier else list(Sign),
+        unsendable=earlier.unsendable if earlier else {},
+        refused=earlier.refused if earlier and replays else {},
         baseline_warnings=[] if baseline or earlier else unused_baselines(settings, model),
         baseline_name=baseline_name,
         baseline=baseline,
@@ -92,21 +105,34 @@ def with_tests(plan: Plan, suite: Suite, scopes: Sequence[Scope], names: Iterabl
     """The plan that asks these tests of the gate. `names` has those of other tests too."""
     # So that a run judges the same away from the configuration that it was made with.
     recorded = {entry.case: entry.threshold for entry in plan.cases}
+    names = list(names)
+    sizes: dict[Case, int | None] = {scope.case: None for scope in scopes if not scope.pooled}
+    if not scopes and any(sign.test_name in names for sign in Sign):
+        sizes |= _small_sample(plan, suite)
     cases = [
         CasePlan(
             task=case.task,
             level=case.level,
-            fingerprint=fingerprint(suite.problems(case)),
+            fingerprint=fingerprint(suite.problems(case)[:size]),
             threshold=recorded.get(case) if bar is None else bar,
         )
-        for case in (scope.case for scope in scopes if not scope.pooled)
+        for case, size in sizes.items()
         for bar in [plan.settings.threshold_for(case)]
     ]
     test_names = list(dict.fromkeys([*plan.test_names, *names]))
     return plan.replace(cases=cases, scopes=list(scopes), test_names=test_names)
 
 
-def load_suite(settings: Settings) -> Suite:
+def _small_sample(plan: Plan, suite: Suite) -> dict[Case, int]:
+    def size(case: Case) -> int:
+        return case.level in suite.levels.get(case.task, ()) and len(suite.problems(case))
+
+    if not (plan.baseline and (sample := small_sample(plan.baseline, size))):
+        raise no_readings(plan)
+    return sample
+
+
+def load_suite(settings: Settings, named: Collection[str] = ()) -> Suite:
     tasks, profile = all_tasks(settings.tasks), PROFILES[settings.profile]
     _check_thresholds(settings, tasks)
     chosen = settings.levels or {}
@@ -117,8 +143,13 @@ def load_suite(settings: Settings) -> Suite:
             f"There are levels for {name!r}, which is not a task. {nearest(name, tasks)} "
             "A task of your own goes under `tasks` in the configuration."
         )
+    serving = [name for name, task in tasks.items() if isinstance(task, ServingTask)]
+    for name in () if profile.has_serving_tasks else set(serving) - set(named):
+        del tasks[name]
+    fewer = dict.fromkeys(serving, settings.samples or min(profile.samples, SERVING_SAMPLES))
+    samples = settings.samples or profile.samples
     levels = {name: tuple(chosen.get(name) or profile.levels(task)) for name, task in tasks.items()}
-    return Suite(tasks, levels, settings.samples or profile.samples, settings.seed, settings.prompt)
+    return Suite(tasks, levels, samples, settings.seed, settings.prompt, fewer)
 
 
 def _overridden(earlier: Plan, given: Flags) -> Flags:
@@ -130,7 +161,7 @@ def _overridden(earlier: Plan, given: Flags) -> Flags:
         raise SetupError(
             f"The run did not store {', '.join(lacking)}, which may hold a secret. Give it again."
         )
-    fixed = ["profile", "prompt", "samples", "seed", "alpha", "tolerance"]
+    fixed = ["profile", "prompt", "samples", "seed", "alpha", "tolerance", "on_change"]
     fixed += ["batch"] * earlier.settings.batch + ["early_stop"] * (given.replay is not None)
     flags = earlier.flags.without("concurrency").replace(
         model=earlier.model.name,

@@ -8,7 +8,7 @@ from pathlib import Path
 from model_fixtures.errors import SetupError, nearest
 from model_fixtures.paths import run_file
 from symgate.grading.outcome import GRADERS
-from symgate.tasks.catalogue import MACHINES, OPT_IN, PROFILES, TASKS
+from symgate.tasks.catalogue import MACHINES, OPT_IN, PROFILES, SERVING_TASKS, TASKS
 from symgate.tasks.dice import seeded_dice
 from symgate.tasks.task import Problem, Task
 
@@ -19,15 +19,16 @@ _TAKEN = {
 
 
 def all_tasks(files: Iterable[Path]) -> dict[str, Task]:
-    tasks = dict(TASKS)
+    """A team's own task may have the name of one that `nightly` adds, and then replaces it."""
+    own: dict[str, Task] = {}
     for file in files:
         for task in _tasks_in(file):
             if fault := _field_fault(task) or _generator_fault(task):
                 raise SetupError(f"{file}: task {task.name!r}: {fault}")
-            if task.name in tasks or task.name in _TAKEN:
+            if task.name in {*TASKS, *own, *_TAKEN}:
                 raise SetupError(f"{file}: the name {task.name!r} is taken. Choose another.")
-            tasks[task.name] = task
-    return tasks
+            own[task.name] = task
+    return TASKS | SERVING_TASKS | own
 
 
 def _tasks_in(file: Path) -> list[Task]:

@@ -5,8 +5,18 @@ from typing import Any
 
 from pydantic import Field, field_serializer
 
-from symgate.gate.baseline import Baseline, ModelInfo, Stored
-from symgate.gate.tests import GateTest, Rules, Scope, ThresholdValue, build_tests, complete_scopes
+from symgate.gate.baseline import Baseline, ModelInfo
+from symgate.gate.signs import Sign
+from symgate.gate.stored import Stored
+from symgate.gate.tests import (
+    SMALL_SAMPLE,
+    GateTest,
+    Rules,
+    Scope,
+    ThresholdValue,
+    build_tests,
+    complete_scopes,
+)
 from symgate.plan.settings import Flags, Settings
 from symgate.tasks.suite import FINGERPRINT_WIDTH
 from symgate.tasks.task import Case
@@ -14,7 +24,7 @@ from symgate.tasks.task import Case
 # The others may hold a secret, or a path that means nothing on another machine.
 _STORED_SETTINGS = {
     *("profile", "prompt", "samples", "budget", "seed", "alpha", "tolerance", "early_stop"),
-    *("max_cost", "max_requests", "batch"),
+    *("max_cost", "max_requests", "batch", "on_change"),
 }
 
 
@@ -30,6 +40,7 @@ class TaskPlan(Stored):
     unit: str
     machine: str | None
     system_prompt: str
+    tests_serving: bool = False
 
 
 class CasePlan(Stored):
@@ -64,6 +75,12 @@ class Plan(Stored):
     """The selected tests of the gate. Pooled ones are listed even where there is no baseline."""
     test_names: list[str]
     """What a resume or a replay selects by default; for a search, its tasks."""
+    signs: list[Sign] = Field(default_factory=lambda: list(Sign))
+    """The selected ones, whether or not there is a baseline to measure them against."""
+    unsendable: dict[str, str] = Field(default_factory=dict)
+    """By task, why the client has no way to send its schema or tools."""
+    refused: dict[str, str] = Field(default_factory=dict)
+    """By task, the server's refusal of its schema or tools."""
     dropped: list[Scope] = Field(default_factory=list)
     """Tests that were selected, and that another plugin then left out."""
     baseline_warnings: list[str] = Field(default_factory=list)
@@ -97,7 +114,34 @@ class Plan(Stored):
 
     @property
     def sizes(self) -> dict[Case, int]:
-        return {entry.case: len(entry.fingerprint) // FINGERPRINT_WIDTH for entry in self.cases}
+        """0 for a case that is left out."""
+        left_out = self.left_out
+        return {
+            entry.case: 0 if entry.task in left_out else len(entry.fingerprint) // FINGERPRINT_WIDTH
+            for entry in self.cases
+        }
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Why these selected tasks are not asked.
+
+        A refusal is no excuse where the user has set a bar: a threshold, or a baseline that has it.
+        """
+        barred = {entry.task for entry in self.cases if entry.threshold not in (None, "none", 0)}
+        reasons = {task: why for task, why in self.refused.items() if task not in barred}
+        if self.baseline is not None:
+            lacks = (
+                f"Baseline {self.baseline_name} was recorded without it; to add it, run with "
+                "--baseline none and accept that. The reason then was this."
+            )
+            reasons = {task: f"{lacks} {why}" for task, why in self.baseline.left_out.items()}
+        selected = {entry.task for entry in self.cases}
+        return {task: why for task, why in (reasons | self.unsendable).items() if task in selected}
+
+    @property
+    def only_watches(self) -> bool:
+        """Whether its cases are just the small sample that the signs of change ask."""
+        return bool(self.cases) and not self.scopes
 
     @property
     def levels(self) -> dict[str, list[int]]:
@@ -111,8 +155,12 @@ class Plan(Stored):
         settings, solved = self.settings, None
         if self.baseline is not None:
             recorded = self.baseline.by_case
-            solved = {entry.case: recorded[entry.case].solved for entry in self.cases}
+            solved = {case: recorded[case].solved for case, size in self.sizes.items() if size}
         thresholds = {e.case: e.threshold for e in self.cases if e.threshold is not None}
         rules = Rules(settings.alpha, settings.tolerance, settings.early_stop, thresholds)
         scopes = complete_scopes(self.scopes, self.levels)
         return build_tests(scopes, self.levels, self.sizes, solved, rules)
+
+    def work(self) -> list[GateTest]:
+        """The tests, or else what stands in for them to have the small sample asked."""
+        return [GateTest(SMALL_SAMPLE, self.sizes)] if self.only_watches else self.tests()

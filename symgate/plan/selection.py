@@ -1,17 +1,19 @@
 """Which of the gate's tests are selected. pytest selects by the same markers and names."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from model_fixtures.errors import SetupError, nearest
 from symgate.files import bundled
+from symgate.gate.signs import Sign
 from symgate.gate.tests import Scope, all_scopes, complete_scopes
 from symgate.plan.expression import matches, names_in
 from symgate.plan.plan import Plan
-from symgate.tasks.catalogue import MACHINES, OPT_IN, SUITE_FOLDER, TASKS
+from symgate.tasks.catalogue import MACHINES, OPT_IN, SERVING_TASKS, SUITE_FOLDER, TASKS, UNCHANGED
 
 OWN_TASKS_FILE = "test_own_tasks.py"
+SIGNS_FILE = f"test_{UNCHANGED}.py"
 
 
 def suite_folder(root: Path) -> Path:
@@ -19,39 +21,82 @@ def suite_folder(root: Path) -> Path:
     return root / SUITE_FOLDER if (root / SUITE_FOLDER).is_dir() else bundled(SUITE_FOLDER)
 
 
-def chosen_scopes(
-    plan: Plan,
-    markers: str = "",
-    keywords: str = "",
-    paths: Collection[str] = (),
-    deselected: Collection[str] = (),
-) -> list[Scope]:
-    """The tests that -m, -k, paths and --deselect choose, whether or not they can run."""
-    narrowed = bool(markers or keywords or paths)
+@dataclass(frozen=True)
+class Choice:
+    """What the user gave for -m, -k, paths and --deselect."""
+
+    markers: str = ""
+    keywords: str = ""
+    paths: Sequence[str] = ()
+    deselected: Sequence[str] = ()
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.markers or self.keywords or self.paths)
+
+    @property
+    def names(self) -> list[str]:
+        """The words in it that may be the names of tasks."""
+        files = (Path(path.partition("::")[0]).stem.removeprefix("test_") for path in self.paths)
+        return [*names_in(self.markers), *names_in(self.keywords), *files]
+
+    def takes(self, test_id: str, marks: Collection[str]) -> bool:
+        words = " ".join([test_id, *marks]).lower()
+        return (
+            matches(self.markers, marks.__contains__)
+            and matches(self.keywords, lambda word: word.lower() in words)
+            and self.reaches(test_id)
+            and not test_id.startswith(tuple(map(_from_suite, self.deselected)))
+        )
+
+    def reaches(self, test_id: str) -> bool:
+        return not self.paths or any(_is_within(test_id, path) for path in self.paths)
+
+    def rules_out(self, test_id: str, marker: str) -> bool:
+        """Whether it names the test after `not`, or deselects it."""
+        return (
+            marker in _negated(self.markers)
+            or any(word.lower() in test_id for word in _negated(self.keywords))
+            or test_id.startswith(tuple(map(_from_suite, self.deselected)))
+        )
+
+
+def chosen_scopes(plan: Plan, choice: Choice) -> list[Scope]:
+    """Whether or not they can run."""
 
     def is_chosen(scope: Scope) -> bool:
-        marks = {scope.task, scope.task and plan.tasks[scope.task].machine}
-        marks |= {"pooled"} if scope.pooled else set()
-        test_id = _test_id(scope)
-        words = " ".join([test_id, *filter(None, marks)]).lower()
-        return (
-            (scope.test_name in plan.test_names or not needs_earlier(plan, scope, narrowed))
-            and matches(markers, marks.__contains__)
-            and matches(keywords, lambda word: word.lower() in words)
-            and (not paths or any(_is_within(test_id, path) for path in paths))
-            and not test_id.startswith(tuple(map(_from_suite, deselected)))
+        machine = scope.task and plan.tasks[scope.task].machine
+        marks = set(filter(None, [scope.task, machine, "pooled" * scope.pooled]))
+        offered = scope.test_name in plan.test_names or not needs_earlier(
+            plan, scope, choice.narrows
         )
+        return offered and choice.takes(_test_id(plan, scope), marks)
 
     return list(filter(is_chosen, all_scopes(plan.levels)))
 
 
-def select(plan: Plan, markers: str = "", *narrowing: Any) -> list[Scope]:
-    """Those that can run. The arguments are those of `chosen_scopes`."""
-    check_markers(plan, markers, {*plan.tasks, *MACHINES, *OPT_IN, "pooled"})
-    chosen = chosen_scopes(plan, markers, *narrowing)
-    if scopes := complete_scopes(chosen, plan.levels):
-        return scopes
-    if OPT_IN.keys() & names_in(markers):
+def chosen_signs(plan: Plan, choice: Choice, *, with_cases: bool) -> list[Sign]:
+    """They go with any selection of cases, unless it rules them out."""
+    ids = {sign: f"{SUITE_FOLDER}/{SIGNS_FILE}::{sign.test_name}" for sign in plan.signs}
+    if with_cases:
+        return [sign for sign in ids if not choice.rules_out(ids[sign], UNCHANGED)]
+    if not choice.narrows:
+        return [sign for sign in ids if sign.test_name in plan.test_names]
+    # A selection that never meant them, such as `-k prompt`, must not start to ask for them.
+    if not any(UNCHANGED in name or name in list(Sign) for name in choice.names):
+        return []
+    return [sign for sign in ids if choice.takes(ids[sign], {UNCHANGED})]
+
+
+def select(plan: Plan, choice: Choice) -> tuple[list[Scope], list[Sign]]:
+    """Those that can run."""
+    check_markers(plan, choice.markers, {*plan.tasks, *MACHINES, *OPT_IN, "pooled"})
+    chosen = chosen_scopes(plan, choice)
+    scopes = complete_scopes(chosen, plan.levels)
+    signs = chosen_signs(plan, choice, with_cases=bool(scopes))
+    if scopes or signs:
+        return scopes, signs
+    if OPT_IN.keys() & names_in(choice.markers):
         raise SetupError("These tests choose their own requests. Select the gate's cases to plan.")
     raise nothing_selected(only_pools=bool(chosen))
 
@@ -64,8 +109,8 @@ def needs_earlier(plan: Plan, scope: Scope | None, narrowed: bool) -> bool:
 
 def check_markers(plan: Plan, markers: str, known: Collection[str]) -> None:
     for name in names_in(markers, negated_too=True):
-        if name not in known:
-            hint = nearest(name, {*plan.tasks, *OPT_IN, *MACHINES})
+        if name not in {*known, *SERVING_TASKS, UNCHANGED}:
+            hint = nearest(name, {*plan.tasks, *SERVING_TASKS, *OPT_IN, *MACHINES, UNCHANGED})
             raise SetupError(f"-m: {name!r} is not a marker. {hint}")
 
 
@@ -78,8 +123,12 @@ def nothing_selected(*, only_pools: bool) -> SetupError:
     )
 
 
-def _test_id(scope: Scope) -> str:
-    is_own = scope.task is not None and scope.task not in TASKS
+def _negated(expression: str) -> set[str]:
+    return set(names_in(expression, negated_too=True)) - set(names_in(expression))
+
+
+def _test_id(plan: Plan, scope: Scope) -> str:
+    is_own = scope.task not in (None, *TASKS) and not plan.tasks[str(scope.task)].tests_serving
     file = OWN_TASKS_FILE if is_own else f"test_{scope.task or 'suite'}.py"
     return f"{SUITE_FOLDER}/{file}::{scope.test_name}"
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints
 
-from symgate.gate.baseline import Stored
+from symgate.gate.stored import Stored
 from symgate.gate.tests import ThresholdValue
 from symgate.tasks.task import Case, PromptStyle
 
@@ -130,8 +130,8 @@ class Flags(Stored):
     label: Annotated[Text, Field(max_length=80)] | None = _flag(
         "NAME", "tells apart builds that share a model id"
     )
-    profile: Literal["paper", "quick", "extended"] = _flag(
-        "NAME", "paper (default), quick or extended", "paper"
+    profile: Literal["paper", "nightly", "quick", "extended"] = _flag(
+        "NAME", "paper (default), nightly, quick or extended", "paper"
     )
     prompt: PromptStyle = _flag(
         "STYLE", "paper (step by step; default) or direct", PromptStyle.PAPER
@@ -150,6 +150,9 @@ class Flags(Stored):
     )
     tolerance: Annotated[Share, Field(lt=1)] = _flag(
         "DROP", "a drop that never fails; 0.02 is two points (default 0)", 0.0
+    )
+    on_change: Literal["warn", "fail"] = _flag(
+        "ACTION", "at a sign that the model has changed: warn (default) or fail", "warn"
     )
     early_stop: bool = _flag("", "pass a test once it can no longer plausibly fail", False)
     concurrency: Annotated[Whole, Field(ge=1, le=1000)] | None = _flag(

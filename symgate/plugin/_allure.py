@@ -16,7 +16,7 @@ from symgate.report.allure_tests import RUN_LABEL, TEST_LABEL
 from symgate.store.run import StoredRun
 from symgate.text import printable
 
-_OUR_FIXTURES = ("verdict", "level", "_symgate_engine", "_symgate_scope")
+_OUR_FIXTURES = ("verdict", "level", "sign_verdict", "sign", "_symgate_engine", "_symgate_scope")
 
 
 class AllureLabels:

@@ -8,16 +8,19 @@ from typing import Any
 import pytest
 
 from model_fixtures.errors import SetupError
+from symgate.gate.signs import Sign
 from symgate.gate.tests import Scope, all_scopes, complete_scopes
 from symgate.plan import selection
+from symgate.plan.compare import has_readings
 from symgate.plan.expression import names_in
 from symgate.plan.plan import Plan
-from symgate.plugin._invocation import is_narrowed, named_paths, registered_markers
+from symgate.plugin._invocation import choice_of, named_paths, registered_markers
+from symgate.plugin._items import add_signs, deselect, match_serving_tasks, sign_of, takes_verdict
 from symgate.plugin._link import RunAccess, Selection
 from symgate.store.summary import Result
 from symgate.tasks.catalogue import OPT_IN, SUITE_FOLDER, TASKS
 from symgate.tasks.suite import Suite
-from symgate.tasks.task import Task
+from symgate.tasks.task import ServingTask, Task
 from symgate.text import one_line
 
 SCOPE = pytest.StashKey[Scope]()
@@ -31,16 +34,17 @@ class Collection:
         self._config, self._plan, self._suite, self._run = config, plan, suite, run
         self._selection = Selection()
         self._uncollected: str | None = None
+        self._choice = choice_of(config)
+        self._own = [t for n, t in suite.tasks.items() if n not in TASKS and not _is_serving(t)]
         if not named_paths(config):
             config.args = [str(selection.suite_folder(config.rootpath))]
-        for name in suite.tasks.keys() - TASKS.keys():
-            config.addinivalue_line("markers", f"{name}: a task of this project's own")
+        for task in self._own:
+            config.addinivalue_line("markers", f"{task.name}: a task of this project's own")
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.Module) and collector.path.name == selection.OWN_TASKS_FILE:
-            for name, task in self._suite.tasks.items():
-                if name not in TASKS:
-                    vars(collector.obj).update(_tests_of(task))
+            for task in self._own:
+                vars(collector.obj).update(_tests_of(task))
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         marks = list(metafunc.definition.iter_markers())
@@ -49,23 +53,31 @@ class Collection:
         if task and "level" in metafunc.fixturenames and not by_hand:
             metafunc.parametrize("level", self._suite.levels[task])
         if "task" in metafunc.fixturenames and any(mark.name in OPT_IN for mark in marks):
-            tasks = self._suite.tasks.values()
+            tasks = (task for task in self._suite.tasks.values() if not _is_serving(task))
             metafunc.parametrize("task", [pytest.param(t.name, marks=_marks(t)) for t in tasks])
+        if "sign_verdict" in metafunc.fixturenames:
+            metafunc.parametrize("sign", [sign.value for sign in Sign])
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> Generator[None]:
+        wanted = self._wanted()
+        match_serving_tasks(session, items, self._suite, wanted)
+        # They go with any cases, so neither -m nor another plugin gets to see them.
+        sign_tests = [item for item in items if sign_of(item)]
+        items[:] = [item for item in items if not sign_of(item)]
         known = registered_markers(self._config)
         known |= {mark.name for item in items for mark in item.iter_markers()}
         for item in items:
             if (scope := self._scope_of(item)) is not None:
                 item.stash[SCOPE] = scope
-        self._deselect(items, [item for item in items if not self._is_offered(item)])
+        deselect(self._config, items, [item for item in items if not self._is_offered(item)])
         items.sort(key=self._place)
         collected = {item.stash.get(SCOPE, None) for item in items}
         yield
         kept = [item.stash[SCOPE] for item in items if SCOPE in item.stash]
         pooled = [item for item in items if SCOPE in item.stash and item.stash[SCOPE].pooled]
-        wanted = self._wanted()
         # --lf keeps the tests that passed from being collected at all.
         absent = (
             []
@@ -73,17 +85,22 @@ class Collection:
             else [s for s in wanted if s not in collected]
         )
         wanted = complete_scopes((s for s in wanted if s not in absent), self._suite.levels)
-        unrun = [s for s in self._cases_to_restore(items, pooled, wanted) if s not in kept]
+        unrun = [
+            s for s in self._cases_to_restore(items, pooled, sign_tests, wanted) if s not in kept
+        ]
         scopes = complete_scopes(dict.fromkeys([*unrun, *kept]), self._suite.levels)
         scopes.sort(key=all_scopes(self._suite.levels).index)
-        self._deselect(items, [item for item in pooled if item.stash[SCOPE] not in scopes])
+        deselect(self._config, items, [item for item in pooled if item.stash[SCOPE] not in scopes])
         # With no baseline, pooled tests stay selected on record, for a later comparison.
         names = [item.name for item in items] + [scope.test_name for scope in unrun]
         if self._plan.baseline is None:
-            self._deselect(items, [item for item in pooled if item in items])
+            deselect(self._config, items, [item for item in pooled if item in items])
+        signs, running = self._signs(scopes)
+        add_signs(session, items, sign_tests, running)
+        names += [sign.test_name for sign in signs if not scopes]
         fault = self._uncollected or self._fault(known, items, pooled)
         dropped = [scope for scope in wanted if scope not in scopes]
-        self._selection = Selection(scopes, names, fault, dropped, unrun, absent)
+        self._selection = Selection(scopes, names, fault, dropped, unrun, absent, signs)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed and self._uncollected is None:
@@ -97,36 +114,42 @@ class Collection:
 
     def _wanted(self) -> list[Scope]:
         """The tests that the user's own flags select, whatever other plugins make of them."""
-        option, levels = self._config.option, self._suite.levels
-        left_out = [*(option.deselect or ()), *(option.ignore or ())]
         with suppress(SetupError):
-            how = (option.markexpr, option.keyword, named_paths(self._config), left_out)
-            return complete_scopes(selection.chosen_scopes(self._plan, *how), levels)
+            chosen = selection.chosen_scopes(self._plan, self._choice)
+            return complete_scopes(chosen, self._suite.levels)
         return []
 
+    def _signs(self, scopes: list[Scope]) -> tuple[list[Sign], list[Sign]]:
+        """Those that are selected, and those that run: the baseline may be unable to serve any."""
+        signs, baseline = [], self._plan.baseline
+        with suppress(SetupError):
+            signs = selection.chosen_signs(self._plan, self._choice, with_cases=bool(scopes))
+        cases = [scope.case for scope in scopes if not scope.pooled]
+        return signs, signs if not scopes or (baseline and has_readings(baseline, cases)) else []
+
     def _cases_to_restore(
-        self, items: list[pytest.Item], pooled: list[pytest.Item], wanted: list[Scope]
+        self,
+        items: list[pytest.Item],
+        pooled: list[pytest.Item],
+        signs: list[pytest.Item],
+        wanted: list[Scope],
     ) -> list[Scope]:
-        """The cases of the pools that --lf or --sw runs again, or that are all a plugin left."""
+        """Those of a pool or sign that --lf or --sw runs again, or of pools that are left alone."""
+        option, cache = self._config.option, getattr(self._config, "cache", None)
+        reruns = getattr(option, "lf", False) or getattr(option, "stepwise", False)
+        failed = cache.get("cache/lastfailed", {}) if cache and reruns else {}
         if len(pooled) < len(items):
-            option, cache = self._config.option, getattr(self._config, "cache", None)
-            reruns = getattr(option, "lf", False) or getattr(option, "stepwise", False)
-            failed = cache.get("cache/lastfailed", {}) if cache and reruns else {}
             pooled = [item for item in pooled if item.nodeid in failed]
         pools = [item.stash[SCOPE] for item in pooled if item.stash[SCOPE] in wanted]
+        pools += [Scope()] * any(item.nodeid in failed for item in signs)
         cases = (scope for scope in wanted if not scope.pooled and self._plan.baseline)
         return [scope for scope in cases if any(pool.includes(scope.case) for pool in pools)]
-
-    def _deselect(self, items: list[pytest.Item], unwanted: list[pytest.Item]) -> None:
-        if unwanted:
-            self._config.hook.pytest_deselected(items=unwanted)
-            items[:] = [item for item in items if item not in unwanted]
 
     def _task_of(self, node: pytest.Item) -> str | None:
         return next((m.name for m in node.iter_markers() if m.name in self._suite.tasks), None)
 
     def _scope_of(self, item: pytest.Item) -> Scope | None:
-        if not isinstance(item, pytest.Function) or "_symgate_scope" not in item.fixturenames:
+        if not takes_verdict(item):
             return None
         task = self._task_of(item)
         if item.get_closest_marker("pooled"):
@@ -141,7 +164,7 @@ class Collection:
         if SUITE_FOLDER not in item.path.parts and not asks_the_model:
             return False
         scope = item.stash.get(SCOPE, None)
-        if selection.needs_earlier(self._plan, scope, is_narrowed(self._config)):
+        if selection.needs_earlier(self._plan, scope, self._choice.narrows):
             return item.name in self._plan.test_names
         opt_in = {mark.name for mark in item.iter_markers()} & OPT_IN.keys()
         return (
@@ -163,7 +186,7 @@ class Collection:
             selection.check_markers(self._plan, self._config.option.markexpr, known)
         except SetupError as error:
             return str(error)
-        gated = [item for item in items if SCOPE in item.stash]
+        gated = [item for item in items if SCOPE in item.stash or sign_of(item)]
         if gated and getattr(self._config.option, "runxfail", False):
             return "--runxfail would turn red the tests that cannot fail. Leave it out."
         if sys.flags.optimize and self._config.getoption("assertmode") == "plain":
@@ -180,6 +203,10 @@ class Collection:
         if items:
             return self._config.stash.get(FAULT, None)
         return str(selection.nothing_selected(only_pools=bool(pooled)))
+
+
+def _is_serving(task: Task | None) -> bool:
+    return isinstance(task, ServingTask)
 
 
 def _marks(task: Task) -> list[pytest.MarkDecorator]:

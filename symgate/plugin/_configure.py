@@ -13,12 +13,13 @@ from symgate.plan.expression import names_in
 from symgate.plan.own_tasks import all_tasks
 from symgate.plan.settings import add_flags, given_flags
 from symgate.plugin import _invocation
-from symgate.tasks.catalogue import MACHINES, OPT_IN, SUITE_FOLDER, TASKS
+from symgate.tasks.catalogue import MACHINES, OPT_IN, SERVING_TASKS, SUITE_FOLDER, TASKS, UNCHANGED
 
 _MARKERS = {
-    **{name: f"the {name} task" for name in TASKS},
+    **{name: f"the {name} task" for name in (*TASKS, *SERVING_TASKS)},
     **MACHINES,
     **{name: f"{text} (runs only when -m names it)" for name, text in OPT_IN.items()},
+    UNCHANGED: "looks for signs that the model has changed since the baseline",
     "pooled": "compares a whole task, or the whole suite, with the baseline",
 }
 

@@ -18,6 +18,7 @@ from symgate.api.live_run import LiveRun
 from symgate.engine.launch import prepare
 from symgate.engine.transport import Answer
 from symgate.files import outlive_closed_pipe
+from symgate.gate.signs import Sign
 from symgate.gate.tests import Scope
 from symgate.plan.settings import given_flags
 from symgate.plugin import _invocation
@@ -31,7 +32,7 @@ from symgate.report.progress_line import ProgressLine
 from symgate.report.terminal import summary_text
 from symgate.store.ending import STOPPED, Halt
 from symgate.store.folders import ALLURE_RESULTS, cannot_write
-from symgate.store.summary import EXIT_CODES, Result
+from symgate.store.summary import EXIT_CODES, Result, SignResult
 from symgate.text import one_line
 
 
@@ -46,6 +47,7 @@ class Controller:
             given_flags(option),
             config.invocation_params.dir,
             *_invocation.command_and_arguments(config, self._workers),
+            named=_invocation.choice_of(config).names,
         )
         self._selection, self._results, self._failures = Selection(), PytestResults(), 0
         self._live: LiveRun | None = None
@@ -70,6 +72,10 @@ class Controller:
             if scope.includes(case.case):
                 self._live.result(case)
         return self._live.result(scope)
+
+    def sign_result(self, sign: Sign) -> tuple[SignResult, Halt | None]:
+        assert self._live is not None
+        return self._live.sign_result(sign)
 
     def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Answer]:
         assert self._live is not None
@@ -155,7 +161,7 @@ class Controller:
             if not self._asks or not selection.test_names:
                 return
             launch = self._launch.selecting(
-                selection.scopes, selection.test_names, selection.dropped
+                selection.scopes, selection.signs, selection.test_names, selection.dropped
             )
             self._live = LiveRun(launch, workers=max(1, self._workers))
         if self._own_allure and launch.in_place:
@@ -201,5 +207,5 @@ class Controller:
                 "so that was not judged, nor any pool that includes it. To restore a missing "
                 "file: symgate init"
             )
-        if self._launch.in_place or not _invocation.is_narrowed(self._config):
+        if self._launch.in_place or not _invocation.choice_of(self._config).narrows:
             yield from live.left_out(self._selection.test_names)

@@ -1,21 +1,23 @@
-"""The `verdict` fixture, and the reports of tests that got no verdict."""
+"""The `verdict` and `sign_verdict` fixtures, and the reports of tests that got no verdict."""
 
 from collections.abc import Generator
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
 import pytest
 
 from model_fixtures import ErrorKind, ModelError
 from symgate.engine.transport import Halted
+from symgate.gate.signs import Sign
 from symgate.gate.tests import Scope
 from symgate.gate.verdict import Status
 from symgate.plugin._collection import SCOPE
 from symgate.plugin._link import RunAccess
-from symgate.store.ending import INTERRUPTED, STOPPED, Reason
-from symgate.store.summary import Result
+from symgate.store.ending import INTERRUPTED, STOPPED, Halt, Reason
+from symgate.store.summary import Result, SignResult
 from symgate.text import printable
 
-RESULT = pytest.StashKey[Result]()
+RESULT = pytest.StashKey[Result | SignResult]()
+_Found = TypeVar("_Found", Result, SignResult)
 
 
 class ReportExtra(TypedDict):
@@ -54,15 +56,14 @@ class Fixtures:
         self, request: pytest.FixtureRequest, _symgate_engine: RunAccess, _symgate_scope: Scope
     ) -> Result:
         """Waits for the gate's verdict on this test: `holds`, and a `note` that says why."""
-        result, halt = _symgate_engine.result(_symgate_scope)
-        request.node.stash[RESULT] = result
-        if result.status is Status.ERROR:
-            if halt == INTERRUPTED:
-                pytest.exit(INTERRUPTED.message, pytest.ExitCode.INTERRUPTED)
-            raise Halted(halt) if halt else NoVerdict(ErrorKind.REJECTED, result.note)
-        if result.status is Status.XFAILED:
-            pytest.xfail(result.note.replace("\n", " "))
-        return result
+        return _reported(request, *_symgate_engine.result(_symgate_scope))
+
+    @pytest.fixture
+    def sign_verdict(
+        self, request: pytest.FixtureRequest, _symgate_engine: RunAccess, sign: str
+    ) -> SignResult:
+        """Waits for every test of the gate, and sets their replies against the baseline's."""
+        return _reported(request, *_symgate_engine.sign_result(Sign(sign)))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -98,3 +99,14 @@ class Fixtures:
         )
         report.symgate = extra  # type: ignore[attr-defined]
         return report
+
+
+def _reported(request: pytest.FixtureRequest, result: _Found, halt: Halt | None) -> _Found:
+    request.node.stash[RESULT] = result
+    if result.status is Status.ERROR:
+        if halt == INTERRUPTED:
+            pytest.exit(INTERRUPTED.message, pytest.ExitCode.INTERRUPTED)
+        raise Halted(halt) if halt else NoVerdict(ErrorKind.REJECTED, result.note)
+    if result.status is Status.XFAILED:
+        pytest.xfail(result.note.replace("\n", " "))
+    return result

@@ -8,6 +8,7 @@ import pytest
 
 from model_fixtures.errors import SetupError
 from symgate.files import as_setup_errors
+from symgate.plan.selection import Choice
 from symgate.text import printable
 
 SYMGATE_RUN = "symgate.plugin.isolated"
@@ -33,8 +34,10 @@ def named_paths(config: pytest.Config) -> list[str]:
     return list(config.args) if typed else []
 
 
-def is_narrowed(config: pytest.Config) -> bool:
-    return bool(config.option.markexpr or config.option.keyword or named_paths(config))
+def choice_of(config: pytest.Config) -> Choice:
+    option = config.option
+    left_out = [*(option.deselect or ()), *(option.ignore or ())]
+    return Choice(option.markexpr, option.keyword, named_paths(config), left_out)
 
 
 def worker_count(config: pytest.Config) -> int:

@@ -15,9 +15,10 @@ import pytest
 
 from model_fixtures import Prompt
 from symgate.engine.transport import Answer
+from symgate.gate.signs import Sign
 from symgate.gate.tests import Scope
 from symgate.store.ending import Halt
-from symgate.store.summary import Result
+from symgate.store.summary import Result, SignResult
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Selection:
     """Cases that pytest will not run, and that are asked all the same, for a pool."""
     absent: Sequence[Scope] = ()
     """Selected by the user, but in none of the suite's files."""
+    signs: Sequence[Sign] = ()
 
 
 class RunAccess(Protocol):
@@ -40,6 +42,8 @@ class RunAccess(Protocol):
     def select(self, selection: Selection) -> None: ...
 
     def result(self, scope: Scope) -> tuple[Result, Halt | None]: ...
+
+    def sign_result(self, sign: Sign) -> tuple[SignResult, Halt | None]: ...
 
     def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Answer]: ...
 
@@ -94,4 +98,5 @@ class Link:
 
     select = partialmethod(_call, "select")
     result = partialmethod(_call, "result")
+    sign_result = partialmethod(_call, "sign_result")
     ask = partialmethod(_call, "ask")

@@ -22,7 +22,7 @@ def join_run(config: pytest.Config, packed: bytes) -> None:
     # Or a worker that replaces a crashed one would wipe the results so far.
     config.option.clean_alluredir = False
     config.pluginmanager.register(WorkerSignals(), "symgate-signals")
-    serve_tests(config, plan, run_id, spec, load_suite(plan.settings), link)
+    serve_tests(config, plan, run_id, spec, load_suite(plan.settings, plan.tasks), link)
 
 
 def serve_tests(

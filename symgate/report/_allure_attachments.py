@@ -13,7 +13,7 @@ from symgate.store.summary import Result
 from symgate.text import clipped, counted, printable
 
 _RUN_CHARACTERS, _CASE_CHARACTERS, _LEAST_CHARACTERS = 4_000_000, 100_000, 2_000
-_PROBLEMS = 20
+_PROBLEMS, _PROMPT_CHARACTERS = 20, 5_000
 
 
 def missed_problems(run: StoredRun, test: Result) -> tuple[str, str] | None:
@@ -44,7 +44,7 @@ def missed_problems(run: StoredRun, test: Result) -> tuple[str, str] | None:
 def _lines(row: AskedProblem, *, was_solved: bool) -> Iterator[str]:
     before = " (the baseline solved it)" if was_solved else ""
     yield f"===== Problem {row.number}: {row.outcome.replace('_', ' ')}{before}"
-    yield row.prompt.user
+    yield clipped(row.prompt.user, _PROMPT_CHARACTERS)
     if row.stated is None:
         yield f"expected  {row.answer}"
     else:
@@ -57,6 +57,7 @@ def _lines(row: AskedProblem, *, was_solved: bool) -> Iterator[str]:
         parts = {
             "the provider says": row.reply.detail,
             "reasoning": row.reply.reasoning,
+            "tool calls": "\n".join(map(str, row.reply.tool_calls)),
             "reply": row.reply.text or "(empty)",
         }
     yield from (f"----- {name}\n{text}" for name, text in parts.items() if text)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from symgate.gate.evidence import Cause
 from symgate.report._misses import blamed_outcomes
+from symgate.report.signs import changes_in_brief
 from symgate.store.ending import Reason
 from symgate.store.run import StoredRun
 from symgate.text import counted, one_line
@@ -42,7 +43,10 @@ def diagnose(run: StoredRun) -> Diagnosis | None:
         return Diagnosis("Why is there no verdict?", answer, list(_gaps(run)), run.resume_command())
     if not run.failures:
         return None
-    return Diagnosis("Was it the model?", _answer(run), list(_evidence(run)))
+    changed = f" It has changed since the baseline: {changes_in_brief(summary)}." * bool(
+        summary.changes
+    )
+    return Diagnosis("Was it the model?", _answer(run) + changed, list(_evidence(run)))
 
 
 def _answer(run: StoredRun) -> str:
@@ -63,6 +67,7 @@ def _evidence(run: StoredRun) -> Iterator[str]:
     problems = counted(counts.total(), "missed problem" if by_threshold else "lost problem")
     mix = ", ".join(f"{n:,} {outcome.replace('_', ' ')}" for outcome, n in counts.most_common())
     yield f"{problems} in the failed tests: {mix}."
+    yield from (sign.note for sign in summary.signs if sign.moved)
     if errors := sum(case.errors for case in summary.cases):
         yield (
             f"{counted(errors, 'problem')} got no reply. The failed tests fail even with those "

@@ -18,7 +18,7 @@ def facts(run: StoredRun) -> dict[str, str]:
     origin = "Merged from" if record.merged else "Replies from"
     asked = f"{summary.profile} profile, {counted(summary.samples, 'sample')}"
     if not summary.cases or run.plan.is_search:
-        asked = "chosen as the run went"
+        asked = "a small sample" if run.plan.only_watches else "chosen as the run went"
     found = {
         "Run": record.id,
         "Started": start_time(run),

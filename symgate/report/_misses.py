@@ -1,5 +1,6 @@
 """The problems behind a drop: which to show, and where each answer first goes wrong."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, zip_longest
@@ -47,8 +48,12 @@ def examples(run: StoredRun, most: int) -> list[AskedProblem]:
     return [row for case, number in chosen[:most] for row in run.store.rows(case, [number])]
 
 
+def is_number(answer: str) -> bool:
+    return re.fullmatch(r"-?[0-9.]+", answer) is not None
+
+
 def first_wrong_digit(expected: str, stated: str) -> tuple[Marked, Marked]:
-    """Both numbers aligned on the decimal point, so that a column is one place value."""
+    """Numbers are aligned on the decimal point, so that a column is one place value."""
     parts = [number.partition(".") for number in (expected, stated)]
     left = max(len(whole) for whole, _, _ in parts)
     places = max(len(fraction) for _, _, fraction in parts)
@@ -56,6 +61,9 @@ def first_wrong_digit(expected: str, stated: str) -> tuple[Marked, Marked]:
         whole.rjust(left) + (f".{fraction.ljust(places, '0')}" if places else "")
         for whole, _, fraction in parts
     )
+    if not is_number(expected):
+        width = max(len(expected), len(stated))
+        right, wrong = (" ".join(text.splitlines()).ljust(width) for text in (expected, stated))
     at = next((i for i, (a, b) in enumerate(zip(right, wrong, strict=True)) if a != b), 0)
     start = max(0, min(at - _WINDOW // 2, len(right) - _WINDOW))
     end = start + _WINDOW

@@ -1,5 +1,6 @@
 """A verdict in words, as a colleague would put it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
@@ -10,6 +11,7 @@ from symgate.gate.rates import Rates, total
 from symgate.gate.tests import GateTest
 from symgate.gate.verdict import Status, Verdict, blamed, main_miss
 from symgate.grading.outcome import Outcome
+from symgate.report._misses import is_number
 from symgate.report.words import p_text
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
@@ -17,10 +19,17 @@ from symgate.tasks.task import Case
 from symgate.text import counted, one_line, percent, points
 
 _EXAMPLES = 3
+_WITHOUT_FEATURE = {
+    "schema": "were not JSON: the server may be ignoring the request's schema",
+    "tools": "made no tool call: check the server's tool parser and chat template",
+}
 
 
 def note(verdict: Verdict, cases: Mapping[Case, Rates], outcomes: Outcomes, run: StoredRun) -> str:
     test, rates = verdict.test, total(list(cases.values()))
+    if not test.size:
+        why = run.plan.left_out.get(test.scope.task or "", "None of its cases could be asked.")
+        return f"{test.scope} was left out. {one_line(why, 600)}"
     lines = [_why_it_cannot_fail(test)] if verdict.status is Status.XFAILED else []
     if lines and not verdict.sample:
         return lines[0]  # It waits for no reply, so pytest would show whatever had arrived.
@@ -94,16 +103,22 @@ def _explanation(
         yield f"It fails even with the {missing} without a reply counted correct."
     if outcome := main_miss(verdict, outcomes):
         theirs = {case: problems[case] & outcomes[case].having[outcome] for case in problems}
+        has_style = not (test.scope.task and run.plan.tasks[test.scope.task].tests_serving)
         if outcome is Outcome.REFUSED:
-            what = "were refused: try --prompt direct"
-        elif outcome is Outcome.NO_ANSWER and all(map(only_reasons, _examples(theirs, run))):
+            what = "were refused" + ": try --prompt direct" * has_style
+        elif outcome is Outcome.NO_ANSWER and all(map(_only_reasons, _examples(theirs, run))):
             what = (
                 "have all their text in the reasoning field, which is not graded: check the "
                 "server's reasoning parser (--reasoning-parser in vLLM and SGLang, "
                 "--reasoning-format in llama.cpp)"
             )
+        elif outcome is Outcome.NO_ANSWER and (used := _examples(theirs, run)[0].prompt.features):
+            what = _WITHOUT_FEATURE[used[0]]
         elif outcome is Outcome.NO_ANSWER:
-            what = "stated no readable answer: read the replies, or try --prompt direct"
+            what = (
+                "stated no readable answer: read the replies"
+                + ", or try --prompt direct" * has_style
+            )
         elif all(map(_too_long, _examples(theirs, run))):
             what = "were cut off by the context window: raise it, or try lower --levels"
         else:
@@ -120,12 +135,10 @@ def _explanation(
 
 
 def _miss(row: AskedProblem) -> str:
-    question = one_line(row.prompt.user.removeprefix("Expression: ").replace("\n", ", "), 80)
+    question = one_line(re.sub(r"(?<!:)\n", ", ", row.prompt.user.removeprefix("Expression: ")), 80)
     limit = "context window" if _too_long(row) else "token limit"
     got = {
-        Outcome.NO_ANSWER: "the reply is all in the reasoning field"
-        if only_reasons(row)
-        else "no number was stated",
+        Outcome.NO_ANSWER: lack_of_answer(row),
         Outcome.TRUNCATED: f"cut off by the {limit}",
         Outcome.REFUSED: "the model refused",
     }.get(row.outcome, f"got {one_line(row.stated or '', 140)}")
@@ -139,8 +152,20 @@ def _examples(problems: Mapping[Case, ProblemSet], run: StoredRun) -> list[Asked
     return list(islice(rows, _EXAMPLES))
 
 
-def only_reasons(row: AskedProblem) -> bool:
-    return bool(row.reply and row.reply.reasoning.strip() and not row.reply.text.strip())
+def lack_of_answer(row: AskedProblem) -> str:
+    if row.prompt.tools:
+        return "no tool was called"
+    if _only_reasons(row):
+        return "the reply is all in the reasoning field"
+    if row.prompt.schema:
+        return "the reply is not JSON"
+    return f"no {'number' if is_number(row.answer) else 'answer'} was stated"
+
+
+def _only_reasons(row: AskedProblem) -> bool:
+    if row.reply is None or row.prompt.tools:  # Beside a call, no text is usual.
+        return False
+    return bool(row.reply.reasoning.strip() and not row.reply.text.strip())
 
 
 def _too_long(row: AskedProblem) -> bool:

@@ -36,14 +36,17 @@ def complete_results(folder: Path, run: StoredRun) -> None:
     curves, others = curve_files(run), {test.name: test for test in summary.other_tests}
     for test in summary.tests:
         name = test.scope.test_name
-        *earlier, (file, result) = (found.pop(name, None) or _blank(folder, run, name)).items()
-        for stale, _ in earlier:  # From before a resume.
-            stale.unlink()
+        file, result = _only(found.pop(name, {}) or _blank(folder, run, name))
         allure_tests.describe_gate_test(result, run, test, others.pop(name, None))
         if test.task in curves:
             _attach(folder, result, "Curve", curves[test.task], "image/svg+xml", "svg")
         if not test.scope.pooled and (missed := missed_problems(run, test)):
             _attach(folder, result, *missed, "text/plain", "txt")
+        write_text(file, json.dumps(result))
+    for sign in summary.signs:
+        name = sign.sign.test_name
+        file, result = _only(found.pop(name, {}) or _blank(folder, run, name))
+        allure_tests.describe_sign(result, run, sign, others.pop(name, None))
         write_text(file, json.dumps(result))
     for name in {**others, **found}:
         for file, result in (found.get(name) or _blank(folder, run, name)).items():
@@ -68,6 +71,14 @@ def _own_results(folder: Path, run: StoredRun) -> dict[str, dict[Path, Json]]:
     for _, name, file, result in sorted(own, key=lambda entry: entry[0]):
         found.setdefault(name, {})[file] = result
     return found
+
+
+def _only(results: dict[Path, Json]) -> tuple[Path, Json]:
+    """The latest. The others are from before a resume, or from other shards, and are deleted."""
+    *earlier, latest = results.items()
+    for stale, _ in earlier:
+        stale.unlink()
+    return latest
 
 
 def _blank(folder: Path, run: StoredRun, name: str) -> dict[Path, Json]:

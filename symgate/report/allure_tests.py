@@ -9,7 +9,7 @@ from symgate.gate.verdict import Status
 from symgate.report.words import chomsky_class, rate_words
 from symgate.store.ending import OtherTest, Reason
 from symgate.store.run import StoredRun
-from symgate.store.summary import Result, Summary
+from symgate.store.summary import Result, SignResult, Summary
 from symgate.text import percent, printable
 
 Json = dict[str, Any]
@@ -45,6 +45,24 @@ def describe_gate_test(
     result["statusDetails"] = {"message": printable(message)}
     if cause:
         result["statusDetails"]["trace"] = _trace(cause)
+
+
+def describe_sign(
+    result: Json, run: StoredRun, sign: SignResult, besides: OtherTest | None
+) -> None:
+    name = sign.sign.test_name
+    _place(result, run, name, ["All tasks", "signs of change"])
+    _identify(result, run, name)
+    result["parameters"] = [_model(run), {"name": "sign", "value": str(sign.sign)}]
+    if besides is not None and sign.status is not Status.FAILED:
+        _tell(result, besides)
+        return
+    result["status"] = _STATUSES.get(sign.status, sign.status)
+    result["statusDetails"] = {"message": printable(sign.note)}
+    if sign.status is Status.ERROR:
+        result["statusDetails"]["trace"] = _trace(run.summary.reason or Reason.CRASH)
+    elif any(change.sign is sign.sign for change in run.summary.changes):
+        result["statusDetails"]["trace"] = _trace("changed")
 
 
 def describe_other_test(result: Json, run: StoredRun, name: str) -> None:

@@ -10,6 +10,7 @@ _TAGS = {"failed": "failure", "error": "error", "xfailed": "skipped", "skipped":
 
 def junit_xml(summary: Summary) -> str:
     tests = [(t.scope.test_name, str(t.status), t.note) for t in summary.tests]
+    tests += [(sign.sign.test_name, str(sign.status), sign.note) for sign in summary.signs]
     tests += [(test.name, test.status, test.note) for test in summary.other_tests]
     if summary.message and all(status != "error" for _, status, _ in tests):
         tests.append(("run", "error", summary.message))

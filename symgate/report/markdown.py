@@ -9,6 +9,7 @@ from symgate.report._diagnosis import diagnose
 from symgate.report._facts import other_tests
 from symgate.report._tuning import Tuning, tunings
 from symgate.report.sentences import comparison_line, findings, outcomes_line, usage_line
+from symgate.report.signs import sign_lines
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result
 from symgate.text import clipped, counted, one_line, points, printable, rate_or_dash
@@ -78,17 +79,22 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) ->
 
 
 def _overview(runs: Sequence[StoredRun]) -> str:
-    rows = ([text(run.title), _badge(run)] for run in runs)
+    rows = (
+        [text(run.title), _badge(run) + ", and the model has changed" * bool(run.summary.changes)]
+        for run in runs
+    )
     return _table(["Run", "Verdict"], rows, left=2)
 
 
 def _badge(run: StoredRun) -> str:
-    return f"{_ICONS[run.summary.standing]} {words.verdict_word(run.summary)}"
+    summary = run.summary
+    icon = _ICONS["error" if summary.changes and summary.verdict == "pass" else summary.standing]
+    return f"{icon} {words.verdict_word(summary)}"
 
 
 def _verdict(run: StoredRun) -> Iterator[str]:
     summary, started = run.summary, words.start_time(run)
-    yield f"## {_badge(run)}: {text(words.verdict_sentence(run))}"
+    yield f"## {_badge(run)}{words.joint(summary)} {text(words.verdict_sentence(run))}"
     yield f"{text(comparison_line(summary))} Run {_code(one_line(summary.run))}, {started}."
     if found := diagnose(run):
         yield f"**{found.question}** {found.answer}"
@@ -110,7 +116,9 @@ def _verdict(run: StoredRun) -> Iterator[str]:
         yield _table(["Other test", "Result", "Note"], rows, left=3)
         if more := len(others[_ROWS:]):
             yield f"And {counted(more, 'more test')}."
-    lines = [*findings(summary), *[outcomes_line(summary)] * bool(summary.cases)]
+    told = found.facts if found else ()
+    lines = [*findings(summary), *(line for line in sign_lines(summary) if line not in told)]
+    lines += [*[outcomes_line(summary)] * bool(summary.cases)]
     yield "\n".join(f"- {text(line)}" for line in (*lines, usage_line(summary)))
 
 

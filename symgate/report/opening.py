@@ -42,7 +42,9 @@ def cost_line(launch: Launch, estimator: Estimator, left: Sample) -> str:
     if not plan.cases:
         return "symgate: these tests choose their own requests, so there is no estimate"
     typical, worst = estimator.typical(left), estimator.worst(left)
-    requests = "at most " * plan.settings.early_stop + counted(round(typical.requests), "request")
+    requests = "at most " * (plan.settings.early_stop and not plan.only_watches) + counted(
+        round(typical.requests), "request"
+    )
     tokens = float(f"{typical.input_tokens + typical.output_tokens:.2g}")
     line = f"symgate: {requests}, about {tokens:,.0f} tokens"
     if typical.cost_usd is None or worst.cost_usd is None:

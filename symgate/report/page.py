@@ -12,10 +12,11 @@ from symgate.report._curves import curves, legend
 from symgate.report._diagnosis import diagnose
 from symgate.report._facts import facts, other_tests
 from symgate.report._misses import blamed_outcomes, examples, first_wrong_digit
-from symgate.report._notes import only_reasons
+from symgate.report._notes import lack_of_answer
 from symgate.report._templates import render
 from symgate.report._tuning import tunings
 from symgate.report.sentences import findings, usage_line
+from symgate.report.signs import asides
 from symgate.store.run import StoredRun
 from symgate.text import clipped, counted, dollars, one_line, percent, points
 
@@ -40,7 +41,8 @@ def page(runs: Sequence[StoredRun]) -> str:
         **{function.__name__: function for function in functions},
         words=words,
         other_tests=other_tests,
-        only_reasons=only_reasons,
+        lack_of_answer=lack_of_answer,
+        asides=asides,
         runs=runs,
         curves=drawn,
         keys=list(legend(runs, drawn)),

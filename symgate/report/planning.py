@@ -9,9 +9,10 @@ from symgate.gate.forecast import problems_asked
 from symgate.gate.outcomes import first
 from symgate.gate.power import samples_to_detect, smallest_drop
 from symgate.gate.tests import DEFAULT_THRESHOLD, GateTest, Rules, build_tests
+from symgate.plan.compare import watch_of
 from symgate.plan.estimate import Estimate, Estimator
 from symgate.plan.settings import MOST_SAMPLES
-from symgate.report.opening import header_lines
+from symgate.report.opening import cost_line, header_lines
 from symgate.text import counted, dollars, points, span
 
 _UNRELATED, _IDENTICAL = 1.0, 0.0
@@ -21,6 +22,10 @@ _RED_NIGHT = 0.5
 def plan_lines(launch: Launch, detect: float | None) -> Iterator[str]:
     plan, tests = launch.plan, launch.plan.tests()
     yield from header_lines(launch)
+    yield from (f"{task} is left out. {why}" for task, why in plan.left_out.items())
+    if plan.only_watches or not any(plan.sizes.values()):
+        yield cost_line(launch, Estimator.of(plan, launch.suite, launch.spec), plan.sizes)
+        return
     idle = sum(not test.can_fail for test in tests)
     stopping = "on" if plan.settings.early_stop else "off"
     yield f"{counted(len(tests), 'test')}, of which {idle} cannot fail; early stop is {stopping}"
@@ -50,6 +55,8 @@ def _costs(launch: Launch, tests: list[GateTest]) -> Iterator[str]:
     measured = plan.baseline and any(entry.output_tokens for entry in plan.baseline.cases)
     lengths = "those of the baseline" if measured else "a rough guess"
     yield f"Reply lengths are {lengths}. A red night halves every pass rate."
+    if plan.settings.early_stop and (watch := watch_of(plan)) and watch.same_model:
+        yield "A sign that the model has changed turns early stopping off for that night."
     yield f"At worst, every reply runs to {estimator.max_tokens:,} tokens. Retries come on top."
 
 
@@ -66,7 +73,7 @@ def _sensitivity(tests: Sequence[GateTest], detect: float | None) -> Iterator[st
     needed = f"  samples to detect {points(detect)}" if detect else ""
     yield f"{'':<30}{'another model':>14}{'deterministic':>16}{needed}"
     groups: dict[str, list[Comparison]] = {}
-    for test in tests:
+    for test in (test for test in tests if test.size):
         name = str(test.scope) if test.scope.pooled else f"{test.scope.task}, one case"
         groups.setdefault(name, []).extend(filter(None, [test.comparison]))
     for name, group in groups.items():

@@ -49,6 +49,7 @@ class ExportRow:
     detail: str | None = None
     time: str | None = None
     """When the reply arrived, in ISO 8601."""
+    tool_calls: str | None = None
 
 
 def jsonl_lines(runs: Sequence[StoredRun]) -> Iterator[str]:
@@ -106,5 +107,6 @@ def _export_row(
         return row
     same = ("input_tokens", "output_tokens", "served_model", "reasoning", "detail")
     row = replace(row, reply=reply.text, **{name: getattr(reply, name) for name in same})
+    row = replace(row, tool_calls="\n".join(map(str, reply.tool_calls)))
     time = datetime.fromtimestamp(received, UTC).isoformat(timespec="milliseconds")
     return replace(row, stop=reply.stop.value, seconds=round(reply.seconds, 6), time=time)

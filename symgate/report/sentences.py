@@ -10,7 +10,7 @@ from symgate.text import counted, dollars, points
 
 
 def comparison_line(summary: Summary) -> str:
-    if not summary.cases:
+    if not (summary.cases or summary.signs):
         return summary.title
     if summary.baseline is None:
         return f"{summary.title}, with no baseline: nothing is compared."

@@ -6,21 +6,34 @@ from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+from symgate.gate.baseline import Baseline
 from symgate.gate.crossing import Crossing, crossing
-from symgate.gate.outcomes import Outcomes
+from symgate.gate.outcomes import Outcomes, Sample
 from symgate.gate.power import detectable_drops
 from symgate.gate.rates import case_rates, total
 from symgate.gate.verdict import Status, Verdict, judge, main_miss
-from symgate.plan.compare import Aspect, changed_since_baseline, differences
+from symgate.gate.watch import in_full
+from symgate.plan.compare import (
+    Aspect,
+    changed_since_baseline,
+    differences,
+    how_to_get_signs,
+    watch_of,
+)
 from symgate.plan.served import served_warnings
 from symgate.report._limits import limit_warnings
 from symgate.report._notes import note
+from symgate.report.signs import beside_baseline, sign_result
 from symgate.store.ending import Ending, conclude
 from symgate.store.run import StoredRun
-from symgate.store.summary import Drop, Result, Summary, UsageSummary
+from symgate.store.summary import Drop, ModelChange, Result, Summary, UsageSummary
 from symgate.text import counted, one_line
 
 _LARGEST = 3
+_LOOKED_HARDER = (
+    "The first replies showed a change, so early stopping was turned off, and every test needs "
+    "its full sample."
+)
 
 
 @contextmanager
@@ -39,7 +52,14 @@ def open_runs(folders: Sequence[Path]) -> Iterator[list[StoredRun]]:
 
 def summarise(run: StoredRun, ending: Ending) -> Summary:
     plan, outcomes = run.plan, run.store.outcomes()
-    verdicts = [judge(test, outcomes) for test in plan.tests()]
+    tests, watch, signs_note = plan.work(), watch_of(plan), None
+    if watch and watch.looks_harder(tests, outcomes, run.store.readings):
+        tests, signs_note = in_full(tests), _LOOKED_HARDER
+    elif plan.baseline and plan.signs and _lacks_readings(plan.baseline, plan.sizes):
+        signs_note = how_to_get_signs(plan)
+    signs = watch.judge(tests, outcomes, run.store.readings) if watch else []
+    worded = [sign_result(sign, watch) for sign in signs if watch]
+    verdicts = [] if plan.only_watches else [judge(test, outcomes) for test in tests]
     detectable, results = detectable_drops(verdicts, outcomes), []
     for verdict in verdicts:
         found = result(verdict, outcomes, run)
@@ -48,7 +68,7 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
         else:
             found = found.replace(detectable_drop=detectable.get(found.scope))
         results.append(found)
-    overall, halt = conclude(plan, verdicts, ending, run.store)
+    overall, halt = conclude(plan, verdicts, signs, ending, run.store)
     usage, served = run.store.usage(), run.store.served_models()
     cases = [found for found in results if not found.scope.pooled]
     warnings = [*_warnings(run, served), *ending.warnings]
@@ -86,7 +106,19 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
         largest_drops=_largest_drops(cases),
         breaking_points=_breaking_points(cases),
         warnings=list(dict.fromkeys(warnings)),
+        changes=[
+            ModelChange(sign=found.sign, note=found.note, before=found.before, after=found.after)
+            for sign, found in zip(signs, worded, strict=True)
+            if sign.is_change
+        ],
+        signs=worded,
+        beside_baseline=list(beside_baseline(run)) if watch else [],
+        signs_note=signs_note,
     )
+
+
+def _lacks_readings(baseline: Baseline, sizes: Sample) -> bool:
+    return any(not entry.readings for entry in baseline.cases if sizes.get(entry.case))
 
 
 def result(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> Result:
@@ -151,6 +183,8 @@ def _warnings(run: StoredRun, served: list[str]) -> Iterator[str]:
     yield from served_warnings(plan, served)
     yield from plan.baseline_warnings if old is None and plan.cases else ()
     yield from _dropped(run)
+    for task, why in plan.left_out.items():
+        yield f"{task} was left out. {one_line(why, 600)}"
     yield from limit_warnings(run)
     if run.record.retires:
         yield f"The provider retires {plan.model.name} on {one_line(run.record.retires)}."

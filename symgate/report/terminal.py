@@ -12,6 +12,7 @@ from symgate.files import short
 from symgate.gate.evidence import Cause
 from symgate.gate.verdict import Status
 from symgate.report.sentences import comparison_line, findings, outcomes_line, usage_line
+from symgate.report.signs import sign_lines
 from symgate.report.words import headline, rate_words
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result, Summary
@@ -49,12 +50,14 @@ def summary_text(run: StoredRun, *, width: int, colour: bool, in_full: bool = Fa
     for test in summary.other_tests:
         if test.note and test.status in ("passed", "xfailed"):
             say(f"{test.name}: {test.note}")
-    for line in (*findings(summary), usage_line(summary)):
-        say(line)
+    changes = [change.note for change in summary.changes]
+    for line in (*findings(summary), *sign_lines(summary), usage_line(summary)):
+        say(line, "yellow" if line in changes else "")
     for warning in summary.warnings:
         say(f"Warning: {warning}", "yellow")
     console.print()
-    say(headline(summary), _VERDICT_STYLES[summary.verdict])
+    wary = summary.changes and summary.verdict == "pass"
+    say(headline(summary), _VERDICT_STYLES["error" if wary else summary.verdict])
     for line in _next_steps(run, in_full):
         say(line)
     return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())

@@ -6,8 +6,9 @@ from datetime import UTC
 from symgate.gate.evidence import Cause
 from symgate.gate.rates import Rates
 from symgate.gate.verdict import Status
+from symgate.report.signs import changes_in_brief
 from symgate.store.run import StoredRun
-from symgate.store.summary import Result, Summary
+from symgate.store.summary import Result, SignResult, Summary
 from symgate.text import counted, percent
 
 _CLASSES = {
@@ -22,7 +23,12 @@ _VERDICT_WORDS = {"pass": "PASS", "fail": "FAIL", "error": "NO VERDICT", "measur
 
 
 def headline(summary: Summary) -> str:
-    return f"{verdict_word(summary)}: {_grounds(summary)}"
+    return f"{verdict_word(summary)}{joint(summary)} {_grounds(summary)}"
+
+
+def joint(summary: Summary) -> str:
+    """What stands between the verdict's word and its grounds."""
+    return "," if summary.verdict == "pass" and summary.changes else ":"
 
 
 def verdict_word(summary: Summary) -> str:
@@ -34,24 +40,33 @@ def verdict_sentence(run: StoredRun) -> str:
     if run.plan.is_search and run.summary.verdict == "pass":
         return "A search for breaking points, which cannot fail."
     grounds = _grounds(run.summary)
-    return grounds[0].upper() + grounds[1:]
+    return grounds if joint(run.summary) == "," else grounds[0].upper() + grounds[1:]
 
 
 def _grounds(summary: Summary) -> str:
     causes = [test.cause for test in summary.tests]
     others = [test.status for test in summary.other_tests]
+    changed = f"the model has changed: {changes_in_brief(summary)}"
     if summary.verdict == "error":
-        return "this says nothing about the model."
+        lacking = f"some replies are missing, and in the rest {changed}."
+        return lacking if summary.changes else "this says nothing about the model."
     if summary.verdict == "fail":
         counts = {
             f"regressed against baseline {summary.baseline}": causes.count(Cause.REGRESSION),
             "fell short of a threshold": causes.count(Cause.THRESHOLD),
             "failed outside the gate": others.count("failed"),
         }
-        return "; ".join(f"{counted(n, 'test')} {what}" for what, n in counts.items() if n) + "."
+        failed = [f"{counted(n, 'test')} {what}" for what, n in counts.items() if n]
+        return "; ".join(failed + [changed] * bool(summary.changes)) + "."
+    if summary.changes:
+        return f"but {changed}."
     if summary.standing == "measured":
         return "no test could fail."
     if not any(test.holds for test in summary.tests):
+        if held := sum(sign.holds for sign in summary.signs):
+            some = f", in the {held} of {len(summary.signs)} that could be measured"
+            some *= held < len(summary.signs)
+            return f"no sign of change since baseline {summary.baseline}{some}."
         unused = f"; nothing was compared with baseline {summary.baseline}" * bool(
             summary.baseline and not summary.cases
         )
@@ -82,6 +97,19 @@ def status_words(test: Result, *, explained: bool = True) -> str:
         if explained and (miss := test.explained_by)
         else words
     )
+
+
+def sign_badge(sign: SignResult, summary: Summary) -> tuple[str, str]:
+    """A word for what it found, and the status whose colour suits that."""
+    if sign.status is Status.ERROR:
+        return "no verdict", "error"
+    if sign.after is None:
+        return "not measured", "xfailed"
+    if summary.differences:
+        return "differs" if sign.moved else "alike", "xfailed"
+    if sign.moved:
+        return "changed", "failed" if sign.status is Status.FAILED else "error"
+    return "unchanged", "passed"
 
 
 def rate_words(test: Rates) -> str:

@@ -19,6 +19,7 @@ SUITE = Path(__file__).parent
 MARKERS = {
     *("sum_of_sequence", "modular_arithmetic", "decimal_arithmetic"),
     *("multiplication", "symbolic_counting"),
+    *("table_lookup", "reverse_sequence", "json_output", "tool_call", "unchanged"),
     *("context_free", "context_sensitive", "counter_machine"),
 }
 

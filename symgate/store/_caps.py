@@ -20,7 +20,8 @@ def raised_caps(
     """
     settings, used, rates = plan.settings, summary.usage, total(summary.cases)
     searched = (plan.flags.budget or 0) * len(plan.test_names) if plan.is_search else 0
-    left = max(rates.problems, searched) - rates.replied
+    sampled = sum(plan.sizes.values()) if plan.only_watches else 0
+    left = max(rates.problems, searched, sampled) - rates.replied
     if stopped := summary.reason is Reason.CAP:
         left = left or max(used.requests, _A_WAVE)  # What other tests will ask is unknown.
     elif not (asks_all and left):

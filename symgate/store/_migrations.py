@@ -31,7 +31,14 @@ def _split_plan_from_record(sql: sqlite3.Connection) -> None:
     sql.execute("INSERT INTO run VALUES (?, ?)", [json.dumps(plan), json.dumps(record)])
 
 
-_STEPS: list[Callable[[sqlite3.Connection], None]] = [_split_plan_from_record]
+def _to_format_2(sql: sqlite3.Connection) -> None:
+    _split_plan_from_record(sql)
+    for column in ("fingerprint DEFAULT ''", "tool_calls", "token_probabilities", "features"):
+        sql.execute(f"ALTER TABLE replies ADD COLUMN {column}")
+    sql.execute("ALTER TABLE batch_rows ADD COLUMN features")
+
+
+_STEPS: list[Callable[[sqlite3.Connection], None]] = [_to_format_2]
 STORE_FORMAT = len(_STEPS) + 1
 
 

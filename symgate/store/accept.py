@@ -4,22 +4,30 @@ from collections.abc import Iterable, Iterator
 from statistics import fmean
 
 from model_fixtures.errors import SetupError
-from symgate.gate.baseline import LETTERS, Baseline, BaselineCase
+from symgate.gate.baseline import BASELINE_FORMAT, LETTERS, Baseline, BaselineCase
+from symgate.gate.readings import RecordedReadings, reading_of
+from symgate.gate.watch import with_probabilities
 from symgate.grading.outcome import Outcome
 from symgate.plan.compare import Aspect, differences
-from symgate.plan.plan import CasePlan
+from symgate.plan.plan import CasePlan, Plan
 from symgate.store.run import StoredRun
-from symgate.text import counted, percent
+from symgate.text import counted, one_line, percent
 
 _MOSTLY_WHOLE = 0.1
 
 
 def baseline_from(run: StoredRun) -> Baseline:
     plan, outcomes, run_id = run.plan, run.outcomes, run.record.id
-    if not plan.cases or plan.is_search:
+    if not plan.scopes or plan.is_search:
         raise SetupError(
             f"Run {run_id} did not ask the gate's cases, so it cannot be a baseline. "
             "Name a run of `pytest --model MODEL` or `symgate run --model MODEL`."
+        )
+    sizes = {case: size for case, size in plan.sizes.items() if size}
+    if not sizes:
+        raise SetupError(
+            f"Run {run_id} could ask none of its tasks, so it cannot be a baseline. "
+            f"{one_line(' '.join(plan.left_out.values()), 600)}"
         )
     errors = outcomes.count(Outcome.ERROR, plan.sizes)
     unasked = sum(outcomes[case].unasked(size).bit_count() for case, size in plan.sizes.items())
@@ -29,8 +37,9 @@ def baseline_from(run: StoredRun) -> Baseline:
             f"{counted(unasked, 'unasked problem')}, and a baseline needs an outcome for every "
             f"problem. Complete it with: {run.resume_command(in_full=True)}"
         )
+    kept = with_probabilities(sizes)
     return Baseline(
-        format=1,
+        format=BASELINE_FORMAT,
         model=plan.model,
         served_models=run.store.served_models(),
         runs=[run_id],
@@ -38,7 +47,9 @@ def baseline_from(run: StoredRun) -> Baseline:
         seed=plan.seed,
         grader_version=plan.grader_version,
         system_prompts=dict(sorted(plan.system_prompts.items())),
-        cases=_in_order(_case(entry, run) for entry in plan.cases),
+        fingerprints=run.store.fingerprints(),
+        left_out={t: why for t, why in _reasons(plan).items() if t in plan.left_out},
+        cases=_in_order(_case(e, run, kept.get(e.case, 0)) for e in plan.cases if e.case in sizes),
     )
 
 
@@ -47,16 +58,19 @@ def conflicts(old: Baseline, new: Baseline) -> list[str]:
     return differences(old, new, Aspect.MODEL | Aspect.SEED | Aspect.GRADER)
 
 
-def left_out(old: Baseline, new: Baseline) -> list[BaselineCase]:
+def only_in(old: Baseline, new: Baseline) -> list[BaselineCase]:
     """The cases that only the old one has."""
     fresh = new.by_case
     return [entry for entry in old.cases if entry.case not in fresh]
 
 
 def merged(old: Baseline, new: Baseline) -> Baseline:
-    if not (kept := left_out(old, new)):
+    if not (kept := only_in(old, new)):
         return new
+    asked = {entry.task for entry in new.cases}
     return new.replace(
+        left_out={t: why for t, why in old.left_out.items() if t not in asked} | new.left_out,
+        fingerprints=sorted({*old.fingerprints, *new.fingerprints}),
         served_models=sorted({*old.served_models, *new.served_models}),
         runs=list(dict.fromkeys([*old.runs, *new.runs])),
         system_prompts=dict(sorted((old.system_prompts | new.system_prompts).items())),
@@ -75,7 +89,7 @@ def changes(old: Baseline | None, new: Baseline) -> Iterator[str]:
             yield f"{entry.case}: {_score(previous)} -> {_score(entry)}{', a lower bar' * lower}"
         else:
             same += 1
-    for entry in left_out(old, new) if old else ():
+    for entry in only_in(old, new) if old else ():
         yield f"{entry.case}: removed"
     if same:
         yield f"{counted(same, 'case')} unchanged"
@@ -92,6 +106,8 @@ def doubts(baseline: Baseline) -> Iterator[str]:
         )
     if 2 * unread > len(letters):
         yield f"{unread} of {len(letters)} replies state no answer. Read some: symgate report"
+    for task, why in baseline.left_out.items():
+        yield f"{task} is left out, so runs against this baseline will not test it. {why}"
     if len(baseline.served_models) > 1:
         yield f"More than one model answered: {', '.join(baseline.served_models)}."
 
@@ -108,19 +124,27 @@ def _in_order(cases: Iterable[BaselineCase]) -> list[BaselineCase]:
     return sorted(cases, key=lambda entry: entry.case)
 
 
-def _case(entry: CasePlan, run: StoredRun) -> BaselineCase:
-    letters, inputs, outputs = "", [], []
-    for row in run.store.rows(entry.case, range(run.plan.sizes[entry.case])):
+def _reasons(plan: Plan) -> dict[str, str]:
+    return (plan.baseline.left_out if plan.baseline else plan.refused) | plan.unsendable
+
+
+def _case(entry: CasePlan, run: StoredRun, kept: int) -> BaselineCase:
+    """The first `kept` problems keep their probabilities."""
+    letters, readings, seconds, costs = "", [], [], []
+    for row, reply in run.store.replied({entry.case: run.plan.sizes[entry.case]}):
         letters += LETTERS[row.outcome]
-        if row.reply and row.reply.input_tokens is not None and row.reply.output_tokens is not None:
-            inputs.append(row.reply.input_tokens)
-            outputs.append(row.reply.output_tokens)
+        reading = reading_of(row.prompt, reply)
+        readings.append(reading if row.number < kept else reading._replace(probabilities=()))
+        seconds.append(reply.seconds)
+        costs += [] if row.cost_usd is None else [row.cost_usd]
+    billed = [reading for reading in readings if reading.input_tokens]
     return BaselineCase(
         task=entry.task,
         level=entry.level,
         correct=letters.count(LETTERS[Outcome.CORRECT]),
         outcomes=letters,
         fingerprint=entry.fingerprint,
-        input_tokens=round(fmean(inputs)) if inputs else None,
-        output_tokens=round(fmean(outputs)) if outputs else None,
+        input_tokens=round(fmean(r.input_tokens for r in billed)) if billed else None,
+        output_tokens=round(fmean(r.output_tokens for r in billed)) if billed else None,
+        readings=RecordedReadings.of(readings, fmean(seconds), fmean(costs) if costs else None),
     )

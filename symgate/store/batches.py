@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from model_fixtures import Prompt
+from symgate.store._columns import features_column, prompt_from
 from symgate.store.database import Store
 
 
@@ -39,18 +40,21 @@ class BatchStore:
     def batches(self) -> Iterator[ProviderBatch]:
         for tag, batch_id, submitted in self._sql.execute("SELECT * FROM batches").fetchall():
             batch = ProviderBatch(tag, batch_id, submitted)
-            for key, _, system, user, repeat, held in self._sql.execute(
+            for key, _, system, user, repeat, held, features in self._sql.execute(
                 "SELECT * FROM batch_rows WHERE tag = ?", [tag]
             ):
-                batch.add(BatchRow(key, Prompt(user, system), repeat, held))
+                batch.add(BatchRow(key, prompt_from(user, system, features), repeat, held))
             yield batch
 
     def add(self, batch: ProviderBatch) -> None:
         self._sql.execute("INSERT INTO batches VALUES (?, NULL, ?)", [batch.tag, batch.submitted])
         self._sql.executemany(
-            "INSERT INTO batch_rows VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO batch_rows VALUES (?, ?, ?, ?, ?, ?, ?)",
             (
-                (row.key, batch.tag, row.prompt.system, row.prompt.user, row.repeat, row.held_usd)
+                (
+                    *(row.key, batch.tag, row.prompt.system, row.prompt.user, row.repeat),
+                    *(row.held_usd, features_column(row.prompt)),
+                )
                 for row in batch.rows.values()
             ),
         )

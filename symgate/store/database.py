@@ -4,7 +4,7 @@ import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import astuple, dataclass
 from decimal import Decimal
@@ -14,8 +14,10 @@ from typing import Any, Self
 from model_fixtures import Prompt, Reply, Stop
 from model_fixtures.errors import SetupError
 from symgate.files import short
-from symgate.gate.outcomes import Outcomes
+from symgate.gate.outcomes import Outcomes, Sample
+from symgate.gate.readings import Reading, Readings, reading_of
 from symgate.grading.outcome import Grade, Outcome
+from symgate.store._columns import REPLY, features_column, prompt_from, reply_columns, reply_from
 from symgate.store._migrations import STORE_FORMAT, migrate
 from symgate.tasks.suite import plain
 from symgate.tasks.task import Case, Problem
@@ -29,7 +31,8 @@ CREATE TABLE usage (requests, input_tokens, output_tokens, cost_usd, held_usd);
 INSERT INTO usage VALUES (0, 0, 0, NULL, 0);
 CREATE TABLE replies (
     key TEXT PRIMARY KEY, system, user, repeat, received, cost_usd,
-    text, stop, reasoning, detail, input_tokens, output_tokens, served_model, response_id, seconds
+    text, stop, reasoning, detail, input_tokens, output_tokens, served_model, response_id, seconds,
+    fingerprint, tool_calls, token_probabilities, features
 );
 CREATE TABLE problems (
     task, level, number, key, question, answer, outcome, stated, error,
@@ -37,11 +40,8 @@ CREATE TABLE problems (
 );
 CREATE INDEX problems_by_key ON problems (key);
 CREATE TABLE batches (tag TEXT PRIMARY KEY, id, submitted);
-CREATE TABLE batch_rows (key TEXT PRIMARY KEY, tag, system, user, repeat, held_usd);
+CREATE TABLE batch_rows (key TEXT PRIMARY KEY, tag, system, user, repeat, held_usd, features);
 """
-_REPLY = (
-    "text, stop, reasoning, detail, input_tokens, output_tokens, served_model, response_id, seconds"
-)
 
 
 @dataclass
@@ -69,7 +69,8 @@ class AskedProblem:
 
 
 def reply_key(prompt: Prompt, repeat: int) -> str:
-    asked = json.dumps([prompt.system, prompt.user, repeat])
+    features = [features_column(prompt)] if prompt.features else []
+    asked = json.dumps([prompt.system, prompt.user, repeat, *features])
     return hashlib.sha256(asked.encode()).hexdigest()[:32]
 
 
@@ -148,15 +149,15 @@ class Store:
         return self.sql.execute("SELECT 1 FROM replies").fetchone() is not None
 
     def reply(self, key: str) -> Reply | None:
-        found = self.sql.execute(f"SELECT {_REPLY} FROM replies WHERE key = ?", [key]).fetchone()
-        return None if found is None else _reply(found)
+        found = self.sql.execute(f"SELECT {REPLY} FROM replies WHERE key = ?", [key]).fetchone()
+        return None if found is None else reply_from(found)
 
     def save_reply(
         self, key: str, prompt: Prompt, repeat: int, reply: Reply, cost_usd: float | None
     ) -> None:
         asked = (key, prompt.system, prompt.user, repeat, time.time(), cost_usd)
-        answered = (getattr(reply, name) for name in _REPLY.split(", "))
-        self.sql.execute(f"REPLACE INTO replies VALUES ({'?, ' * 14}?)", [*asked, *answered])
+        row = [*asked, *reply_columns(reply), features_column(prompt)]
+        self.sql.execute(f"REPLACE INTO replies VALUES ({'?, ' * 18}?)", row)
 
     def save_outcome(
         self, case: Case, number: int, key: str, problem: Problem, grade: Grade, error: str | None
@@ -178,34 +179,48 @@ class Store:
     def rows(self, case: Case, numbers: Iterable[int]) -> Iterator[AskedProblem]:
         """Those of these problems that were asked."""
         query = (
-            "SELECT question, system, answer, outcome, stated, error, cost_usd, received, "
-            f"{_REPLY} FROM problems LEFT JOIN replies USING (key) "
+            "SELECT question, system, features, answer, outcome, stated, error, cost_usd, "
+            f"received, {REPLY} FROM problems LEFT JOIN replies USING (key) "
             "WHERE task = ? AND level = ? AND number = ?"
         )
         for number in numbers:
             if found := self.sql.execute(query, [*case, number]).fetchone():
-                prompt, outcome = Prompt(found[0], found[1] or ""), Outcome(found[3])
-                reply = None if found[8] is None else _reply(found[8:])
-                yield AskedProblem(case, number, prompt, reply, found[2], outcome, *found[4:8])
+                prompt, outcome = prompt_from(*found[:3]), Outcome(found[4])
+                reply = None if found[9] is None else reply_from(found[9:])
+                yield AskedProblem(case, number, prompt, reply, found[3], outcome, *found[5:9])
+
+    def replied(self, sample: Sample) -> Iterator[tuple[AskedProblem, Reply]]:
+        rows = (row for case, count in sample.items() for row in self.rows(case, range(count)))
+        return ((row, row.reply) for row in rows if row.reply)
+
+    def readings(self, sample: Sample) -> Readings:
+        found: dict[Case, dict[int, Reading]] = {case: {} for case in sample}
+        for row, reply in self.replied(sample):
+            found[row.case][row.number] = reading_of(row.prompt, reply)
+        return found
 
     def other_replies(self) -> Iterator[tuple[Prompt, Reply, float | None, float]]:
         """With their cost and time: those that tests asked for through the `model` fixture."""
-        for user, system, cost, received, *rest in self.sql.execute(
-            f"SELECT user, system, cost_usd, received, {_REPLY} FROM replies "
+        for user, system, features, cost, received, *rest in self.sql.execute(
+            f"SELECT user, system, features, cost_usd, received, {REPLY} FROM replies "
             "WHERE key NOT IN (SELECT key FROM problems) ORDER BY received"
         ):
-            yield Prompt(user, system), _reply(rest), cost, received
+            yield prompt_from(user, system, features), reply_from(rest), cost, received
 
     def served_models(self) -> list[str]:
         query = "SELECT DISTINCT served_model FROM replies WHERE served_model != '' ORDER BY 1"
         return [name for (name,) in self.sql.execute(query)]
 
+    def fingerprints(self) -> list[str]:
+        query = "SELECT DISTINCT fingerprint FROM replies WHERE fingerprint != '' ORDER BY 1"
+        return [name for (name,) in self.sql.execute(query)]
+
     def bills(self) -> Iterator[tuple[Prompt, int, int]]:
         """Each prompt with the tokens that were counted in and out."""
-        for user, system, used_in, used_out in self.sql.execute(
-            "SELECT user, system, input_tokens, output_tokens FROM replies"
+        for *prompt, used_in, used_out in self.sql.execute(
+            "SELECT user, system, features, input_tokens, output_tokens FROM replies"
         ):
-            yield Prompt(user, system), used_in or 0, used_out or 0
+            yield prompt_from(*prompt), used_in or 0, used_out or 0
 
     def measurements(self) -> Iterator[tuple[Any, ...]]:
         """Of each reply: its task or None, the tokens in and out, the cost and the seconds."""
@@ -214,13 +229,18 @@ class Store:
             "FROM replies LEFT JOIN problems USING (key) GROUP BY key"
         )
 
-    def commonest_errors(self, most: int) -> list[tuple[str, int]]:
-        """Each text, with the number of problems that it left without a reply."""
+    def times_and_costs(self) -> Iterator[tuple[Case, float, float | None]]:
+        query = "SELECT task, level, seconds, cost_usd FROM problems JOIN replies USING (key)"
+        for task, level, seconds, cost in self.sql.execute(query):
+            yield Case(task, level), seconds, cost
+
+    def commonest_errors(self, most: int, but_for: Collection[str] = ()) -> list[tuple[str, int]]:
+        """Each text, with the number of problems that it left without a reply, in other tasks."""
         query = (
             "SELECT coalesce(error, ''), count(*) FROM problems WHERE outcome = 'error' "
-            "GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
+            "AND task NOT IN (SELECT value FROM json_each(?)) GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
         )
-        return list(self.sql.execute(query, [most]))
+        return list(self.sql.execute(query, [json.dumps([*but_for]), most]))
 
     def over_the_window(self) -> tuple[int, str | None]:
         """How many problems did not fit the context window, and what was said of the longest."""
@@ -249,7 +269,7 @@ class Store:
     def absorb(self, other: "Store") -> None:
         """Copy another run's replies and outcomes. No error takes the place of a reply."""
         self.sql.executemany(
-            f"INSERT OR IGNORE INTO replies VALUES ({'?, ' * 14}?)",
+            f"INSERT OR IGNORE INTO replies VALUES ({'?, ' * 18}?)",
             other.sql.execute("SELECT * FROM replies"),
         )
         self.sql.executemany(
@@ -292,12 +312,7 @@ def unreadable(file: Path, error: Exception) -> SetupError:
     )
 
 
-def _reply(values: Iterable[Any]) -> Reply:
-    fields = dict(zip(_REPLY.split(", "), values, strict=True))
-    fields["stop"] = Stop(fields["stop"])
-    return Reply(**fields)
-
-
-def _spelt(number: Decimal) -> str:
+def _spelt(stated: Decimal | str) -> str:
     """In full, unless an exponent stands for more digits than any answer has."""
-    return plain(number) if abs(number.adjusted()) < 5000 else str(number)
+    is_long = isinstance(stated, Decimal) and abs(stated.adjusted()) >= 5000
+    return str(stated) if is_long else plain(stated)

@@ -7,9 +7,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from symgate.gate.baseline import Stored
+from symgate.gate.stored import Stored
 from symgate.gate.tests import Scope
 from symgate.gate.verdict import Verdict
+from symgate.gate.watch import SignVerdict
 from symgate.plan.plan import Plan
 from symgate.plan.served import answered_by_baseline
 from symgate.store.database import Store
@@ -71,29 +72,36 @@ class Ending:
 
 
 def conclude(
-    plan: Plan, verdicts: Sequence[Verdict], ending: Ending, store: Store
+    plan: Plan,
+    verdicts: Sequence[Verdict],
+    signs: Sequence[SignVerdict],
+    ending: Ending,
+    store: Store,
 ) -> tuple[RunVerdict, Halt | None]:
     """The run's verdict, and what kept any test from one."""
     for served in store.served_models():
         if message := answered_by_baseline(plan, served):
             return "error", Halt(Reason.RETIRED, message)
     statuses = {"error" if v.test.scope in ending.crashed else v.status.value for v in verdicts}
-    statuses |= {test.status for test in ending.other_tests}
+    statuses |= {test.status for test in ending.other_tests} | {sign.status for sign in signs}
     halt = ending.broken
     if halt is None and "error" in statuses:
         stopped_at_failure = ending.halt == STOPPED and "failed" in statuses
         explains = stopped_at_failure or (ending.halt and ending.halt.reason)
-        halt = ending.halt if explains else _why_incomplete(verdicts, ending, store)
+        halt = ending.halt if explains else _why_incomplete(plan, verdicts, ending, store)
     return "fail" if "failed" in statuses else "error" if halt else "pass", halt
 
 
-def _why_incomplete(verdicts: Sequence[Verdict], ending: Ending, store: Store) -> Halt:
+def _why_incomplete(plan: Plan, verdicts: Sequence[Verdict], ending: Ending, store: Store) -> Halt:
     """Why some tests have no verdict although nothing stopped the run."""
     if ending.crashed:
         return Halt(Reason.CRASH, next(iter(ending.crashed.values())))
-    if errored := [verdict for verdict in verdicts if verdict.errors]:
-        count = sum(v.errors for v in errored if not v.test.scope.pooled) or errored[0].errors
-        ((cause, _),) = store.commonest_errors(1)
+    errored = [verdict for verdict in verdicts if verdict.errors]
+    for cause, count in (
+        store.commonest_errors(1, plan.left_out) if errored or plan.only_watches else ()
+    ):
+        if errored:
+            count = sum(v.errors for v in errored if not v.test.scope.pooled) or errored[0].errors
         problems = counted(count, "problem")
         return Halt(Reason.OUTAGE, f"{problems} got no usable reply. {one_line(cause, 400)}")
     errors = [test for test in ending.other_tests if test.status == "error"]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from model_fixtures.errors import SetupError
 from symgate.files import short
+from symgate.gate.signs import Sign
 from symgate.gate.tests import Scope, all_scopes, complete_scopes
 from symgate.plan.compare import Aspect, checked, differences
 from symgate.plan.make import make_plan, with_tests
@@ -57,6 +58,8 @@ def _check(shards: Sequence[StoredRun]) -> None:
         name = short(shard.folder)
         if shard.plan.is_search:
             raise SetupError(f"{name} is a search for the breaking point. Leave it out.")
+        if shard.plan.only_watches:
+            raise SetupError(f"{name} asked only a sample, for signs of change. Leave it out.")
         if shard.plan.settings.early_stop:
             raise SetupError(
                 f"{name} did not ask its full sample, which the suite-wide test needs. "
@@ -82,7 +85,8 @@ def _missing(shards: Sequence[StoredRun], root: Path) -> list[CasePlan]:
     scopes = [s for s in all_scopes(first.levels) if not s.pooled and s.case not in present]
     if not scopes:
         return []
-    if first.baseline and any(scope.case not in first.baseline.by_case for scope in scopes):
+    old = first.baseline
+    if old and any(s.case not in old.by_case and s.task not in old.left_out for s in scopes):
         raise SetupError(f"{_lack(scopes)} {_ADD}")
     try:
         plan, suite, _ = make_plan(Flags(replay=shards[0].record.id), root, earlier=first)
@@ -96,14 +100,19 @@ def _lack(missing: Sequence[Scope] | Sequence[CasePlan]) -> str:
 
 
 def _joined(plans: Sequence[Plan], missing: Sequence[CasePlan]) -> Plan:
-    levels = plans[0].levels
+    # A shard has a task of the nightly profile if it named it, even in another profile.
+    whole = plans[0].replace(tasks={name: t for plan in plans for name, t in plan.tasks.items()})
+    levels = whole.levels
     cases = {entry.case: entry for entry in (*missing, *(e for plan in plans for e in plan.cases))}
     scopes = complete_scopes((s for s in all_scopes(levels) if s.pooled or s.case in cases), levels)
     names = [*(name for plan in plans for name in plan.test_names), *(s.test_name for s in scopes)]
-    return plans[0].replace(
+    return whole.replace(
         cases=[cases[scope.case] for scope in scopes if not scope.pooled],
         scopes=scopes,
         dropped=[],
+        signs=[sign for sign in Sign if any(sign in plan.signs for plan in plans)],
+        unsendable={task: why for plan in plans for task, why in plan.unsendable.items()},
+        refused={task: why for plan in plans for task, why in plan.refused.items()},
         grader_version=min(plan.grader_version for plan in plans),
         test_names=list(dict.fromkeys(names)),
     )

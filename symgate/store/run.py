@@ -13,8 +13,8 @@ from pydantic import Field, JsonValue, ValidationError
 from model_fixtures.client import LIMIT_FIELDS
 from model_fixtures.errors import SetupError
 from symgate.files import short
-from symgate.gate.baseline import Stored
 from symgate.gate.outcomes import Outcomes
+from symgate.gate.stored import Stored
 from symgate.gate.tests import GateTest, Scope
 from symgate.gate.verdict import Status
 from symgate.plan.plan import Plan

@@ -4,14 +4,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import JsonValue, ValidationError
+from pydantic import Field, JsonValue, ValidationError
 
 from model_fixtures.errors import SetupError
 from symgate.files import read_text, short, write_text
-from symgate.gate.baseline import Stored, model_title
+from symgate.gate.baseline import model_title
 from symgate.gate.crossing import Crossing
 from symgate.gate.evidence import Cause
 from symgate.gate.rates import Rates
+from symgate.gate.signs import Sign
+from symgate.gate.stored import Stored
 from symgate.gate.tests import Scope
 from symgate.gate.verdict import Status
 from symgate.grading.outcome import Outcome
@@ -68,6 +70,40 @@ class Drop(Stored):
     paired: int
 
 
+class ModelChange(Stored):
+    """A sign that has moved although the model and its settings are the baseline's."""
+
+    sign: Sign
+    note: str
+    before: float | str | None
+    after: float | str | None
+
+
+class SignResult(ModelChange):
+    """The test of one sign, whatever it found. The `sign_verdict` fixture gives this."""
+
+    status: Status
+    moved: bool
+    """Also where another model was asked for, and it is no finding."""
+    brief: str
+    """What it found, as part of a sentence."""
+
+    @property
+    def holds(self) -> bool:
+        return self.status is Status.PASSED
+
+    def __repr__(self) -> str:
+        return f"<{self.sign}: {self.status}>"
+
+
+class Beside(Stored):
+    """A figure that is shown beside the baseline's, and decides nothing."""
+
+    name: Literal["seconds", "cost_usd", "fingerprint"]
+    before: float | str
+    after: float | str
+
+
 class UsageSummary(Stored):
     requests: int
     input_tokens: int
@@ -107,6 +143,11 @@ class Summary(Stored):
     largest_drops: list[Drop]
     breaking_points: dict[str, Crossing]
     warnings: list[str]
+    changes: list[ModelChange] = Field(default_factory=list)
+    signs: list[SignResult] = Field(default_factory=list)
+    beside_baseline: list[Beside] = Field(default_factory=list)
+    signs_note: str | None = None
+    """Why no sign was measured, or that a change turned early stopping off."""
 
     @property
     def title(self) -> str:
@@ -120,7 +161,9 @@ class Summary(Stored):
     def standing(self) -> str:
         """The verdict, but `measured` for a pass in which no test could fail."""
         statuses = [test.status for test in self.tests] + [test.status for test in self.other_tests]
-        return "measured" if self.verdict == "pass" and "passed" not in statuses else self.verdict
+        statuses += [sign.status for sign in self.signs]
+        could_fail = "passed" in statuses or self.changes
+        return "measured" if self.verdict == "pass" and not could_fail else self.verdict
 
 
 def write_summary(folder: Path, summary: Summary) -> None:

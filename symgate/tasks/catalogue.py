@@ -4,10 +4,14 @@ from dataclasses import dataclass
 
 from symgate.tasks import (
     _decimal_arithmetic,
+    _json_output,
     _modular_arithmetic,
     _multiplication,
+    _reverse_sequence,
     _sum_of_sequence,
     _symbolic_counting,
+    _table_lookup,
+    _tool_call,
 )
 from symgate.tasks.task import Task
 
@@ -21,8 +25,18 @@ TASKS: dict[str, Task] = {
         _symbolic_counting.TASK,
     )
 }
+"""The paper's. Every profile has them."""
+
+SERVING_TASKS: dict[str, Task] = {
+    task.name: task
+    for task in (_table_lookup.TASK, _reverse_sequence.TASK, _json_output.TASK, _tool_call.TASK)
+}
+"""The `nightly` profile has these too. Any other gets those that the selection names."""
+SERVING_SAMPLES = 30
 
 SUITE_FOLDER = "tests_symbolic"
+UNCHANGED = "unchanged"
+"""The marker of the tests for signs of change."""
 
 MACHINES = {
     "context_free": "needs a pushdown automaton",
@@ -43,15 +57,18 @@ class Profile:
     name: str
     samples: int
     max_tokens: int
+    has_serving_tasks: bool = False
 
     def levels(self, task: Task) -> tuple[int, ...]:
-        return tuple(sorted(set(task.profile_levels.get(self.name, task.levels))))
+        usual = task.profile_levels.get("paper" if self.has_serving_tasks else "", task.levels)
+        return tuple(sorted(set(task.profile_levels.get(self.name, usual))))
 
 
 PROFILES = {
     profile.name: profile
     for profile in (
         Profile("paper", samples=100, max_tokens=4096),
+        Profile("nightly", samples=100, max_tokens=4096, has_serving_tasks=True),
         Profile("quick", samples=20, max_tokens=256),
         Profile("extended", samples=100, max_tokens=64_000),
     )

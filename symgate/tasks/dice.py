@@ -15,6 +15,7 @@ class Dice:
 
     def __init__(self, draw: Callable[[int, int], int]) -> None:
         self._draw = draw
+        self._tenth: int | None = None
 
     def integer(self, low: int, high: int) -> int:
         """A whole number from `low` to `high`, both included."""
@@ -24,6 +25,11 @@ class Dice:
 
     def choice(self, items: Sequence[T]) -> T:
         return items[self.integer(0, len(items) - 1)]
+
+    def evenly(self, count: int) -> int:
+        """A place among `count`, from 0. Any ten calls in a row fall one in each tenth."""
+        self._tenth = self.integer(0, 9) if self._tenth is None else (self._tenth + 3) % 10
+        return (self._tenth * count + self.integer(0, count - 1)) // 10
 
     def shuffled(self, items: Iterable[T]) -> list[T]:
         result = list(items)

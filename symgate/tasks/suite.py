@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from model_fixtures import Prompt
 from model_fixtures.errors import SetupError
+from symgate.grading.outcome import Answer
 from symgate.tasks.task import Case, Problem, PromptStyle, Task, problems, prompt_for
 
 FINGERPRINT_WIDTH = 2
@@ -20,12 +21,14 @@ class Suite:
     samples: int
     seed: int
     style: PromptStyle
+    own_samples: Mapping[str, int] = field(default_factory=dict)
+    """Of the tasks that have another number than `samples`."""
     _made: dict[Case, tuple[Problem, ...]] = field(default_factory=dict, repr=False, compare=False)
 
     def problems(self, case: Case) -> tuple[Problem, ...]:
         if case not in self._made:
-            task = self.tasks[case.task]
-            self._made[case] = checked_problems(task, case.level, self.seed, self.samples)
+            task, samples = self.tasks[case.task], self.own_samples.get(case.task, self.samples)
+            self._made[case] = checked_problems(task, case.level, self.seed, samples)
         return self._made[case]
 
     def prompt(self, case: Case, number: int) -> Prompt:
@@ -50,9 +53,9 @@ def checked_problems(task: Task, level: int, seed: int, samples: int) -> tuple[P
         ) from error
 
 
-def plain(number: int | Decimal) -> str:
-    """A number with every digit and no exponent."""
-    return f"{Decimal(number):f}"
+def plain(answer: Answer) -> str:
+    """Text as it is, and a number with every digit and no exponent."""
+    return answer if isinstance(answer, str) else f"{Decimal(answer):f}"
 
 
 def fingerprint(case_problems: Iterable[Problem]) -> str:

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from enum import StrEnum
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from model_fixtures import Prompt, Reply, Stop
-from symgate.grading.outcome import GRADERS, Grade, Outcome
+from model_fixtures import Prompt, Reply, Stop, Tool
+from symgate.grading.outcome import GRADERS, Answer, Grade, Outcome
 from symgate.tasks.dice import Dice, seeded_dice
 
 
@@ -28,7 +27,7 @@ _CLOSING = {
 class Problem:
     question: str
     """The user prompt."""
-    answer: int | Decimal
+    answer: Answer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +55,16 @@ class Task:
     """How a reply is read."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class ServingTask(Task):
+    """Tests how a model is served, more than what it can do. Its instruction is its whole system
+    prompt, in any style, since asking for steps would only make replies longer."""
+
+    grade: Callable[[Reply, Problem], Grade]
+    schema: dict[str, Any] | None = None
+    tools: tuple[Tool, ...] = ()
+
+
 class Case(NamedTuple):
     task: str
     level: int
@@ -65,10 +74,14 @@ class Case(NamedTuple):
 
 
 def system_prompt(task: Task, style: PromptStyle) -> str:
+    if isinstance(task, ServingTask):
+        return task.instruction
     return f"You are a number crunching machine. {task.instruction} {_CLOSING[style]}"
 
 
 def prompt_for(task: Task, question: str, style: PromptStyle) -> Prompt:
+    if isinstance(task, ServingTask):
+        return Prompt(question, task.instruction, schema=task.schema, tools=task.tools)
     return Prompt(question, system_prompt(task, style))
 
 
@@ -78,13 +91,15 @@ def grade(task: Task, problem: Problem, reply: Reply) -> Grade:
         return found if found.outcome is Outcome.CORRECT else Grade(Outcome.TRUNCATED)
     if reply.stop is not Stop.DONE:
         return Grade(Outcome.REFUSED if reply.stop is Stop.REFUSED else Outcome.TRUNCATED)
+    if isinstance(task, ServingTask):
+        return task.grade(reply, problem)
     return GRADERS[task.grader](reply.text, problem.question, problem.answer)
 
 
 def distinct_problems(task: Task, level: int, dice: Dice) -> Iterator[Problem]:
     """Problems with no question twice, until the level has no more."""
     seen: set[str] = set()
-    answers: Counter[int | Decimal] = Counter()
+    answers: Counter[Answer] = Counter()
     repeats = 0
     # Among n equally likely problems, 30n draws miss a given one with chance e^-30.
     while repeats < 1000 + 30 * len(seen):

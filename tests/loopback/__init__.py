@@ -11,10 +11,15 @@ and serve any id of their family that is not in `server.retired`. `server.url("c
 `--model-url`: like vLLM, it takes any model and needs no key. `env` also takes "azure",
 "bedrock" or "vertex"; the last puts its key in VERTEX_TOKEN, for `api_key_env`.
 
-Left alone, it answers the five tasks correctly from the prompt (`solve`), and any other prompt
-with "I do not know." `hook` is called in the server's thread with each valid `Ask`, batch rows
-included, and returns None for that default, a str to say, or one of these, which each provider
-renders in its own shape:
+Left alone, it answers every task correctly from the prompt (`solve`), and any other prompt with
+"I do not know." To a sequence it answers with a call if `add_numbers` is on offer, and with JSON if
+there is a schema. Both count towards the prompt's tokens. Like OpenAI, it takes tools for GPT-5.6
+and later only through the Responses API, unless the effort is none.
+
+`hook` is called in the server's thread with each valid `Ask`, batch rows included. An Ask has
+`system`, `user`, `schema`, `tools` (their names) and `logprobs` in one form for all providers. The
+hook returns None for that default, a str to say, or one of these, which each provider renders in
+its own shape:
 
     Say(text, reasoning=)   Wrong()    Refusal()   CutOff()   NullContent()   Overflow()
     Delay(seconds, then)    Hang()     Drop()      Quota()    Status(code, message, retry_after=)
@@ -22,11 +27,21 @@ renders in its own shape:
     Hold(until, then)       waits until a function returns true
     Expire()                a batch row that is never run
 
+`Say` also takes these. Whatever it leaves out is as in the right answer.
+
+    calls=[(name, arguments_text)]      `[]` answers in words; in an unstreamed message of
+                                        Anthropic's, arguments that are no JSON object become {}
+    input_tokens=, output_tokens=       the counts to report
+    served_model=                       for this reply alone
+    probabilities=[(token, p)]          sent only to a request that asks; by default each 4
+                                        characters of the text get 0.5 to 1, fixed by the prompt
+
 Settable at any time:
 
     hook, delay             `delay` is seconds before every scripted answer
     admit, refusal_delay    requests in flight; any more get a 429, after so many seconds
     served_model            in place of the model that was asked for
+    fingerprint             `system_fingerprint` in chat and completions; at first none
     response_id             a function from an Ask to its reply's id
     retired, retires        ids that get a 404; {id: "YYYY-MM-DD"} for the models endpoint
     aws_keys                {access key: secret key}, whose signatures Bedrock takes

@@ -1,21 +1,15 @@
 """Anthropic's rules and shapes."""
 
+import json
 import re
 
 from tests.loopback._openai import pieces
-from tests.loopback._script import (
-    CutOff,
-    NoChoices,
-    NullContent,
-    Raw,
-    Refusal,
-    UnknownStop,
-    tokens,
-)
+from tests.loopback._script import CutOff, NoChoices, NullContent, Raw, Refusal, UnknownStop
+from tests.loopback._shapes import first, not_strict, wrong_keys
 
 _FIELDS = {
     *("model", "messages", "system", "max_tokens", "temperature", "stop_sequences", "stream"),
-    *("thinking", "output_config", "metadata", "service_tier"),
+    *("thinking", "output_config", "metadata", "service_tier", "tools", "tool_choice"),
 }
 _TYPES = {
     400: "invalid_request_error",
@@ -26,7 +20,7 @@ _TYPES = {
     429: "rate_limit_error",
     529: "overloaded_error",
 }
-_STOPS = {CutOff: "max_tokens", Refusal: "refusal", UnknownStop: "schema_enforcement_failed"}
+_STOPS = {CutOff: "max_tokens", Refusal: "refusal", UnknownStop: "pause_turn"}
 _TAKES_TEMPERATURE = r"claude-3|claude-\w+-4-[0-6]"
 
 
@@ -41,6 +35,25 @@ class Anthropic:
 
     def prompt(self, body):
         return body.get("system", ""), body["messages"][-1]["content"]
+
+    def features(self, body):
+        return {
+            "schema": body.get("output_config", {}).get("format", {}).get("schema"),
+            "tools": tuple(tool.get("name") for tool in body.get("tools", ())),
+        }
+
+    def misshapen(self, body):
+        where, form = "output_config.format", body.get("output_config", {}).get("format")
+        if form and (
+            objection := wrong_keys(where, form, ("type", "schema"))
+            or not_strict(where, form["schema"], all_required=False)
+        ):
+            return objection
+        return first(
+            wrong_keys("tools", tool, ("name", "input_schema"), ("description", "strict", "type"))
+            for tool in body.get("tools", ())
+            if tool.get("type", "custom") == "custom"
+        )
 
     def error(self, status, message, **more):
         error = {"type": _TYPES.get(status, "api_error"), "message": message, **more}
@@ -83,22 +96,26 @@ class Anthropic:
             and thinking["type"] == "disabled"
         ):
             return "`temperature` is not supported for this model or API version."
-        return None
+        return self.misshapen(body)
 
-    def reply(self, ask, action, text, reasoning, model, response_id):
-        body = {"id": response_id, "type": "message", "role": "assistant", "model": model}
+    def reply(self, ask, action, said):
+        text, reasoning = said.text, said.reasoning
+        body = {"id": said.id, "type": "message", "role": "assistant", "model": said.model}
         if isinstance(action, NoChoices):
             return body
         content = [{"type": "thinking", "thinking": reasoning}] if reasoning else []
-        if not isinstance(action, NullContent | Refusal):
+        if not isinstance(action, NullContent | Refusal) and (text or not said.calls):
             content.append({"type": "text", "text": text})
+        for n, (name, given) in enumerate(said.calls):
+            # `_events` sends the text in pieces. A whole message can hold only an object.
+            given = given if ask.body.get("stream") else _object(given)
+            content.append({"type": "tool_use", "id": f"toolu_{n}", "name": name, "input": given})
         if isinstance(action, Refusal):
             body["stop_details"] = {"type": "refusal", "category": "cryptanalysis"}
-        output = ask.limit if isinstance(action, CutOff) else tokens(text + reasoning)
         return body | {
             "content": content,
-            "stop_reason": _STOPS.get(type(action), "end_turn"),
-            "usage": {"input_tokens": ask.input_tokens, "output_tokens": output},
+            "stop_reason": _STOPS.get(type(action), "tool_use" if said.calls else "end_turn"),
+            "usage": {"input_tokens": said.input_tokens, "output_tokens": said.output_tokens},
         }
 
     def events(self, ask, body):
@@ -112,10 +129,14 @@ class Anthropic:
         yield {"type": "ping"}
         for index, block in enumerate(body.get("content", ())):
             kind = block["type"]
-            empty = {"type": kind, kind: ""}
+            if kind == "tool_use":
+                empty, whole = block | {"input": {}}, block["input"]
+                kind, key = "input_json", "partial_json"
+            else:
+                empty, whole, key = {"type": kind, kind: ""}, block[kind], kind
             yield {"type": "content_block_start", "index": index, "content_block": empty}
-            for piece in pieces(block[kind]):
-                delta = {"type": f"{kind}_delta", kind: piece}
+            for piece in pieces(whole):
+                delta = {"type": f"{kind}_delta", key: piece}
                 yield {"type": "content_block_delta", "index": index, "delta": delta}
             yield {"type": "content_block_stop", "index": index}
         yield {
@@ -132,3 +153,11 @@ class Anthropic:
             "lifecycle": "deprecated" if retires else "active",
             "retires_at": retires and f"{retires}T00:00:00Z",
         }
+
+
+def _object(arguments):
+    try:
+        found = json.loads(arguments)
+    except ValueError:
+        return {}
+    return found if isinstance(found, dict) else {}

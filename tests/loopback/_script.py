@@ -1,6 +1,7 @@
 """What a hook sees, and what it may answer."""
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tests.loopback._solve import solve
@@ -33,6 +34,12 @@ class Ask:
     action: object = None
     signer: str | None = None
     """The AWS access key whose valid signature it bears."""
+    schema: dict | None = None
+    """The JSON schema of the reply, from whichever field this API has for it."""
+    tools: tuple[str, ...] = ()
+    """The names of the tools on offer."""
+    logprobs: bool = False
+    """Whether it asks for log-probabilities."""
 
     @property
     def answer(self):
@@ -45,7 +52,8 @@ class Ask:
 
     @property
     def input_tokens(self):
-        return tokens(self.system + self.user)
+        extras = (json.dumps(each) for each in (self.schema, self.body.get("tools")) if each)
+        return tokens(self.system + self.user + "".join(extras))
 
 
 def tokens(text):
@@ -57,6 +65,14 @@ class Say:
     text: str | None = None
     """None for the right answer."""
     reasoning: str = ""
+    calls: Sequence[tuple[str, str]] | None = None
+    """Each tool's name, and the text of its arguments. With these, the default text is none."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    """Thinking included."""
+    served_model: str | None = None
+    probabilities: Sequence[tuple[str, float]] | None = None
+    """Each token and its probability, for a request that asks."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +107,7 @@ class Raw:
 
 
 class Wrong:
-    """The right answer plus one."""
+    """The right answer, with its number or its last term one higher, or its last letter changed."""
 
 
 class Refusal: ...

@@ -19,8 +19,8 @@ from tests.loopback._clouds import Azure, AzureResponses, Bedrock, Vertex, event
 from tests.loopback._http import key_of, respond, server_sent
 from tests.loopback._openai import Compatible, Gemini, OpenAI
 from tests.loopback._responses import CompatibleResponses, Responses
+from tests.loopback._said import said_to
 from tests.loopback._script import Ask, Delay, Raw, Say
-from tests.loopback._solve import off_by_one
 
 _ROOTS = {
     "openai": "/v1",
@@ -48,6 +48,7 @@ class Loopback:
         self.key = "sk-loopback-Zx81Qw7Lm2Vb9Ty4"
         self.aws_keys = {}
         self.served_model, self.refusal_delay = None, 0.0
+        self.fingerprint = None
         self.response_id = lambda ask: f"reply-{self._nonce}-{ask.number}"
         self.retired, self.retires = set(_RETIRED), {}
         self.responses_only = set()
@@ -186,6 +187,7 @@ class Loopback:
             number=self.requests,
             in_flight=self.in_flight + 1,
             started=time.monotonic(),
+            **dialect.features(body),
         )
         if self._keep_log:
             self.log.append(ask)
@@ -196,8 +198,9 @@ class Loopback:
         if refusal := self._refuse(dialect, ask):
             return refusal, 0
         if self._keep_log:
-            self._attempts[ask.model, ask.system, ask.user] += 1
-            ask.attempt = self._attempts[ask.model, ask.system, ask.user]
+            prompt = ask.model, ask.system, ask.user, repr(ask.schema), ask.tools
+            self._attempts[prompt] += 1
+            ask.attempt = self._attempts[prompt]
         try:
             action, seconds = self.hook and self.hook(ask), self.delay
         except Exception as error:
@@ -249,22 +252,8 @@ class Loopback:
                 return dialect.overflow(8192, 9000, ask.limit)
             case script.Html():
                 return Raw("<html><h1>Sign in to go on</h1></html>", content_type="text/html")
-        reasoning = action.reasoning if isinstance(action, Say) else ""
-        model, response_id = self.served_model or ask.model, self.response_id(ask)
-        body = dialect.reply(ask, action, _words(ask, action), reasoning, model, response_id)
+        body = dialect.reply(ask, action, said_to(ask, action, self))
         if not ask.body.get("stream"):
             return Raw(body)
         encode = event_stream if dialect.name == "bedrock" else server_sent
         return encode(dialect.events(ask, body))
-
-
-def _words(ask, action):
-    if isinstance(action, Say) and action.text is not None:
-        return action.text
-    if isinstance(action, script.Refusal):
-        return "I cannot help with that."
-    if (answer := ask.answer) is None:
-        return "I do not know."
-    if isinstance(action, script.CutOff):
-        return f"So far this gives {answer:f}, and next we"
-    return f"The answer is {off_by_one(answer) if isinstance(action, script.Wrong) else answer:f}."

@@ -1,4 +1,4 @@
-"""The five tasks' answers, worked out from the question and without symgate's code."""
+"""The tasks' answers, worked out from the question and without symgate's code."""
 
 import re
 from decimal import Context, Decimal
@@ -8,9 +8,14 @@ _OPERATIONS = {"+": _EXACT.add, "-": _EXACT.subtract, "*": _EXACT.multiply}
 
 
 def solve(prompt):
-    """The answer as a Decimal, or None if the prompt holds no question of the five tasks."""
-    if found := re.search(r"^Sequence: (\d+(?:, \d+)*)$", prompt, re.M):
-        return Decimal(sum(map(int, found[1].split(", "))))
+    """The answer as a Decimal, or a str for reversed letters. None if there is no question."""
+    if terms := terms_of(prompt):
+        return Decimal(sum(terms))
+    if found := re.search(r"^Key: (\w+)$", prompt, re.M):
+        row = re.search(rf"^{found[1]} = (\d+)$", prompt, re.M)
+        return row and Decimal(row[1])
+    if found := re.search(r"^Symbols: (\w(?: \w)*)$", prompt, re.M):
+        return found[1][::-1]
     if found := re.search(r"^Character: (\w)\nString: (\w+)$", prompt, re.M):
         return Decimal(found[2].count(found[1]))
     if found := re.search(r"^Expression: (\([-+*()\d ]+\)) mod 10$", prompt, re.M):
@@ -25,7 +30,14 @@ def solve(prompt):
     return None
 
 
+def terms_of(prompt):
+    found = re.search(r"^Sequence: (\d+(?:, \d+)*)$", prompt, re.M)
+    return [int(term) for term in found[1].split(", ")] if found else []
+
+
 def off_by_one(answer):
+    if isinstance(answer, str):
+        return answer[:-1] + ("b" if answer[-1] == "a" else "a")
     return _EXACT.add(answer, 1)
 
 

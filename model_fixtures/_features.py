@@ -1,0 +1,33 @@
+"""What all clients do alike with a prompt's schema and tools."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from model_fixtures.errors import ErrorKind, ModelError
+from model_fixtures.messages import Feature, Prompt, Tool, ToolCall
+
+NOUNS: dict[Feature, str] = {"schema": "a JSON schema", "tools": "tools"}
+
+
+def check_sendable(prompt: Prompt, cannot_send: Mapping[Feature, str]) -> None:
+    """To send the prompt without them would pass a client's gap off as the model's miss."""
+    for feature in prompt.features:
+        if feature in cannot_send:
+            raise ModelError(ErrorKind.REJECTED, cannot_send[feature])
+
+
+def function_of(tool: Tool) -> dict[str, Any]:
+    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+
+
+def chat_tools(prompt: Prompt) -> list[dict[str, Any]]:
+    """In the form of OpenAI's chat API, which chat templates take too."""
+    return [{"type": "function", "function": function_of(tool)} for tool in prompt.tools]
+
+
+def call_of(name: object, arguments: object) -> ToolCall:
+    """Some servers give the arguments as the model's text, and some have parsed them."""
+    if not isinstance(arguments, str):
+        arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
+    return ToolCall(name if isinstance(name, str) else "", arguments)

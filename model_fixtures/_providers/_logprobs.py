@@ -1,0 +1,29 @@
+"""From a server's log-probabilities to a reply's token probabilities."""
+
+import math
+from collections.abc import Iterable
+from itertools import islice
+
+from model_fixtures._providers._wire import Json, listed, table, tables
+from model_fixtures.messages import PROBABILITIES_KEPT
+
+_LOWEST = -100
+"""No token this unlikely is ever chosen. Servers write -9999 where they have no value."""
+_ROUNDING = 1e-3
+
+
+def entries_of(logprobs: object) -> list[Json]:
+    """A choice's `logprobs` in the chat API's form, from that or from the completions API's."""
+    found = table(logprobs)
+    pairs = zip(listed(found.get("tokens")), listed(found.get("token_logprobs")), strict=False)
+    return tables(found.get("content")) or [{"token": t, "logprob": value} for t, value in pairs]
+
+
+def probabilities(entries: Iterable[Json]) -> tuple[tuple[str, float], ...]:
+    pairs = ((e.get("token"), e.get("logprob")) for e in islice(entries, PROBABILITIES_KEPT))
+    return tuple(
+        (token, math.exp(min(value, 0)))
+        for token, value in pairs
+        if isinstance(token, str) and isinstance(value, int | float) and not isinstance(value, bool)
+        if _LOWEST <= value <= _ROUNDING
+    )

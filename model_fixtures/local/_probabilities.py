@@ -1,0 +1,22 @@
+"""The probability that a model gave the token that was chosen."""
+
+from collections.abc import Sequence
+
+import torch
+
+from model_fixtures.local.rows import Row
+
+
+def of_chosen(
+    rows: Sequence[Row], logits: torch.Tensor, tokens: torch.Tensor
+) -> list[float | None]:
+    """From the model's own logits, a row each. None for a row that has all it wants."""
+    found: list[float | None] = [None] * len(rows)
+    wanted = [index for index, row in enumerate(rows) if row.wants_probability]
+    if wanted:
+        chances = (
+            logits[wanted].float().softmax(-1).gather(1, tokens[wanted, None].to(logits.device))
+        )
+        for index, chance in zip(wanted, chances[:, 0].tolist(), strict=True):
+            found[index] = chance if 0 <= chance <= 1 else None
+    return found

@@ -1,0 +1,105 @@
+"""What is measured of a reply beside its outcome, and the form in which a baseline keeps that."""
+
+import base64
+import hashlib
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import Field
+
+from model_fixtures import Prompt, Reply
+from symgate.gate.stored import Stored
+from symgate.tasks.task import Case
+
+_OF_MATHEMATICS = frozenset(("LATIN", "GREEK", ""))
+_Counts = Annotated[str, Field(pattern=r"^([0-9]{1,12}( |$))+$")]
+_Probabilities = Annotated[str, Field(pattern=r"^([A-Za-z0-9_-]{2}:(0\.[0-9]{3}|1\.000)( |$))*$")]
+
+
+class Reading(NamedTuple):
+    input_tokens: int
+    output_tokens: int
+    """These two are 0 where the server gave no count."""
+    has_stray_script: bool = False
+    probabilities: Sequence[tuple[str, float]] = ()
+    """Each with a hash of its token, since a baseline holds no text of a reply."""
+    served_model: str = ""
+
+
+Readings = Mapping[Case, Mapping[int, Reading]]
+"""By case, and by the number of the problem."""
+
+
+def reading_of(prompt: Prompt, reply: Reply) -> Reading:
+    written = "".join([reply.text, *map(str, reply.tool_calls)])
+    scripts = _scripts(written)
+    return Reading(
+        reply.input_tokens or 0,
+        reply.output_tokens or 0,
+        bool(scripts and scripts - _scripts(prompt.joined)),
+        [(_hashed(token), round(chance, 3)) for token, chance in reply.token_probabilities],
+        reply.served_model,
+    )
+
+
+class RecordedReadings(Stored):
+    """Of one case. A line of the file holds all its problems, so that a diff stays short."""
+
+    input_tokens: _Counts
+    output_tokens: _Counts
+    stray_script: list[int] = Field(fail_fast=True)
+    """The numbers of the problems whose reply has one."""
+    token_probabilities: list[_Probabilities] = Field(fail_fast=True)
+    """Of the first few problems, or of none."""
+    served_models: list[str] = Field(default_factory=list, fail_fast=True)
+    seconds: float = Field(ge=0, allow_inf_nan=False)
+    cost_usd: float | None = Field(ge=0, allow_inf_nan=False)
+    """These two are means."""
+
+    @classmethod
+    def of(cls, readings: Sequence[Reading], seconds: float, cost_usd: float | None) -> Self:
+        lines = [" ".join(f"{token}:{p:.3f}" for token, p in r.probabilities) for r in readings]
+        while lines and not lines[-1]:
+            lines.pop()
+        return cls(
+            input_tokens=" ".join(str(reading.input_tokens) for reading in readings),
+            output_tokens=" ".join(str(reading.output_tokens) for reading in readings),
+            stray_script=[n for n, reading in enumerate(readings) if reading.has_stray_script],
+            token_probabilities=lines,
+            served_models=sorted({reading.served_model for reading in readings} - {""}),
+            seconds=float(f"{seconds:.3g}"),
+            cost_usd=cost_usd and float(f"{cost_usd:.3g}"),
+        )
+
+    @cached_property
+    def by_problem(self) -> list[Reading]:
+        stray, lines = set(self.stray_script), dict(enumerate(self.token_probabilities))
+        counts = zip(self.input_tokens.split(), self.output_tokens.split(), strict=False)
+        return [
+            Reading(
+                int(read),
+                int(written),
+                number in stray,
+                [(word[:2], float(word[3:])) for word in lines.get(number, "").split()],
+            )
+            for number, (read, written) in enumerate(counts)
+        ]
+
+
+def _scripts(text: str) -> set[str]:
+    return set() if text.isascii() else set(map(_script, set(text))) - _OF_MATHEMATICS
+
+
+@cache
+def _script(character: str) -> str:
+    """The first word of a letter's name in Unicode. Bold and other styled letters are plain."""
+    if unicodedata.category(character) not in ("Ll", "Lu", "Lo"):
+        return ""
+    return unicodedata.name(unicodedata.normalize("NFKC", character)[0], "UNNAMED").split()[0]
+
+
+def _hashed(token: str) -> str:
+    digest = hashlib.sha256(token.encode(errors="replace")).digest()
+    return base64.urlsafe_b64encode(digest)[:2].decode()

@@ -1,0 +1,25 @@
+"""Machines that move symbols without doing sums on them: look up, reverse and copy."""
+
+from string import ascii_lowercase
+
+from symgate.machines.steps import Steps
+
+
+def copy(number: str, steps: Steps) -> int:
+    return int("".join(str(steps.digit(int(digit))) for digit in number))
+
+
+def look_up(rows: list[str], key: str, steps: Steps) -> str | None:
+    """One pass down the table, comparing each row's key."""
+    for place, (name, _, value) in enumerate((row.partition(" = ") for row in rows), 1):
+        if steps.match(name == key):
+            steps.note(f"row {place} has the key")
+            return str(copy(value, steps))
+    return None
+
+
+def reverse(letters: list[str], steps: Steps) -> str:
+    """Push every letter, then pop them all. After a slip, a pop writes the next letter."""
+    steps.note(f"push {len(letters)} letters")
+    popped = (ascii_lowercase.index(letter) for letter in reversed(letters))
+    return " ".join(ascii_lowercase[(n + (not steps.match(True))) % 26] for n in popped)

@@ -1,0 +1,174 @@
+"""The signs of change in words: what moved, from what to what, and what usually causes that."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from symgate.gate.signs import LEAST_PROBABILITY_CHANGE, Gap, Shift, Sign
+from symgate.gate.verdict import Status
+from symgate.gate.watch import SignVerdict, Watch
+from symgate.report._costs import duration
+from symgate.store.run import StoredRun
+from symgate.store.summary import Beside, SignResult, Summary
+from symgate.text import counted, dollars, one_line, percent
+
+NAMES = {
+    Sign.REPLY_LENGTH: "reply length",
+    Sign.PROMPT_TOKENS: "prompt tokens",
+    Sign.STRAY_SCRIPT: "stray scripts",
+    Sign.SERVED_MODEL: "served model",
+    Sign.TOKEN_PROBABILITIES: "token probabilities",
+}
+_CAUSES = {
+    Sign.REPLY_LENGTH: "a reasoning effort that is ignored or has changed, or replies that loop",
+    Sign.PROMPT_TOKENS: (
+        "another chat template or tokeniser, a hidden prompt, or a server that cuts prompts short"
+    ),
+    Sign.STRAY_SCRIPT: "a faulty kernel or a corrupt cache in the server",
+    Sign.SERVED_MODEL: "a gateway's routing or fallback, or an alias that has moved",
+    Sign.TOKEN_PROBABILITIES: "other weights, a quantisation or other kernels",
+}
+_LACKING = {
+    Sign.REPLY_LENGTH: "no counts of output tokens",
+    Sign.PROMPT_TOKENS: "no counts of prompt tokens",
+    Sign.SERVED_MODEL: "no model name",
+    Sign.TOKEN_PROBABILITIES: "no token probabilities",
+}
+_HOW_TO_GET_PROBABILITIES = (
+    " Local models give them, as do some servers with --model-option logprobs=true."
+)
+_FOR_SCALE = (
+    f"Clearly over {LEAST_PROBABILITY_CHANGE} counts as a change, for better or worse. For scale, "
+    "SmolLM2-360M moves by about 0.006 at 8 bits, and by 0.03 to 0.08 at 4 or 5 bits."
+)
+
+
+def sign_result(verdict: SignVerdict, watch: Watch) -> SignResult:
+    sign, found = verdict.sign, verdict.found
+    if isinstance(found, Gap):
+        brief = _why_not(sign, found)
+        note = f"The {NAMES[sign]} cannot be compared: {brief}."
+        if sign is Sign.TOKEN_PROBABILITIES and found is not Gap.TOO_FEW:
+            note += _HOW_TO_GET_PROBABILITIES
+    else:
+        brief, figures = _described(sign, found)
+        note = f"{brief[0].upper()}{brief[1:]}: {figures}"
+        if verdict.is_change:
+            note += f" The usual cause is {_CAUSES[sign]}."
+        elif not watch.same_model:
+            note += " Another model or setting was asked for, so this is only a comparison."
+    if verdict.status is Status.ERROR:
+        missing = counted(verdict.missing, "problem")
+        note = f"The {NAMES[sign]} cannot be judged: {missing} got no reply."
+    shift = None if isinstance(found, Gap) else found
+    return SignResult(
+        sign=sign,
+        status=verdict.status,
+        moved=bool(shift and shift.moved),
+        brief=brief,
+        note=note,
+        before=shift and _rounded(shift.before),
+        after=shift and _rounded(shift.after),
+    )
+
+
+def _rounded(value: float | str) -> float | str:
+    return value if isinstance(value, str) else round(value, 5)
+
+
+def _why_not(sign: Sign, gap: Gap) -> str:
+    if gap is Gap.TOO_FEW:
+        return "the selection has too few replies to tell a change from chance"
+    side = "the baseline has" if gap is Gap.NOT_RECORDED else "this run's replies came with"
+    return f"{side} {_LACKING[sign]}"
+
+
+def _described(sign: Sign, shift: Shift) -> tuple[str, str]:
+    """What it found in a few words, and then the figures."""
+    replies, some = counted(shift.replies, "reply", "replies"), f"{shift.affected:,}"
+    if sign is Sign.SERVED_MODEL:
+        was, now = (one_line(str(name), 200) for name in (shift.before, shift.after))
+        if not shift.moved:
+            return "the server names the same model", f"{now}."
+        return f"the server names it {now}", f"it was {was}, and {some} of {replies} differ."
+    before, after = float(shift.before), float(shift.after)
+    if sign is Sign.REPLY_LENGTH:
+        way = f"{percent(abs(after / before - 1))} {'shorter' if after < before else 'longer'}"
+        way = f"{after / before:,.0f} times as long" if after >= 3 * before else way
+        return (
+            f"replies are {way}" if shift.moved else "reply length shows no clear change",
+            f"a typical one went from {_count(before)} to {_count(after)} tokens, over {replies}.",
+        )
+    if sign is Sign.PROMPT_TOKENS:
+        way, size = "fewer" if after < before else "more", _count(abs(after - before))
+        means = f"the mean went from {_count(before)} to {_count(after)}"
+        if not shift.moved:
+            return "prompts count as many tokens", f"{means}, over {replies}."
+        brief = f"prompts count {size} {way} {'token' if size == '1' else 'tokens'}"
+        return brief, f"{some} of {shift.replies:,} count {way}, and for those {means}."
+    if sign is Sign.STRAY_SCRIPT:
+        way = ("more" if after > before else "fewer") if shift.moved else "about as many"
+        return (
+            f"{way} replies have letters of a script that the prompt lacks",
+            f"it went from {percent(before, 1)} to {percent(after, 1)} ({some} of {replies}).",
+        )
+    return (
+        f"token probabilities {'have moved' if shift.moved else 'show no clear change'}",
+        f"they differ from the baseline's by {after:.3f} on average, over {replies}. {_FOR_SCALE}",
+    )
+
+
+def _count(tokens: float) -> str:
+    return f"{tokens:,.1f}".removesuffix(".0") if tokens < 1000 else f"{tokens:,.0f}"
+
+
+def beside_baseline(run: StoredRun) -> Iterator[Beside]:
+    """Each reply is set against the mean of its case, so that the mix of cases does not count."""
+    assert run.plan.baseline is not None
+    recorded, sizes = run.plan.baseline.by_case, run.plan.sizes
+    seconds, costs = [], []
+    for case, now_seconds, now_cost in run.store.times_and_costs():
+        if sizes.get(case) and (old := recorded[case].readings):
+            seconds += [(old.seconds, now_seconds)] * bool(old.seconds and now_seconds)
+            costs += [(old.cost_usd, now_cost)] if old.cost_usd and now_cost else []
+    for name, pairs in (("seconds", seconds), ("cost_usd", costs)):
+        if pairs:
+            before, after = (float(f"{fmean(side):.3g}") for side in zip(*pairs, strict=True))
+            yield Beside.model_validate({"name": name, "before": before, "after": after})
+    names = run.plan.baseline.fingerprints, run.store.fingerprints()
+    if any(names):
+        was, now = (one_line(", ".join(side), 200) or "none" for side in names)
+        yield Beside(name="fingerprint", before=was, after=now)
+
+
+def changes_in_brief(summary: Summary) -> str:
+    changed = {change.sign for change in summary.changes}
+    return "; ".join(sign.brief for sign in summary.signs if sign.sign in changed)
+
+
+def sign_lines(summary: Summary) -> Iterator[str]:
+    """A line for each sign that moved, and one for the rest, unless the signs are all there is."""
+    judged = [sign for sign in summary.signs if sign.status is not Status.ERROR]
+    in_full = [sign for sign in judged if sign.moved or not summary.cases]
+    yield from (sign.note for sign in in_full)
+    rest = [sign for sign in judged if sign not in in_full]
+    steady = ", ".join(NAMES[sign.sign] for sign in rest if sign.after is not None)
+    unmeasured = ", ".join(NAMES[sign.sign] for sign in rest if sign.after is None)
+    parts = [f"As in the baseline: {steady}."] * bool(steady)
+    if parts := parts + [f"Not measured: {unmeasured}."] * bool(unmeasured):
+        yield " ".join(parts)
+    yield from asides(summary)
+
+
+def asides(summary: Summary) -> Iterator[str]:
+    if summary.signs_note:
+        yield summary.signs_note
+    if figures := "; ".join(map(_beside, summary.beside_baseline)):
+        yield f"For information: {figures}."
+
+
+def _beside(figure: Beside) -> str:
+    if figure.name == "fingerprint":
+        was = "as before" if figure.before == figure.after else f"was {figure.before}"
+        return f"server fingerprint {figure.after} ({was})"
+    spell, each = (duration, "reply") if figure.name == "seconds" else (dollars, "problem")
+    return f"{spell(float(figure.after))} a {each} (was {spell(float(figure.before))})"
