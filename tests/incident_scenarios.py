@@ -76,6 +76,7 @@ INCIDENTS = {
     "a stray script in 3% of replies": Incident(stray=0.03),
     "a sixth goes to a model half as good": Incident(lambda *_: 11 / 12),
     "0.8% goes to a model of another name": Incident(renamed=0.008),
+    # The middle table lies just at 8,000 tokens, so only the longest is made to decay.
     "decay past 8,000 tokens": Incident(lambda _, tokens: 13 / 91 if tokens > 10_000 else 1),
     "prompts cut to 4,096 tokens": Incident(
         lambda _, tokens: min(1, 4096 / tokens), prompt_tokens=lambda tokens: min(tokens, 4096)

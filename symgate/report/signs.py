@@ -38,7 +38,7 @@ _HOW_TO_GET_PROBABILITIES = (
 )
 _FOR_SCALE = (
     f"Clearly over {LEAST_PROBABILITY_CHANGE} counts as a change, for better or worse. For scale, "
-    "SmolLM2-360M moves by about 0.006 at 8 bits, and by 0.03 to 0.08 at 4 or 5 bits."
+    "SmolLM2-360M moves by 0.005 at 8 bits, and by about 0.07 at 4 or 5 bits."
 )
 
 
