@@ -114,6 +114,8 @@ def own_turn(text: str) -> str:
 
 def headings(text: str, user_prompt: str) -> Iterator[Heading]:
     """Each place where the text seems to pose a problem."""
+    if not re.search(r"[\n:\uff1a]", text):
+        return
     label = rf"(?:{_PROBLEM_LABELS}|{'|'.join(_SPEAKERS)})(?: ?#?\d+)?"
     forms = [rf"{label}{_COLON}", rf"[\[【]{label}[\]】]", rf"(?<=[#*] |\*\*){label}\**(?=\n)"]
     if own := _LABEL.findall(user_prompt, 0, 1000)[:2]:

@@ -1,5 +1,6 @@
 """`symgate run`: the suite, from any folder."""
 
+import gc
 import os
 from itertools import pairwise
 from pathlib import Path
@@ -16,6 +17,8 @@ _ABOUT = (
     "settings and conftests. For example:\n\n"
     "  symgate run -m multiplication --model claude-haiku-5-5"
 )
+_OBJECTS_A_COLLECTION = 20_000
+"""Python's 700 would have the collector run hundreds of times while the SDKs are loading."""
 _TAKE_IDS = ("--deselect", "-k", "-m")
 """Their values are matched against tests' ids and names, and are no paths."""
 _OF_PYTEST = {
@@ -32,6 +35,7 @@ def run(context: typer.Context) -> int:
     if {"-h", "--help"}.intersection(arguments):
         _print_help()
         return 0
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     import pytest
 
     root = find_root(Path.cwd())

@@ -4,6 +4,7 @@ PYTEST_DONT_REWRITE
 """
 
 import argparse
+import gc
 from collections.abc import Generator
 from typing import Any
 
@@ -36,6 +37,13 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     if reporter is not None and not config.invocation_params.dir.is_relative_to(config.rootpath):
         reporter.startpath = config.rootpath
         config.cwd_relative_nodeid = lambda nodeid: nodeid
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtestloop() -> None:
+    """All that is loaded by now, the SDK above all, lasts as long as this process does. The
+    collector would go through it again and again, for a tenth of a run's processor time."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
