@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.incident_scenarios import HEALTHY, INCIDENTS, WIDEST, costs, nights_of
+from tests.incident_scenarios import HEALTHY, INCIDENTS, WIDEST, SimulatedModel, costs, nights_of
 
 
 def test_a_healthy_night_is_seldom_red_or_changed():
@@ -15,6 +15,11 @@ def test_a_healthy_night_is_cheap():
     assert figures["outcomes that flip"] >= 0.11
     assert 1 < figures["cost against paper"] <= 1.5
     assert 0 < figures["tokens of the signs alone"] <= 0.03
+
+
+def test_a_baseline_is_small():
+    text = SimulatedModel(WIDEST, (0,)).watch.baseline.model_dump_json(indent=2)
+    assert (len(text) < 300_000, text.count("\n") < 1500) == (True, True)
 
 
 @pytest.mark.parametrize("incident", INCIDENTS)
