@@ -1,4 +1,4 @@
-"""What all clients do alike with a prompt's schema and tools."""
+"""What all clients do alike with a prompt's conversation, schema and tools."""
 
 import json
 from collections.abc import Mapping
@@ -15,6 +15,16 @@ def check_sendable(prompt: Prompt, cannot_send: Mapping[Feature, str]) -> None:
     for feature in prompt.features:
         if feature in cannot_send:
             raise ModelError(ErrorKind.REJECTED, cannot_send[feature])
+
+
+def chat_messages(prompt: Prompt, *, system_role: bool) -> list[dict[str, Any]]:
+    """Without a system role, the system prompt goes before the text of the first turn."""
+    turns = [*prompt.history, ("user", prompt.user)]
+    if prompt.system and system_role:
+        turns.insert(0, ("system", prompt.system))
+    elif prompt.system:
+        turns[0] = (turns[0][0], f"{prompt.system}\n\n{turns[0][1]}")
+    return [{"role": role, "content": text} for role, text in turns]
 
 
 def function_of(tool: Tool) -> dict[str, Any]:

@@ -38,6 +38,8 @@ class Prompt:
     """A JSON schema that the whole reply must follow."""
     tools: tuple[Tool, ...] = ()
     """The model chooses whether to call any."""
+    history: tuple[tuple[str, str], ...] = ()
+    """The conversation before `user`: each turn's role, `user` or `assistant`, and its text."""
 
     @property
     def features(self) -> list[Feature]:
@@ -46,8 +48,17 @@ class Prompt:
 
     @property
     def joined(self) -> str:
-        """Both parts as one text, for a model with no system role."""
-        return f"{self.system}\n\n{self.user}" if self.system else self.user
+        """All of it as one text, for a model that knows no roles."""
+        text = transcript(self)
+        return f"{self.system}\n\n{text}" if self.system else text
+
+
+def transcript(prompt: Prompt) -> str:
+    """The user's prompt, or else the whole conversation with a name before each turn."""
+    if not prompt.history:
+        return prompt.user
+    turns = (*prompt.history, ("user", prompt.user))
+    return "".join(f"{role.capitalize()}: {text}\n\n" for role, text in turns) + "Assistant:"
 
 
 class Stop(StrEnum):

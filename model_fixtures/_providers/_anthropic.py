@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable
 
 import anthropic
 
-from model_fixtures._features import call_of
+from model_fixtures._features import call_of, chat_messages
 from model_fixtures._providers._hosted import HostedClient
 from model_fixtures._providers._objections import is_malformed
 from model_fixtures._providers._request import RequestSettings
@@ -61,10 +61,10 @@ class AnthropicClient(HostedClient):
 
     def _body(self, prompt: Prompt, settings: RequestSettings, *, stream: bool) -> Json:
         body: Json = {"model": self._spec.id}
-        if prompt.system and settings.system_role:
-            body["system"] = prompt.system
-        content = prompt.user if "system" in body else prompt.joined
-        body["messages"] = [{"role": "user", "content": content}]
+        messages = chat_messages(prompt, system_role=settings.system_role)
+        if messages[0]["role"] == "system":
+            body["system"] = messages.pop(0)["content"]
+        body["messages"] = messages
         if stream:
             body["stream"] = True
         body |= self._fields(settings)

@@ -8,13 +8,15 @@ from model_fixtures._features import NOUNS
 from model_fixtures.errors import SetupError
 from model_fixtures.messages import PROBABILITIES_KEPT, Feature, Reply, Stop, ToolCall
 
+_SENDABLE = (*NOUNS, "history")
+
 
 class BadReply(Exception):
     """The text says what `ask` must return, and what it did."""
 
 
 def cannot_send(kind: type) -> dict[Feature, str]:
-    sends = _declared(kind)
+    sends = declared(kind)
     return {
         feature: f"The client {kind.__name__} does not send {noun}. If its ask passes on "
         f'prompt.{feature}, say so in the class: sends = ("{feature}",).'
@@ -45,7 +47,7 @@ def checked_reply(reply: object) -> Reply:
     return replace(reply, tool_calls=tuple(calls), token_probabilities=kept)
 
 
-def _declared(kind: type) -> list[object]:
+def declared(kind: type) -> list[object]:
     """A class may have a `sends` of its own, which names nothing like a feature."""
     sends = getattr(kind, "sends", ())
     if isinstance(sends, str):
@@ -53,11 +55,11 @@ def _declared(kind: type) -> list[object]:
     else:
         names = list(sends) if isinstance(sends, tuple | list | set | frozenset) else []
     words = (name.lower() for name in names if isinstance(name, str))
-    if not any(get_close_matches(word, NOUNS, cutoff=0.7) for word in words):
+    if not any(get_close_matches(word, _SENDABLE, cutoff=0.7) for word in words):
         return []
-    if isinstance(sends, str) or not all(name in tuple(NOUNS) for name in names):
+    if isinstance(sends, str) or not all(name in _SENDABLE for name in names):
         raise SetupError(
-            f'{kind.__name__}.sends must be ("schema", "tools"), ("schema",) or ("tools",), '
+            f'{kind.__name__}.sends must be a tuple of some of "schema", "tools" and "history", '
             f"not {sends!r}."
         )
     return names

@@ -66,7 +66,8 @@ class PromptCuts:
     def was_cut(self, prompt: Prompt, tokens: int, cached: int) -> bool:
         """Learns from each prompt. `cached` tokens may or may not be among `tokens`."""
         seen = _Counted(len(prompt.user), tokens)
-        kind = hash((prompt.system, prompt.tools, repr(prompt.schema), _DIGITS.union(prompt.user)))
+        beside = (prompt.system, prompt.history, prompt.tools, repr(prompt.schema))
+        kind = hash((*beside, _DIGITS.union(prompt.user)))
         like = self._ranges.get(kind)
         may_be_cut = SMALLEST_WINDOW <= tokens < len(prompt.user) + len(prompt.system)
         if may_be_cut and self._falls_short(prompt, tokens, cached, like):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import openai
 
-from model_fixtures._features import NOUNS
+from model_fixtures._features import NOUNS, chat_messages
 from model_fixtures._providers import _chat, _responses
 from model_fixtures._providers._explain import explain_feature
 from model_fixtures._providers._faults import Fault
@@ -82,19 +82,18 @@ class OpenAIClient(HostedClient):
     def _body(self, prompt: Prompt, settings: RequestSettings, *, stream: bool) -> Json:
         body: Json = {"model": self._spec.id}
         api = self._api_of(settings)
-        system = prompt.system if settings.system_role else ""
-        user = prompt.user if system else prompt.joined
+        messages = chat_messages(prompt, system_role=settings.system_role)
         if api == "completions":
             # Without the line break, a base model would go on with the question's last number.
             body["prompt"] = f"{prompt.joined}\n"
             if stops := stop_sequences(prompt.user):
                 body["stop"] = stops
         elif api == "responses":
-            body |= {"instructions": system} if system else {}
-            body["input"] = [{"role": "user", "content": user}]
+            if messages[0]["role"] == "system":
+                body["instructions"] = messages.pop(0)["content"]
+            body["input"] = messages
         else:
-            body["messages"] = [{"role": "system", "content": system}] if system else []
-            body["messages"].append({"role": "user", "content": user})
+            body["messages"] = messages
         if stream:
             body["stream"] = True
             if api != "responses":

@@ -1,20 +1,20 @@
 """A client that the user wrote: a class with one method, `ask`."""
 
-import asyncio
 import importlib
 import inspect
-import threading
-from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from model_fixtures._features import check_sendable
 from model_fixtures._providers._faults import readable
-from model_fixtures._providers._own_contract import BadReply, cannot_send, checked_reply
+from model_fixtures._providers._own_contract import BadReply, cannot_send, checked_reply, declared
 from model_fixtures._providers._usage import without_false_zeros
+from model_fixtures.calling import called
 from model_fixtures.client import ModelFacts
 from model_fixtures.errors import ErrorKind, ModelError, SetupError, nearest
-from model_fixtures.messages import Prompt, Reply
+from model_fixtures.messages import Prompt, Reply, transcript
 from model_fixtures.options import OwnOptions
 from model_fixtures.paths import run_file
 from model_fixtures.redaction import redactor
@@ -30,7 +30,7 @@ class OwnClient:
             self._client = kind(**arguments)
         except Exception as error:
             raise SetupError(self._fault("could not be built:", error)) from None
-        self._is_async = inspect.iscoroutinefunction(self._client.ask)
+        self._sends_history = "history" in declared(kind)
         sent = spec.shaping()
         if "max_tokens" not in arguments:
             del sent["max_tokens"]
@@ -38,10 +38,10 @@ class OwnClient:
 
     async def ask(self, prompt: Prompt) -> Reply:
         check_sendable(prompt, self.facts.cannot_send)
+        if prompt.history and not self._sends_history:
+            prompt = replace(prompt, user=transcript(prompt), history=())
         try:
-            reply = self._client.ask(prompt) if self._is_async else await self._in_thread(prompt)
-            if inspect.isawaitable(reply):
-                reply = await reply
+            reply = await called(partial(self._client.ask, prompt))
         except ModelError as error:
             message = readable(self._redact(str(error.message)))
             raise ModelError(error.kind, message, error.retry_after) from None
@@ -58,27 +58,6 @@ class OwnClient:
             closing = close()
             if inspect.isawaitable(closing):
                 await closing
-
-    async def _in_thread(self, prompt: Prompt) -> object:
-        """A pool would cap the concurrency, and a call that hangs in it would block the exit."""
-        future: Future[object] = Future()
-
-        def run() -> None:
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(self._client.ask(prompt))
-                except StopIteration as error:  # An asyncio future cannot carry this one.
-                    future.set_exception(RuntimeError(repr(error)))
-                except BaseException as error:
-                    future.set_exception(error)
-
-        thread = threading.Thread(target=run, daemon=True)
-        thread.start()
-        try:
-            return await asyncio.wrap_future(future)
-        finally:
-            if future.done():
-                thread.join()
 
     def _fault(self, verb: str, error: BaseException) -> str:
         return f"{self._name} {verb} {type(error).__name__}: {readable(self._redact(str(error)))}"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
 
-from model_fixtures._features import chat_tools
+from model_fixtures._features import chat_messages, chat_tools
 from model_fixtures.errors import SetupError
 from model_fixtures.local._calls import Calls, by_response_template, in_common_forms
 from model_fixtures.markers import REASONING_TAG, before_invented_problem, split_reasoning
@@ -129,9 +129,8 @@ class ChatFormat:
         return self._apply(self._messages(prompt), prompt)
 
     def _messages(self, prompt: Prompt) -> list[dict[str, Any]]:
-        if prompt.system and (self._system_role_with_tools if prompt.tools else self.system_role):
-            return _two_messages(prompt)
-        return [{"role": "user", "content": prompt.joined}]
+        has_role = self._system_role_with_tools if prompt.tools else self.system_role
+        return chat_messages(prompt, system_role=has_role)
 
     def _apply(self, messages: list[dict[str, Any]], prompt: Prompt) -> str:
         return str(
@@ -148,7 +147,7 @@ class ChatFormat:
     def _keeps_system_message(self, probe: Prompt) -> bool:
         """Some templates refuse a system message, and some leave it out without a word."""
         try:
-            return probe.system in self._apply(_two_messages(probe), probe)
+            return probe.system in self._apply(chat_messages(probe, system_role=True), probe)
         except (TemplateError, TypeError):
             return False
 
@@ -177,10 +176,6 @@ class ChatFormat:
         if _PROBE.user not in text:
             raise SetupError(f"The model's chat template leaves out the user's message. {fix}")
         return text
-
-
-def _two_messages(prompt: Prompt) -> list[dict[str, Any]]:
-    return [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}]
 
 
 def _undated(template: str) -> str:

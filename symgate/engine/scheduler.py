@@ -8,7 +8,6 @@ leaves.
 import asyncio
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from math import inf
 
@@ -27,7 +26,7 @@ from symgate.store.database import Store, reply_key
 from symgate.store.ending import INTERRUPTED, STOPPED, Halt, Reason
 from symgate.tasks.suite import Suite
 from symgate.tasks.task import Case
-from symgate.text import one_line, storable
+from symgate.text import one_line
 
 _GRACE_SECONDS = 5
 """How long a halted run waits for replies that are in flight, and so paid for."""
@@ -104,7 +103,7 @@ class Scheduler:
         futures = [asyncio.Future[Answer]() for _ in prompts]
         self._asking.update(futures)
         for prompt, future in zip(prompts, futures, strict=True):
-            prompt = replace(prompt, user=storable(prompt.user), system=storable(prompt.system))
+            prompt = Scrubber().prompt(prompt)
             request = Request(reply_key(prompt, repeat), prompt, repeat)
             self._request(request, partial(receive, future))
         self._pump()

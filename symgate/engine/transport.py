@@ -97,7 +97,9 @@ class Scrubber:
         return storable(self.redact(text))
 
     def prompt(self, prompt: Prompt) -> Prompt:
-        return replace(prompt, user=self.text(prompt.user), system=self.text(prompt.system))
+        user, system = self.text(prompt.user), self.text(prompt.system)
+        history = tuple((role, self.text(text)) for role, text in prompt.history)
+        return replace(prompt, user=user, system=system, history=history)
 
     def reply(self, reply: Reply) -> Reply:
         names = ("text", "reasoning", "detail", "served_model", "response_id", "fingerprint")

@@ -23,7 +23,7 @@ def most_input_tokens(prompt: Prompt) -> int:
     """No tokenizer makes more than a token a byte."""
     # A provider explains a schema or tools to the model in some hundred tokens of its own.
     extra = len(f"{prompt.schema}{prompt.tools}".encode()) + 1000 if prompt.features else 0
-    return len(prompt.joined.encode()) + _CHAT_OVERHEAD + extra
+    return len(prompt.joined.encode()) + _CHAT_OVERHEAD * (1 + len(prompt.history)) + extra
 
 
 def _checked_price(settings: Settings, spec: ModelSpec) -> Price | None:

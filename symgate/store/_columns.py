@@ -32,10 +32,13 @@ def reply_from(values: Sequence[Any]) -> Reply:
 
 
 def features_column(prompt: Prompt) -> str | None:
-    """Its schema and its tools, if it has either."""
-    return json.dumps([prompt.schema, [*map(astuple, prompt.tools)]]) if prompt.features else None
+    """Its schema, its tools and its earlier turns, if it has any of those."""
+    if not (prompt.features or prompt.history):
+        return None
+    return json.dumps([prompt.schema, [*map(astuple, prompt.tools)], *prompt.history])
 
 
 def prompt_from(user: str, system: str | None, features: str | None) -> Prompt:
-    schema, tools = json.loads(features) if features else (None, ())
-    return Prompt(user, system or "", schema=schema, tools=tuple(Tool(*tool) for tool in tools))
+    schema, tools, *turns = json.loads(features) if features else (None, ())
+    tools, history = tuple(Tool(*tool) for tool in tools), tuple(map(tuple, turns))
+    return Prompt(user, system or "", schema=schema, tools=tools, history=history)

@@ -69,7 +69,7 @@ class AskedProblem:
 
 
 def reply_key(prompt: Prompt, repeat: int) -> str:
-    features = [features_column(prompt)] if prompt.features else []
+    features = filter(None, [features_column(prompt)])
     asked = json.dumps([prompt.system, prompt.user, repeat, *features])
     return hashlib.sha256(asked.encode()).hexdigest()[:32]
 
