@@ -15,10 +15,7 @@ from symgate.text import one_line
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # We refuse what it warns of.
 
 
-def read_text(file: Path, what: str, most_bytes: int) -> str:
-    """UTF-8, or UTF-16 or Windows-1252 as Windows saves them; any line endings."""
-    from bs4 import UnicodeDammit
-
+def read_bytes(file: Path, what: str, most_bytes: int) -> bytes:
     try:
         with file.open("rb") as stream:
             data = stream.read(most_bytes + 1)
@@ -28,14 +25,24 @@ def read_text(file: Path, what: str, most_bytes: int) -> str:
         ) from None
     if len(data) > most_bytes:
         raise SetupError(
-            f"{file} is over {most_bytes // 10**6} MB, too large for a {what}. Check the path."
+            f"{file} is over {most_bytes // 10**6} MB, too large for a {what}. Check the path, or "
+            "name a smaller file."
         )
     if data.startswith(b"version https://git-lfs."):
         raise SetupError(
             f"{file} is a Git LFS pointer, not the {what} itself. Fetch it with `git lfs pull`; "
             "in GitHub Actions, give actions/checkout `lfs: true`."
         )
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    return data
+
+
+def read_text(file: Path, what: str, most_bytes: int) -> str:
+    """UTF-8, or UTF-16 or Windows-1252 as Windows saves them; any line endings."""
+    from bs4 import UnicodeDammit
+
+    decoded = UnicodeDammit(
+        read_bytes(file, what, most_bytes), user_encodings=["utf-8", "windows-1252"]
+    )
     # Any other encoding is a guess, made by whichever detector happens to be installed.
     known = (decoded.original_encoding or "").startswith(("utf-", "windows-1252"))
     if decoded.unicode_markup and (decoded.contains_replacement_characters or not known):

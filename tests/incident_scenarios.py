@@ -21,8 +21,8 @@ from symgate.gate.tests import Rules, all_scopes, build_tests
 from symgate.gate.verdict import Status, judge
 from symgate.gate.watch import Watch, in_full, sample_of, small_sample, with_probabilities
 from symgate.grading.outcome import Outcome
-from symgate.plan.make import load_suite
 from symgate.plan.settings import Settings
+from symgate.plan.suite import load_suite
 from symgate.tasks.catalogue import TASKS
 from symgate.tasks.task import Case
 from tests.gate_scenarios import CURVES, TOKENS

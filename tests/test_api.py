@@ -13,7 +13,6 @@ import pytest
 
 import symgate
 from symgate.engine.launch import prepare
-from symgate.grading.outcome import GRADERS, Grade, Outcome
 from symgate.plan.selection import Choice, select
 from tests.conftest import REPOSITORY
 from tests.faults import allure
@@ -142,10 +141,9 @@ def test_a_loaded_run_gives_the_exports_rows_and_shows_as_its_report(project):
         symgate.load_run("nowhere")
 
 
-def test_each_task_is_read_by_its_own_grader(project, monkeypatch):
-    monkeypatch.setitem(GRADERS, "lenient", lambda text, question, answer: Grade(Outcome.CORRECT))
+def test_each_task_is_read_by_its_own_grader(project):
     source = (REPOSITORY / "examples" / "own_task.py").read_text()
-    Path("own.py").write_text(source.replace('unit="bits"', 'grader="lenient"'))
+    Path("own.py").write_text(source.replace('unit="bits"', "grader=lambda reply, answer: True"))
     project.configure("tasks = 'own.py'")
     flags = {"model_option": {"slip": 1}, "levels": 8, "samples": 5}
     ran = symgate.run(model="automaton", select="multiplication or binary_to_decimal", **flags)

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from symgate.grading.outcome import GRADER_VERSION, GRADERS
+from symgate.grading.graders import grade_with
+from symgate.grading.outcome import GRADER_VERSION
 
 DIGESTS = {1: "dcb55efb1a580e9b", 2: "bc7a15ace5b0ae9a"}
 LINES = Path(__file__).with_name("pinned_outcomes.jsonl").read_text(encoding="utf-8").splitlines()
@@ -31,7 +32,7 @@ def digest(version):
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row["reply"][:40])
 def test_a_reply_has_the_outcome_pinned_for_this_version(row):
-    grade = GRADERS["number"](row["reply"], row["question"], Decimal(row["answer"]))
+    grade = grade_with("number", row["reply"], row["question"], [Decimal(row["answer"])])
     assert grade.outcome == row["outcomes"].get(str(GRADER_VERSION)), __doc__
 
 

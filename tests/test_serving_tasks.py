@@ -8,8 +8,9 @@ import pytest
 from model_fixtures import Reply, ToolCall
 from symgate.machines.automaton import Automaton
 from symgate.tasks.catalogue import SERVING_TASKS
+from symgate.tasks.marking import grade
 from symgate.tasks.suite import fingerprint
-from symgate.tasks.task import Problem, PromptStyle, grade, problems, prompt_for
+from symgate.tasks.task import Problem, PromptStyle, problems, prompt_for
 
 TABLE, REVERSE, JSON, TOOL = SERVING_TASKS.values()
 each_task = pytest.mark.parametrize("task", SERVING_TASKS.values(), ids=list(SERVING_TASKS))

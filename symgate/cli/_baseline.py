@@ -16,7 +16,15 @@ from symgate.gate.baseline import LETTERS, Baseline
 from symgate.plan.baselines import default_name, file_for, missing, name_of, read_baseline
 from symgate.plan.config import names_a_file, read_project
 from symgate.plan.settings import LATEST
-from symgate.store.accept import baseline_from, changes, conflicts, doubts, merged, only_in
+from symgate.store.accept import (
+    baseline_from,
+    changes,
+    conflicts,
+    doubts,
+    merged,
+    only_in,
+    what_differs,
+)
 from symgate.store.run import StoredRun
 from symgate.text import counted, one_line, percent
 
@@ -56,7 +64,7 @@ def accept(
     old, new = _combined(file, fresh, replace)
     write_text(file, new.model_dump_json(indent=2) + "\n")
     say(f"Accepted run {fresh.runs[0]} of {fresh.model.title} as {short(file.absolute())}")
-    if old and (differences := conflicts(old, new)):
+    if old and (differences := what_differs(old, new)):
         say(f"Changed: {'; '.join(differences)}")
     if old and old.served_models != fresh.served_models:
         say(f"Served as: {_listed(old.served_models)} -> {_listed(fresh.served_models)}")
@@ -160,7 +168,8 @@ def _combined(file: Path, fresh: Baseline, replace: bool) -> tuple[Baseline | No
                 "and run it again, or add --replace to give the task up."
             )
     for case, entry in fresh.by_case.items() if not differences else ():
-        if (before := old.by_case.get(case)) and len(before.outcomes) > len(entry.outcomes):
+        before = old.by_case.get(case) if entry.is_sampled or not entry.rows else None
+        if before and len(before.outcomes) > len(entry.outcomes):
             raise SetupError(
                 f"{short(file)} has {len(before.outcomes)} samples of {case} and this run only "
                 f"{len(entry.outcomes)}. Run with --samples {len(before.outcomes)}, choose another "

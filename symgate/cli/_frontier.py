@@ -67,7 +67,9 @@ def _tasks(plan: Plan, given: list[str]) -> list[str]:
                 f"To try other levels: symgate run -m {name} --levels N,N"
             )
         if name not in plan.tasks and name not in MACHINES:
-            raise SetupError(f"--task: {name!r} is not a task. {nearest(name, plan.tasks)}")
+            raise SetupError(
+                f"--task: {name!r} is not a task with levels. {nearest(name, plan.tasks)}"
+            )
     searched = {name: task for name, task in plan.tasks.items() if not task.tests_serving}
     return [n for n, task in searched.items() if not names or {n, task.machine} & {*names}]
 

@@ -108,6 +108,8 @@ class Agenda:
         """Cases before pools, which take longer to finish; harder levels where nothing is known."""
         if scope not in self._risks:
             self._risks[scope] = risk(self.tests[scope], self.outcomes)
-        levels = [other.level or 0 for other in self.tests if other.task == scope.task]
-        rank = sum(level < (scope.level or 0) for level in levels)
+        cases = (
+            other.case for other in self.tests if other.task == scope.task and not other.pooled
+        )
+        rank = 0 if scope.pooled else sum(case < scope.case for case in cases)
         return scope.pooled, -self._risks[scope], -rank

@@ -7,7 +7,7 @@ leaves.
 
 import asyncio
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from functools import partial
 from math import inf
 
@@ -43,7 +43,7 @@ class Scheduler:
         objection: Objection = lambda served: None,
     ) -> None:
         self.halt, self.budget = transport.halt, budget
-        self.gradebook = Gradebook(suite, store, keeps_errors=self.halt is not None)
+        self.gradebook = Gradebook(suite, store, scrub, keeps_errors=self.halt is not None)
         self.agenda = Agenda(self.gradebook.outcomes)
         self._store, self._transport, self._scrub = store, transport, scrub
         self._requests = OpenRequests(transport, store, budget, scrub, objection)
@@ -62,7 +62,7 @@ class Scheduler:
         """Take on these tests, starting from what the store already has."""
         for test in tests:
             for case, size in test.sizes.items():
-                self.gradebook.load(case, size)
+                await self.gradebook.load(case, size)
                 if self.gradebook.outcomes[case].asked:
                     self.failures.answered.add(case)
             self.agenda.add(test)
@@ -236,7 +236,19 @@ class Scheduler:
             self._requests.add(request, receiver)
 
     def _record(self, case: Case, number: int, key: str, answer: Answer) -> None:
-        self.gradebook.record(case, number, key, answer)
+        async def once_graded(grading: Awaitable[None]) -> None:
+            try:
+                await grading
+                self._advance(case, answer)
+            except Exception as error:
+                self.crash(error)
+
+        if grading := self.gradebook.record(case, number, key, answer):
+            self._fly(once_graded(grading))
+        else:
+            self._advance(case, answer)
+
+    def _advance(self, case: Case, answer: Answer) -> None:
         if not isinstance(answer, ModelError):
             self._early.see(answer.stop)
         changed = self.leave_out(case, answer.message) if isinstance(answer, FeatureRefused) else ()
@@ -247,12 +259,17 @@ class Scheduler:
                 self._waiting.pop(scope).set()
 
     def _send(self, requests: Sequence[Request]) -> None:
+        self._fly(self._receive(self._transport.send(requests), len(requests)))
+
+    def _fly(self, work: Coroutine[None, None, None]) -> None:
+        """The run is not idle while a request is on its way, or a reply is being graded."""
+
         def landed(task: asyncio.Task[None]) -> None:
             self._in_flight.discard(task)
             if not task.cancelled():
                 self._pump()
 
-        task = asyncio.create_task(self._receive(self._transport.send(requests), len(requests)))
+        task = asyncio.create_task(work)
         self._in_flight.add(task)
         task.add_done_callback(landed)
 

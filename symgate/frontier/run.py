@@ -27,7 +27,9 @@ class _GrowingSuite(Suite):
     _grown: dict[Case, tuple[Problem, ...]] = field(default_factory=dict)
 
     def grow(self, case: Case, size: int) -> None:
-        self._grown[case] = checked_problems(self.tasks[case.task], case.level, self.seed, size)
+        self._grown[case] = checked_problems(
+            self.tasks[case.task], int(case.level), self.seed, size
+        )
 
     def problems(self, case: Case) -> tuple[Problem, ...]:
         return self._grown[case]

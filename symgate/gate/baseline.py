@@ -8,8 +8,9 @@ from symgate.gate.outcomes import ProblemSet
 from symgate.gate.readings import RecordedReadings
 from symgate.gate.stored import Stored
 from symgate.grading.outcome import Outcome
+from symgate.tasks.dataset import MARKS
 from symgate.tasks.suite import FINGERPRINT_WIDTH
-from symgate.tasks.task import Case
+from symgate.tasks.task import Case, Level
 
 BASELINE_FORMAT = 2
 
@@ -20,6 +21,8 @@ LETTERS = {
     Outcome.TRUNCATED: "t",
     Outcome.REFUSED: "r",
 }
+UNPAIRED = "-"
+"""For a row of today's data set that has no outcome in the baseline. No file holds this."""
 
 
 class ModelInfo(Stored):
@@ -43,7 +46,7 @@ class ModelInfo(Stored):
 
 class BaselineCase(Stored):
     task: str
-    level: int
+    level: Level
     correct: int
     outcomes: str = Field(pattern=f"^[{''.join(LETTERS.values())}]+$")
     """A letter a problem."""
@@ -53,6 +56,8 @@ class BaselineCase(Stored):
     """Means, from which later runs estimate their cost."""
     readings: RecordedReadings | None = None
     """Format 1 has none."""
+    rows: str | None = Field(None, pattern=MARKS, exclude_if=lambda rows: rows is None)
+    """Of a data set's group: the mark of each row. The outcomes are those of the first ones."""
 
     @model_validator(mode="after")
     def _adds_up(self) -> Self:
@@ -60,6 +65,8 @@ class BaselineCase(Stored):
             raise ValueError(f"{self.case} has not as many outcomes as problems")
         if self.readings and len(self.readings.by_problem) != len(self.outcomes):
             raise ValueError(f"{self.case} has not as many token counts as problems")
+        if self.rows and len(self.rows.split()) < len(self.outcomes):
+            raise ValueError(f"{self.case} has more outcomes than rows")
         if self.correct != self.outcomes.count(LETTERS[Outcome.CORRECT]):
             raise ValueError(f"the outcomes of {self.case} do not add up to its `correct`")
         return self
@@ -70,8 +77,19 @@ class BaselineCase(Stored):
 
     @property
     def solved(self) -> ProblemSet:
-        letter = LETTERS[Outcome.CORRECT]
-        return sum(1 << index for index, found in enumerate(self.outcomes) if found == letter)
+        return self._having(LETTERS[Outcome.CORRECT])
+
+    @property
+    def unpaired(self) -> ProblemSet:
+        return self._having(UNPAIRED)
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether it is a group of which only some rows were asked."""
+        return self.rows is not None and len(self.rows.split()) > len(self.outcomes)
+
+    def _having(self, letter: str) -> ProblemSet:
+        return int("".join("01"[found == letter] for found in reversed(self.outcomes)), 2)
 
 
 class Baseline(Stored):
@@ -85,6 +103,8 @@ class Baseline(Stored):
     seed: int
     grader_version: int
     system_prompts: dict[str, str]
+    graders: dict[str, str] = Field(default_factory=dict)
+    """By task or data set. One that is not listed has the grader of numbers, or is built in."""
     fingerprints: list[str] = Field(default_factory=list, fail_fast=True)
     """The server's own, of its build."""
     left_out: dict[str, str] = Field(default_factory=dict)

@@ -1,7 +1,7 @@
 """The kinds of evidence on which a test can fail."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
@@ -81,11 +81,21 @@ class Comparison:
     """By the baseline."""
     alpha: float
     tolerance: float = 0.0
+    unpaired: Mapping[Case, ProblemSet] = field(default_factory=dict)
+    """Rows of a data set that have no outcome in the baseline. They count for nothing here."""
     cause = Cause.REGRESSION
+
+    def paired(self, case: Case, count: int) -> ProblemSet:
+        """Among the first so many problems."""
+        return first(count) & ~self.unpaired.get(case, 0)
+
+    @cached_property
+    def pairs(self) -> dict[Case, int]:
+        return {case: self.paired(case, size).bit_count() for case, size in self.sizes.items()}
 
     @cached_property
     def size(self) -> int:
-        return sum(self.sizes.values())
+        return sum(self.pairs.values())
 
     @cached_property
     def baseline_rate(self) -> float:
@@ -94,7 +104,7 @@ class Comparison:
     @cached_property
     def rates(self) -> dict[Case, float]:
         """The baseline's, in each case."""
-        return {case: self.solved_in({case: size}) / size for case, size in self.sizes.items()}
+        return {c: self.solved_in({c: size}) / self.pairs[c] for c, size in self.sizes.items()}
 
     @cached_property
     def can_fail(self) -> bool:
@@ -113,7 +123,7 @@ class Comparison:
     def lost_and_gained(self, outcomes: Outcomes, sample: Sample) -> tuple[int, int]:
         lost = gained = 0
         for case, solved in self.solved.items():
-            seen, missed = first(sample.get(case, 0)), outcomes[case].missed
+            seen, missed = self.paired(case, sample.get(case, 0)), outcomes[case].missed
             lost += (seen & solved & missed).bit_count()
             gained += (seen & ~(solved | missed)).bit_count()
         return lost, gained
@@ -146,7 +156,8 @@ class Comparison:
     def _room_to_gain(self, sample: Sample) -> float:
         """The problems that the baseline missed, each weighed by its pass rate in that case."""
         return sum(
-            (first(n) & ~self.solved[c]).bit_count() * self.rates[c] for c, n in sample.items()
+            (self.paired(c, n) & ~self.solved[c]).bit_count() * self.rates[c]
+            for c, n in sample.items()
         )
 
 

@@ -27,8 +27,7 @@ def problems_asked(tests: Sequence[GateTest], share_lost: float) -> dict[Case, f
         outcomes = Outcomes()
         for test in filter(lambda test: test.size, cases):
             ((case, size),) = test.sizes.items()
-            solved = test.comparison.solved[case] if test.comparison else first(size)
-            rate = solved.bit_count() / size * (1 - share_lost)
+            rate = (test.comparison.rates[case] if test.comparison else 1) * (1 - share_lost)
             correct = sum(1 << n for n in range(size) if chance() < rate)
             outcomes[case].add(Outcome.CORRECT, correct)
             outcomes[case].add(Outcome.WRONG, first(size) & ~correct)

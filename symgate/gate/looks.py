@@ -17,11 +17,11 @@ def needs(test: GateTest, outcomes: Outcomes) -> Sample:
 
 def looks(test: GateTest, outcomes: Outcomes) -> Iterator[Sample]:
     """Each sample that the test looks at. Its verdict rests on the last."""
-    if test.early_stop and test.comparison and not test.can_fail:
+    if test.early_stop and not test.can_fail:
         yield {}
         return
     unsettled = [evidence for evidence in test.evidence if evidence.can_fail]
-    if test.early_stop and unsettled:
+    if test.early_stop:
         for look in filter(None, (_look(test, step) for step in range(1, _LOOKS + 1))):
             if look == test.sizes:
                 break

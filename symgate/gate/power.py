@@ -29,14 +29,14 @@ def power(test: Comparison, drop: float, churn: float, samples: int | None = Non
     drop out among the cases then gives a wider spread of lost less gained.
     """
     gain = (
-        churn * sum(n * _unrelated_gain(test, case) for case, n in test.sizes.items()) / test.size
+        churn * sum(n * _unrelated_gain(test, case) for case, n in test.pairs.items()) / test.size
     )
     if len(test.sizes) == 1:
         # A drop takes gains with it. In a pool it may lie in cases that had none.
         gain *= 1 - drop / test.baseline_rate
     gain = max(0.0, min(gain, test.baseline_rate - drop))
     if samples is not None:
-        test = replace(test, sizes=dict.fromkeys(test.sizes, samples))
+        test = replace(test, sizes=dict.fromkeys(test.sizes, samples), unpaired={})
     return _chance_to_regress(test, gain + drop, gain)
 
 
@@ -76,7 +76,8 @@ def detectable_drops(verdicts: Sequence[Verdict], outcomes: Outcomes) -> dict[Sc
         if holds and test.comparison and not test.scope.pooled:
             case = test.scope.case
             changes[case] = sum(test.comparison.lost_and_gained(outcomes, asked))
-            if_unrelated[case] = 2 * asked[case] * _unrelated_gain(test.comparison, case)
+            pairs = test.comparison.paired(case, asked[case]).bit_count()
+            if_unrelated[case] = 2 * pairs * _unrelated_gain(test.comparison, case)
 
     def churn(scope: Scope, doubt: int = 0) -> float:
         cases = [case for case in changes if scope.includes(case)]

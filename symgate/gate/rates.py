@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
-from symgate.gate.outcomes import Outcomes, first
+from pydantic import Field
+
+from symgate.gate.outcomes import Outcomes, ProblemSet, first
 from symgate.gate.statistics import drop_interval, rate_interval
 from symgate.gate.stored import Stored
 from symgate.gate.tests import GateTest
@@ -12,6 +14,7 @@ from symgate.grading.outcome import Outcome
 from symgate.tasks.task import Case
 
 _FIELDS = {outcome: outcome.value for outcome in Outcome} | {Outcome.ERROR: "errors"}
+_OF_THE_CHANGE = ("baseline_rate", "lost", "gained", "drop", "drop_interval")
 
 
 class Rates(Stored):
@@ -35,6 +38,14 @@ class Rates(Stored):
     gained: int | None = None
     drop: float | None = None
     drop_interval: tuple[float, float] | None = None
+    paired: "Rates | None" = Field(None, exclude_if=lambda paired: paired is None)
+    """Set where some rows of a data set have no outcome in the baseline: the figures of the others.
+    The five fields above are then of those too."""
+
+    @property
+    def compared(self) -> "Rates":
+        """The figures to show beside the baseline's."""
+        return self.paired or self
 
     @property
     def replied(self) -> int:
@@ -46,16 +57,22 @@ class Rates(Stored):
 
 
 def case_rates(test: GateTest, outcomes: Outcomes) -> dict[Case, Rates]:
+    def counts(case: Case, problems: ProblemSet) -> Rates:
+        tally = outcomes.tally({case: problems})
+        found = {name: tally[outcome] for outcome, name in _FIELDS.items()}
+        return Rates.model_validate(
+            {"problems": problems.bit_count(), "asked": tally.total(), **found}
+        )
+
     rates = {}
     for case, size in test.sizes.items():
-        tally = outcomes.tally({case: first(size)})
-        counts = {name: tally[outcome] for outcome, name in _FIELDS.items()}
-        found = Rates.model_validate({"problems": size, "asked": tally.total(), **counts})
+        found = counts(case, first(size))
         if comparison := test.comparison:
             change = measure_change(comparison, outcomes, {case: size})
             lost, gained = (change.lost, change.gained) if change else (0, 0)
-            in_full = comparison.solved_in({case: size}) / size
-            found = found.replace(lost=lost, gained=gained, baseline_rate=in_full)
+            against = {"lost": lost, "gained": gained, "baseline_rate": comparison.rates[case]}
+            paired = counts(case, comparison.paired(case, size)).replace(**against)
+            found = found.replace(**against, paired=paired)
         rates[case] = total([found])
     return rates
 
@@ -66,11 +83,20 @@ def total(cases: Sequence[Rates]) -> Rates:
     A case with no reply counts at its baseline's rate, and is left out if it has none.
     """
     cases = [case for case in cases if case.problems]
-    compared = bool(cases) and all(case.lost is not None for case in cases)
+    if not (shared := [case.compared for case in cases if case.lost is not None]):
+        return _total(cases, compared=False)
+    paired = _total(shared, compared=True)
+    if paired.problems == sum(case.problems for case in cases):
+        return paired
+    change = {name: getattr(paired, name) for name in _OF_THE_CHANGE}
+    return _total(cases, compared=False).replace(paired=paired, **change)
+
+
+def _total(cases: Sequence[Rates], *, compared: bool) -> Rates:
     names = ("problems", "asked", *_FIELDS.values(), *(("lost", "gained") if compared else ()))
     rates = Rates(**{name: sum(getattr(case, name) for case in cases) for name in names})
     answered = [case for case in cases if case.replied]
-    weight = rates.problems if compared else sum(case.problems for case in answered)
+    weight = sum(case.problems for case in cases if case.replied or case.lost is not None)
     unasked = sum(round((c.baseline_rate or 0) * c.problems) for c in cases if not c.replied)
     if not answered:
         before = unasked / weight if compared else None

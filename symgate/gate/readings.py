@@ -74,18 +74,22 @@ class RecordedReadings(Stored):
         )
 
     @cached_property
-    def by_problem(self) -> list[Reading]:
+    def by_problem(self) -> Mapping[int, Reading]:
         stray, lines = set(self.stray_script), dict(enumerate(self.token_probabilities))
         counts = zip(self.input_tokens.split(), self.output_tokens.split(), strict=False)
-        return [
-            Reading(
+        return {
+            number: Reading(
                 int(read),
                 int(written),
                 number in stray,
                 [(word[:2], float(word[3:])) for word in lines.get(number, "").split()],
             )
             for number, (read, written) in enumerate(counts)
-        ]
+        }
+
+    def rearranged(self, by_problem: Mapping[int, Reading]) -> Self:
+        """With its means and names, but these readings. Such a copy is never stored."""
+        return self.replace(by_problem=by_problem)
 
 
 def _scripts(text: str) -> set[str]:

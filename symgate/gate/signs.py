@@ -1,7 +1,7 @@
 """The five signs that a model has changed, each measured against the baseline's replies."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import takewhile
@@ -90,7 +90,9 @@ def _stray_script(baseline: Baseline, readings: Readings, alpha: float) -> Shift
     replies = found = in_all = 0
     expected = before = 0.0
     for old, own in _cases(baseline, readings):
-        theirs, ours = (sum(r.has_stray_script for r in side) for side in (old, own.values()))
+        theirs, ours = (
+            sum(r.has_stray_script for r in side) for side in (old.values(), own.values())
+        )
         replies, found, in_all = replies + len(own), found + ours, in_all + ours + theirs
         expected += (ours + theirs) * len(own) / (len(own) + len(old))
         before += theirs * len(own) / len(old)
@@ -144,10 +146,12 @@ def _probability_change(old: Reading, new: Reading, *, greedy: bool) -> float | 
 
 def _cases(
     baseline: Baseline, readings: Readings
-) -> Iterator[tuple[Sequence[Reading], dict[int, Reading]]]:
+) -> Iterator[tuple[Mapping[int, Reading], dict[int, Reading]]]:
+    """Of each case, the baseline's readings, and those of the run that have a partner there."""
     for entry in baseline.cases:
-        if entry.readings and (own := readings.get(entry.case)):
-            yield entry.readings.by_problem, dict(own)
+        old = entry.readings.by_problem if entry.readings else {}
+        if own := {n: new for n, new in readings.get(entry.case, {}).items() if n in old}:
+            yield old, own
 
 
 def _pairs(

@@ -7,18 +7,19 @@ from typing import Literal, NamedTuple
 
 from symgate.gate.evidence import Comparison, Evidence, Threshold
 from symgate.gate.outcomes import ProblemSet, Sample, first
-from symgate.tasks.task import Case
+from symgate.tasks.task import Case, Level
 
 DEFAULT_THRESHOLD = 0.8
 
 ThresholdValue = float | Literal["none"]
+Levels = Mapping[str, Sequence[Level]]
 
 
 class Scope(NamedTuple):
     """A case, a task pooled (no level), or the suite pooled (no task either)."""
 
     task: str | None = None
-    level: int | None = None
+    level: Level | None = None
 
     @property
     def pooled(self) -> bool:
@@ -82,7 +83,7 @@ class GateTest:
         return any(evidence.can_fail for evidence in self.evidence)
 
 
-def complete_scopes(scopes: Iterable[Scope], levels: Mapping[str, Sequence[int]]) -> list[Scope]:
+def complete_scopes(scopes: Iterable[Scope], levels: Levels) -> list[Scope]:
     """The scopes, less each pooled one that lacks some of its cases."""
     chosen = list(scopes)
     left_out = [
@@ -94,17 +95,18 @@ def complete_scopes(scopes: Iterable[Scope], levels: Mapping[str, Sequence[int]]
     return [scope for scope in chosen if not any(map(scope.includes, left_out))]
 
 
-def all_scopes(levels: Mapping[str, Sequence[int]]) -> list[Scope]:
+def all_scopes(levels: Levels) -> list[Scope]:
     """In the order of a run: each task's cases and then its pool, and last the suite's pool."""
     return [*(Scope(task, n) for task in levels for n in (*levels[task], None)), Scope()]
 
 
 def build_tests(
     scopes: Iterable[Scope],
-    levels: Mapping[str, Sequence[int]],
+    levels: Levels,
     sizes: Sample,
     solved: Mapping[Case, ProblemSet] | None,
     rules: Rules,
+    unpaired: Mapping[Case, ProblemSet] | None = None,
 ) -> list[GateTest]:
     """The tests for the selected scopes of the suite that `levels` defines.
 
@@ -113,7 +115,7 @@ def build_tests(
     cannot be asked.
     """
     case_alpha = rules.alpha / 2 / sum(map(len, levels.values()))
-    task_alpha = rules.alpha / 4 / len(levels)
+    task_alpha, without = rules.alpha / 4 / len(levels), unpaired or {}
 
     def make(scope: Scope, alpha: float, bar: ThresholdValue) -> GateTest:
         own = {case: size for case, size in sizes.items() if scope.includes(case)}
@@ -121,12 +123,16 @@ def build_tests(
             return GateTest(scope, own)
         own = {case: size for case, size in own.items() if size}
         evidence: list[Evidence] = []
-        if solved is not None:
+        comparable = {case: n for case, n in own.items() if first(n) & ~without.get(case, 0)}
+        if solved is not None and comparable:
+            own = comparable
             before = {case: solved[case] & first(size) for case, size in own.items()}
-            evidence.append(Comparison(own, before, alpha, rules.tolerance))
+            evidence.append(Comparison(own, before, alpha, rules.tolerance, without))
         if bar != "none":
             evidence.append(Threshold(bar, sum(own.values())))
-        return GateTest(scope, own, evidence, rules.early_stop)
+        # With no baseline, a test that cannot fail is there to measure, and so is asked in full.
+        measures = solved is None and not any(each.can_fail for each in evidence)
+        return GateTest(scope, own, evidence, rules.early_stop and not measures)
 
     default: ThresholdValue = DEFAULT_THRESHOLD if solved is None else "none"
     tests = []

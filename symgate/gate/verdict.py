@@ -96,7 +96,7 @@ def judge(test: GateTest, outcomes: Outcomes) -> Verdict:
 def measure_change(comparison: Comparison, outcomes: Outcomes, sample: Sample) -> Change | None:
     lost = gained = paired = 0
     for case, solved in comparison.solved.items():
-        seen = first(sample.get(case, 0))
+        seen = comparison.paired(case, sample.get(case, 0))
         correct, missed = outcomes[case].having[Outcome.CORRECT], outcomes[case].missed
         lost += (seen & solved & missed).bit_count()
         gained += (seen & correct & ~solved).bit_count()

@@ -83,9 +83,13 @@ def in_full(tests: Iterable[GateTest]) -> list[GateTest]:
 def with_probabilities(cases: Iterable[Case]) -> dict[Case, int]:
     """The problems for which a baseline keeps probabilities: the first of each task's easiest."""
     easiest = {case.task: case for case in sorted(cases, reverse=True)}
-    plain = [case for task, case in easiest.items() if task not in SERVING_TASKS]
-    chosen = sorted(plain or easiest.values())
+    chosen = sorted([*filter(_is_plain, easiest.values())] or easiest.values())
     return {case: ceil(_WITH_PROBABILITIES / len(chosen)) for case in chosen}
+
+
+def _is_plain(case: Case) -> bool:
+    """A data set's rows may be long, as the problems that test serving are."""
+    return case.task not in SERVING_TASKS and isinstance(case.level, int)
 
 
 def small_sample(baseline: Baseline, size: Callable[[Case], int]) -> dict[Case, int]:
@@ -97,7 +101,7 @@ def small_sample(baseline: Baseline, size: Callable[[Case], int]) -> dict[Case, 
     cost = {c: (e.input_tokens or 0) + (e.output_tokens or 0) or 1 for c, e in recorded.items()}
     least = with_probabilities(c for c, entry in recorded.items() if entry.readings and size(c))
     most = {case: min(size(case), len(recorded[case].outcomes)) for case in least}
-    plain = (case for case in recorded if case.task not in SERVING_TASKS)
+    plain = [*filter(_is_plain, recorded)] or [c for c in recorded if c.task not in SERVING_TASKS]
     tokens = _SMALL_SHARE * sum(cost[case] * len(recorded[case].outcomes) for case in plain)
     each = min(_SMALL_SAMPLE / len(least), tokens / sum(cost[c] for c in least)) if least else 0
     return {case: min(most[case], max(least[case], int(each))) for case in least}

@@ -14,9 +14,14 @@ _LONG_SUM = re.compile(r"\+(?: ?\d++ ?\+){8,}+")
 _LONG_LIST = re.compile(r",(?: \d++,){8,}+")
 
 
+def spoken(reply: str) -> str:
+    """The reply without reasoning blocks and what follows the end of the turn."""
+    return own_turn(split_reasoning(reply)[0]).strip()
+
+
 def visible(reply: str) -> str:
-    """The reply without reasoning blocks, program source and what follows the end of the turn."""
-    return _PROGRAM.sub("\n", own_turn(split_reasoning(reply)[0])).strip()
+    """Without program source too."""
+    return _PROGRAM.sub("\n", spoken(reply)).strip()
 
 
 def last_window(text: str) -> str:

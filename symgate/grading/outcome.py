@@ -1,16 +1,17 @@
 """The one outcome of an asked problem."""
 
-from collections.abc import Callable
 from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
 from symgate.grading.extract import extract_answer
+from symgate.text import clipped
 
 GRADER_VERSION = 2
 """Raised whenever some reply would get another outcome: baselines keep outcomes, not replies."""
 
 Answer = int | Decimal | str
+_LONGEST_STATED = 2000
 
 
 class Outcome(StrEnum):
@@ -20,7 +21,7 @@ class Outcome(StrEnum):
     TRUNCATED = "truncated"
     REFUSED = "refused"
     ERROR = "error"
-    """No usable reply came. The only outcome that is not the model's doing."""
+    """No usable reply came, or the grader failed. Only this is not the model's doing."""
 
 
 class Grade(NamedTuple):
@@ -35,5 +36,8 @@ def grade_number(text: str, question: str, answer: Answer) -> Grade:
     return Grade(Outcome.CORRECT if stated == answer else Outcome.WRONG, stated)
 
 
-GRADERS: dict[str, Callable[[str, str, Answer], Grade]] = {"number": grade_number}
-"""By the name that a task gives. Each takes a reply's text, the question and the answer."""
+def graded(correct: bool, stated: str) -> Grade:
+    """A reply with no text is right only where that is the answer."""
+    if not (correct or stated):
+        return Grade(Outcome.NO_ANSWER)
+    return Grade(Outcome.CORRECT if correct else Outcome.WRONG, clipped(stated, _LONGEST_STATED))

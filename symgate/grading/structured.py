@@ -1,14 +1,35 @@
-"""Grades JSON and tool calls, by value. A program would read them, so nothing is forgiven."""
+"""Grades JSON and tool calls, by value."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from model_fixtures import ToolCall
 from model_fixtures.markers import split_reasoning
-from symgate.grading.outcome import Grade, Outcome
+from symgate.grading.outcome import Answer, Grade, Outcome, graded
+from symgate.text import storable
+
+_CODE_BLOCK = re.compile(r"```[A-Za-z0-9]{0,9}(.*?)```", re.DOTALL)
+
+
+def grade_value(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
+    """The whole reply, or else its last code block."""
+    block = "".join(_CODE_BLOCK.findall(text)[-1:])
+    if (stated := _normalised(text) or _normalised(block)) is None:
+        return Grade(Outcome.NO_ANSWER)
+    return graded(stated in (_normalised(str(answer)) for answer in accepted), stated)
+
+
+def checked_json(answer: str) -> str:
+    try:
+        json.loads(answer)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"is not JSON ({error}). Text needs straight double quotes.") from None
+    return answer
 
 
 def grade_json(text: str, answer: str) -> Grade:
+    """Under a schema a program would read the reply, so nothing around the JSON is forgiven."""
     if (stated := _normalised(split_reasoning(text)[0])) is None:
         return Grade(Outcome.NO_ANSWER)
     return Grade(Outcome.CORRECT if stated == _normalised(answer) else Outcome.WRONG, stated)
@@ -25,7 +46,9 @@ def grade_call(calls: Sequence[ToolCall], answer: str) -> Grade:
 def _normalised(text: str) -> str | None:
     """One spelling for each value. None for what is not JSON."""
     try:
-        return json.dumps(json.loads(text, parse_float=_number), sort_keys=True)
+        return storable(
+            json.dumps(json.loads(text, parse_float=_number), sort_keys=True, ensure_ascii=False)
+        )
     except (ValueError, RecursionError):
         return None
 

@@ -1,13 +1,18 @@
 """The one comparison of two plans, either of which may be the plan that a baseline keeps."""
 
 import enum
+import shlex
 from collections.abc import Container, Iterator, Mapping
+from pathlib import Path
 
 from model_fixtures.errors import SetupError
+from symgate.files import short
 from symgate.gate.baseline import Baseline
 from symgate.gate.watch import Watch
+from symgate.plan.config import names_a_file
 from symgate.plan.plan import Plan
-from symgate.tasks.task import Case
+from symgate.plan.settings import flag_name
+from symgate.tasks.task import Case, without_style
 
 
 class Aspect(enum.Flag):
@@ -16,6 +21,9 @@ class Aspect(enum.Flag):
     SEED = enum.auto()
     PROFILE = enum.auto()
     GRADER = enum.auto()
+    """The version of the built-in graders."""
+    OWN_GRADERS = enum.auto()
+    """Which grader each task or data set has."""
     PROBLEMS = enum.auto()
     SIZE = enum.auto()
     """Samples and levels. A baseline has none: it serves any part of its problems."""
@@ -30,15 +38,16 @@ def differences(old: Plan | Baseline, new: Plan | Baseline, aspects: Aspect) -> 
 
 def changed_since_baseline(plan: Plan) -> list[str]:
     """That is allowed: it may be the change under test."""
-    return differences(plan.baseline, plan, Aspect.MODEL) if plan.baseline else []
+    aspects = Aspect.MODEL | Aspect.OWN_GRADERS
+    return differences(plan.baseline, plan, aspects) if plan.baseline else []
 
 
 def watch_of(plan: Plan) -> Watch | None:
     """None where no sign is selected, or the baseline has nothing to measure one against."""
-    old, rules = plan.baseline, plan.settings
+    old, rules = plan.paired_baseline, plan.settings
     if not (old and plan.signs and has_readings(old, plan.sizes)):
         return None
-    same_model = not changed_since_baseline(plan)
+    same_model = not differences(old, plan, Aspect.MODEL)
     return Watch(plan.signs, old, rules.alpha, same_model, fails=rules.on_change == "fail")
 
 
@@ -55,9 +64,18 @@ def checked(plan: Plan) -> Plan:
             f"Baseline {plan.baseline_name} {fault} (run its model with --baseline none, then "
             "`symgate baseline accept`)."
         )
+    for counts in (counts for counts in plan.row_counts if counts.mostly_changed):
+        raise SetupError(
+            f"More than half of {counts.name} differs from the rows that baseline "
+            f"{plan.baseline_name} was recorded with: {counts.added:,} added, {counts.edited:,} "
+            f"edited and {counts.removed:,} removed. If that is not meant, check its file and its "
+            f"`columns`. {how_to_record(plan, counts.name)}"
+        )
     if plan.only_watches and not watch_of(plan):
         raise no_readings(plan)
-    if plan.scopes and any(plan.sizes.values()) and not any(t.can_fail for t in plan.tests()):
+    # A data set that is new has nothing to be compared with, and is only measured.
+    tests = plan.tests() if plan.scopes else []
+    if any(test.comparison for test in tests) and not any(test.can_fail for test in tests):
         raise SetupError(
             f"No selected test could fail against baseline {plan.baseline_name}: it solved "
             "too few of these problems for even a total loss to count. Select more or easier "
@@ -81,6 +99,32 @@ def no_readings(plan: Plan) -> SetupError:
     return SetupError(how_to_get_signs(plan))
 
 
+def how_to_record(plan: Plan, dataset: str) -> str:
+    """The commands that put a data set into the baseline, and leave its other cases alone."""
+    assert plan.baseline is not None
+    old, flags = plan.baseline, plan.flags
+    words = ["symgate", "run", "-m", dataset, f"--model={old.model.name}", "--baseline=none"]
+    words += [
+        "--threshold=none",
+        f"--profile={old.profile}",
+        *[f"--seed={old.seed}"] * bool(old.seed),
+    ]
+    words += [f"--gate-config={flags.gate_config}"] * bool(flags.gate_config)
+    if same := old.model == plan.model:
+        given = flags.model_dump(include={"model_url", "label", "max_tokens"}, exclude_none=True)
+        given |= {"prompt": flags.prompt} if "prompt" in flags.model_fields_set else {}
+        words += [f"{flag_name(name)}={value}" for name, value in given.items()]
+        words += [f"--model-option={key}={value}" for key, value in flags.model_option.items()]
+    how = "" if same else ", run this with any other flags that the baseline was made with"
+    file = plan.settings.baseline if names_a_file(plan.settings.baseline or "none") else None
+    place = f"--output={short(Path(file))}" if file else f"--as={plan.baseline_name}"
+    return (
+        f"To record {dataset} in the baseline{how}: "
+        f"{shlex.join(words)}{''.join(f' {flag}=...' for flag in plan.withheld if same)} && "
+        f"symgate baseline accept {shlex.quote(place)}"
+    )
+
+
 def how_to_get_signs(plan: Plan) -> str:
     return (
         f"Baseline {plan.baseline_name} has only right and wrong for some or all of these cases, "
@@ -97,17 +141,24 @@ def _differences(old: Plan | Baseline, new: Plan | Baseline) -> Iterator[tuple[A
                 was, now = ("unset" if value is None else value for value in (was, now))
                 yield aspect, f"{name} {was} -> {now}"
     # Another prompt style or seed says it all.
-    if old.model.settings.get("prompt") == new.model.settings.get("prompt"):
-        for task, text in new.system_prompts.items():
-            if old.system_prompts.get(task, text) != text:
-                yield Aspect.MODEL, f"the system prompt of {task}"
-    fingerprints = {entry.case: entry.fingerprint for entry in old.cases}
+    prompts = [{t: without_style(s) for t, s in side.system_prompts.items()} for side in (old, new)]
+    shared = [task for task in prompts[1] if task in prompts[0]]
+    if tasks := [task for task in shared if prompts[0][task] != prompts[1][task]]:
+        yield Aspect.MODEL, f"the system prompt of {', '.join(tasks)}"
+    for task in shared:
+        if len(graders := [*dict.fromkeys(s.graders.get(task, "number") for s in (old, new))]) > 1:
+            yield Aspect.OWN_GRADERS, f"the grader of {task} {' -> '.join(graders)}"
+    fingerprints = {e.case: e.fingerprint for e in old.cases if isinstance(e.level, int)}
     for entry in new.cases if old.seed == new.seed else ():
         if not all(map(str.__eq__, fingerprints.get(entry.case, ""), entry.fingerprint)):
             yield Aspect.PROBLEMS, f"the problems of {entry.case}"
     if isinstance(old, Plan) and isinstance(new, Plan):
+        for task, rows in new.datasets.items() if old.seed == new.seed else ():
+            asks_it = any(entry.task == task for entry in (*old.cases, *new.cases))
+            if asks_it and old.datasets.get(task, rows) != rows:
+                yield Aspect.PROBLEMS, f"the rows of {task}"
         for task, levels in new.levels.items():
-            if (was := old.levels.get(task, levels)) != levels:
+            if task not in new.datasets and (was := old.levels.get(task, levels)) != levels:
                 yield Aspect.SIZE, f"levels of {task} {was} -> {levels}"
         if old.baseline != new.baseline and before[Aspect.RULES] == after[Aspect.RULES]:
             yield Aspect.RULES, "the baseline's contents"
@@ -121,7 +172,7 @@ def _values(side: Plan | Baseline) -> dict[Aspect, Mapping[str, object]]:
         Aspect.GRADER: {"grader version": side.grader_version},
     }
     if isinstance(side, Plan):
-        values[Aspect.SIZE] = {"samples": side.samples}
+        values[Aspect.SIZE] = {"samples": side.samples, "rows a group": side.most_rows}
         values[Aspect.RULES] = {
             "alpha": side.settings.alpha,
             "tolerance": side.settings.tolerance,
@@ -140,7 +191,14 @@ def _mismatch(baseline: Baseline, plan: Plan) -> str | None:
             f"Use --seed {baseline.seed}, or record it for this seed"
         )
     recorded = baseline.by_case
-    sizes = {case: size for case, size in plan.sizes.items() if size}
+    for entry in (entry for entry in baseline.cases if entry.is_sampled):
+        samples = len(entry.outcomes)
+        if any(case.task == entry.task and size > samples for case, size in plan.sizes.items()):
+            return (
+                f"has only {samples} rows of each group of {entry.task}. Use --samples {samples}, "
+                "or record it with more"
+            )
+    sizes = {case: n for case, n in plan.sizes.items() if n and case.task not in plan.datasets}
     if lacking := [str(case) for case in sizes if case not in recorded]:
         more = f" and {len(lacking) - 3} more" if len(lacking) > 3 else ""
         has = ", ".join(dict.fromkeys(entry.task for entry in baseline.cases))

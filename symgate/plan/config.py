@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from model_fixtures.errors import SetupError, nearest
 from model_fixtures.paths import expanded
 from symgate.files import read_text
-from symgate.plan.settings import Flags, Settings, flag_name
+from symgate.plan.settings import Columns, DataSetTable, Flags, Settings, flag_name
 
 _MOST_BYTES = 1_000_000
 _NOT_SHOWN = ("model_url", "model_option", "models")
@@ -61,6 +61,8 @@ def read_project(start: Path, file: Path | None = None) -> Project:
         "tasks": [base / expanded(path) for path in settings.tasks],
         "run_dir": settings.run_dir and base / expanded(settings.run_dir),
         "baseline": _anchored(settings.baseline, base),
+        "system_file": settings.system_file and base / expanded(settings.system_file),
+        "datasets": {name: each.in_folder(base) for name, each in settings.datasets.items()},
     }
     settings = settings.replace(**paths)
     settings.model_fields_set.intersection_update(table)  # Defaults stay known for defaults.
@@ -78,6 +80,7 @@ def read_flags(
     paths = {
         "baseline": _anchored(flags.baseline, start),
         "run_dir": flags.run_dir and start / expanded(flags.run_dir),
+        "system_file": flags.system_file and start / expanded(flags.system_file),
         "gate_config": flags.gate_config and start / expanded(flags.gate_config),
     }
     return flags.replace(**{name: path for name, path in paths.items() if path})
@@ -154,8 +157,13 @@ def _validated(
         error = invalid.errors()[0]
     path = [str(part) for part in error["loc"]]
     if error["type"] == "extra_forbidden":
-        hint = nearest(path[-1], kind.model_fields)
+        table = kind if len(path) == 1 else Columns if path[2:-1] else DataSetTable
+        hint = nearest(path[-1], table.model_fields)
         raise SetupError(f"{spell(path)} is not a setting. {hint}")
+    if error["type"] == "missing":
+        raise SetupError(f"{spell(path)} is missing. Add it to that table.")
+    if error["type"] == "model_type":
+        raise SetupError(f"{spell(path)} must be a table. Write [{'.'.join(path)}] above its keys.")
     if isinstance(error["input"], str) and not error["input"].strip():
         raise SetupError(
             f"{spell(path)} is empty. Give it a value; is an environment variable unset?"

@@ -13,7 +13,8 @@ from model_fixtures.spec import ModelSpec
 from symgate.gate.baseline import Baseline
 from symgate.plan.plan import Plan
 from symgate.plan.settings import Settings
-from symgate.tasks.suite import Suite
+from symgate.tasks.dataset import DataSet
+from symgate.tasks.suite import Suite, plain
 from symgate.tasks.task import Case, ServingTask
 
 _CHAT_OVERHEAD = 64
@@ -61,7 +62,7 @@ class Estimator:
     def of(cls, plan: Plan, suite: Suite, spec: ModelSpec | None) -> Self:
         max_tokens = int(str(plan.model.settings["max_tokens"]))
         price = _checked_price(plan.settings, spec) if spec else None
-        return cls(suite, plan.baseline, max_tokens, price)
+        return cls(suite, plan.paired_baseline, max_tokens, price)
 
     def typical(self, counts: Mapping[Case, float]) -> Estimate:
         """From the baseline's token counts where it has them, and else by rule of thumb."""
@@ -71,14 +72,18 @@ class Estimator:
             old = recorded.get(case)
             if old and old.input_tokens is not None and old.output_tokens is not None:
                 return old.input_tokens, min(old.output_tokens, self.max_tokens)
-            # Digits tokenize at about two characters each, and working retells them.
-            question = fmean(len(found.question) for found in self.suite.problems(case)) / 2
-            reply = 200 + 5 * question
-            if isinstance(self.suite.tasks[case.task], ServingTask):  # These ask for no working.
-                reply = (
-                    20 + fmean(len(str(found.answer)) for found in self.suite.problems(case)) / 2
-                )
-            return round(60 + question), min(round(reply), self.max_tokens)
+            # Digits tokenize at about two characters each and prose at four. Working retells them.
+            problems, source = self.suite.problems(case), self.suite.source(case)
+            answer = fmean(len(plain(found.answer)) for found in problems)
+            if isinstance(source, DataSet):
+                prompts = (self.suite.prompt(case, n).joined for n in range(len(problems)))
+                read, reply = 10 + fmean(map(len, prompts)) / 4, 50 + answer / 4
+            else:
+                question = fmean(len(found.question) for found in problems) / 2
+                read = max(60, len(source.system or "") / 4) + question
+                asks_no_working = isinstance(source, ServingTask)
+                reply = 20 + answer / 2 if asks_no_working else 200 + 5 * question
+            return round(read), min(round(reply), self.max_tokens)
 
         return self._total([(n, *tokens(case)) for case, n in counts.items()], Price.cost)
 

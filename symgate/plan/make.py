@@ -1,12 +1,13 @@
 """Makes a plan, and checks all that can be checked before a request."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from model_fixtures.credentials import public_url
-from model_fixtures.errors import SetupError, nearest
+from model_fixtures.errors import SetupError
 from model_fixtures.redaction import redactor
 from model_fixtures.spec import ModelSpec
+from symgate.files import short
 from symgate.gate.baseline import ModelInfo
 from symgate.gate.signs import Sign
 from symgate.gate.tests import Scope
@@ -16,12 +17,11 @@ from symgate.plan._model import resolve_model
 from symgate.plan.baselines import find_baseline, unused_baselines
 from symgate.plan.compare import no_readings
 from symgate.plan.config import read_project, with_flags
-from symgate.plan.own_tasks import all_tasks
 from symgate.plan.plan import CasePlan, Plan, Purpose, TaskPlan
-from symgate.plan.settings import Flags, Settings
-from symgate.tasks.catalogue import PROFILES, SERVING_SAMPLES
+from symgate.plan.settings import Flags
+from symgate.plan.suite import load_suite
 from symgate.tasks.suite import Suite, fingerprint
-from symgate.tasks.task import Case, ServingTask, Task, system_prompt
+from symgate.tasks.task import Case, ServingTask, system_prompt, without_style
 
 _MODEL_FLAGS = {"model", "model_option", "max_tokens", "prompt", "label"}
 _FOR_ONE_INVOCATION = ("run_dir", "baseline", "early_stop", "resume", "replay")
@@ -42,7 +42,12 @@ def make_plan(
     flags = _overridden(earlier, given) if earlier else given
     project = read_project(start, flags.gate_config)
     settings = with_flags(project.settings, flags)
-    suite = load_suite(settings, [*named, *(earlier.tasks if earlier else ())])
+    most_rows = given.samples or (earlier.most_rows if earlier else None)
+    if earlier or purpose is Purpose.SEARCH:  # A set that was added since is no part of that run.
+        settings = settings.keeping_datasets(earlier.datasets if earlier else ())
+    suite = load_suite(settings, [*named, *(earlier.tasks if earlier else ())], most_rows)
+    for entry in (e for e in (earlier.cases if earlier else ()) if e.task not in suite.levels):
+        raise SetupError(f"The run asks {entry.task}, which the settings now lack. Put it back.")
     spec, replays = None, given.replay is not None
     if earlier and replays and not _MODEL_FLAGS & given.model_fields_set:
         model = earlier.model
@@ -73,17 +78,10 @@ def make_plan(
         model=model,
         served_as=spec.options.served_as if spec else earlier and earlier.served_as,
         samples=suite.samples,
+        most_rows=most_rows if suite.datasets else None,
+        system_file=settings.system_file and short(settings.system_file),
         grader_version=GRADER_VERSION,
-        tasks={
-            name: TaskPlan(
-                levels=list(suite.levels[name]),
-                unit=task.unit,
-                machine=task.machine,
-                system_prompt=system_prompt(task, suite.style),
-                tests_serving=isinstance(task, ServingTask),
-            )
-            for name, task in suite.tasks.items()
-        },
+        tasks=dict(_task_plans(suite)),
         cases=earlier.cases if earlier else [],
         scopes=[],
         test_names=[],
@@ -127,29 +125,39 @@ def _small_sample(plan: Plan, suite: Suite) -> dict[Case, int]:
     def size(case: Case) -> int:
         return case.level in suite.levels.get(case.task, ()) and len(suite.problems(case))
 
-    if not (plan.baseline and (sample := small_sample(plan.baseline, size))):
+    if not ((baseline := plan.paired_baseline) and (sample := small_sample(baseline, size))):
         raise no_readings(plan)
     return sample
 
 
-def load_suite(settings: Settings, named: Collection[str] = ()) -> Suite:
-    tasks, profile = all_tasks(settings.tasks), PROFILES[settings.profile]
-    _check_thresholds(settings, tasks)
-    chosen = settings.levels or {}
-    if isinstance(chosen, list):
-        chosen = dict.fromkeys(tasks, chosen)
-    for name in chosen.keys() - tasks.keys():
-        raise SetupError(
-            f"There are levels for {name!r}, which is not a task. {nearest(name, tasks)} "
-            "A task of your own goes under `tasks` in the configuration."
+def _task_plans(suite: Suite) -> Iterator[tuple[str, TaskPlan]]:
+    for name, task in suite.tasks.items():
+        system = system_prompt(task, suite.style)
+        yield (
+            name,
+            TaskPlan(
+                levels=list(suite.levels[name]),
+                unit=task.unit,
+                machine=task.machine,
+                system_prompt=system,
+                tests_serving=isinstance(task, ServingTask),
+                grader=str(task.grader),
+                has_style=without_style(system) != system,
+            ),
         )
-    serving = [name for name, task in tasks.items() if isinstance(task, ServingTask)]
-    for name in () if profile.has_serving_tasks else set(serving) - set(named):
-        del tasks[name]
-    fewer = dict.fromkeys(serving, settings.samples or min(profile.samples, SERVING_SAMPLES))
-    samples = settings.samples or profile.samples
-    levels = {name: tuple(chosen.get(name) or profile.levels(task)) for name, task in tasks.items()}
-    return Suite(tasks, levels, samples, settings.seed, settings.prompt, fewer)
+    for name, dataset in suite.datasets.items():
+        yield (
+            name,
+            TaskPlan(
+                levels=list(dataset.groups),
+                unit="group",
+                machine=None,
+                system_prompt=dataset.system,
+                grader=str(dataset.grader),
+                has_style=False,
+                rows=dataset.marks,
+            ),
+        )
 
 
 def _overridden(earlier: Plan, given: Flags) -> Flags:
@@ -166,7 +174,7 @@ def _overridden(earlier: Plan, given: Flags) -> Flags:
     flags = earlier.flags.without("concurrency").replace(
         model=earlier.model.name,
         label=earlier.model.label,
-        levels=earlier.levels,
+        levels={name: task.levels for name, task in earlier.tasks.items() if not task.rows},
         **{name: getattr(earlier.settings, name) for name in fixed},
     )
     if given.model not in (None, earlier.model.name):
@@ -191,18 +199,3 @@ def _storable(flags: Flags, spec: ModelSpec | None) -> tuple[Flags, list[str]]:
     if is_secret(flags.model_url or ""):
         return kept.without("model_url"), ["--model-url", *withheld]
     return kept, withheld
-
-
-def _check_thresholds(settings: Settings, tasks: Mapping[str, Task]) -> None:
-    for table in (settings.thresholds, *(model.thresholds for model in settings.models.values())):
-        for task, levels in table.items():
-            if task not in (*tasks, "default"):
-                raise SetupError(
-                    f"thresholds.{task}: there is no such task. {nearest(task, tasks)}"
-                )
-            for level in levels:
-                if level != "default" and not (level.isdecimal() and level[0] != "0"):
-                    raise SetupError(
-                        f"thresholds.{task}.{level}: a key here is a level or `default`, as in "
-                        "{ default = 0.9, 12 = 0.5 }."
-                    )

@@ -1,15 +1,16 @@
 """Loads a team's own tasks from the files that the configuration names."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from decimal import Decimal
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from model_fixtures.errors import SetupError, nearest
 from model_fixtures.paths import run_file
-from symgate.grading.outcome import GRADERS
+from symgate.plan.own_graders import load_grader
 from symgate.tasks.catalogue import MACHINES, OPT_IN, PROFILES, SERVING_TASKS, TASKS
 from symgate.tasks.dice import seeded_dice
+from symgate.tasks.suite import answer_fault
 from symgate.tasks.task import Problem, Task
 
 _TAKEN = {
@@ -23,12 +24,32 @@ def all_tasks(files: Iterable[Path]) -> dict[str, Task]:
     own: dict[str, Task] = {}
     for file in files:
         for task in _tasks_in(file):
-            if fault := _field_fault(task) or _generator_fault(task):
-                raise SetupError(f"{file}: task {task.name!r}: {fault}")
-            if task.name in {*TASKS, *own, *_TAKEN}:
-                raise SetupError(f"{file}: the name {task.name!r} is taken. Choose another.")
-            own[task.name] = task
+            whose = f"{file}: task {task.name!r}"
+            if fault := name_fault(task.name, [*TASKS, *own]) or _field_fault(task):
+                raise SetupError(f"{whose}: {fault}")
+            own[task.name] = _completed(task, file.parent, whose)
     return TASKS | SERVING_TASKS | own
+
+
+def name_fault(name: object, others: Collection[str]) -> str | None:
+    """Of a task or a data set."""
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        return "the name is also a marker, so use lower-case letters, digits and _ only."
+    return f"the name {name!r} is taken. Choose another." if name in {*others, *_TAKEN} else None
+
+
+def _completed(task: Task, folder: Path, whose: str) -> Task:
+    """With its grader loaded. Only a task of numbers gets the prompt of the built-in ones."""
+    tried = list(_trials(task, whose))
+    grader = load_grader(task.grader, folder, whose)
+    if grader == "number" and all(isinstance(problem.answer, str) for problem in tried):
+        grader = "text"
+    if grader != "number":
+        system = task.instruction if task.system is None else task.system
+        task = replace(task, grader=grader, system=system)
+    for fault in filter(None, (answer_fault(task, problem) for problem in tried)):
+        raise SetupError(f"{whose}: {fault}")
+    return task
 
 
 def _tasks_in(file: Path) -> list[Task]:
@@ -47,17 +68,13 @@ def _tasks_in(file: Path) -> list[Task]:
 
 
 def _field_fault(task: Task) -> str | None:
-    if not isinstance(task.name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", task.name):
-        return "the name is also a marker, so use lower-case letters, digits and _ only."
-    for field in ("instruction", "unit"):
+    for field in ("instruction", "unit", *["system"] * (task.system is not None)):
         if not isinstance(getattr(task, field), str):
             return f"{field} must be a str. Look for a stray comma."
     if not isinstance(task.profile_levels, Mapping):
         return 'profile_levels must be a dict, such as {"quick": (2, 4)}.'
     if task.machine not in (None, *MACHINES):
         return f"{task.machine!r} is not a machine. {nearest(str(task.machine), MACHINES)}"
-    if task.grader not in tuple(GRADERS):
-        return f"{task.grader!r} is not a grader. {nearest(str(task.grader), GRADERS)}"
     if unknown := task.profile_levels.keys() - PROFILES.keys():
         name = min(map(str, unknown))
         return f"{name!r} is not a profile. {nearest(name, PROFILES)}"
@@ -74,18 +91,20 @@ def _is_level(level: object) -> bool:
     return type(level) is int and level > 0
 
 
-def _generator_fault(task: Task) -> str | None:
-    """From many problems of the lowest level, and one of each other, which may be large."""
+def _trials(task: Task, whose: str) -> Iterator[Problem]:
+    """Many problems of the lowest level, and one of each other, which may be large."""
     trials = [(min(task.levels), seed) for seed in range(20)] + [(n, 0) for n in task.levels]
     for level, seed in trials:
         try:
             problem, again = (task.generate(seeded_dice(seed), level) for _ in range(2))
         except Exception as error:
-            return f"generate(dice, {level}) raised {error!r}. Mend the generator."
+            cause = f"generate(dice, {level}) raised {error!r}"
+            raise SetupError(f"{whose}: {cause}. Mend the generator.") from None
         if not isinstance(problem, Problem) or not isinstance(problem.question, str):
-            return "generate must return symgate.Problem(question, answer)."
-        if not isinstance(problem.answer, int | Decimal) or not Decimal(problem.answer).is_finite():
-            return f"the answer {problem.answer!r} must be an int or a Decimal, which are exact."
-        if problem != again:
-            return "the same dice gave two different problems. Draw from `dice` only, not `random`."
-    return None
+            raise SetupError(f"{whose}: generate must return symgate.Problem(question, answer).")
+        if problem != again and problem.answer == problem.answer:  # NaN has its own message.
+            raise SetupError(
+                f"{whose}: the same dice gave two different problems. Draw from `dice` only, not "
+                "`random`."
+            )
+        yield problem

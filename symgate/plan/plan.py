@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field, field_serializer
 
 from symgate.gate.baseline import Baseline, ModelInfo
+from symgate.gate.pairing import RowCounts, paired_with, row_counts
 from symgate.gate.signs import Sign
 from symgate.gate.stored import Stored
 from symgate.gate.tests import (
@@ -19,7 +20,7 @@ from symgate.gate.tests import (
 )
 from symgate.plan.settings import Flags, Settings
 from symgate.tasks.suite import FINGERPRINT_WIDTH
-from symgate.tasks.task import Case
+from symgate.tasks.task import Case, Level
 
 # The others may hold a secret, or a path that means nothing on another machine.
 _STORED_SETTINGS = {
@@ -35,17 +36,24 @@ class Purpose(StrEnum):
 
 
 class TaskPlan(Stored):
-    levels: list[int]
+    """Of a task or a data set."""
+
+    levels: list[Level]
     """All that the suite has, selected or not."""
     unit: str
     machine: str | None
     system_prompt: str
     tests_serving: bool = False
+    grader: str = "number"
+    has_style: bool = True
+    """Whether --prompt shapes its system prompt."""
+    rows: dict[str, str] | None = None
+    """Of a data set: by group, the marks of all the file's rows, selected or not."""
 
 
 class CasePlan(Stored):
     task: str
-    level: int
+    level: Level
     fingerprint: str
     threshold: ThresholdValue | None
     """None unless the user set one."""
@@ -67,6 +75,9 @@ class Plan(Stored):
     served_as: str | None = None
     """What the user says that the server calls the model."""
     samples: int
+    most_rows: int | None = None
+    """Of each group of a data set. Only --samples sets this, and the configuration does not."""
+    system_file: str | None = None
     grader_version: int
     tasks: dict[str, TaskPlan]
     cases: list[CasePlan]
@@ -144,22 +155,43 @@ class Plan(Stored):
         return bool(self.cases) and not self.scopes
 
     @property
-    def levels(self) -> dict[str, list[int]]:
+    def levels(self) -> dict[str, list[Level]]:
         return {name: task.levels for name, task in self.tasks.items()}
 
     @property
     def system_prompts(self) -> dict[str, str]:
         return {entry.task: self.tasks[entry.task].system_prompt for entry in self.cases}
 
+    @property
+    def graders(self) -> dict[str, str]:
+        named = {entry.task: self.tasks[entry.task] for entry in self.cases}
+        return {name: t.grader for name, t in named.items() if t.rows or t.grader != "number"}
+
+    @property
+    def datasets(self) -> dict[str, dict[str, str]]:
+        return {name: task.rows for name, task in self.tasks.items() if task.rows}
+
+    @property
+    def row_counts(self) -> list[RowCounts]:
+        """Of the selected data sets."""
+        selected, sets = {entry.task for entry in self.cases}, self.datasets
+        return [row_counts(name, sets[name], self.baseline) for name in sets if name in selected]
+
+    @property
+    def paired_baseline(self) -> Baseline | None:
+        """With the outcomes of each data set in the order of this plan's rows."""
+        return self.baseline and paired_with(self.baseline, self.datasets)
+
     def tests(self) -> list[GateTest]:
-        settings, solved = self.settings, None
-        if self.baseline is not None:
-            recorded = self.baseline.by_case
-            solved = {case: recorded[case].solved for case, size in self.sizes.items() if size}
+        settings, solved, unpaired = self.settings, None, None
+        if baseline := self.paired_baseline:
+            recorded, asked = baseline.by_case, [case for case, n in self.sizes.items() if n]
+            solved = {case: recorded[case].solved for case in asked}
+            unpaired = {case: recorded[case].unpaired for case in asked}
         thresholds = {e.case: e.threshold for e in self.cases if e.threshold is not None}
         rules = Rules(settings.alpha, settings.tolerance, settings.early_stop, thresholds)
         scopes = complete_scopes(self.scopes, self.levels)
-        return build_tests(scopes, self.levels, self.sizes, solved, rules)
+        return build_tests(scopes, self.levels, self.sizes, solved, rules, unpaired)
 
     def work(self) -> list[GateTest]:
         """The tests, or else what stands in for them to have the small sample asked."""

@@ -1,12 +1,13 @@
 """Every flag and setting, declared once: what it accepts, its default and its help."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import BeforeValidator, ConfigDict, Field, PrivateAttr, StringConstraints
 
+from model_fixtures.paths import expanded
 from symgate.gate.stored import Stored
 from symgate.gate.tests import ThresholdValue
 from symgate.tasks.task import Case, PromptStyle
@@ -113,6 +114,40 @@ class ModelTable(Stored):
     thresholds: Thresholds = Field(default_factory=dict)
 
 
+class Columns(Stored):
+    model_config = ConfigDict(extra="forbid")
+
+    question: Text | None = None
+    answer: Text | None = None
+    id: Text | None = None
+    group: Text | None = None
+
+
+class DataSetTable(Stored):
+    model_config = ConfigDict(extra="forbid")
+
+    file: File
+    sheet: Text | None = None
+    system: str | None = None
+    system_file: File | None = None
+    grader: Text = "text"
+    columns: Columns = Field(default_factory=Columns)
+    _folder: Path = PrivateAttr(Path())
+
+    @property
+    def folder(self) -> Path:
+        """Where its paths start."""
+        return self._folder
+
+    def in_folder(self, folder: Path) -> Self:
+        moved = self.replace(
+            file=folder / expanded(self.file),
+            system_file=self.system_file and folder / expanded(self.system_file),
+        )
+        moved._folder = folder
+        return moved
+
+
 def _flag(metavar: str, text: str, default: object = None) -> Any:
     return Field(default, title=metavar, description=text, repr=metavar not in ("URL", "KEY=VALUE"))
 
@@ -136,7 +171,8 @@ class Flags(Stored):
     prompt: PromptStyle = _flag(
         "STYLE", "paper (step by step; default) or direct", PromptStyle.PAPER
     )
-    samples: Count | None = _flag("N", "problems a case")
+    system_file: File | None = _flag("FILE", "your own system prompt, put before the tasks' own")
+    samples: Count | None = _flag("N", "problems a case; for a data set, rows a group")
     levels: Levels | None = _flag("N,N", "levels to ask, in place of the profile's")
     budget: Count | None = _flag("N", "requests a task: 60 for -m falsify, 150 for frontier")
     seed: Whole = _flag("N", "chooses the problems (default 0)", 0)
@@ -216,6 +252,17 @@ class Settings(Flags):
     thresholds: Thresholds = Field(default_factory=dict)
     models: dict[str, ModelTable] = Field(default_factory=dict, repr=False)
     tasks: Annotated[list[Path], BeforeValidator(_listed)] = Field(default_factory=list)
+    datasets: dict[str, DataSetTable] = Field(default_factory=dict)
+
+    def keeping_datasets(self, names: Collection[str]) -> Self:
+        """Without the others, and without their thresholds."""
+
+        def without(table: Mapping[str, object]) -> dict[str, object]:
+            return {n: v for n, v in table.items() if n in names or n not in self.datasets}
+
+        models = {n: m.replace(thresholds=without(m.thresholds)) for n, m in self.models.items()}
+        datasets, thresholds = without(self.datasets), without(self.thresholds)
+        return self.replace(datasets=datasets, thresholds=thresholds, models=models)
 
     def threshold_for(self, case: Case) -> ThresholdValue | None:
         """The most specific one that the user set. A model's own come before the general ones."""

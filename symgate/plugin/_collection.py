@@ -20,7 +20,7 @@ from symgate.plugin._link import RunAccess, Selection
 from symgate.store.summary import Result
 from symgate.tasks.catalogue import OPT_IN, SUITE_FOLDER, TASKS
 from symgate.tasks.suite import Suite
-from symgate.tasks.task import ServingTask, Task
+from symgate.tasks.task import Level, ServingTask, Task
 from symgate.text import one_line
 
 SCOPE = pytest.StashKey[Scope]()
@@ -35,16 +35,25 @@ class Collection:
         self._selection = Selection()
         self._uncollected: str | None = None
         self._choice = choice_of(config)
-        self._own = [t for n, t in suite.tasks.items() if n not in TASKS and not _is_serving(t)]
+        self._own = {
+            name: task
+            for name, task in plan.tasks.items()
+            if name not in TASKS and not task.tests_serving
+        }
+        self._groups = {group for groups in plan.datasets.values() for group in groups}
         if not named_paths(config):
             config.args = [str(selection.suite_folder(config.rootpath))]
-        for task in self._own:
-            config.addinivalue_line("markers", f"{task.name}: a task of this project's own")
+        for name in self._own:
+            config.addinivalue_line("markers", f"{name}: a task or data set of this project's own")
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.Module) and collector.path.name == selection.OWN_TASKS_FILE:
-            for task in self._own:
-                vars(collector.obj).update(_tests_of(task))
+            for name, task in self._own.items():
+                vars(collector.obj).update(_tests_of(name, task.machine))
+
+    def pytest_make_parametrize_id(self, val: object, argname: str) -> str | None:
+        """pytest would spell out a group's accents, and the test's name be another than ours."""
+        return val if argname == "level" and isinstance(val, str) and val in self._groups else None
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         marks = list(metafunc.definition.iter_markers())
@@ -54,7 +63,9 @@ class Collection:
             metafunc.parametrize("level", self._suite.levels[task])
         if "task" in metafunc.fixturenames and any(mark.name in OPT_IN for mark in marks):
             tasks = (task for task in self._suite.tasks.values() if not _is_serving(task))
-            metafunc.parametrize("task", [pytest.param(t.name, marks=_marks(t)) for t in tasks])
+            metafunc.parametrize(
+                "task", [pytest.param(t.name, marks=_marks(t.name, t.machine)) for t in tasks]
+            )
         if "sign_verdict" in metafunc.fixturenames:
             metafunc.parametrize("sign", [sign.value for sign in Sign])
 
@@ -121,7 +132,7 @@ class Collection:
 
     def _signs(self, scopes: list[Scope]) -> tuple[list[Sign], list[Sign]]:
         """Those that are selected, and those that run: the baseline may be unable to serve any."""
-        signs, baseline = [], self._plan.baseline
+        signs, baseline = [], self._plan.paired_baseline
         with suppress(SetupError):
             signs = selection.chosen_signs(self._plan, self._choice, with_cases=bool(scopes))
         cases = [scope.case for scope in scopes if not scope.pooled]
@@ -146,7 +157,7 @@ class Collection:
         return [scope for scope in cases if any(pool.includes(scope.case) for pool in pools)]
 
     def _task_of(self, node: pytest.Item) -> str | None:
-        return next((m.name for m in node.iter_markers() if m.name in self._suite.tasks), None)
+        return next((m.name for m in node.iter_markers() if m.name in self._suite.levels), None)
 
     def _scope_of(self, item: pytest.Item) -> Scope | None:
         if not takes_verdict(item):
@@ -155,7 +166,7 @@ class Collection:
         if item.get_closest_marker("pooled"):
             return Scope(task)
         level: Any = item.callspec.params.get("level") if hasattr(item, "callspec") else None
-        is_case = task and isinstance(level, int) and level in self._suite.levels[task]
+        is_case = task and isinstance(level, Level) and level in self._suite.levels[task]
         return Scope(task, level) if is_case else None
 
     def _is_offered(self, item: pytest.Item) -> bool:
@@ -175,7 +186,7 @@ class Collection:
 
     def _place(self, item: pytest.Item) -> tuple[int, bool]:
         """Each task's cases and then its pool, the suite's pool, and last all other tests."""
-        order = [*self._suite.tasks, None]
+        order = [*self._suite.levels, None]
         scope = item.stash.get(SCOPE, None)
         return (len(order), False) if scope is None else (order.index(scope.task), scope.pooled)
 
@@ -209,21 +220,21 @@ def _is_serving(task: Task | None) -> bool:
     return isinstance(task, ServingTask)
 
 
-def _marks(task: Task) -> list[pytest.MarkDecorator]:
-    return [getattr(pytest.mark, name) for name in (task.name, task.machine) if name]
+def _marks(*names: str | None) -> list[pytest.MarkDecorator]:
+    return [getattr(pytest.mark, name) for name in names if name]
 
 
-def _tests_of(task: Task) -> dict[str, Callable[..., None]]:
+def _tests_of(name: str, machine: str | None) -> dict[str, Callable[..., None]]:
     """What a built-in task's file spells out."""
 
-    def case(level: int, verdict: Result) -> None:
+    def case(level: Level, verdict: Result) -> None:
         assert verdict.holds, verdict.note
 
     @pytest.mark.pooled
     def pooled(verdict: Result) -> None:
         assert verdict.holds, verdict.note
 
-    for mark in _marks(task):
+    for mark in _marks(name, machine):
         mark(case)
         mark(pooled)
-    return {f"test_{task.name}": case, f"test_{task.name}_pooled": pooled}
+    return {f"test_{name}": case, f"test_{name}_pooled": pooled}

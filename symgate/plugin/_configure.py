@@ -70,7 +70,8 @@ def _suite_is_wanted(config: pytest.Config, their_markers: set[str]) -> bool:
 
 def _task_names(config: pytest.Config) -> list[str]:
     with suppress(SetupError):  # Tests that are not ours must not depend on our configuration.
-        return list(all_tasks(read_project(config.invocation_params.dir).settings.tasks))
+        settings = read_project(config.invocation_params.dir).settings
+        return [*all_tasks(settings.tasks), *settings.datasets]
     return list(TASKS)
 
 

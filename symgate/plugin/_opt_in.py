@@ -1,13 +1,17 @@
 """The fixtures of the opt-in tests, and what is checked before they ask anything."""
 
+import asyncio
 from collections.abc import Generator
 from typing import Any
 
 import pytest
 
+from model_fixtures import Reply
 from model_fixtures.errors import SetupError
+from symgate.engine.own_grader import graded
 from symgate.gate.tests import DEFAULT_THRESHOLD, ThresholdValue
 from symgate.gate.verdict import Status
+from symgate.grading.outcome import Grade
 from symgate.plan.plan import Plan
 from symgate.plugin._collection import FAULT, SCOPE
 from symgate.plugin._link import RunAccess
@@ -17,7 +21,7 @@ from symgate.probes import latency as timing_test
 from symgate.probes.probe import Finding, Probe
 from symgate.tasks.catalogue import OPT_IN, PROFILES
 from symgate.tasks.suite import Suite
-from symgate.tasks.task import Case
+from symgate.tasks.task import Case, Problem
 from symgate.text import printable
 
 _FINDING = pytest.StashKey[Finding]()
@@ -120,10 +124,14 @@ class OptIn:
             self._benchmarks.prepare(item, timing_test.workload_name(probe, self._timed))
 
     def _probe(self, name: str) -> Probe:
-        task, levels = self._suite.tasks[name], self._suite.levels[name]
+        task, levels = self._suite.tasks[name], tuple(map(int, self._suite.levels[name]))
         if levels == PROFILES[self._plan.settings.profile].levels(task):
             levels = levels[:2][-1:]  # Nobody chose these. One easy level keeps the test cheap.
-        return Probe(task, levels, self._suite.seed, self._suite.style, self._run.ask)
+
+        def grade(problem: Problem, reply: Reply) -> Grade:
+            return asyncio.run(graded(task, problem, reply))
+
+        return Probe(task, levels, self._suite.seed, self._suite.style, self._run.ask, grade)
 
 
 def _fixtures_of(test: pytest.Function) -> set[str]:

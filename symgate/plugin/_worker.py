@@ -5,8 +5,8 @@ import pickle
 import pytest
 
 from model_fixtures.spec import ModelSpec
-from symgate.plan.make import load_suite
 from symgate.plan.plan import Plan
+from symgate.plan.suite import load_suite
 from symgate.plugin._allure import AllureLabels
 from symgate.plugin._collection import Collection
 from symgate.plugin._fixtures import Fixtures
@@ -22,7 +22,9 @@ def join_run(config: pytest.Config, packed: bytes) -> None:
     # Or a worker that replaces a crashed one would wipe the results so far.
     config.option.clean_alluredir = False
     config.pluginmanager.register(WorkerSignals(), "symgate-signals")
-    serve_tests(config, plan, run_id, spec, load_suite(plan.settings, plan.tasks), link)
+    serve_tests(
+        config, plan, run_id, spec, load_suite(plan.settings, plan.tasks, plan.most_rows), link
+    )
 
 
 def serve_tests(

@@ -12,7 +12,7 @@ from symgate.gate.verdict import Status
 from symgate.grading.outcome import Grade, Outcome
 from symgate.probes.probe import Finding, Probe, answer_words
 from symgate.tasks.suite import plain
-from symgate.tasks.task import Problem, distinct_problems, grade
+from symgate.tasks.task import Problem, distinct_problems
 from symgate.text import one_line, percent
 
 DEFAULT_SAMPLES = 20
@@ -32,8 +32,8 @@ class _Asked:
     @property
     def agrees(self) -> bool:
         """Two replies that state no answer do not agree on one."""
-        (_, first), (_, second) = self.grades
-        return first is not None and first == second
+        (outcome, first), (other, second) = self.grades
+        return outcome is other is Outcome.CORRECT or (first is not None and first == second)
 
     def __str__(self) -> str:
         (problem, other), (first, second) = self.pair, map(answer_words, self.grades)
@@ -137,7 +137,7 @@ def _ask(probe: Probe, pairs: Sequence[Pair]) -> tuple[list[_Asked], list[ModelE
         elif isinstance(second, ModelError):
             errors.append(second)
         else:
-            grades = grade(probe.task, pair[0], first), grade(probe.task, pair[1], second)
+            grades = probe.grade(pair[0], first), probe.grade(pair[1], second)
             asked.append(_Asked(pair, (first, second), grades))
     return asked, errors
 

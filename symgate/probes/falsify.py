@@ -11,7 +11,6 @@ from symgate.grading.outcome import Outcome
 from symgate.probes._shrinking import MOST_CHOICES, Candidate, Search, candidate, offer
 from symgate.probes.probe import Finding, Probe, answer_words
 from symgate.tasks.suite import plain
-from symgate.tasks.task import grade
 from symgate.text import clipped, counted, one_line
 
 DEFAULT_BUDGET = 60
@@ -111,7 +110,7 @@ class _Hunt:
                 self.error = error
                 raise _SearchOver from None
             self.requests += 1
-            if grade(self.probe.task, found.problem, reply).outcome is Outcome.CORRECT:
+            if self.probe.grade(found.problem, reply).outcome is Outcome.CORRECT:
                 break
             misses.append(reply)
         return self.tried.setdefault(found.problem.question, _Tried(found, misses))
@@ -135,7 +134,7 @@ def _unbroken(hunt: _Hunt) -> str:
 def _missed(hunt: _Hunt, miss: _Tried) -> Iterator[str]:
     task, problem = hunt.probe.task, miss.candidate.problem
     first = next(tried for tried in hunt.tried.values() if tried.confirmed).candidate
-    answers = dict.fromkeys(answer_words(grade(task, problem, reply)) for reply in miss.misses)
+    answers = dict.fromkeys(answer_words(hunt.probe.grade(problem, reply)) for reply in miss.misses)
     yield f"The model misses this problem of {task.name}[{miss.candidate.level}], twice in a row:"
     yield f"\n{problem.question}\n"
     yield f"Expected {plain(problem.answer)}, got {', then '.join(answers)}."
@@ -148,6 +147,8 @@ def _missed(hunt: _Hunt, miss: _Tried) -> Iterator[str]:
         yield f"{shrunk}. --budget {hunt.budget} ran out, so a simpler one may exist."
     else:
         yield f"{shrunk}. Hypothesis finds none simpler ({counted(hunt.requests, 'request')})."
+    if task.grader != "number":
+        return
     yield f"""
 To keep it as a test:
 

@@ -7,7 +7,7 @@ from model_fixtures import ModelError, Prompt, Reply
 from symgate.gate.verdict import Status
 from symgate.grading.outcome import Grade, Outcome
 from symgate.tasks.dice import Dice, seeded_dice
-from symgate.tasks.task import PromptStyle, Task, prompt_for
+from symgate.tasks.task import Problem, PromptStyle, Task, prompt_for
 from symgate.text import clipped
 
 _NO_NUMBER = {
@@ -27,6 +27,8 @@ class Probe:
     style: PromptStyle
     ask_all: Callable[[Sequence[Prompt], int], list[Reply | ModelError]]
     """Takes the prompts and their `repeat`."""
+    grade: Callable[[Problem, Reply], Grade]
+    """Raises ModelError where a team's own grader fails."""
 
     def prompt(self, question: str) -> Prompt:
         return prompt_for(self.task, question, self.style)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from model_fixtures.messages import transcript
 from symgate.gate.outcomes import first, members
 from symgate.gate.verdict import blamed
 from symgate.grading.outcome import Outcome
-from symgate.report._misses import first_wrong_digit
+from symgate.report._misses import first_wrong_digit, problem_name
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result
@@ -43,10 +44,12 @@ def missed_problems(run: StoredRun, test: Result) -> tuple[str, str] | None:
 
 def _lines(row: AskedProblem, *, was_solved: bool) -> Iterator[str]:
     before = " (the baseline solved it)" if was_solved else ""
-    yield f"===== Problem {row.number}: {row.outcome.replace('_', ' ')}{before}"
-    yield clipped(row.prompt.user, _PROMPT_CHARACTERS)
+    yield f"===== {problem_name(row)}: {row.outcome.replace('_', ' ')}{before}"
+    yield clipped(transcript(row.prompt), _PROMPT_CHARACTERS)
     if row.stated is None:
         yield f"expected  {row.answer}"
+    elif row.row:
+        yield from (f"expected  {row.answer}", f"got       {row.stated}")
     else:
         right, wrong = first_wrong_digit(row.answer, row.stated)
         yield f"expected  {right.before}{right.digit}{right.after}"
@@ -54,7 +57,7 @@ def _lines(row: AskedProblem, *, was_solved: bool) -> Iterator[str]:
         yield f"          {' ' * len(wrong.before)}^"
     parts = {"error": row.error}
     if row.reply is not None:
-        parts = {
+        parts |= {
             "the provider says": row.reply.detail,
             "reasoning": row.reply.reasoning,
             "tool calls": "\n".join(map(str, row.reply.tool_calls)),

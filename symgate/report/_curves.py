@@ -71,7 +71,7 @@ def y_of(rate: float) -> float:
 
 
 def curves(runs: Sequence[StoredRun]) -> list[Curve]:
-    return [_curve(task, runs) for task in dict.fromkeys(t for run in runs for t in run.tasks)]
+    return [_curve(task, runs) for task in dict.fromkeys(t for run in runs for t in run.curves)]
 
 
 def baseline_run(runs: Sequence[StoredRun]) -> StoredRun | None:
@@ -103,10 +103,10 @@ def legend(runs: Sequence[StoredRun], drawn: Sequence[Curve]) -> Iterator[tuple[
 
 
 def _curve(task: str, runs: Sequence[StoredRun]) -> Curve:
-    having = {style: run for style, run in enumerate(runs) if task in run.tasks}
+    having = {style: run for style, run in enumerate(runs) if task in run.curves}
     lead = next(iter(having.values()))
     cases = [case for run in having.values() for case in run.tasks[task]]
-    levels = sorted({case.level or 0 for case in cases})
+    levels = sorted({_level(case) for case in cases})
     x_of = _scale(levels[0], levels[-1])
     trained = {level for run in having.values() for level in run.trained_levels(task)}
     # Lines are set a little apart, so that equal rates and their whiskers hide nothing.
@@ -125,17 +125,21 @@ def _curve(task: str, runs: Sequence[StoredRun]) -> Curve:
         lines=lines,
         banded=len(runs) == 1 and len(lines[0].dots) > 1 and not lead.plan.is_search,
         baseline=[
-            (x_of(case.level or 0), y_of(case.baseline_rate))
-            for case in (compared.tasks.get(task, []) if compared else [])
+            (x_of(_level(case)), y_of(case.baseline_rate))
+            for case in (compared.curves.get(task, []) if compared else [])
             if case.baseline_rate is not None
         ],
         thresholds=_thresholds(cases, levels, x_of),
         bounds=bounds,
         unanswered=sorted(
-            {x_of(c.level or 0) for c in cases if c.pass_rate is None and c.status is Status.ERROR}
+            {x_of(_level(c)) for c in cases if c.pass_rate is None and c.status is Status.ERROR}
         ),
         notes=notes,
     )
+
+
+def _level(case: Result) -> int:
+    return int(case.level or 0)
 
 
 def _scale(lowest: int, highest: int) -> _Scale:
@@ -166,7 +170,7 @@ def _ticks(levels: list[int], x_of: _Scale, trained: set[int]) -> list[Tick]:
 def _line(style: int, run: StoredRun, task: str, x_of: _Scale, shift: float) -> CurveLine:
     dots = [
         Dot(
-            round(x_of(case.level or 0) + shift, 1),
+            round(x_of(_level(case)) + shift, 1),
             y_of(case.pass_rate),
             y_of(case.interval[1]),
             y_of(case.interval[0]),
@@ -191,7 +195,7 @@ def _thresholds(
     """Each holds halfway to the next level; equal neighbours join, so that dashes run on."""
     xs = [x_of(level) for level in levels]
     edges = [LEFT, *(round((a + b) / 2, 1) for a, b in pairwise(xs)), RIGHT]
-    bars = {(c.threshold, levels.index(c.level or 0)) for c in cases if c.threshold}
+    bars = {(c.threshold, levels.index(_level(c))) for c in cases if c.threshold}
     stretches: list[tuple[float, float, float]] = []
     for threshold, place in sorted(bars):
         start, y = edges[place], y_of(threshold)

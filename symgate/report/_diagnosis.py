@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from symgate.gate.evidence import Cause
+from symgate.plan.compare import Aspect, differences
 from symgate.report._misses import blamed_outcomes
 from symgate.report.signs import changes_in_brief
 from symgate.store.ending import Reason
@@ -16,6 +17,7 @@ _REASONS = {
     Reason.RETIRED: "The provider does not serve the model that was asked for.",
     Reason.QUOTA: "The account ran out of quota.",
     Reason.CAP: "The run reached its cap.",
+    Reason.GRADER: "Your own grader failed.",
     Reason.CRASH: "The run crashed or was interrupted.",
 }
 _MISSES = {
@@ -51,11 +53,13 @@ def diagnose(run: StoredRun) -> Diagnosis | None:
 
 def _answer(run: StoredRun) -> str:
     misses = [test.explained_by for test in run.failures if test.explained_by]
+    if run.plan.baseline and differences(run.plan.baseline, run.plan, Aspect.OWN_GRADERS):
+        return "Perhaps not. A grader has changed since the baseline."
     if not misses:
         return "Yes. It gave wrong answers."
     if len(misses) == len(run.failures):
         commonest = _MISSES[max(sorted(set(misses)), key=misses.count)]
-        return f"Mostly not its arithmetic. {commonest}"
+        return f"Mostly not by wrong answers. {commonest}"
     return f"Yes, but {len(misses)} of {len(run.failures)} failures are mostly not wrong answers."
 
 
@@ -70,8 +74,8 @@ def _evidence(run: StoredRun) -> Iterator[str]:
     yield from (sign.note for sign in summary.signs if sign.moved)
     if errors := sum(case.errors for case in summary.cases):
         yield (
-            f"{counted(errors, 'problem')} got no reply. The failed tests fail even with those "
-            "counted correct."
+            f"{counted(errors, 'problem')} got no usable reply. The failed tests fail even with "
+            "those counted correct."
         )
     elif not summary.message:
         yield "The provider answered every problem that was asked."
@@ -91,4 +95,5 @@ def _gaps(run: StoredRun) -> Iterator[str]:
         yield one_line(run.summary.message, 600)
     if cases and not run.plan.is_search:
         replied = sum(case.replied for case in cases)
-        yield f"{replied:,} of {counted(sum(c.problems for c in cases), 'problem')} got a reply."
+        problems = counted(sum(case.problems for case in cases), "problem")
+        yield f"{replied:,} of {problems} got a usable reply."

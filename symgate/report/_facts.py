@@ -19,6 +19,10 @@ def facts(run: StoredRun) -> dict[str, str]:
     asked = f"{summary.profile} profile, {counted(summary.samples, 'sample')}"
     if not summary.cases or run.plan.is_search:
         asked = "a small sample" if run.plan.only_watches else "chosen as the run went"
+    elif not run.curves:
+        asked = (
+            f"{counted(run.plan.most_rows, 'row')} a group" if run.plan.most_rows else "every row"
+        )
     found = {
         "Run": record.id,
         "Started": start_time(run),
@@ -29,6 +33,7 @@ def facts(run: StoredRun) -> dict[str, str]:
         "Parameters": size_words(record.parameters) if record.parameters else "",
         "Tuned from": record.training.base if record.training else "",
         "Settings": _pairs(summary.settings),
+        "System prompt from": summary.system_file,
         "Sent": _pairs(summary.sent),
         "Problems": f"{asked}, seed {summary.seed}",
         "Baseline": f"{summary.baseline}, from {baseline.model.title}" if baseline else "none",

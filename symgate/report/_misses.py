@@ -12,6 +12,7 @@ from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result
 from symgate.tasks.task import Case
+from symgate.text import one_line
 
 _WINDOW = 26
 """Digits that fit a phone's width."""
@@ -46,6 +47,10 @@ def examples(run: StoredRun, most: int) -> list[AskedProblem]:
         ]
         chosen += (entry for turn in zip_longest(*queues) for entry in turn if entry)
     return [row for case, number in chosen[:most] for row in run.store.rows(case, [number])]
+
+
+def problem_name(row: AskedProblem) -> str:
+    return one_line(row.row, 60) if row.row else f"Problem {row.number}"
 
 
 def is_number(answer: str) -> bool:

@@ -11,7 +11,7 @@ from symgate.gate.rates import Rates, total
 from symgate.gate.tests import GateTest
 from symgate.gate.verdict import Status, Verdict, blamed, main_miss
 from symgate.grading.outcome import Outcome
-from symgate.report._misses import is_number
+from symgate.report._misses import is_number, problem_name
 from symgate.report.words import p_text
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
@@ -30,7 +30,7 @@ def note(verdict: Verdict, cases: Mapping[Case, Rates], outcomes: Outcomes, run:
     if not test.size:
         why = run.plan.left_out.get(test.scope.task or "", "None of its cases could be asked.")
         return f"{test.scope} was left out. {one_line(why, 600)}"
-    lines = [_why_it_cannot_fail(test)] if verdict.status is Status.XFAILED else []
+    lines = [_why_it_cannot_fail(test, run)] if verdict.status is Status.XFAILED else []
     if lines and not verdict.sample:
         return lines[0]  # It waits for no reply, so pytest would show whatever had arrived.
     if verdict.status is Status.ERROR:
@@ -49,34 +49,42 @@ def note(verdict: Verdict, cases: Mapping[Case, Rates], outcomes: Outcomes, run:
     return "\n".join(lines)
 
 
-def _why_it_cannot_fail(test: GateTest) -> str:
+def _why_it_cannot_fail(test: GateTest, run: StoredRun) -> str:
+    if test.comparison is None and run.plan.baseline:
+        return f"{test.scope} cannot fail: the baseline has an outcome for none of its rows."
     if test.comparison is None:
         return (
             f"{test.scope} cannot fail: it has no threshold and no baseline, so it only measures."
         )
     return (
         f"{test.scope} cannot fail: the baseline solved {test.comparison.solved_in(test.sizes)} of "
-        f"{test.size}, and losing all of those would be too little to count."
+        f"{test.comparison.size}, and losing all of those would be too little to count."
     )
 
 
 def _lack_of_replies(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> Iterator[str]:
     needed = counted(sum(verdict.sample.values()), "problem")
-    yield f"{verdict.test.scope} has no verdict: {verdict.missing} of {needed} got no reply."
-    errors = {case: outcomes[case].having[Outcome.ERROR] for case in verdict.sample}
-    yield from (one_line(row.error or "", 400) for row in _examples(errors, run)[:1])
+    errors = _examples({c: outcomes[c].having[Outcome.ERROR] for c in verdict.sample}, run)
+    lack = "have no outcome" if any(row.reply for row in errors) else "got no reply"
+    yield f"{verdict.test.scope} has no verdict: {verdict.missing} of {needed} {lack}."
+    yield from (one_line(row.error or "", 400) for row in errors[:1])
 
 
 def _figures(verdict: Verdict, rates: Rates) -> Iterator[str]:
     test, comparison, places = verdict.test, verdict.test.comparison, int(rates.replied > 100)
-    now = "~" * rates.partial + percent(rates.pass_rate or 0, places)
+
+    def now(found: Rates) -> str:
+        return "~" * found.partial + percent(found.pass_rate or 0, places)
+
     stopped_early = verdict.sample != test.sizes
     if comparison and rates.drop is not None and verdict.cause is not Cause.THRESHOLD:
         verb = "fell" if verdict.causes else "rose" if rates.drop < 0 else "went"
+        shared = " that the baseline has too" * bool(rates.paired)
         p_value = "" if stopped_early else f"; {p_text(verdict.p_value or 0)}"
         yield (
-            f"{test.scope} {verb} from {percent(rates.baseline_rate or 0, places)} to {now} "
-            f"({rates.lost} lost, {rates.gained} gained of {rates.replied}{p_value})."
+            f"{test.scope} {verb} from {percent(rates.baseline_rate or 0, places)} to "
+            f"{now(rates.compared)} ({rates.lost} lost, {rates.gained} gained of "
+            f"{rates.compared.replied}{shared}{p_value})."
         )
         low, high = map(points, rates.drop_interval or (-1, 1))
         bar = f"; this test fails at p <= {comparison.alpha:.2g}"
@@ -89,7 +97,8 @@ def _figures(verdict: Verdict, rates: Rates) -> Iterator[str]:
         stands = "under" if Cause.THRESHOLD in verdict.causes else "meeting"
         bar = f", {stands} its threshold of {test.threshold * 100:g}%" if test.threshold else ""
         low, high = map(percent, rates.interval)
-        yield f"{test.scope} solved {now} of {rates.replied} (95% interval {low} to {high}){bar}."
+        solved = f"{test.scope} solved {now(rates)} of {rates.replied}"
+        yield f"{solved} (95% interval {low} to {high}){bar}."
     if stopped_early:
         yield f"It passed early, on the first {verdict.replied} of its {test.size} problems."
 
@@ -103,7 +112,7 @@ def _explanation(
         yield f"It fails even with the {missing} without a reply counted correct."
     if outcome := main_miss(verdict, outcomes):
         theirs = {case: problems[case] & outcomes[case].having[outcome] for case in problems}
-        has_style = not (test.scope.task and run.plan.tasks[test.scope.task].tests_serving)
+        has_style = any(run.plan.tasks[case.task].has_style for case in theirs if theirs[case])
         if outcome is Outcome.REFUSED:
             what = "were refused" + ": try --prompt direct" * has_style
         elif outcome is Outcome.NO_ANSWER and all(map(_only_reasons, _examples(theirs, run))):
@@ -120,7 +129,8 @@ def _explanation(
                 + ", or try --prompt direct" * has_style
             )
         elif all(map(_too_long, _examples(theirs, run))):
-            what = "were cut off by the context window: raise it, or try lower --levels"
+            what = "were cut off by the context window: raise it"
+            what += ", or try lower --levels" * (test.scope.task not in run.plan.datasets)
         else:
             max_tokens = run.record.token_limit or run.plan.model.settings.get("max_tokens")
             what = f"were cut off at {max_tokens} tokens: try --max-tokens"
@@ -142,6 +152,9 @@ def _miss(row: AskedProblem) -> str:
         Outcome.TRUNCATED: f"cut off by the {limit}",
         Outcome.REFUSED: "the model refused",
     }.get(row.outcome, f"got {one_line(row.stated or '', 140)}")
+    if row.row:
+        question = f"{problem_name(row)}: {one_line(row.prompt.user, 80)}\n   "
+        return f"{question} expected {one_line(row.answer, 140)}, {got}"
     return f"{question}: expected {one_line(row.answer, 140)}, {got}"
 
 
@@ -159,6 +172,9 @@ def lack_of_answer(row: AskedProblem) -> str:
         return "the reply is all in the reasoning field"
     if row.prompt.schema:
         return "the reply is not JSON"
+    if row.row:
+        said = one_line(row.reply.text, 140) if row.reply else ""
+        return f"no answer could be read in: {said}" if said else "the reply is empty"
     return f"no {'number' if is_number(row.answer) else 'answer'} was stated"
 
 

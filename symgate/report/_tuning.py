@@ -40,7 +40,7 @@ def tunings(runs: Sequence[StoredRun]) -> Iterator[Tuning]:
             source = f"{baseline.model.title}, from baseline {run.summary.baseline}"
             before = {c.scope: (c.baseline_rate, False) for c in run.summary.cases}
         rows = []
-        for task, cases in run.tasks.items():
+        for task, cases in run.curves.items():
             seen = run.trained_levels(task)
             for trained in (True, False):
                 own = [c for c in cases if c.replied and (c.level in seen) == trained]
@@ -58,7 +58,7 @@ def _row(
     return Tuned(
         task,
         trained,
-        [case.level or 0 for case in cases],
+        [int(case.level or 0) for case in cases],
         sum(rate or 0 for rate, _ in old) / len(old) if old else None,
         sum(case.pass_rate or 0 for case in cases) / len(cases),
         any(case.partial for case in cases) or any(partial for _, partial in old),

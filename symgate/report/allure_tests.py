@@ -26,11 +26,14 @@ def describe_gate_test(
     """`besides` is what went wrong in the test apart from its verdict, such as a teardown."""
     name, summary = test.scope.test_name, run.summary
     group = (chomsky_class(run, test.task) or "Other tasks") if test.task else "All tasks"
-    _place(result, run, name, [group, test.task or "suite"])
+    is_set = test.task in run.plan.datasets
+    _place(result, run, name, ["Data sets" if is_set else group, test.task or "suite"])
     _identify(result, run, name)
     result["parameters"] = [_model(run)]
     if test.level is not None:
-        result["parameters"].append({"name": "level", "value": str(test.level)})
+        result["parameters"].append(
+            {"name": "group" if is_set else "level", "value": str(test.level)}
+        )
     if test.pass_rate is not None:
         result["parameters"].append({"name": "pass rate", "value": _rate(test), "excluded": True})
     if besides is not None and test.status is not Status.FAILED:
@@ -108,6 +111,8 @@ def _model(run: StoredRun) -> Json:
 def _rate(test: Result) -> str:
     bars = {"baseline": test.baseline_rate, "threshold": test.threshold}
     beside = ", ".join(f"{name} {percent(bar)}" for name, bar in bars.items() if bar is not None)
+    if test.paired:
+        beside = f"in the {test.paired.problems} compared: {rate_words(test.paired)}, {beside}"
     return rate_words(test) + (f" ({beside})" if beside else "")
 
 

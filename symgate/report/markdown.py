@@ -8,6 +8,7 @@ from symgate.report import words
 from symgate.report._diagnosis import diagnose
 from symgate.report._facts import other_tests
 from symgate.report._tuning import Tuning, tunings
+from symgate.report.datasets import group_table
 from symgate.report.sentences import comparison_line, findings, outcomes_line, usage_line
 from symgate.report.signs import sign_lines
 from symgate.store.run import StoredRun
@@ -143,8 +144,10 @@ def _details(run: StoredRun, *, named: bool) -> Iterator[str]:
         yield f"### Details of {text(run.title)}"
     if any(case.asked for case in run.summary.cases):
         key = "F failed; E no verdict; x cannot fail; ≈ partial: from only some of the problems."
-        tables = [block for task in run.tasks for block in _levels(run, task)]
-        yield _folded("Pass rate by level", [*tables, key])
+        tables = [block for task in run.curves for block in _levels(run, task)]
+        tables += (_groups(run, name) for name in run.tasks if name not in run.curves)
+        by = ["level"] * bool(run.curves) + ["group"] * bool(run.summary.datasets)
+        yield _folded(f"Pass rate by {' and '.join(by)}", [*tables, key])
     notes = [test.note for test in run.failures[:_NOTES]]
     notes += [f"{t.name}\n{t.note}" for t in other_tests(run)[:_NOTES] if t.status == "failed"]
     if notes:
@@ -171,6 +174,18 @@ def _levels(run: StoredRun, task: str) -> Iterator[str]:
         yield _breaking_point(run, task)
 
 
+def _groups(run: StoredRun, name: str) -> str:
+    table = group_table(run.summary, name)
+    rows = (
+        [
+            text(group),
+            *(cell.replace("~", "≈") for cell in (*cells, _MARKS[test.status].format(last))),
+        ]
+        for test, (group, *cells, last) in table.rows
+    )
+    return _table([text(name), *table.head[1:]], rows)
+
+
 def _breaking_point(run: StoredRun, task: str) -> str:
     unit, crossing = run.plan.tasks[task].unit, run.summary.breaking_points[task]
     return text(f"Breaking point of {task}, in {unit} (95% interval): {crossing}.")
@@ -192,4 +207,4 @@ def _tuning(tuning: Tuning) -> str:
 
 def _now(test: Result) -> str:
     """Two tildes on a line would strike out what lies between."""
-    return words.rate_words(test).replace("~", "≈")
+    return words.rate_words(words.judged_rate(test)).replace("~", "≈")

@@ -20,6 +20,13 @@ def model_line(launch: Launch, *details: str) -> str:
 def header_lines(launch: Launch) -> list[str]:
     plan, suite = launch.plan, launch.suite
     lines = [model_line(launch, f"{plan.profile} profile", counted(plan.samples, "sample"))]
+    lines += [f"system prompt: {plan.system_file}, before the tasks' own"] * bool(plan.system_file)
+    for name, dataset in suite.datasets.items():
+        rows, groups = sum(map(len, dataset.groups.values())), len(dataset.groups)
+        some = f", at most {plan.most_rows:,} of each" if plan.most_rows else ""
+        lines.append(
+            f"data set: {name}, {counted(rows, 'row')} in {counted(groups, 'group')}{some}"
+        )
     if plan.baseline is None:
         lines.append("baseline: none, so nothing is compared")
         lines += plan.baseline_warnings

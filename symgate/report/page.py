@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from model_fixtures.errors import SetupError
+from model_fixtures.messages import transcript
 from symgate.gate.rates import total
 from symgate.grading.outcome import Outcome
 from symgate.report import words
@@ -11,10 +12,11 @@ from symgate.report._costs import costs, duration
 from symgate.report._curves import curves, legend
 from symgate.report._diagnosis import diagnose
 from symgate.report._facts import facts, other_tests
-from symgate.report._misses import blamed_outcomes, examples, first_wrong_digit
+from symgate.report._misses import blamed_outcomes, examples, first_wrong_digit, problem_name
 from symgate.report._notes import lack_of_answer
 from symgate.report._templates import render
 from symgate.report._tuning import tunings
+from symgate.report.datasets import changed_rows, group_table
 from symgate.report.sentences import findings, usage_line
 from symgate.report.signs import asides
 from symgate.store.run import StoredRun
@@ -40,6 +42,10 @@ def page(runs: Sequence[StoredRun]) -> str:
         "page.html",
         **{function.__name__: function for function in functions},
         words=words,
+        group_table=group_table,
+        changed_rows=changed_rows,
+        problem_name=problem_name,
+        transcript=transcript,
         other_tests=other_tests,
         lack_of_answer=lack_of_answer,
         asides=asides,

@@ -12,6 +12,7 @@ from symgate.gate.tests import DEFAULT_THRESHOLD, GateTest, Rules, build_tests
 from symgate.plan.compare import watch_of
 from symgate.plan.estimate import Estimate, Estimator
 from symgate.plan.settings import MOST_SAMPLES
+from symgate.report.datasets import changed_rows, new_dataset_warnings
 from symgate.report.opening import cost_line, header_lines
 from symgate.text import counted, dollars, points, span
 
@@ -23,6 +24,8 @@ def plan_lines(launch: Launch, detect: float | None) -> Iterator[str]:
     plan, tests = launch.plan, launch.plan.tests()
     yield from header_lines(launch)
     yield from (f"{task} is left out. {why}" for task, why in plan.left_out.items())
+    yield from (line for found in plan.row_counts for line in changed_rows(found))
+    yield from new_dataset_warnings(plan)
     if plan.only_watches or not any(plan.sizes.values()):
         yield cost_line(launch, Estimator.of(plan, launch.suite, launch.spec), plan.sizes)
         return
@@ -37,7 +40,8 @@ def plan_lines(launch: Launch, detect: float | None) -> Iterator[str]:
         solved = {case: first(round(size * DEFAULT_THRESHOLD)) for case, size in plan.sizes.items()}
         rules = Rules(plan.settings.alpha, plan.settings.tolerance)
         tests = build_tests(plan.scopes, plan.levels, plan.sizes, solved, rules)
-    yield from _sensitivity(tests, detect)
+    if any(test.comparison for test in tests):
+        yield from _sensitivity(tests, detect)
 
 
 def _costs(launch: Launch, tests: list[GateTest]) -> Iterator[str]:
@@ -73,7 +77,7 @@ def _sensitivity(tests: Sequence[GateTest], detect: float | None) -> Iterator[st
     needed = f"  samples to detect {points(detect)}" if detect else ""
     yield f"{'':<30}{'another model':>14}{'deterministic':>16}{needed}"
     groups: dict[str, list[Comparison]] = {}
-    for test in (test for test in tests if test.size):
+    for test in (test for test in tests if test.comparison):
         name = str(test.scope) if test.scope.pooled else f"{test.scope.task}, one case"
         groups.setdefault(name, []).extend(filter(None, [test.comparison]))
     for name, group in groups.items():

@@ -9,9 +9,11 @@ from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 
 from model_fixtures import Prompt, Reply
+from model_fixtures.messages import transcript
 from symgate.gate.baseline import LETTERS
 from symgate.gate.outcomes import members
 from symgate.store.run import StoredRun
+from symgate.tasks.task import Level
 from symgate.text import printable
 
 _OUTCOMES = {letter: outcome.value for outcome, letter in LETTERS.items()}
@@ -29,7 +31,8 @@ class ExportRow:
     label: str | None
     simulated: bool
     task: str | None = None
-    level: int | None = None
+    level: Level | None = None
+    """For a data set, the group."""
     problem: int | None = None
     outcome: str | None = None
     baseline_outcome: str | None = None
@@ -50,6 +53,8 @@ class ExportRow:
     time: str | None = None
     """When the reply arrived, in ISO 8601."""
     tool_calls: str | None = None
+    row: str | None = None
+    """Of a data set: its id, or else its place in the file."""
 
 
 def jsonl_lines(runs: Sequence[StoredRun]) -> Iterator[str]:
@@ -76,7 +81,7 @@ def _cell(value: object) -> object:
 
 
 def export_rows(run: StoredRun) -> Iterator[ExportRow]:
-    recorded = run.plan.baseline.by_case if run.plan.baseline else {}
+    recorded = baseline.by_case if (baseline := run.plan.paired_baseline) else {}
     # A replay may select only a part of what the store holds, and a killed search lists no case.
     plan, sizes = run.plan, run.plan.sizes
     for case in dict.fromkeys([*sizes, *(run.outcomes if plan.is_search else ())]):
@@ -93,6 +98,7 @@ def export_rows(run: StoredRun) -> Iterator[ExportRow]:
                 expected=row.answer,
                 stated=row.stated,
                 error=row.error,
+                row=row.row,
             )
     yield from (_export_row(run, *other) for other in run.store.other_replies())
 
@@ -102,7 +108,7 @@ def _export_row(
 ) -> ExportRow:
     model = run.plan.model
     row = ExportRow(run.record.id, model.name, model.label, model.simulated)
-    row = replace(row, system_prompt=prompt.system, prompt=prompt.user, cost_usd=cost)
+    row = replace(row, system_prompt=prompt.system, prompt=transcript(prompt), cost_usd=cost)
     if reply is None or received is None:
         return row
     same = ("input_tokens", "output_tokens", "served_model", "reasoning", "detail")

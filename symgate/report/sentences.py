@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from symgate.gate.rates import total
 from symgate.grading.outcome import Outcome
+from symgate.report.datasets import row_lines
 from symgate.report.sensitivity import sensitivity_line
 from symgate.store.summary import Summary
 from symgate.text import counted, dollars, points
@@ -20,6 +21,7 @@ def comparison_line(summary: Summary) -> str:
 
 def findings(summary: Summary) -> Iterator[str]:
     """What a reader should know beside the verdict."""
+    yield from row_lines(summary)
     if summary.largest_drops:
         drops = (
             f"{drop.task}[{drop.level}] by {points(drop.drop)} points "

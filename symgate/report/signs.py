@@ -58,7 +58,7 @@ def sign_result(verdict: SignVerdict, watch: Watch) -> SignResult:
             note += " Another model or setting was asked for, so this is only a comparison."
     if verdict.status is Status.ERROR:
         missing = counted(verdict.missing, "problem")
-        note = f"The {NAMES[sign]} cannot be judged: {missing} got no reply."
+        note = f"The {NAMES[sign]} cannot be judged: {missing} got no usable reply."
     shift = None if isinstance(found, Gap) else found
     return SignResult(
         sign=sign,
@@ -123,8 +123,9 @@ def _count(tokens: float) -> str:
 
 def beside_baseline(run: StoredRun) -> Iterator[Beside]:
     """Each reply is set against the mean of its case, so that the mix of cases does not count."""
-    assert run.plan.baseline is not None
-    recorded, sizes = run.plan.baseline.by_case, run.plan.sizes
+    baseline = run.plan.paired_baseline
+    assert baseline is not None
+    recorded, sizes = baseline.by_case, run.plan.sizes
     seconds, costs = [], []
     for case, now_seconds, now_cost in run.store.times_and_costs():
         if sizes.get(case) and (old := recorded[case].readings):
@@ -134,7 +135,7 @@ def beside_baseline(run: StoredRun) -> Iterator[Beside]:
         if pairs:
             before, after = (float(f"{fmean(side):.3g}") for side in zip(*pairs, strict=True))
             yield Beside.model_validate({"name": name, "before": before, "after": after})
-    names = run.plan.baseline.fingerprints, run.store.fingerprints()
+    names = baseline.fingerprints, run.store.fingerprints()
     if any(names):
         was, now = (one_line(", ".join(side), 200) or "none" for side in names)
         yield Beside(name="fingerprint", before=was, after=now)

@@ -6,9 +6,8 @@ from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from symgate.gate.baseline import Baseline
 from symgate.gate.crossing import Crossing, crossing
-from symgate.gate.outcomes import Outcomes, Sample
+from symgate.gate.outcomes import Outcomes
 from symgate.gate.power import detectable_drops
 from symgate.gate.rates import case_rates, total
 from symgate.gate.verdict import Status, Verdict, judge, main_miss
@@ -20,9 +19,11 @@ from symgate.plan.compare import (
     how_to_get_signs,
     watch_of,
 )
+from symgate.plan.plan import Plan
 from symgate.plan.served import served_warnings
 from symgate.report._limits import limit_warnings
 from symgate.report._notes import note
+from symgate.report.datasets import new_dataset_warnings
 from symgate.report.signs import beside_baseline, sign_result
 from symgate.store.ending import Ending, conclude
 from symgate.store.run import StoredRun
@@ -55,7 +56,7 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
     tests, watch, signs_note = plan.work(), watch_of(plan), None
     if watch and watch.looks_harder(tests, outcomes, run.store.readings):
         tests, signs_note = in_full(tests), _LOOKED_HARDER
-    elif plan.baseline and plan.signs and _lacks_readings(plan.baseline, plan.sizes):
+    elif plan.signs and _lacks_readings(plan):
         signs_note = how_to_get_signs(plan)
     signs = watch.judge(tests, outcomes, run.store.readings) if watch else []
     worded = [sign_result(sign, watch) for sign in signs if watch]
@@ -114,11 +115,14 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
         signs=worded,
         beside_baseline=list(beside_baseline(run)) if watch else [],
         signs_note=signs_note,
+        datasets=plan.row_counts,
+        system_file=plan.system_file,
     )
 
 
-def _lacks_readings(baseline: Baseline, sizes: Sample) -> bool:
-    return any(not entry.readings for entry in baseline.cases if sizes.get(entry.case))
+def _lacks_readings(plan: Plan) -> bool:
+    recorded, sizes = plan.baseline.cases if plan.baseline else [], plan.sizes
+    return any(not entry.readings for entry in recorded if sizes.get(entry.case))
 
 
 def result(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> Result:
@@ -139,7 +143,9 @@ def result(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> Result:
 
 def _largest_drops(cases: list[Result]) -> list[Drop]:
     fallen = [
-        Drop.model_validate(dict(case) | {"interval": case.drop_interval, "paired": case.replied})
+        Drop.model_validate(
+            dict(case) | {"interval": case.drop_interval, "paired": case.compared.replied}
+        )
         for case in cases
         if case.drop and case.drop > 0
     ]
@@ -149,7 +155,8 @@ def _largest_drops(cases: list[Result]) -> list[Drop]:
 def _breaking_points(cases: list[Result]) -> dict[str, Crossing]:
     curves: dict[str, list[tuple[int, int, int]]] = {}
     for (task, level), found in ((case.scope.case, case) for case in cases if case.replied):
-        curves.setdefault(task, []).append((level, found.correct, found.replied))
+        if isinstance(level, int):
+            curves.setdefault(task, []).append((level, found.correct, found.replied))
     return {task: crossing(curve) for task, curve in curves.items()}
 
 
@@ -160,7 +167,7 @@ def _cut_short(cases: list[Result]) -> Iterator[str]:
         misses[found.scope.case.task] += found.replied - found.correct
     if tasks := [task for task in cut if 2 * cut[task] > misses[task]]:
         yield (
-            f"Most misses of {', '.join(tasks)} were cut off, so the 50% crossing there shows a "
+            f"Most misses of {', '.join(tasks)} were cut off, so the pass rates there show a "
             "limit on tokens more than the model."
         )
 
@@ -182,6 +189,7 @@ def _warnings(run: StoredRun, served: list[str]) -> Iterator[str]:
     plan, old = run.plan, run.plan.baseline
     yield from served_warnings(plan, served)
     yield from plan.baseline_warnings if old is None and plan.cases else ()
+    yield from new_dataset_warnings(plan)
     yield from _dropped(run)
     for task, why in plan.left_out.items():
         yield f"{task} was left out. {one_line(why, 600)}"

@@ -11,6 +11,7 @@ from rich.text import Text
 from symgate.files import short
 from symgate.gate.evidence import Cause
 from symgate.gate.verdict import Status
+from symgate.report.datasets import group_table
 from symgate.report.sentences import comparison_line, findings, outcomes_line, usage_line
 from symgate.report.signs import sign_lines
 from symgate.report.words import headline, rate_words
@@ -41,7 +42,8 @@ def summary_text(run: StoredRun, *, width: int, colour: bool, in_full: bool = Fa
     say(comparison_line(summary))
     if any(case.asked for case in summary.cases):
         console.print()
-        console.print(_table(summary, console.width))
+        for table in _tables(summary, console.width):
+            console.print(table)
         if legend := _legend(summary):
             say(legend, "dim")
         console.print()
@@ -63,11 +65,41 @@ def summary_text(run: StoredRun, *, width: int, colour: bool, in_full: bool = Fa
     return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())
 
 
-def _table(summary: Summary, width: int) -> Table:
+def _tables(summary: Summary, width: int) -> Iterator[Table]:
+    sets = [found.name for found in summary.datasets]
+    tasks = [test for test in summary.tests if test.task and test.task not in sets]
+    suite = [test for test in summary.pooled if not test.task]
+    if tasks:
+        yield _levels(summary, tasks + suite * (not sets), width)
+    for name in sets:
+        yield _groups(summary, name)
+    if sets and suite:
+        yield _levels(summary, suite, width)
+
+
+def _groups(summary: Summary, name: str) -> Table:
+    found, table = group_table(summary, name), Table.grid()
+    table.add_column(min_width=_LABEL_WIDTH, overflow="fold")
+    for _ in found.head[1:]:
+        table.add_column(justify="left", no_wrap=True)
+    widths = [max(len(title), _CELL_WIDTH - 3) + 2 for title in found.head[1:]]
+
+    def row(cells: list[str], mark: str) -> list[Text]:
+        figures = list(map(str.rjust, cells[1:], widths))
+        return [Text(cells[0]), *map(Text, figures[:-1]), Text(figures[-1] + mark)]
+
+    table.add_row(*row(found.head, ""), style="bold")
+    for test, (group, *figures) in found.rows:
+        mark, style, _ = _MARKS[test.status]
+        *cells, last = row([f"  {group}", *figures], mark)
+        table.add_row(*cells, Text(last.plain, style))
+    return table
+
+
+def _levels(summary: Summary, tests: list[Result], width: int) -> Table:
     columns = max(1, (width - _LABEL_WIDTH) // _CELL_WIDTH)
     table = Table.grid()
     table.add_column(min_width=_LABEL_WIDTH, no_wrap=True)
-    tests = summary.tests
     for _ in range(min(columns, len(tests))):
         table.add_column(no_wrap=True)
     for task in dict.fromkeys(test.task for test in tests):
@@ -88,7 +120,7 @@ def _plain(text: str) -> str:
 
 def _cell(test: Result) -> Text:
     mark, style, _ = _MARKS[test.status]
-    return Text(f"{rate_words(test):>{_CELL_WIDTH - 1}}{mark}", style)
+    return Text(f"{rate_words(test.compared):>{_CELL_WIDTH - 1}}{mark}", style)
 
 
 def _legend(summary: Summary) -> str:

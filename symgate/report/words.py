@@ -105,7 +105,7 @@ def sign_badge(sign: SignResult, summary: Summary) -> tuple[str, str]:
         return "no verdict", "error"
     if sign.after is None:
         return "not measured", "xfailed"
-    if summary.differences:
+    if sign.status is Status.XFAILED and not summary.changes:
         return "differs" if sign.moved else "alike", "xfailed"
     if sign.moved:
         return "changed", "failed" if sign.status is Status.FAILED else "error"
@@ -115,6 +115,11 @@ def sign_badge(sign: SignResult, summary: Summary) -> tuple[str, str]:
 def rate_words(test: Rates) -> str:
     """With `~` before a partial rate."""
     return "-" if test.pass_rate is None else "~" * test.partial + percent(test.pass_rate)
+
+
+def judged_rate(test: Result) -> Rates:
+    """The figures to set beside the bar that counts. A threshold is for all of a group's rows."""
+    return test if test.cause is Cause.THRESHOLD else test.compared
 
 
 def p_text(p_value: float) -> str:

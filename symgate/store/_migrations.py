@@ -35,6 +35,7 @@ def _to_format_2(sql: sqlite3.Connection) -> None:
     _split_plan_from_record(sql)
     for column in ("fingerprint DEFAULT ''", "tool_calls", "token_probabilities", "features"):
         sql.execute(f"ALTER TABLE replies ADD COLUMN {column}")
+    sql.execute("ALTER TABLE problems ADD COLUMN row")
     sql.execute("ALTER TABLE batch_rows ADD COLUMN features")
 
 

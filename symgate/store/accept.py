@@ -38,6 +38,14 @@ def baseline_from(run: StoredRun) -> Baseline:
             f"problem. Complete it with: {run.resume_command(in_full=True)}"
         )
     kept = with_probabilities(sizes)
+    for name in {case.task for case in sizes} & plan.datasets.keys():
+        own = [case for case in sizes if case.task == name]
+        kept |= with_probabilities(own)
+        if len(own) < len(plan.datasets[name]):
+            raise SetupError(
+                f"Run {run_id} asked only some groups of {name}, and a baseline takes a data set "
+                f"as a whole. Run it with -m {name}, and no -k."
+            )
     return Baseline(
         format=BASELINE_FORMAT,
         model=plan.model,
@@ -47,6 +55,7 @@ def baseline_from(run: StoredRun) -> Baseline:
         seed=plan.seed,
         grader_version=plan.grader_version,
         system_prompts=dict(sorted(plan.system_prompts.items())),
+        graders=dict(sorted(plan.graders.items())),
         fingerprints=run.store.fingerprints(),
         left_out={t: why for t, why in _reasons(plan).items() if t in plan.left_out},
         cases=_in_order(_case(e, run, kept.get(e.case, 0)) for e in plan.cases if e.case in sizes),
@@ -54,14 +63,25 @@ def baseline_from(run: StoredRun) -> Baseline:
 
 
 def conflicts(old: Baseline, new: Baseline) -> list[str]:
-    """Why their cases cannot stand in one baseline."""
-    return differences(old, new, Aspect.MODEL | Aspect.SEED | Aspect.GRADER)
+    """Why their cases cannot stand in one baseline. A task that is replaced whole may differ."""
+    kept = {entry.task for entry in only_in(old, new)}
+    prompts = {task: text for task, text in old.system_prompts.items() if task in kept}
+    return what_differs(old.replace(system_prompts=prompts), new)
+
+
+def what_differs(old: Baseline, new: Baseline) -> list[str]:
+    return differences(old, new, Aspect.MODEL | Aspect.SEED | Aspect.GRADER | Aspect.OWN_GRADERS)
 
 
 def only_in(old: Baseline, new: Baseline) -> list[BaselineCase]:
-    """The cases that only the old one has."""
-    fresh = new.by_case
-    return [entry for entry in old.cases if entry.case not in fresh]
+    """The cases that only the old one has. A data set is replaced whole, whatever its groups."""
+    fresh, is_set = new.by_case, {entry.task: bool(entry.rows) for entry in new.cases}
+    return [
+        entry
+        for entry in old.cases
+        if entry.case not in fresh
+        and not (entry.task in is_set and (entry.rows or is_set[entry.task]))
+    ]
 
 
 def merged(old: Baseline, new: Baseline) -> Baseline:
@@ -74,6 +94,7 @@ def merged(old: Baseline, new: Baseline) -> Baseline:
         served_models=sorted({*old.served_models, *new.served_models}),
         runs=list(dict.fromkeys([*old.runs, *new.runs])),
         system_prompts=dict(sorted((old.system_prompts | new.system_prompts).items())),
+        graders={t: name for t, name in old.graders.items() if t not in asked} | new.graders,
         cases=_in_order([*kept, *new.cases]),
     )
 
@@ -89,8 +110,7 @@ def changes(old: Baseline | None, new: Baseline) -> Iterator[str]:
             yield f"{entry.case}: {_score(previous)} -> {_score(entry)}{', a lower bar' * lower}"
         else:
             same += 1
-    for entry in only_in(old, new) if old else ():
-        yield f"{entry.case}: removed"
+    yield from (f"{case}: removed" for case in sorted(before.keys() - new.by_case.keys()))
     if same:
         yield f"{counted(same, 'case')} unchanged"
 
@@ -144,6 +164,7 @@ def _case(entry: CasePlan, run: StoredRun, kept: int) -> BaselineCase:
         correct=letters.count(LETTERS[Outcome.CORRECT]),
         outcomes=letters,
         fingerprint=entry.fingerprint,
+        rows=run.plan.datasets.get(entry.task, {}).get(str(entry.level)),
         input_tokens=round(fmean(r.input_tokens for r in billed)) if billed else None,
         output_tokens=round(fmean(r.output_tokens for r in billed)) if billed else None,
         readings=RecordedReadings.of(readings, fmean(seconds), fmean(costs) if costs else None),

@@ -19,6 +19,7 @@ from symgate.gate.readings import Reading, Readings, reading_of
 from symgate.grading.outcome import Grade, Outcome
 from symgate.store._columns import REPLY, features_column, prompt_from, reply_columns, reply_from
 from symgate.store._migrations import STORE_FORMAT, migrate
+from symgate.tasks.dataset import Row
 from symgate.tasks.suite import plain
 from symgate.tasks.task import Case, Problem
 
@@ -35,7 +36,7 @@ CREATE TABLE replies (
     fingerprint, tool_calls, token_probabilities, features
 );
 CREATE TABLE problems (
-    task, level, number, key, question, answer, outcome, stated, error,
+    task, level, number, key, question, answer, outcome, stated, error, row,
     PRIMARY KEY (task, level, number)
 );
 CREATE INDEX problems_by_key ON problems (key);
@@ -66,6 +67,8 @@ class AskedProblem:
     error: str | None
     cost_usd: float | None
     received: float | None
+    row: str | None
+    """Of a data set: its id, or else its place in the file."""
 
 
 def reply_key(prompt: Prompt, repeat: int) -> str:
@@ -164,9 +167,8 @@ class Store:
     ) -> None:
         stated = None if grade.stated is None else _spelt(grade.stated)
         asked = (*case, number, key, problem.question, plain(problem.answer))
-        self.sql.execute(
-            f"REPLACE INTO problems VALUES ({'?, ' * 8}?)", [*asked, grade.outcome, stated, error]
-        )
+        found = [grade.outcome, stated, error, problem.name if isinstance(problem, Row) else None]
+        self.sql.execute(f"REPLACE INTO problems VALUES ({'?, ' * 9}?)", [*asked, *found])
 
     def outcomes(self) -> Outcomes:
         outcomes = Outcomes()
@@ -180,14 +182,14 @@ class Store:
         """Those of these problems that were asked."""
         query = (
             "SELECT question, system, features, answer, outcome, stated, error, cost_usd, "
-            f"received, {REPLY} FROM problems LEFT JOIN replies USING (key) "
+            f"received, row, {REPLY} FROM problems LEFT JOIN replies USING (key) "
             "WHERE task = ? AND level = ? AND number = ?"
         )
         for number in numbers:
             if found := self.sql.execute(query, [*case, number]).fetchone():
                 prompt, outcome = prompt_from(*found[:3]), Outcome(found[4])
-                reply = None if found[9] is None else reply_from(found[9:])
-                yield AskedProblem(case, number, prompt, reply, found[3], outcome, *found[5:9])
+                reply = None if found[10] is None else reply_from(found[10:])
+                yield AskedProblem(case, number, prompt, reply, found[3], outcome, *found[5:10])
 
     def replied(self, sample: Sample) -> Iterator[tuple[AskedProblem, Reply]]:
         rows = (row for case, count in sample.items() for row in self.rows(case, range(count)))
@@ -242,6 +244,14 @@ class Store:
         )
         return list(self.sql.execute(query, [json.dumps([*but_for]), most]))
 
+    def grader_errors(self) -> tuple[int, str | None]:
+        """How many replies a team's grader failed on, and one of its failures."""
+        query = (
+            "SELECT count(*), min(error) FROM problems JOIN replies USING (key) WHERE outcome = ?"
+        )
+        count, error = self.sql.execute(query, [Outcome.ERROR]).fetchone()
+        return count, error
+
     def over_the_window(self) -> tuple[int, str | None]:
         """How many problems did not fit the context window, and what was said of the longest."""
         query = (
@@ -273,7 +283,7 @@ class Store:
             other.sql.execute("SELECT * FROM replies"),
         )
         self.sql.executemany(
-            f"INSERT INTO problems VALUES ({'?, ' * 8}?) ON CONFLICT DO UPDATE SET "
+            f"INSERT INTO problems VALUES ({'?, ' * 9}?) ON CONFLICT DO UPDATE SET "
             "outcome = excluded.outcome, stated = excluded.stated, error = excluded.error "
             "WHERE outcome = 'error'",
             other.sql.execute("SELECT * FROM problems"),

@@ -28,6 +28,8 @@ class Reason(StrEnum):
     RETIRED = "retired"
     QUOTA = "quota"
     CAP = "cap"
+    GRADER = "grader"
+    """A team's own grader failed on some replies."""
     CRASH = "crash"
     """Also an interruption, or a disk that is full."""
 
@@ -97,6 +99,13 @@ def _why_incomplete(plan: Plan, verdicts: Sequence[Verdict], ending: Ending, sto
     if ending.crashed:
         return Halt(Reason.CRASH, next(iter(ending.crashed.values())))
     errored = [verdict for verdict in verdicts if verdict.errors]
+    ungraded, failure = store.grader_errors()
+    if errored and ungraded >= sum(v.errors for v in errored if not v.test.scope.pooled):
+        return Halt(
+            Reason.GRADER,
+            f"{counted(ungraded, 'reply', 'replies')} could not be graded. {failure} Mend the "
+            "grader and resume: the replies are stored, and are not bought again.",
+        )
     for cause, count in (
         store.commonest_errors(1, plan.left_out) if errored or plan.only_watches else ()
     ):

@@ -85,7 +85,7 @@ def _missing(shards: Sequence[StoredRun], root: Path) -> list[CasePlan]:
     scopes = [s for s in all_scopes(first.levels) if not s.pooled and s.case not in present]
     if not scopes:
         return []
-    old = first.baseline
+    old = first.paired_baseline
     if old and any(s.case not in old.by_case and s.task not in old.left_out for s in scopes):
         raise SetupError(f"{_lack(scopes)} {_ADD}")
     try:

@@ -139,11 +139,16 @@ class StoredRun:
 
     @cached_property
     def tasks(self) -> dict[str, list[Result]]:
-        """Each task's cases, by level."""
+        """The cases of each task by level, and of each data set by group."""
         tasks: dict[str, list[Result]] = {}
         for case in self.summary.cases:
             tasks.setdefault(case.task or "", []).append(case)
-        return {task: sorted(own, key=lambda c: c.level or 0) for task, own in tasks.items()}
+        return {task: sorted(own, key=lambda c: c.scope.case) for task, own in tasks.items()}
+
+    @cached_property
+    def curves(self) -> dict[str, list[Result]]:
+        """Those of the tasks, which alone have levels."""
+        return {task: own for task, own in self.tasks.items() if task not in self.plan.datasets}
 
     @cached_property
     def failures(self) -> list[Result]:

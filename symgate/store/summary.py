@@ -11,6 +11,7 @@ from symgate.files import read_text, short, write_text
 from symgate.gate.baseline import model_title
 from symgate.gate.crossing import Crossing
 from symgate.gate.evidence import Cause
+from symgate.gate.pairing import RowCounts
 from symgate.gate.rates import Rates
 from symgate.gate.signs import Sign
 from symgate.gate.stored import Stored
@@ -18,6 +19,7 @@ from symgate.gate.tests import Scope
 from symgate.gate.verdict import Status
 from symgate.grading.outcome import Outcome
 from symgate.store.ending import OtherTest, Reason, RunVerdict
+from symgate.tasks.task import Level
 
 SUMMARY_NAME = "summary.json"
 EXIT_CODES = {"pass": 0, "fail": 1, "error": 75}
@@ -27,7 +29,7 @@ class Result(Rates):
     """One test of the gate. The `verdict` fixture gives this."""
 
     task: str | None
-    level: int | None
+    level: Level | None
     status: Status
     cause: Cause | None
     explained_by: Outcome | None
@@ -62,7 +64,7 @@ class Drop(Stored):
     """A case against the baseline."""
 
     task: str
-    level: int
+    level: Level
     drop: float
     interval: tuple[float, float]
     lost: int
@@ -148,6 +150,8 @@ class Summary(Stored):
     beside_baseline: list[Beside] = Field(default_factory=list)
     signs_note: str | None = None
     """Why no sign was measured, or that a change turned early stopping off."""
+    datasets: list[RowCounts] = Field(default_factory=list)
+    system_file: str | None = None
 
     @property
     def title(self) -> str:

@@ -33,7 +33,7 @@ def _generate(dice: Dice, level: int) -> Problem:
 
 TASK = ServingTask(
     name="json_output",
-    instruction="You will be given a sequence of numbers. Copy it into the required format.",
+    system="You will be given a sequence of numbers. Copy it into the required format.",
     generate=_generate,
     grade=lambda reply, problem: grade_json(reply.text, str(problem.answer)),
     schema=_SCHEMA,

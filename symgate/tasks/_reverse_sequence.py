@@ -22,7 +22,7 @@ def _grade(reply: Reply, problem: Problem) -> Grade:
 
 TASK = ServingTask(
     name="reverse_sequence",
-    instruction="You will be given a sequence of letters. Reply with them in reverse order.",
+    system="You will be given a sequence of letters. Reply with them in reverse order.",
     generate=_generate,
     grade=_grade,
     levels=(10, 100, 500),

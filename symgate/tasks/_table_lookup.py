@@ -32,7 +32,7 @@ def _grade(reply: Reply, problem: Problem) -> Grade:
 
 TASK = ServingTask(
     name="table_lookup",
-    instruction="You will be given a table, and then a key. Reply with that key's number alone.",
+    system="You will be given a table, and then a key. Reply with that key's number alone.",
     generate=_generate,
     grade=_grade,
     levels=(100, 1000, 3000),

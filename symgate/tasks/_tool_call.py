@@ -24,7 +24,7 @@ def _generate(dice: Dice, level: int) -> Problem:
 
 TASK = ServingTask(
     name="tool_call",
-    instruction=(
+    system=(
         "You will be given a sequence of numbers, whose sum is wanted. Do not work it out "
         "yourself: make one tool call, with all of the numbers in their order."
     ),

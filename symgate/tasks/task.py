@@ -7,8 +7,9 @@ from enum import StrEnum
 from itertools import islice
 from typing import Any, NamedTuple
 
-from model_fixtures import Prompt, Reply, Stop, Tool
-from symgate.grading.outcome import GRADERS, Answer, Grade, Outcome
+from model_fixtures import Prompt, Reply, Tool
+from symgate.grading.graders import OwnGrader
+from symgate.grading.outcome import Answer, Grade
 from symgate.tasks.dice import Dice, seeded_dice
 
 
@@ -29,13 +30,19 @@ class Problem:
     """The user prompt."""
     answer: Answer
 
+    @property
+    def accepted(self) -> Sequence[Answer]:
+        return (self.answer,)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
     name: str
     """Also its pytest marker."""
-    instruction: str
+    instruction: str = ""
     """The middle of the system prompt: what the input is, and what to do with it."""
+    system: str | None = None
+    """The whole system prompt, in place of one that is made from the instruction."""
     generate: Callable[[Dice, int], Problem]
     """Makes one problem of a level, with no chance but the dice's."""
     levels: Sequence[int]
@@ -51,49 +58,49 @@ class Task:
     """Puts a question in another form that has the same answer."""
     guess_rate: float = 1.0
     """The largest share of a case's problems that may have one answer, give or take a problem."""
-    grader: str = "number"
-    """How a reply is read."""
+    grader: str | Callable[..., object] | OwnGrader = "number"
+    """How a reply is read. Where the answers are text, the default is `text`."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ServingTask(Task):
-    """Tests how a model is served, more than what it can do. Its instruction is its whole system
-    prompt, in any style, since asking for steps would only make replies longer."""
+    """Tests how a model is served, more than what it can do. Its system prompt is the same in any
+    style, since asking for steps would only make replies longer."""
 
     grade: Callable[[Reply, Problem], Grade]
     schema: dict[str, Any] | None = None
     tools: tuple[Tool, ...] = ()
 
 
+Level = int | str
+"""A task's level, or the name of a data set's group."""
+
+
 class Case(NamedTuple):
     task: str
-    level: int
+    level: Level
 
     def __str__(self) -> str:
         return f"{self.task}[{self.level}]"
 
 
 def system_prompt(task: Task, style: PromptStyle) -> str:
-    if isinstance(task, ServingTask):
-        return task.instruction
+    if task.system is not None:
+        return task.system
     return f"You are a number crunching machine. {task.instruction} {_CLOSING[style]}"
 
 
+def without_style(system: str) -> str:
+    return system.removesuffix(_CLOSING[PromptStyle.PAPER]).removesuffix(
+        _CLOSING[PromptStyle.DIRECT]
+    )
+
+
 def prompt_for(task: Task, question: str, style: PromptStyle) -> Prompt:
+    prompt = Prompt(question, system_prompt(task, style))
     if isinstance(task, ServingTask):
-        return Prompt(question, task.instruction, schema=task.schema, tools=task.tools)
-    return Prompt(question, system_prompt(task, style))
-
-
-def grade(task: Task, problem: Problem, reply: Reply) -> Grade:
-    if reply.stop is Stop.PROMPT_CUT:
-        found = grade(task, problem, replace(reply, stop=Stop.DONE))
-        return found if found.outcome is Outcome.CORRECT else Grade(Outcome.TRUNCATED)
-    if reply.stop is not Stop.DONE:
-        return Grade(Outcome.REFUSED if reply.stop is Stop.REFUSED else Outcome.TRUNCATED)
-    if isinstance(task, ServingTask):
-        return task.grade(reply, problem)
-    return GRADERS[task.grader](reply.text, problem.question, problem.answer)
+        return replace(prompt, schema=task.schema, tools=task.tools)
+    return prompt
 
 
 def distinct_problems(task: Task, level: int, dice: Dice) -> Iterator[Problem]:

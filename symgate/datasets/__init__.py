@@ -1,0 +1,1 @@
+"""Reads a team's own questions from a table or from JSON Lines."""

@@ -1,0 +1,179 @@
+"""From a file to its records: what each row has under the question, answer, id and group."""
+
+import csv
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from io import StringIO
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from model_fixtures.errors import SetupError, nearest
+from symgate.datasets._workbook import ErrorCell, sheets
+from symgate.files import read_text, short
+from symgate.text import one_line
+
+MOST_BYTES = 50_000_000
+ROLES = ("question", "answer", "id", "group")
+_ROWS_ABOVE_HEADER = 30
+
+
+class Record(NamedTuple):
+    place: str
+    """Such as `row 7`, as a spreadsheet counts."""
+    values: Mapping[str, object]
+    """By role. Only JSON Lines has values other than text, and `messages`."""
+
+
+@dataclass(frozen=True)
+class Source:
+    file: Path
+    named: Mapping[str, str]
+    """By role, the columns that the settings name."""
+    sheet: str | None = None
+
+    def name_of(self, role: str) -> str:
+        return self.named.get(role, role)
+
+    def fault(self, place: str, cause: str) -> SetupError:
+        return SetupError(f"{short(self.file)}, {place}: {cause}")
+
+    def lacking(self, names: Iterable[str]) -> list[str]:
+        """The roles that need a column, and have none among these."""
+        found = set(map(_key, names))
+        needed = dict.fromkeys(["question", "answer", *self.named])
+        return [role for role in needed if _key(self.name_of(role)) not in found]
+
+    def missing(self, role: str, names: Sequence[str], place: str) -> SetupError:
+        names = [one_line(name, 40) for name in names[:30] if name.strip()]
+        return self.fault(
+            place,
+            f"there is no column {self.name_of(role)!r}. {nearest(self.name_of(role), names)} To "
+            f'name the right one, give the data set columns = {{ {role} = "NAME" }}.',
+        )
+
+
+def records(source: Source) -> Iterator[Record]:
+    suffix = source.file.suffix.lower()
+    if suffix in (".xlsx", ".xlsm"):
+        return _from_workbook(source)
+    if suffix in (".jsonl", ".ndjson"):
+        return _from_json_lines(source)
+    if suffix in (".csv", ".tsv", ".txt"):
+        return _from_text(source)
+    raise SetupError(
+        f"{short(source.file)} is not a kind of file that a data set can be. Save it as .csv, "
+        ".tsv, .jsonl or .xlsx."
+    )
+
+
+def _from_text(source: Source) -> Iterator[Record]:
+    text = read_text(source.file, "data set", MOST_BYTES)
+    # Only the header is sniffed: a title above it and the prose below it would both mislead.
+    headers: list[tuple[str, list[str]]] = [(",", [])]
+    for line in islice(StringIO(text), _ROWS_ABOVE_HEADER):
+        with suppress(csv.Error):
+            delimiter = csv.Sniffer().sniff(line[:2000], ",;\t").delimiter
+            headers.append((delimiter, next(csv.reader([line], delimiter=delimiter))))
+    delimiter, _ = min(headers, key=lambda found: _unlikeness(source, found[1]))
+    return _under_header(source, _parsed(source, text, delimiter), refuses_more_cells=True)
+
+
+def _parsed(source: Source, text: str, delimiter: str) -> Iterator[list[str]]:
+    done = 0
+    try:
+        for row in csv.reader(StringIO(text), delimiter=delimiter, strict=True):
+            done += 1
+            yield row
+    except csv.Error as error:
+        raise source.fault(
+            f"row {done + 1}",
+            f"it cannot be read ({one_line(str(error))}). A cell that opens with a quote must "
+            "close with one, with any inside it doubled. Cells of over "
+            f"{csv.field_size_limit():,} characters need a .jsonl file.",
+        ) from None
+
+
+def _from_workbook(source: Source) -> Iterator[Record]:
+    found = sheets(source.file, MOST_BYTES, source.sheet)
+    if not found:
+        raise SetupError(f"{short(source.file)} has no sheet {source.sheet!r}. Correct `sheet`.")
+    tops = {name: rows[:_ROWS_ABOVE_HEADER] for name, rows in found.items()}
+    fitting = [name for name, top in tops.items() if not all(map(source.lacking, top))]
+    if len(fitting) > 1:
+        raise SetupError(
+            f"{short(source.file)} has the columns on several sheets: "
+            f'{one_line(", ".join(fitting), 200)}. Give the data set sheet = "NAME".'
+        )
+    return _under_header(source, iter(found[(fitting or [*found])[0]]), refuses_more_cells=False)
+
+
+def _under_header(
+    source: Source, rows: Iterator[list[str]], *, refuses_more_cells: bool
+) -> Iterator[Record]:
+    numbered, above = enumerate(rows, 1), []
+    for number, header in islice(numbered, _ROWS_ABOVE_HEADER):
+        if not source.lacking(header):
+            break
+        above.append((number, header))
+    else:
+        number, header = min(above, key=lambda row: _unlikeness(source, row[1]), default=(1, []))
+        raise source.missing(source.lacking(header)[0], header, f"row {number}")
+    places = _places(source, header, f"row {number}")
+    for number, cells in numbered:
+        if refuses_more_cells and "".join(cells[len(header) :]).strip():
+            cause = f"it has {len(cells)} cells, and the header {len(header)}."
+            fix = "Put double quotes around a cell that holds the separator."
+            raise source.fault(f"row {number}", f"{cause} {fix}")
+        if "".join(cells).strip():
+            values = {role: cells[at] for role, at in places.items() if at < len(cells)}
+            for role, value in values.items():
+                if isinstance(value, ErrorCell):
+                    raise source.fault(f"row {number}", f"the {role} is {value}. Mend its formula.")
+            yield Record(f"row {number}", values)
+
+
+def _unlikeness(source: Source, cells: Sequence[str]) -> tuple[int, int]:
+    """Least for the header, also where that lacks a column."""
+    if not (lacking := source.lacking(cells)):
+        return 0, 0
+    return len(lacking), -min(2, sum(bool(cell.strip()) for cell in cells))
+
+
+def _places(source: Source, header: Sequence[str], place: str) -> dict[str, int]:
+    keys, places = list(map(_key, header)), {}
+    taken = set(map(_key, source.named.values()))
+    for role in ROLES:
+        key = _key(source.name_of(role))
+        if keys.count(key) > 1:
+            raise source.fault(place, f"two columns are called {key!r}. Rename one.")
+        if key in keys and (role in source.named or key not in taken):
+            places[role] = keys.index(key)
+    return places
+
+
+def _from_json_lines(source: Source) -> Iterator[Record]:
+    lines = read_text(source.file, "data set", MOST_BYTES).split("\n")
+    for place, line in ((f"line {n}", line) for n, line in enumerate(lines, 1) if line.strip()):
+        try:
+            row = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            row = getattr(error, "msg", "it is too long or too deeply nested")
+        if not isinstance(row, dict):
+            cause = (
+                f"it is not a JSON object{f' ({one_line(row)})' if isinstance(row, str) else ''}"
+            )
+            raise source.fault(place, f"{cause}. Write each row as {{...}} on a line of its own.")
+        names, cells = list(row), list(row.values())
+        values = {role: cells[at] for role, at in _places(source, names, place).items()}
+        for name in (name for name in names if _key(name) == "messages"):
+            values["messages"] = row[name]
+        if "answer" not in values or not values.keys() & {"question", "messages"}:
+            raise source.missing("question" if "answer" in values else "answer", names, place)
+        yield Record(place, values)
+
+
+def _key(name: str) -> str:
+    return " ".join(name.casefold().split())

@@ -1,0 +1,162 @@
+"""From a file's records to checked rows, in their groups."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from unicodedata import normalize
+
+from model_fixtures.errors import SetupError
+from symgate.datasets.records import Record, Source, records
+from symgate.files import short
+from symgate.grading.graders import GRADERS, OwnGrader
+from symgate.grading.outcome import Answer
+from symgate.tasks.dataset import WHOLE_SET, DataSet, Mark, Row, digest, shuffled
+from symgate.text import one_line, printable, storable
+
+MOST_ROWS, MOST_GROUPS, LONGEST_GROUP = 50_000, 100, 60
+_UNGROUPED = "ungrouped"
+_SYSTEM_ROLES = ("system", "developer")
+_Turns = tuple[tuple[str, str], ...]
+
+
+def read_dataset(
+    name: str, source: Source, system: str, grader: str | OwnGrader, seed: int
+) -> DataSet:
+    """Raises SetupError for the first fault, with its row."""
+    found = list(_unique_rows(source, system, grader))
+    if not found:
+        raise SetupError(f"{short(source.file)} has no rows. Add some, or take {name} out.")
+    groups: defaultdict[str, list[Row]] = defaultdict(list)
+    spellings = Counter(group for group, _ in found)
+    # Where a group is spelt in several cases, the commonest spelling names it.
+    names = {
+        group.casefold(): group for group in sorted(spellings, key=lambda g: (spellings[g], g))
+    }
+    names[""] = names.get(_UNGROUPED, _UNGROUPED) if any(names) else WHOLE_SET
+    asked: set[object] = set()
+    for group, row in sorted(found, key=lambda entry: entry[1].mark.key):
+        if (prompt := (row.system, row.history, row.question)) in asked:
+            row = replace(row, mark=row.mark._replace(repeats=True))
+        asked.add(prompt)
+        groups[names[group.casefold()]].append(row)
+    if len(groups) > MOST_GROUPS:
+        raise SetupError(
+            f"{short(source.file)} has {len(groups):,} groups, and a data set can have "
+            f"{MOST_GROUPS}. Each is a test and needs many rows, so join some, or group by "
+            "another column."
+        )
+    ordered = sorted(groups, key=str.casefold)
+    return DataSet(name, system, grader, {g: shuffled(groups[g], seed) for g in ordered})
+
+
+def _unique_rows(source: Source, system: str, grader: str | OwnGrader) -> Iterator[tuple[str, Row]]:
+    """Each with its group."""
+    places: dict[str, str] = {}
+    roles: set[str] = set()
+    for record in records(source):
+        if len(places) == MOST_ROWS:
+            cause = f"a data set can have {MOST_ROWS:,} rows. Keep a sample, or split the file."
+            raise source.fault(record.place, cause)
+        try:
+            group, row = _group(record), _row(record, system, grader)
+        except ValueError as error:
+            raise source.fault(record.place, str(error)) from None
+        if (earlier := places.setdefault(row.mark.key, record.place)) != record.place:
+            raise source.fault(
+                record.place,
+                f"the id {one_line(row.name)!r} is also that of {earlier}. Give each row its own."
+                if _text(record.values.get("id"))
+                else f"it has the same question as {earlier}, and rows with no id are told apart "
+                "by their question. Remove one, or add a column `id`.",
+            )
+        roles |= record.values.keys()
+        yield group, row
+    # In JSON Lines, any one row may go without an id or a group.
+    for role in sorted(source.named.keys() - roles - {"question"}) if places else ():
+        raise SetupError(
+            f"No row of {short(source.file)} has {source.name_of(role)!r}. Correct `columns`."
+        )
+
+
+def _row(record: Record, system: str, grader: str | OwnGrader) -> Row:
+    values = record.values
+    own_system, history, question = _conversation(values.get("messages"), values.get("question"))
+    if not question:
+        raise ValueError("the question is empty. Fill it in, or remove the row.")
+    given = values.get("answer")
+    cells = given if isinstance(given, list) and grader not in ("json",) else [given]
+    answer = _text(given) if isinstance(grader, OwnGrader) else " | ".join(map(_text, cells))
+    listed: list[Answer] = [answer]
+    if isinstance(grader, str):
+        parts = cells if isinstance(given, list) else GRADERS[grader].split(answer)
+        context = "\n".join([system, own_system, question])
+        listed = [_checked(part, grader, context) for part in map(_text, parts) if part]
+    if not (answer and listed):
+        raise ValueError("the answer is empty. Fill it in, or remove the row.")
+    asked, row_id = [own_system, history, question], _text(values.get("id"))
+    mark = Mark(digest(row_id or asked, 10), digest([asked, answer], 4))
+    return Row(
+        question,
+        answer,
+        name=row_id or record.place,
+        mark=mark,
+        listed=listed,
+        system=own_system,
+        history=history,
+    )
+
+
+def _checked(answer: str, grader: str, question: str) -> Answer:
+    try:
+        return GRADERS[grader].checked(answer, question)
+    except ValueError as error:
+        raise ValueError(f"the answer `{one_line(answer, 80)}` {error}") from None
+
+
+def _group(record: Record) -> str:
+    """It goes into a test's id, in which pytest reads `::` as a separator."""
+    group = printable(" ".join(_text(record.values.get("group")).split())).replace("::", ":")
+    if len(group) > LONGEST_GROUP:
+        cause = f"its group has {len(group):,} characters, and a name can have {LONGEST_GROUP}"
+        raise ValueError(f"{cause}. Shorten it, or group by another column.")
+    return normalize("NFC", group)
+
+
+def _conversation(messages: object, question: object) -> tuple[str, _Turns, str]:
+    """The row's own system prompt, the earlier turns, and the question."""
+    if not messages and not isinstance(question, list):
+        return "", (), _text(question)
+    if not isinstance(listed := messages or question, list):
+        raise ValueError('`messages` must be a list, such as [{"role": "user", "content": "Hi"}].')
+    turns = [_turn(message) for message in listed]
+    turns += [("user", _text(question))] * bool(messages and question and question != messages)
+    if not turns or turns[-1][0] != "user":
+        raise ValueError("the last message must be the user's. Put the reply under `answer`.")
+    system = "\n\n".join(text for role, text in turns if role in _SYSTEM_ROLES)
+    return system, tuple(t for t in turns[:-1] if t[0] not in _SYSTEM_ROLES), turns[-1][1]
+
+
+def _turn(message: object) -> tuple[str, str]:
+    match message:
+        case {"role": str(role), "content": [*parts]} if parts and all(map(_is_text, parts)):
+            return _turn({"role": role, "content": "\n".join(part["text"] for part in parts)})
+        case {"role": str(role), "content": str(text)} if text.strip():
+            if role.lower() in (*_SYSTEM_ROLES, "user", "assistant"):
+                return role.lower(), storable(text)
+    raise ValueError(
+        "each message needs the `role` system, user or assistant, and text as its `content`. "
+        "Images and tool calls cannot be sent."
+    )
+
+
+def _is_text(part: object) -> bool:
+    return isinstance(part, dict) and isinstance(part.get("text"), str)
+
+
+def _text(value: object) -> str:
+    if value is None or value == []:
+        return ""
+    return storable(
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    ).strip()

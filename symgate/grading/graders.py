@@ -1,0 +1,98 @@
+"""The graders that a task or a data set can name, and the answers that each takes."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from symgate.grading._choice import checked_choice, grade_choice
+from symgate.grading._question import Question
+from symgate.grading._text import checked_regex, grade_contains, grade_regex, grade_text
+from symgate.grading._visible import spoken
+from symgate.grading.outcome import Answer, Grade, Outcome, grade_number, graded
+from symgate.grading.structured import checked_json, grade_value
+
+_BAR = re.compile(r"(?<!\\)\|")
+_UP_TO_A_BAR_IN_JSON = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^|])++')
+_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?P<decimals>\.\d+)?")
+_DECIMAL_COMMA = re.compile(r"[-+]?(?:\d+|\d{1,3}(?:\.\d{3})+),\d+")
+_BESIDE_DIGITS = re.compile(r"[$€£¥%]|(?<=\d)[\s'](?=\d{3})")
+
+
+def _between_bars(cell: str) -> list[str]:
+    return [part.replace("\\|", "|") for part in _BAR.split(cell)]
+
+
+@dataclass(frozen=True)
+class Grader:
+    read: Callable[[str, str, Sequence[Answer]], Grade]
+    """Takes a reply's text, the question and the accepted answers."""
+    checked: Callable[[str, str], Answer] = lambda answer, question: answer
+    """An answer as `read` takes it. A ValueError says what is wrong with it, and the fix."""
+    split: Callable[[str], list[str]] = _between_bars
+    """The answers that a cell lists."""
+
+
+@dataclass(frozen=True)
+class OwnGrader:
+    """A team's function. The engine calls it, since it may take long or be async."""
+
+    function: Callable[..., object]
+    name: str
+    version: str
+    """A hash of its file."""
+    takes_question: bool
+
+    def call(self, reply: str, question: str, answer: Answer) -> object:
+        extra = {"question": question} if self.takes_question else {}
+        return self.function(spoken(reply), answer, **extra)
+
+    def grade(self, reply: str, *, correct: bool) -> Grade:
+        return graded(correct, spoken(reply))
+
+    def __str__(self) -> str:
+        return f"{self.name} (version {self.version})"
+
+
+def grade_with(name: str, reply: str, question: str, accepted: Sequence[Answer]) -> Grade:
+    # The grader of numbers sets reasoning aside itself.
+    return GRADERS[name].read(reply if name == "number" else spoken(reply), question, accepted)
+
+
+def _grade_numbers(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
+    # Text is a row's answer. Its question may give it, and a number that was given is passed over.
+    if any(isinstance(a, str) and Question(question).gives(a) for a in accepted):
+        question = ""
+    found = grade_number(text, question, Decimal(accepted[0]))
+    return (
+        found._replace(outcome=Outcome.CORRECT)
+        if found.stated in [*map(Decimal, accepted)]
+        else found
+    )
+
+
+def _checked_number(answer: str, question: str) -> str:
+    text = _BESIDE_DIGITS.sub("", answer).replace("\u2212", "-").strip()
+    if grouped := _THOUSANDS.fullmatch(text):
+        if text.count(",") == 1 and not grouped["decimals"]:
+            whole, decimal = text.replace(",", ""), text.replace(",", ".")
+            raise ValueError(f"can be read in two ways. Write {whole} or {decimal}.")
+        text = text.replace(",", "")
+    elif _DECIMAL_COMMA.fullmatch(text):
+        text = text.replace(".", "").replace(",", ".")
+    if not _NUMBER.fullmatch(text):
+        raise ValueError("is not a number. Write one such as 1234.5, or choose another grader.")
+    return f"{Decimal(text):f}"
+
+
+GRADERS = {
+    "text": Grader(grade_text),
+    "number": Grader(_grade_numbers, _checked_number),
+    "choice": Grader(grade_choice, checked_choice),
+    "contains": Grader(grade_contains),
+    "regex": Grader(grade_regex, lambda answer, _: checked_regex(answer), lambda cell: [cell]),
+    "json": Grader(
+        grade_value, lambda answer, _: checked_json(answer), _UP_TO_A_BAR_IN_JSON.findall
+    ),
+}

@@ -1,0 +1,55 @@
+"""From what a team gave as a grader to one that can be used."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from model_fixtures.errors import SetupError, nearest
+from model_fixtures.paths import expanded, run_file
+from symgate.files import short
+from symgate.grading.graders import GRADERS, OwnGrader
+from symgate.tasks.dataset import digest
+
+
+def load_grader(given: object, folder: Path, whose: str) -> str | OwnGrader:
+    """A file's path starts at `folder`. `whose` opens an error's message."""
+    if callable(given):
+        return _checked(given, getattr(given, "__name__", type(given).__name__), whose)
+    if given in tuple(GRADERS):
+        return str(given)
+    path, _, name = str(given).rpartition(":")
+    if not path.endswith(".py"):
+        raise SetupError(
+            f"{whose}: {given!r} is not a grader. {nearest(str(given), GRADERS)} A function of "
+            'your own is written "graders.py:function".'
+        )
+    if not (file := folder / expanded(path)).is_file():
+        raise SetupError(f"{whose}: there is no file {short(file)}. Correct the grader's path.")
+    try:
+        functions = {key: value for key, value in vars(run_file(file)).items() if callable(value)}
+    except (Exception, SystemExit) as error:
+        raise SetupError(
+            f"{whose}: {short(file)} failed to load: {error!r}. Run it with python to see where."
+        ) from None
+    if name not in functions:
+        raise SetupError(f"{whose}: {path} has no function {name!r}. {nearest(name, functions)}")
+    return _checked(functions[name], str(given), whose, file)
+
+
+def _checked(
+    function: Callable[..., object], name: str, whose: str, file: Path | None = None
+) -> OwnGrader:
+    try:
+        signature = inspect.signature(function)
+        extra = {"question": ""} if "question" in signature.parameters else {}
+        signature.bind("", "", **extra)
+    except (TypeError, ValueError):
+        raise SetupError(
+            f"{whose}: the grader {name} must take (reply, answer), or (reply, answer, question), "
+            "and return True or False."
+        ) from None
+    lines: list[bytes] = []
+    with suppress(TypeError, OSError):  # A callable object has no file of its own.
+        lines = (file or Path(inspect.getfile(function))).read_bytes().splitlines()
+    return OwnGrader(function, name, digest([line.hex() for line in lines], 6), bool(extra))

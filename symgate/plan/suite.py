@@ -1,0 +1,66 @@
+"""From the settings to the suite: its tasks and data sets, with their levels and samples."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from model_fixtures.errors import SetupError, nearest
+from symgate.plan.own_data import all_datasets, read_prompt
+from symgate.plan.own_tasks import all_tasks
+from symgate.plan.settings import Settings
+from symgate.tasks.catalogue import PROFILES, SERVING_SAMPLES, TASKS
+from symgate.tasks.dataset import DataSet
+from symgate.tasks.suite import Suite
+from symgate.tasks.task import Level, ServingTask, system_prompt
+
+
+def load_suite(
+    settings: Settings, named: Collection[str] = (), most_rows: int | None = None
+) -> Suite:
+    """`named` may call for tasks that the profile lacks."""
+    tasks, profile = all_tasks(settings.tasks), PROFILES[settings.profile]
+    datasets = all_datasets(settings, tasks)
+    _check_thresholds(settings, tasks, datasets)
+    chosen = settings.levels or {}
+    if isinstance(chosen, list):
+        chosen = dict.fromkeys(tasks, chosen)
+    for name in chosen.keys() & datasets.keys():
+        raise SetupError(f"{name} is a data set, which has groups and no levels. Take them out.")
+    for name in chosen.keys() - tasks.keys():
+        raise SetupError(
+            f"There are levels for {name!r}, which is not a task. {nearest(name, tasks)} "
+            "A task of your own goes under `tasks` in the configuration."
+        )
+    serving = [name for name, task in tasks.items() if isinstance(task, ServingTask)]
+    if settings.system_file:
+        theirs = read_prompt(settings.system_file).rstrip("\n")
+        for name in (*TASKS, *serving):
+            ours = system_prompt(tasks[name], settings.prompt)
+            tasks[name] = replace(tasks[name], system=f"{theirs}\n\n{ours}")
+    for name in () if profile.has_serving_tasks else set(serving) - set(named):
+        del tasks[name]
+    fewer = dict.fromkeys(serving, settings.samples or min(profile.samples, SERVING_SAMPLES))
+    samples = settings.samples or profile.samples
+    levels: dict[str, tuple[Level, ...]] = {
+        **{name: tuple(chosen.get(name) or profile.levels(task)) for name, task in tasks.items()},
+        **{name: tuple(dataset.groups) for name, dataset in datasets.items()},
+    }
+    return Suite(tasks, levels, samples, settings.seed, settings.prompt, fewer, datasets, most_rows)
+
+
+def _check_thresholds(
+    settings: Settings, tasks: Collection[str], datasets: Mapping[str, DataSet]
+) -> None:
+    for table in (settings.thresholds, *(model.thresholds for model in settings.models.values())):
+        for task, levels in table.items():
+            if task not in (*tasks, *datasets, "default"):
+                hint = nearest(task, [*tasks, *datasets])
+                raise SetupError(f"thresholds.{task}: there is no such task. {hint}")
+            for level in (level for level in levels if level != "default"):
+                if task in datasets and level not in (groups := datasets[task].groups):
+                    hint = nearest(level, groups)
+                    raise SetupError(f"thresholds.{task}.{level}: there is no such group. {hint}")
+                if task not in datasets and not (level.isdecimal() and level[0] != "0"):
+                    raise SetupError(
+                        f"thresholds.{task}.{level}: a key here is a level or `default`, as in "
+                        "{ default = 0.9, 12 = 0.5 }."
+                    )

@@ -1,0 +1,76 @@
+"""A team's own questions: rows in groups, where a task has generated problems in levels."""
+
+import base64
+import hashlib
+import json
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from model_fixtures import Prompt
+from symgate.grading.graders import OwnGrader
+from symgate.grading.outcome import Answer
+from symgate.tasks.task import Problem
+
+WHOLE_SET = "all"
+"""The one group of a set that has none."""
+MARKS = r"^([A-Za-z0-9_-]{10}[:=][A-Za-z0-9_-]{4}( |$))+$"
+
+
+class Mark(NamedTuple):
+    """Stands for a row in a plan or a baseline, and gives away nothing of its text."""
+
+    key: str
+    """Of its id, or else of its question."""
+    content: str
+    repeats: bool = False
+    """It asks what another row asks, so its outcome is no evidence of its own."""
+
+    @classmethod
+    def all_in(cls, marks: str) -> list[Self]:
+        return [cls(mark[:10], mark[11:], mark[10] == "=") for mark in marks.split()]
+
+    def __str__(self) -> str:
+        return f"{self.key}{'=' if self.repeats else ':'}{self.content}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Row(Problem):
+    name: str
+    """Its id, or else its place in the file."""
+    mark: Mark
+    listed: Sequence[Answer]
+    system: str = ""
+    history: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def accepted(self) -> Sequence[Answer]:
+        return self.listed
+
+
+@dataclass(frozen=True)
+class DataSet:
+    name: str
+    system: str
+    grader: str | OwnGrader
+    groups: Mapping[str, tuple[Row, ...]]
+    """By name, each in the order in which its rows are asked."""
+
+    @property
+    def marks(self) -> dict[str, str]:
+        return {name: " ".join(str(r.mark) for r in rows) for name, rows in self.groups.items()}
+
+    def prompt(self, row: Row) -> Prompt:
+        system = "\n\n".join(filter(None, [self.system, row.system]))
+        return Prompt(row.question, system, history=row.history)
+
+
+def shuffled(rows: Iterable[Row], seed: int) -> tuple[Row, ...]:
+    """Neither the order of the file nor its other rows move a row before another."""
+    return tuple(sorted(rows, key=lambda row: digest([seed, row.mark.key], 16)))
+
+
+def digest(value: object, length: int) -> str:
+    text = unicodedata.normalize("NFC", json.dumps(value, ensure_ascii=False))
+    return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest())[:length].decode()

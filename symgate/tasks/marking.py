@@ -1,0 +1,34 @@
+"""From a reply to its outcome, by how it ended and by the grader of its task or data set."""
+
+from model_fixtures import Reply, Stop
+from symgate.grading.graders import OwnGrader, grade_with
+from symgate.grading.outcome import Grade, Outcome
+from symgate.tasks.dataset import DataSet, Row
+from symgate.tasks.task import Problem, ServingTask, Task
+
+
+def own_grader(task: Task | DataSet, reply: Reply) -> OwnGrader | None:
+    """The team's function, where it has to be called before the reply can be graded."""
+    is_whole = reply.stop in (Stop.DONE, Stop.PROMPT_CUT)
+    return task.grader if is_whole and isinstance(task.grader, OwnGrader) else None
+
+
+def grade(
+    task: Task | DataSet, problem: Problem, reply: Reply, found: Grade | None = None
+) -> Grade:
+    """`found` is what the team's function made of the reply."""
+    if reply.stop not in (Stop.DONE, Stop.PROMPT_CUT):
+        return Grade(Outcome.REFUSED if reply.stop is Stop.REFUSED else Outcome.TRUNCATED)
+    found = found or _read(task, problem, reply)
+    was_cut = reply.stop is Stop.PROMPT_CUT and found.outcome is not Outcome.CORRECT
+    return Grade(Outcome.TRUNCATED) if was_cut else found
+
+
+def _read(task: Task | DataSet, problem: Problem, reply: Reply) -> Grade:
+    if isinstance(task, ServingTask):
+        return task.grade(reply, problem)
+    question = problem.question
+    if task.grader == "choice":  # The options may stand in a system prompt.
+        own = problem.system if isinstance(problem, Row) else ""
+        question = "\n".join([task.system or "", own, question])
+    return grade_with(str(task.grader), reply.text, question, problem.accepted)
