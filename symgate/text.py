@@ -48,6 +48,11 @@ def points(drop: float) -> str:
     return f"{figure + 0:g}"
 
 
+def in_points(drop: float) -> str:
+    figure = points(drop)
+    return f"{figure} {'point' if figure.lstrip('-') == '1' else 'points'}"
+
+
 def span(drops: list[float]) -> str:
     """The least and the most, in points; empty for none."""
     return " to ".join(dict.fromkeys(points(pick(drops)) for pick in (min, max))) if drops else ""
