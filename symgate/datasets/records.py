@@ -18,6 +18,8 @@ from symgate.text import one_line
 MOST_BYTES = 50_000_000
 ROLES = ("question", "answer", "id", "group")
 _ROWS_ABOVE_HEADER = 30
+_SEPARATORS = "\t;,"
+"""The rarest in a column's name first."""
 
 
 class Record(NamedTuple):
@@ -73,9 +75,11 @@ def _from_text(source: Source) -> Iterator[Record]:
     text = read_text(source.file, "data set", MOST_BYTES)
     # Only the header is sniffed: a title above it and the prose below it would both mislead.
     headers: list[tuple[str, list[str]]] = [(",", [])]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
     for line in islice(StringIO(text), _ROWS_ABOVE_HEADER):
         with suppress(csv.Error):
-            delimiter = csv.Sniffer().sniff(line[:2000], ",;\t").delimiter
+            delimiter = sniffer.sniff(line[:2000], _SEPARATORS).delimiter
             headers.append((delimiter, next(csv.reader([line], delimiter=delimiter))))
     delimiter, _ = min(headers, key=lambda found: _unlikeness(source, found[1]))
     return _under_header(source, _parsed(source, text, delimiter), refuses_more_cells=True)

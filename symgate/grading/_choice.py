@@ -28,7 +28,7 @@ _LEADING = re.compile(
 )
 _ANOTHER = re.compile(r"[)\]}]?\s{0,3}(?:,|/|,? ?or|,? ?and)\s{0,3}[(\[]?[A-Z]\b(?! [a-z]{2}|')")
 _NAMED = re.compile(
-    r"(?<![\w'.-])(?:(?<=[(\[])([A-Z])(?=[)\]])|([B-HJ-Z])|([AI])(?! [a-z]))(?![\w'-])"
+    r"(?<![\w'.-])(?:(?<=[(\[])([A-Z])(?=[)\]])|([B-HJ-Z])|([AI])(?! (?!or |and |is )[a-z]))(?![\w'-])"
 )
 """`A` and `I` are also words."""
 _DENIED = re.compile(r"(?:\bnot|n't|\bnever|\bnor|\bneither)(?: be)?(?: an?| the| option)? \(?$")
@@ -98,11 +98,17 @@ def _chosen(reply: str, options: Mapping[str, str]) -> str | None:
         if found := _opening(sentence, options) or _named(sentence, options):
             return _only(found)
     last_line = text.rpartition("\n")[2]
+    # A reply that goes through the options opens with a letter too, and may end on the last one.
+    if listed := options_in(text):
+        if (
+            (label := _LABELS[0].match(last_line))
+            and text.count(label[0]) == 1
+            and label[1].upper() in listed
+        ):
+            return None
+        return letter_of(last_line, options) or _only(_named(last_line, options))
     if letter := letter_of(last_line, options):
         return letter
-    # A reply that goes through the options opens with a letter too.
-    if options_in(text):
-        return None if _LABELS[0].match(last_line) else _only(_named(last_line, options))
     return _only(_opening(text, options) or _named(last_line, options) or _named(text, options))
 
 

@@ -1,0 +1,187 @@
+"""Data sets as people really save them, and those that must be refused."""
+
+import datetime
+import json
+import sys
+
+import openpyxl
+import pytest
+
+from model_fixtures.errors import SetupError
+from symgate.datasets import rows
+from symgate.datasets.records import Source
+from symgate.datasets.rows import read_dataset
+
+CLEAN = 'id,group,question,answer\n007,Café,"One, two; three\n""four""",5\n2,Café,It\u2019s €1,b\n'
+EXPECTED = [("007", 'One, two; three\n"four"', "5"), ("2", "It\u2019s €1", "b")]
+
+
+def read(file, grader="text", sheet=None, seed=0, **columns):
+    return read_dataset("ours", Source(file, columns, sheet), "", grader, seed)
+
+
+def saved(tmp_path, content, name="ours.csv"):
+    file = tmp_path / name
+    file.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return file
+
+
+def contents(dataset):
+    return sorted((r.name, r.question, r.answer) for g in dataset.groups.values() for r in g)
+
+
+def separated(by):
+    return CLEAN.replace(",", by).replace(f"One{by}", "One,")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        separated(";"),
+        separated("\t"),
+        CLEAN.encode("utf-8-sig"),
+        separated("\t").replace("\n", "\r\n").encode("utf-16"),
+        separated(";").replace("\n", "\r\n").encode("cp1252"),
+        CLEAN.replace("id,group,question,answer", ' ID ,"Group",QUESTION, Answer'),
+        "Tickets, March; by hand\n\n" + separated(";"),
+        "sep=;\n;;;\n" + separated(";") + ";;;\n\n",
+        CLEAN.replace("\n2,", "\n\n , ,,\n2,").rstrip(),
+        separated(";").replace("answer\n", "answer;Notes, if any\n"),
+    ],
+)
+def test_a_file_as_it_is_really_saved_reads_like_a_clean_one(tmp_path, content):
+    found, clean = read(saved(tmp_path, content)), read(saved(tmp_path, CLEAN))
+    assert (contents(found), found.marks) == (EXPECTED, clean.marks)
+    assert list(found.groups) == ["Café"]
+
+
+def workbook(tmp_path, *cells, sheets=("Data",)):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    for title in sheets:
+        sheet = book.create_sheet(title)
+        for line in (["Our questions"], [], ["Question", "Answer"]):
+            sheet.append(line)
+        for number, (value, form) in enumerate(cells):
+            sheet.append([f"{title} {number}", value])
+            sheet.cell(sheet.max_row, 2).number_format = form
+    book.save(tmp_path / "ours.xlsx")
+    return tmp_path / "ours.xlsx"
+
+
+@pytest.mark.parametrize(
+    ("value", "form", "shown"),
+    [
+        (42.0, "General", "42"),
+        ("007", "@", "007"),
+        (7, "000", "007"),
+        (0, "General", "0"),
+        (0.1 + 0.2, "General", "0.3"),
+        (12.5, "0.00", "12.50"),
+        (1.239, "0.0", "1.239"),
+        (0.15, "0%", "15%"),
+        (1e-7, "General", "0.0000001"),
+        (False, "General", "false"),
+        (datetime.datetime(2026, 3, 1), "dd/mm/yyyy", "2026-03-01"),
+        ("a_x000D_\nb", "General", "a\nb"),
+    ],
+)
+def test_a_workbook_keeps_what_its_cells_show(tmp_path, value, form, shown):
+    assert contents(read(workbook(tmp_path, (value, form)))) == [("row 4", "Data 0", shown)]
+
+
+def test_a_workbook_with_two_fitting_sheets_needs_one_named(tmp_path):
+    file = workbook(tmp_path, (1, "General"), sheets=("Old", "New"))
+    with pytest.raises(SetupError, match=r"several sheets: Old, New.*sheet = "):
+        read(file)
+    assert contents(read(file, sheet="New")) == [("row 4", "New 0", "1")]
+
+
+def test_a_workbook_is_refused_for_a_failed_formula_damage_or_a_missing_extra(
+    tmp_path, monkeypatch
+):
+    with pytest.raises(SetupError, match="row 4: the answer is #N/A"):
+        read(workbook(tmp_path, ("#N/A", "General")))
+    with pytest.raises(SetupError, match="cannot be read as a workbook"):
+        read(saved(tmp_path, CLEAN, "ours.xlsx"))
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(SetupError, match=r"symgate\[xlsx\]"):
+        read(tmp_path / "ours.xlsx")
+
+
+def test_json_lines_hold_conversations_lists_and_numbers(tmp_path):
+    turns = [("system", "Be brief."), ("user", "Hi"), ("assistant", "Yes?"), ("user", "2 + 2?")]
+    messages = [{"role": role, "content": text} for role, text in turns]
+    lines = [{"ID": 0, "Messages": messages, "answer": [4, "four"]}, {"question": "q", "answer": 0}]
+    file = saved(tmp_path, "\r\n\r\n".join(map(json.dumps, lines)), "ours.jsonl")
+    talk, plain = sorted(read(file).groups["all"], key=lambda row: row.name)
+    assert (talk.name, talk.system, talk.history) == ("0", "Be brief.", tuple(turns[1:3]))
+    assert (talk.question, talk.accepted, plain.accepted) == ("2 + 2?", ["4", "four"], ["0"])
+
+
+@pytest.mark.parametrize(
+    ("content", "grader", "message"),
+    [
+        (
+            "Our tickets\nquestion;answr\na;b\n",
+            "text",
+            "row 2: there is no column 'answer'.*'answr'",
+        ),
+        ("Ticket,Kind\na,b\n", "text", "row 1: there is no column 'question'.*Kind, Ticket"),
+        ("question,answer,Answer\na,b,c\n", "text", "row 1: two columns are called 'answer'"),
+        ('question,answer\n"a\nb",c\n\nd, \n', "text", "row 4: the answer is empty"),
+        ("question,answer\na, | \n", "contains", "row 2: the answer is empty"),
+        ("question,answer\n,b\n", "text", "row 2: the question is empty"),
+        ("id,question,answer\n1,a,b\n1,c,d\n", "text", "row 3: the id '1' is also that of row 2"),
+        ("question,answer\na,b\na,c\n", "text", "row 3: it has the same question as row 2"),
+        ("question,answer\nHi, you,b\n", "text", "row 2: it has 3 cells, and the header 2"),
+        ('question,answer\n"a,b\nc,d\n', "text", "row 2: it cannot be read"),
+        ("question,answer\na,(b\n", "regex", r"row 2: the answer `\(b` is not a regular expr"),
+        ("question,answer\na,{b}\n", "json", "row 2: the answer `{b}` is not JSON"),
+        ("question,answer\na,many\n", "number", "row 2: the answer `many` is not a number"),
+        ("question;answer\na;1,234\n", "number", "two ways. Write 1234 or 1.234"),
+        ("question,answer\nA) x B) y,C\n", "choice", "neither the letter nor the text"),
+        (f"question,answer,group\na,b,{'g' * 61}\n", "text", "row 2: its group has 61 characters"),
+        ("question,answer\n", "text", "has no rows"),
+        ("", "text", "there is no column 'question'"),
+        ('{"question": "a", "answer": "b"}\n[1]', "text", "line 2: it is not a JSON object"),
+        ('{"question": "a"}', "text", "line 1: there is no column 'answer'"),
+        ('{"messages": [{"role": "assistant", "content": "a"}], "answer": 1}', "text", "user's"),
+        ('{"messages": [{"role": "tool", "content": "a"}], "answer": 1}', "text", "each message"),
+    ],
+)
+def test_a_fault_is_named_with_its_row(tmp_path, content, grader, message):
+    name = "ours.jsonl" if content.startswith("{") else "ours.csv"
+    with pytest.raises(SetupError, match=message):
+        read(saved(tmp_path, content, name), grader)
+
+
+def test_a_column_that_the_settings_name_must_be_there(tmp_path):
+    with pytest.raises(SetupError, match="no column 'Topic'"):
+        read(saved(tmp_path, CLEAN), group="Topic")
+    with pytest.raises(SetupError, match="has 'Topic'"):
+        read(saved(tmp_path, '{"question": "a", "answer": "b"}', "ours.jsonl"), group="Topic")
+
+
+def test_limits_are_refused(tmp_path, monkeypatch):
+    file = saved(tmp_path, "question,answer,group\n" + "".join(f"{n},a,{n}\n" for n in range(101)))
+    with pytest.raises(SetupError, match="101 groups, and a data set can have 100"):
+        read(file)
+    monkeypatch.setattr(rows, "MOST_ROWS", 100)
+    with pytest.raises(SetupError, match="row 102: a data set can have 100 rows"):
+        read(file)
+
+
+def test_groups_ignore_case_and_may_be_left_empty(tmp_path):
+    file = saved(tmp_path, "question,answer,group\n1,a,Tax\n2,a,tax \n3,a,Tax\n4,a,\n")
+    assert {name: len(own) for name, own in read(file).groups.items()} == {"Tax": 3, "ungrouped": 1}
+
+
+def test_the_order_of_asking_follows_the_seed_and_not_the_file(tmp_path):
+    def order(numbers, seed=0):
+        file = saved(tmp_path, "question,answer\n" + "".join(f"{n},a\n" for n in numbers))
+        return [int(row.question) for row in read(file, seed=seed).groups["all"]]
+
+    assert order(range(50)) == order(reversed(range(50))) != order(range(50), seed=1)
+    assert [number for number in order(range(60)) if number < 50] == order(range(50))
+    assert min(order(range(100))[:10]) < 50 < max(order(range(100))[:10])
