@@ -8,12 +8,14 @@ import symgate
 from symgate.cli import main
 
 CLIENT = """
+from random import Random
+
 class Instant:
     def __init__(self, luck):
         self.luck = luck
 
     async def ask(self, prompt):
-        return "no" if hash((int(prompt.user.split()[1]), self.luck)) % 7 == 0 else "yes"
+        return "no" if Random(f"{self.luck}{prompt.user}").random() < 0.15 else "yes"
 """
 SETTINGS = 'datasets.ours.file = "ours.csv"\nmodels.instant.client = "instant.py:Instant"'
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from symgate.gate.baseline import LETTERS, UNPAIRED, Baseline, BaselineCase
 from symgate.gate.stored import Stored
 from symgate.grading.outcome import Outcome
-from symgate.tasks.dataset import Mark
+from symgate.tasks.dataset import Mark, marks_in
 
 Groups = Mapping[str, str]
 """The marks of each group's rows, in the order in which they are asked."""
@@ -38,7 +38,7 @@ class _Recorded(NamedTuple):
 
 
 def row_counts(name: str, groups: Groups, baseline: Baseline | None) -> RowCounts:
-    marks = [mark for text in groups.values() for mark in Mark.all_in(text)]
+    marks = [mark for text in groups.values() for mark in marks_in(text)]
     old = _recorded(baseline, name) if baseline else {}
     repeated = sum(mark.repeats for mark in marks)
     counts = RowCounts(name=name, rows=len(marks), repeated=repeated, in_baseline=bool(old))
@@ -62,7 +62,7 @@ def _recorded(baseline: Baseline, name: str) -> dict[str, _Recorded]:
         mark.key: _Recorded(mark, entry, number)
         for entry in baseline.cases
         if entry.task == name and entry.rows
-        for number, mark in enumerate(Mark.all_in(entry.rows))
+        for number, mark in enumerate(marks_in(entry.rows))
     }
 
 
@@ -72,7 +72,7 @@ def _paired_case(name: str, group: str, marks: str, old: Mapping[str, _Recorded]
         was_asked = found and found.number < len(found.entry.outcomes)
         return found if found and was_asked and found.mark.content == mark.content else None
 
-    partners = list(map(partner, Mark.all_in(marks)))
+    partners = list(map(partner, marks_in(marks)))
     letters = "".join(p.entry.outcomes[p.number] if p else UNPAIRED for p in partners)
     paired = BaselineCase.model_construct(
         task=name,

@@ -6,6 +6,8 @@ from statistics import NormalDist
 
 _NORMAL = NormalDist()
 _Z95 = _NORMAL.inv_cdf(0.975)
+_MOST_EXACT_TOSSES = 1000
+"""Whole numbers grow slow beyond this, and logarithms are right to nine digits."""
 
 
 @lru_cache(maxsize=1 << 14)
@@ -16,7 +18,8 @@ def sign_test(lost: int, gained: int) -> float:
     if lost <= gained:
         return 1 - sign_test(gained + 1, lost - 1)
     tosses = lost + gained
-    term = total = comb(tosses, lost) / (1 << tosses)
+    exact = tosses <= _MOST_EXACT_TOSSES
+    term = total = comb(tosses, lost) / (1 << tosses) if exact else binomial(lost, tosses, 0.5)
     for heads in range(lost, tosses):
         term *= (tosses - heads) / (heads + 1)
         if term <= total * 1e-17:

@@ -28,7 +28,8 @@ _LEADING = re.compile(
 )
 _ANOTHER = re.compile(r"[)\]}]?\s{0,3}(?:,|/|,? ?or|,? ?and)\s{0,3}[(\[]?[A-Z]\b(?! [a-z]{2}|')")
 _NAMED = re.compile(
-    r"(?<![\w'.-])(?:(?<=[(\[])([A-Z])(?=[)\]])|([B-HJ-Z])|([AI])(?! (?!or |and |is )[a-z]))(?![\w'-])"
+    r"(?<![\w'.-])(?:(?<=[(\[])([A-Z])(?=[)\]])|([B-HJ-Z])"
+    r"|([AI])(?! (?!or |and |is )[a-z]))(?![\w'-])"
 )
 """`A` and `I` are also words."""
 _DENIED = re.compile(r"(?:\bnot|n't|\bnever|\bnor|\bneither)(?: be)?(?: an?| the| option)? \(?$")

@@ -6,7 +6,8 @@ import json
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from functools import lru_cache
+from typing import NamedTuple
 
 from model_fixtures import Prompt
 from symgate.grading.graders import OwnGrader
@@ -27,12 +28,13 @@ class Mark(NamedTuple):
     repeats: bool = False
     """It asks what another row asks, so its outcome is no evidence of its own."""
 
-    @classmethod
-    def all_in(cls, marks: str) -> list[Self]:
-        return [cls(mark[:10], mark[11:], mark[10] == "=") for mark in marks.split()]
-
     def __str__(self) -> str:
         return f"{self.key}{'=' if self.repeats else ':'}{self.content}"
+
+
+@lru_cache(maxsize=256)
+def marks_in(text: str) -> tuple[Mark, ...]:
+    return tuple(Mark(mark[:10], mark[11:], mark[10] == "=") for mark in text.split())
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
