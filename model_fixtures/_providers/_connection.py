@@ -57,6 +57,7 @@ class Connection:
                 f"No HTTP client could be made: {self._quoted(str(error))} "
                 "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY, NO_PROXY and SSL_CERT_FILE."
             ) from None
+        self._http = transport
         self._sdk = sdk_client(
             # With no key the SDK would look for one of the user's. This one is withheld.
             api_key=endpoint.key or "none",
@@ -87,6 +88,19 @@ class Connection:
             stream=stream,
         )
         return response
+
+    async def _unsent(self, path: str, body: Json, settings: RequestSettings) -> httpx2.Request:
+        """What `_post` would send. From now on this client sends nothing."""
+        held: list[httpx2.Request] = []
+
+        async def hold(request: httpx2.Request) -> None:
+            held.append(request)
+            raise httpx2.RequestError("held back")
+
+        self._http.event_hooks = {"request": [hold]}
+        with suppress(*self._losses):
+            await self._post(path, body, settings, stream=settings.stream)
+        return held[0]
 
     async def _get(self, path: str, **query: object) -> Json:
         with self._translating():

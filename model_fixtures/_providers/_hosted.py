@@ -6,6 +6,8 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
+import httpx2
+
 from model_fixtures._features import check_sendable
 from model_fixtures._providers import _objections
 from model_fixtures._providers._connection import Connection, fault_of
@@ -25,7 +27,7 @@ from model_fixtures._providers._usage import with_cache_counts, without_false_ze
 from model_fixtures._providers._window import Window, is_full_cache, is_overflow, names_window
 from model_fixtures._providers._wire import GarbledError, Json, events, parse, table
 from model_fixtures._traits import limits_of
-from model_fixtures.client import ModelFacts
+from model_fixtures.client import LIMIT_FIELDS, ModelFacts
 from model_fixtures.credentials import without_secrets
 from model_fixtures.errors import (
     Crowded,
@@ -116,6 +118,23 @@ class HostedClient(Connection, ABC):
             reply = await self._server_window.checked(reply, body, sent.limit)
         self._look_up_model()
         return reply
+
+    async def unsent_request(self, prompt: Prompt, sent: Mapping[str, Any]) -> httpx2.Request:
+        """The one that a client with these `facts.sent` makes."""
+        if field := next(filter(sent.__contains__, LIMIT_FIELDS), None):
+            self._settings = replace(
+                self._settings,
+                temperature=sent.get("temperature"),
+                limit_field=field,
+                limit=sent[field],
+                system_role=sent.get("system_role", True),
+                stream=sent.get("stream", self._settings.stream),
+            )
+        settings = self._settings_for(prompt)
+        if prompt.tools and sent.get("api_for_tools"):
+            settings = replace(settings, limit_field=LIMIT_FIELDS[-1])
+        body = self._body(prompt, settings, stream=settings.stream)
+        return await self._unsent(self._path(settings), body, settings)
 
     def _settings_for(self, prompt: Prompt) -> RequestSettings:
         limit = self._window.limit_for(prompt, self._settings.limit)

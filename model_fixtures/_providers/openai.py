@@ -47,6 +47,8 @@ class OpenAIClient(HostedClient):
         facts = super().facts
         if self._api == "responses":
             return replace(facts, sent={"api": self._api, **facts.sent})
+        if self._tools_need_responses:
+            return replace(facts, sent={"api_for_tools": "responses", **facts.sent})
         return facts
 
     def _use(self, api: Api) -> None:

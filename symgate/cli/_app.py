@@ -21,6 +21,7 @@ from symgate.cli._report import report
 from symgate.cli._run import run
 from symgate.cli._runs import runs
 from symgate.cli._shared import INTERNAL_ERROR, INTERRUPTION, USAGE_ERROR
+from symgate.cli._show import show
 from symgate.files import as_setup_errors, outlive_closed_pipe
 from symgate.text import printable
 
@@ -39,6 +40,7 @@ app = typer.Typer(
 )
 for command in (init, run, plan, report, runs, compare, merge, nightly, frontier, capacity):
     app.command(**_OWN_PARSER if command in (run, plan, nightly, frontier) else {})(command)
+app.command()(show)
 app.add_typer(baseline, name="baseline")
 app.add_typer(finetune, name="finetune")
 

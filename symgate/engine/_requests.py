@@ -15,7 +15,7 @@ from symgate.store.ending import Halt, Reason
 from symgate.text import counted, one_line
 
 MOST_REPLY_CHARACTERS = 8_000_000
-_MOST_CHANGES = 8
+MOST_CHANGES = 8
 
 Objection = Callable[[str], str | None]
 """From the name under which a reply is served to why that must stop the run, if it must."""
@@ -66,7 +66,7 @@ class OpenRequests:
             return None
         if isinstance(answer, LimitRaised):
             self._budget.expect(answer.limit)
-        if isinstance(answer, RequestChanged) and request.changes < _MOST_CHANGES:
+        if isinstance(answer, RequestChanged) and request.changes < MOST_CHANGES:
             request.changes += 1
             return 0
         return self._failed(request, self._scrub.error(answer))

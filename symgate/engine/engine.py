@@ -22,6 +22,7 @@ from symgate.engine._batch import BatchTransport
 from symgate.engine._budget import Budget, most_output_tokens
 from symgate.engine._live import LiveTransport
 from symgate.engine.launch import Launch
+from symgate.engine.progress import say_if_loading
 from symgate.engine.scheduler import Scheduler
 from symgate.engine.transport import Halted, ReplayTransport, Scrubber, Transport
 from symgate.gate.tests import GateTest
@@ -49,6 +50,8 @@ class Engine:
         """Asks nothing until its scheduler starts. `cleanup` unlocks and closes the run."""
         plan, spec, self._spec = launch.plan, launch.spec, launch.spec
         self.estimator = Estimator.of(plan, launch.suite, spec)
+        if spec:
+            say_if_loading(spec)
         self._client = connect(spec) if spec else None
         if self._client:
             unsendable = _unsendable(launch.suite, self._client.facts)
@@ -62,6 +65,7 @@ class Engine:
             raise cannot_write(launch.folder, error) from None
         self.scheduler = self._scheduler(launch, workers)
         self.scheduler.leave_out = self._leave_out
+        self.scheduler.first_test_leads = bool(spec and not spec.hosted)
         if (watch := watch_of(launch.plan)) and watch.same_model and plan.settings.early_stop:
             self.scheduler.agenda.looks_harder = partial(
                 watch.looks_harder,

@@ -1,15 +1,18 @@
 """What a run tells while it goes."""
 
+import sys
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 from model_fixtures import Stop
+from model_fixtures.spec import ModelSpec
 from symgate.engine._agenda import Agenda
 from symgate.gate.outcomes import first, widest
 from symgate.gate.tests import Scope
 from symgate.grading.outcome import Outcome
 from symgate.store.database import Usage
-from symgate.text import dollars
+from symgate.text import dollars, one_line
 
 _EARLY_REPLIES = range(8, 65)
 _ADVICE = {
@@ -38,6 +41,14 @@ class EarlyWarning:
         mostly = stop in _ADVICE and total in _EARLY_REPLIES and count * 2 > total
         if mostly and not self.warnings:
             self.warnings = (f"{count} of the first {total} replies {_ADVICE[stop]}.",)
+
+
+def say_if_loading(spec: ModelSpec) -> None:
+    if not spec.hosted:
+        line = f"symgate: loading {one_line(spec.id)}; the first time, it is also downloaded"
+        print(
+            line.partition(";")[0] if Path(spec.id).is_dir() else line, file=sys.stderr, flush=True
+        )
 
 
 def progress_line(scope: Scope | None, agenda: Agenda, usage: Usage, note: str) -> str:

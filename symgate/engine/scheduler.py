@@ -30,6 +30,8 @@ from symgate.text import one_line
 
 _GRACE_SECONDS = 5
 """How long a halted run waits for replies that are in flight, and so paid for."""
+_LEAD = 0.9
+"""Of a first test that leads, the share that is answered alone. The rest may be slow."""
 
 
 class Scheduler:
@@ -56,6 +58,9 @@ class Scheduler:
         self.is_interrupted: Callable[[], bool] = lambda: False
         self.leave_out: Callable[[Case, str], Sequence[GateTest]] = lambda case, why: ()
         """Told that a case's schema or tools are refused; gives the tests that change with that."""
+        self.first_test_leads = False
+        """A local model works on all its prompts at once, so no test would end until most do."""
+        self._lead = 0.0
         self._ended = self._store_failed = False
 
     async def add(self, tests: Iterable[GateTest]) -> None:
@@ -72,6 +77,9 @@ class Scheduler:
         """Unless it looks ahead, it asks only for the tests whose verdict is waited for."""
         self._looks_ahead, self._failures_left = looks_ahead, most_failures or inf
         self.agenda.reconsider()
+        if self.first_test_leads and self.agenda.needs:
+            first, outcomes = next(iter(self.agenda.needs.values())), self.agenda.outcomes
+            self._lead = _LEAD * (sum(first.values()) - outcomes.replies(first))
         if recovered := self._transport.recover():
             self._requests.by_key |= {request.key: request for request in recovered}
             self.budget.reopen(sum(request.held_usd for request in recovered))
@@ -209,7 +217,9 @@ class Scheduler:
 
     def _undecided(self) -> list[Scope]:
         asks_all = self._looks_ahead or not self._waiting.keys() <= self.agenda.needs.keys()
-        return [scope for scope in self.agenda.needs if asks_all or scope in self._waiting]
+        scopes = [scope for scope in self.agenda.needs if asks_all or scope in self._waiting]
+        leads = self.failures.replies < self._lead and not self.failures.last
+        return scopes[:1] if leads else scopes
 
     def _has_ready(self) -> bool:
         """Opens problems until one needs a request."""

@@ -199,7 +199,7 @@ class Collection:
             return str(error)
         gated = [item for item in items if SCOPE in item.stash or sign_of(item)]
         if gated and getattr(self._config.option, "runxfail", False):
-            return "--runxfail would turn red the tests that cannot fail. Leave it out."
+            return "--runxfail would turn red the tests that are XFAIL. Leave it out."
         if sys.flags.optimize and self._config.getoption("assertmode") == "plain":
             return (
                 "Python's -O or PYTHONOPTIMIZE with --assert=plain drops every assert, so no test "

@@ -119,7 +119,7 @@ def _judge(probe: Probe, pairs: Sequence[Pair], threshold: ThresholdValue, how: 
     if _cached(asked):
         return Finding(
             Status.XFAILED,
-            f"{probe} cannot fail {how}: the replies repeat their response ids, so a cache is "
+            f"{probe} is not tested {how}: the replies repeat their response ids, so a cache is "
             "answering. Turn the gateway's cache off for symgate.",
         )
     return Finding(Status.PASSED, f"{note}.")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from symgate.gate.evidence import Cause
+from symgate.grading.outcome import Outcome
 from symgate.plan.compare import Aspect, differences
 from symgate.report._misses import blamed_outcomes
 from symgate.report.signs import changes_in_brief
@@ -48,7 +49,20 @@ def diagnose(run: StoredRun) -> Diagnosis | None:
     changed = f" It has changed since the baseline: {changes_in_brief(summary)}." * bool(
         summary.changes
     )
+    if all(test.cause is Cause.THRESHOLD for test in run.failures):
+        return Diagnosis("Why is it red?", _shortfall(run) + changed, list(_evidence(run)))
     return Diagnosis("Was it the model?", _answer(run) + changed, list(_evidence(run)))
+
+
+def _shortfall(run: StoredRun) -> str:
+    answer = "It solved fewer problems than a threshold asks for."
+    misses = [test.explained_by for test in run.failures if test.explained_by]
+    mostly = 2 * len(misses) > len(run.failures)
+    return f"{answer} {_commonest(misses)}" if mostly else answer
+
+
+def _commonest(misses: list[Outcome]) -> str:
+    return _MISSES[max(sorted(set(misses)), key=misses.count)]
 
 
 def _answer(run: StoredRun) -> str:
@@ -58,9 +72,11 @@ def _answer(run: StoredRun) -> str:
     if not misses:
         return "Yes. It gave wrong answers."
     if len(misses) == len(run.failures):
-        commonest = _MISSES[max(sorted(set(misses)), key=misses.count)]
-        return f"Mostly not by wrong answers. {commonest}"
-    return f"Yes, but {len(misses)} of {len(run.failures)} failures are mostly not wrong answers."
+        return f"Perhaps not, since few of its answers were wrong. {_commonest(misses)}"
+    return (
+        f"Yes, in part. In {len(misses)} of the {len(run.failures)} failed tests, most misses were "
+        "cut off, refused or unreadable."
+    )
 
 
 def _evidence(run: StoredRun) -> Iterator[str]:

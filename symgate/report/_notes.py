@@ -16,7 +16,7 @@ from symgate.report.words import p_text
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
 from symgate.tasks.task import Case
-from symgate.text import counted, one_line, percent, points
+from symgate.text import counted, in_points, one_line, percent, points
 
 _EXAMPLES = 3
 _WITHOUT_FEATURE = {
@@ -51,14 +51,12 @@ def note(verdict: Verdict, cases: Mapping[Case, Rates], outcomes: Outcomes, run:
 
 def _why_it_cannot_fail(test: GateTest, run: StoredRun) -> str:
     if test.comparison is None and run.plan.baseline:
-        return f"{test.scope} cannot fail: the baseline has an outcome for none of its rows."
+        return f"{test.scope} is not tested: the baseline has an outcome for none of its rows."
     if test.comparison is None:
-        return (
-            f"{test.scope} cannot fail: it has no threshold and no baseline, so it only measures."
-        )
+        return f"{test.scope} is only measured: it has no threshold and no baseline."
     return (
-        f"{test.scope} cannot fail: the baseline solved {test.comparison.solved_in(test.sizes)} of "
-        f"{test.comparison.size}, and losing all of those would be too little to count."
+        f"{test.scope} is not tested: the baseline solved {test.comparison.solved_in(test.sizes)} "
+        f"of {test.comparison.size}, too few for even the loss of them all to count."
     )
 
 
@@ -88,10 +86,8 @@ def _figures(verdict: Verdict, rates: Rates) -> Iterator[str]:
         )
         low, high = map(points, rates.drop_interval or (-1, 1))
         bar = f"; this test fails at p <= {comparison.alpha:.2g}"
-        bar += f" and a drop above {points(comparison.tolerance)} points" * (
-            comparison.tolerance > 0
-        )
-        drop = f"The drop is {points(rates.drop)} points (95% interval {low} to {high})"
+        bar += f" and a drop above {in_points(comparison.tolerance)}" * (comparison.tolerance > 0)
+        drop = f"The drop is {in_points(rates.drop)} (95% interval {low} to {high})"
         yield f"{drop}." if stopped_early else f"{drop}{bar}."
     if rates.interval and (Cause.THRESHOLD in verdict.causes or rates.drop is None):
         stands = "under" if Cause.THRESHOLD in verdict.causes else "meeting"
@@ -139,7 +135,7 @@ def _explanation(
         yield f"Of the {kinds.total()} {how}, {kinds[outcome]} {what}."
     if test.scope.pooled:
         fallen = sorted(((c, r.drop) for c, r in cases.items() if r.drop), key=lambda e: -e[1])
-        largest = (f"{case} by {points(drop)} points" for case, drop in fallen if drop > 0)
+        largest = (f"{case} by {in_points(drop)}" for case, drop in fallen if drop > 0)
         yield f"Largest drops: {', '.join(islice(largest, _EXAMPLES))}."
     yield from (f"  {_miss(row)}" for row in _examples(problems, run))
 

@@ -30,8 +30,9 @@ def plan_lines(launch: Launch, detect: float | None) -> Iterator[str]:
         yield cost_line(launch, Estimator.of(plan, launch.suite, launch.spec), plan.sizes)
         return
     idle = sum(not test.can_fail for test in tests)
+    untested = f", {idle} of them with too little to test" if idle else ""
     stopping = "on" if plan.settings.early_stop else "off"
-    yield f"{counted(len(tests), 'test')}, of which {idle} cannot fail; early stop is {stopping}"
+    yield f"{counted(len(tests), 'test')}{untested}; early stop is {stopping}"
     yield ""
     yield from _costs(launch, tests)
     yield ""
@@ -82,7 +83,7 @@ def _sensitivity(tests: Sequence[GateTest], detect: float | None) -> Iterator[st
         groups.setdefault(name, []).extend(filter(None, [test.comparison]))
     for name, group in groups.items():
         far, near = (
-            span([drop for test in group if (drop := smallest_drop(test, churn))]) or "cannot fail"
+            span([drop for test in group if (drop := smallest_drop(test, churn))]) or "not tested"
             for churn in (_UNRELATED, _IDENTICAL)
         )
         yield f"{name:<30}{far:>14}{near:>16}{f'  {_samples(group, detect)}' if detect else ''}"

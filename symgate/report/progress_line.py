@@ -12,6 +12,8 @@ from symgate.text import one_line
 _LIVE_SECONDS = 0.2
 _PLAIN_SECONDS = (2, 15)
 """At first, and at most: a short run shows it is alive, and a long one does not flood the log."""
+_REPEAT_SECONDS = 120
+"""A line that says nothing new only keeps CI from taking the job for dead."""
 # Make room for a line below, draw there without wrapping, and put the cursor back.
 _DRAW = "\x1b[J\x1bD\x1b[A\x1b7\x1b[B\r\x1b[?7l{}\x1b[?7h\x1b8"
 _ERASE = "\x1b[J"
@@ -43,7 +45,7 @@ class ProgressLine:
             yield
 
     def _watch(self) -> None:
-        warned, waited, pause = 0, 0.0, _PLAIN_SECONDS[0]
+        warned, waited, pause, said = 0, 0.0, _PLAIN_SECONDS[0], ""
         while not self._stop.wait(_LIVE_SECONDS):
             progress, waited = self._read(), waited + _LIVE_SECONDS
             with self._screen:
@@ -52,9 +54,11 @@ class ProgressLine:
                 warned = len(progress.warnings)
                 if self._live:
                     self._write(_DRAW.format(one_line(progress.line, 200)))
-                elif progress.line and waited >= pause:
+                elif progress.line and waited >= (
+                    _REPEAT_SECONDS if progress.line == said else pause
+                ):
                     self._write_line(f"symgate: {one_line(progress.line, 200)}")
-                    waited, pause = 0, min(pause * 2, _PLAIN_SECONDS[1])
+                    waited, pause, said = 0, min(pause * 2, _PLAIN_SECONDS[1]), progress.line
 
     def _write_line(self, text: str) -> None:
         start = "\n" if self._mid_line() and not self._at_line_start else ""

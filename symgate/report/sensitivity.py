@@ -1,19 +1,20 @@
-"""What a green run could have missed, in words."""
+"""The size of drop that a green run would have caught, in one sentence."""
 
 from symgate.store.summary import Summary
-from symgate.text import span
+from symgate.text import in_points
 
 
 def sensitivity_line(summary: Summary) -> str | None:
+    """Of the widest kind of test that it has. Of several, the least sensitive speaks for all."""
     scopes = {
-        "in one case": summary.cases,
-        "across a task": [test for test in summary.pooled if test.task],
-        "across the suite": [test for test in summary.pooled if not test.task],
+        "overall": [test for test in summary.pooled if not test.task],
+        "in one task": [test for test in summary.pooled if test.task],
+        "in one tested case": summary.cases,
     }
-    sizes = [
-        f"{drops} points {where}"
-        for where, tests in scopes.items()
-        if (drops := span([test.detectable_drop for test in tests if test.detectable_drop]))
-    ]
-    line = f"It could have missed a drop under {', '.join(sizes)}"
-    return f"{line} (it sees larger ones at least 80% of the time)." if sizes else None
+    for where, tests in scopes.items():
+        if drops := {test.scope: test.detectable_drop for test in tests if test.detectable_drop}:
+            (first, *others), drop = drops, in_points(max(drops.values()))
+            if first.task and not others:
+                where = f"in {first.task if first.pooled else first}"
+            return f"A drop of {drop} {where} would be caught at least 80% of the time."
+    return None

@@ -7,7 +7,7 @@ from symgate.grading.outcome import Outcome
 from symgate.report.datasets import row_lines
 from symgate.report.sensitivity import sensitivity_line
 from symgate.store.summary import Summary
-from symgate.text import counted, dollars, points
+from symgate.text import counted, dollars, in_points, points
 
 
 def comparison_line(summary: Summary) -> str:
@@ -22,15 +22,19 @@ def comparison_line(summary: Summary) -> str:
 def findings(summary: Summary) -> Iterator[str]:
     """What a reader should know beside the verdict."""
     yield from row_lines(summary)
-    if summary.largest_drops:
+    if summary.verdict != "pass" and summary.largest_drops:
         drops = (
-            f"{drop.task}[{drop.level}] by {points(drop.drop)} points "
+            f"{drop.task}[{drop.level}] by {in_points(drop.drop)} "
             f"({' to '.join(map(points, drop.interval))})"
             for drop in summary.largest_drops
         )
         yield f"Largest drops (95% interval): {'; '.join(drops)}."
-    elif summary.baseline and any(case.drop is not None for case in summary.cases):
-        yield "Largest drops: no case fell."
+    elif summary.largest_drops:
+        drop = summary.largest_drops[0]
+        yield (
+            f"Largest drop: {drop.task}[{drop.level}] by {in_points(drop.drop)} (95% interval "
+            f"{' to '.join(map(points, drop.interval))})."
+        )
     if summary.verdict == "pass" and (line := sensitivity_line(summary)):
         yield line
 

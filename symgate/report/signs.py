@@ -55,7 +55,7 @@ def sign_result(verdict: SignVerdict, watch: Watch) -> SignResult:
         if verdict.is_change:
             note += f" The usual cause is {_CAUSES[sign]}."
         elif not watch.same_model:
-            note += " Another model or setting was asked for, so this is only a comparison."
+            note += " That is no fault, since another model or setting was asked for." * found.moved
     if verdict.status is Status.ERROR:
         missing = counted(verdict.missing, "problem")
         note = f"The {NAMES[sign]} cannot be judged: {missing} got no usable reply."
@@ -147,10 +147,13 @@ def changes_in_brief(summary: Summary) -> str:
 
 
 def sign_lines(summary: Summary) -> Iterator[str]:
-    """A line for each sign that moved, and one for the rest, unless the signs are all there is."""
+    """A line for each change, and one for the rest, unless the signs are all there is."""
     judged = [sign for sign in summary.signs if sign.status is not Status.ERROR]
     in_full = [sign for sign in judged if sign.moved or not summary.cases]
-    yield from (sign.note for sign in in_full)
+    if summary.changes or not summary.cases:
+        yield from (sign.note for sign in in_full)
+    elif in_full:
+        yield f"Unlike in the baseline, {'; '.join(sign.brief for sign in in_full)}."
     rest = [sign for sign in judged if sign not in in_full]
     steady = ", ".join(NAMES[sign.sign] for sign in rest if sign.after is not None)
     unmeasured = ", ".join(NAMES[sign.sign] for sign in rest if sign.after is None)

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from symgate.gate.crossing import Crossing, crossing
-from symgate.gate.outcomes import Outcomes
+from symgate.gate.outcomes import Outcomes, members
 from symgate.gate.power import detectable_drops
 from symgate.gate.rates import case_rates, total
-from symgate.gate.verdict import Status, Verdict, judge, main_miss
+from symgate.gate.verdict import Status, Verdict, blamed, judge, main_miss
 from symgate.gate.watch import in_full
 from symgate.plan.compare import (
     Aspect,
@@ -127,6 +127,7 @@ def _lacks_readings(plan: Plan) -> bool:
 
 def result(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> Result:
     test, cases = verdict.test, case_rates(verdict.test, outcomes)
+    misses = blamed(test, verdict.cause, outcomes)
     return Result(
         **dict(total(list(cases.values()))),
         task=test.scope.task,
@@ -138,6 +139,9 @@ def result(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> Result:
         threshold=test.threshold,
         p_value=verdict.p_value,
         alpha=test.comparison.alpha if test.comparison else None,
+        first_miss=None
+        if test.scope.pooled
+        else next(members(misses.get(test.scope.case, 0)), None),
     )
 
 

@@ -16,7 +16,7 @@ _CLASSES = {
     "context_sensitive": "Context-sensitive",
     "counter_machine": "Counter language",
 }
-_STATUS_WORDS = {Status.PASSED: "holds", Status.XFAILED: "cannot fail", Status.ERROR: "no verdict"}
+_STATUS_WORDS = {Status.PASSED: "holds", Status.ERROR: "no verdict"}
 _CAUSE_WORDS = {Cause.REGRESSION: "regressed", Cause.THRESHOLD: "under threshold"}
 _MISS_WORDS = {"truncated": "cut off", "refused": "refused", "no_answer": "with no answer"}
 _VERDICT_WORDS = {"pass": "PASS", "fail": "FAIL", "error": "NO VERDICT", "measured": "MEASURED"}
@@ -38,7 +38,7 @@ def verdict_word(summary: Summary) -> str:
 def verdict_sentence(run: StoredRun) -> str:
     """What follows the word, where it stands apart."""
     if run.plan.is_search and run.summary.verdict == "pass":
-        return "A search for breaking points, which cannot fail."
+        return "A search for breaking points, which tests nothing."
     grounds = _grounds(run.summary)
     return grounds if joint(run.summary) == "," else grounds[0].upper() + grounds[1:]
 
@@ -61,7 +61,7 @@ def _grounds(summary: Summary) -> str:
     if summary.changes:
         return f"but {changed}."
     if summary.standing == "measured":
-        return "no test could fail."
+        return "nothing was tested, so this run could not have been red."
     if not any(test.holds for test in summary.tests):
         if held := sum(sign.holds for sign in summary.signs):
             some = f", in the {held} of {len(summary.signs)} that could be measured"
@@ -91,6 +91,9 @@ def bar_name(failures: Sequence[Result]) -> str:
 
 
 def status_words(test: Result, *, explained: bool = True) -> str:
+    if test.status is Status.XFAILED:
+        compared = "too few solved to test" if test.baseline_rate is not None else "not tested"
+        return compared if test.problems else "left out"
     words = _STATUS_WORDS[test.status] if test.cause is None else _CAUSE_WORDS[test.cause]
     return (
         f"{words}, mostly {_MISS_WORDS[miss]}"

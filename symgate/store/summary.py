@@ -40,6 +40,8 @@ class Result(Rates):
     """Over the problems that the verdict rests on."""
     alpha: float | None = None
     detectable_drop: float | None = None
+    first_miss: int | None = None
+    """Of a case: the number of the first problem that counts against it."""
 
     @property
     def scope(self) -> Scope:
