@@ -39,7 +39,7 @@ def test_the_same_model_is_green_and_says_what_it_could_have_missed(project, ser
     assert ran.statuses == {("multiplication", level): "passed" for level in (4, 8, None)}
     assert "baseline: prod" in ran.output
     assert re.search(
-        r"could have missed a drop under \d+ points in one case, \d+ points across a", ran.output
+        r"A drop of \d+ points in multiplication would be caught at least 80%", ran.output
     )
     assert len(server.log) == 60
 
@@ -124,7 +124,7 @@ def test_a_case_that_cannot_fail_is_xfail_and_early_stopping_skips_it(project, s
     server.log.clear()
     ran = gated(project, "--early-stop", "-rx")
     assert (ran.code, ran.statuses["multiplication", 8]) == (0, "xfailed")
-    assert "cannot fail: the baseline solved 0 of 30" in ran.output
+    assert "is not tested: the baseline solved 0 of 30" in ran.output
     assert all(len(ask.user) <= 20 for ask in server.log)
     alone = gated(project, "-k", "8")
     assert alone.code == 4

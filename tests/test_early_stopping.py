@@ -31,4 +31,4 @@ def test_a_loss_only_in_cases_that_cannot_fail_by_themselves_is_red(project, ser
     suite = ran.summary["pooled"][-1]
     assert (suite["task"], suite["status"], suite["partial"]) == (None, "failed", False)
     assert (suite["lost"], suite["gained"]) == (120, 0)
-    assert "could have missed" not in ran.output
+    assert "would be caught" not in ran.output

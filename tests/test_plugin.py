@@ -91,7 +91,7 @@ def test_threshold_none_only_measures(project):
     ran = project.pytest("--model=automaton", "--model-option=slip=0.5", "--threshold=none", *SMALL)
     assert (ran.code, set(ran.statuses.values())) == (0, {"xfailed"})
     assert "2 xfailed" in ran.output
-    assert "no test could fail" in ran.output
+    assert "nothing was tested" in ran.output
 
 
 def test_workers_give_the_same_problems_and_verdicts_in_one_folder(project, monkeypatch):

@@ -22,6 +22,7 @@ from tests.loopback.asking import (
     run,
     spec_for,
 )
+from tests.pasting import curl, needs_curl
 
 AZURE = "azure:prod"
 BEDROCK = "bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0"
@@ -321,3 +322,14 @@ def test_a_gate_from_baseline_to_red_and_through_an_outage(project, server, name
     assert server.key.encode() not in stored + down.output.encode()
     server.hook = lambda _: act.Wrong()
     assert project.pytest(*flags, "--model-option", "stream=true").code == 1
+
+
+@needs_curl
+@every_cloud
+def test_show_prints_the_request_that_a_cloud_was_sent(project, server, name):
+    options = ["--model-option=api_key_env=VERTEX_TOKEN"] * (name == VERTEX)
+    project.pytest(*SMALL, "--samples=1", "--model", name, *options)
+    output = project.symgate("show", "multiplication[2]", 0).output
+    curl(output)
+    first, again = ((ask.path, ask.body, ask.status) for ask in server.log)
+    assert (again, server.key in output) == (first, False)

@@ -144,12 +144,20 @@ def test_every_output_gives_the_rates_of_the_exported_rows(
     assert f" {shown(suite)} " in team.symgate("runs").output
 
     terminal = team.symgate("compare", "prod", "latest").output
-    cells = " ".join(re.findall(r"^  pass rate(.*)", terminal, re.MULTILINE)).split()
-    assert [cell.rstrip("FEx") for cell in cells] == [
-        *(shown(tests[t]) for t in order),
-        shown(suite),
-    ]
-    assert f"Outcomes: {suite['correct']:,} correct, {suite['wrong']:,} wrong" in terminal
+    cells = " ".join(
+        re.findall(r"^(?:  pass rate|whole suite)(.*)", terminal, re.MULTILINE)
+    ).split()
+    is_green, wanted = "\nPASS" in terminal, []
+    for test in map(tests.get, order):
+        wanted += [
+            shown(test),
+            *[percent(test["baseline_rate"])] * (is_green and not test["level"]),
+        ]
+    wanted += [shown(suite), "(was", f"{percent(suite['baseline_rate'])})"]
+    assert [cell.rstrip("FEx") for cell in cells] == wanted
+    assert (
+        is_green or f"Outcomes: {suite['correct']:,} correct, {suite['wrong']:,} wrong" in terminal
+    )
 
     markdown = team.symgate("report", "--format=markdown").output.replace("≈", "~")
     cells = re.findall(r"~?[\d.]+%|-", " ".join(re.findall(r"^\| pass rate(.*)", markdown, re.M)))

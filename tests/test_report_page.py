@@ -42,7 +42,9 @@ def test_a_red_night_says_what_fell_by_how_much_and_why(project, server):
 
     server.hook = lambda ask: CutOff() if is_long(ask) else None
     page = page_of(project, project.pytest(*HOSTED, "--baseline", "prod"))
-    assert "Mostly not its arithmetic. Its replies were cut off." in page.text
+    assert (
+        "Perhaps not, since few of its answers were wrong. Its replies were cut off." in page.text
+    )
     assert "20 correct, 20 truncated" in page.text
     assert "<mark>" not in page.html
 
@@ -53,7 +55,7 @@ def test_an_outage_blames_no_model_and_marks_partial_rates(project, server):
     page = page_of(project, run)
 
     assert page.text.startswith("? NO VERDICT (outage) This says nothing about the model.")
-    assert "30 of 40 problems got a reply." in page.text
+    assert "30 of 40 problems got a usable reply." in page.text
     assert f"pytest --resume=reports/runs/{run.folder.name}" in page.text
     assert re.search("What the provider said For 10 problems: .*no such thing", page.text)
     assert "~100% of 10" in page.text
@@ -69,7 +71,7 @@ def test_a_killed_run_shows_what_had_arrived(project):
     page = page_of(project, run)
 
     assert page.text.startswith("? NO VERDICT (crash)")
-    assert "The run did not finish. Gone. 40 of 40 problems got a reply." in page.text
+    assert "The run did not finish. Gone. 40 of 40 problems got a usable reply." in page.text
     assert "unfinished" in project.symgate("runs").output
 
 

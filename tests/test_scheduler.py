@@ -84,12 +84,15 @@ def on_fake_clock(test):
     return wraps(test)(lambda *given, **named: run_on_fake_clock(test(*given, **named)))
 
 
-async def started(store, transport, *, caps=None, early_stop=False, solved=None, **how):
+async def started(
+    store, transport, *, caps=None, early_stop=False, solved=None, leads=False, **how
+):
     budget = Budget(store.usage(), Flags(**caps or {}), A_CENT_A_TOKEN, 10, 0)
     scheduler = Scheduler(SUITE, store, transport, budget, Scrubber())
     sizes = dict.fromkeys((EASY, HARD), SIZE)
     rules = Rules(early_stop=early_stop)
     await scheduler.add(build_tests(all_scopes(LEVELS), LEVELS, sizes, solved, rules))
+    scheduler.first_test_leads = leads
     await scheduler.start(**how)
     return scheduler
 
@@ -104,6 +107,15 @@ async def test_each_problem_is_asked_once_in_the_order_of_the_tests_with_no_idle
     assert await statuses(scheduler) == ["passed", "passed"]
     assert [request.case for _, request in transport.sent] == [EASY] * SIZE + [HARD] * SIZE
     assert now() == 2 * SIZE / 4
+
+
+@pytest.mark.parametrize("leads", [True, False])
+@on_fake_clock
+async def test_a_first_test_that_leads_has_a_local_model_to_itself(store, leads):
+    transport = FakeTransport()
+    transport.delay = lambda: 0
+    assert await statuses(await started(store, transport, leads=leads)) == ["passed", "passed"]
+    assert {(r.case, when) for when, r in transport.sent} == {(EASY, 0), (HARD, int(leads))}
 
 
 @on_fake_clock

@@ -3,22 +3,15 @@
 import json
 import re
 import shutil
-import subprocess
 
 import pytest
 
 from tests.loopback import Say, Status, Wrong
-from tests.pasting import paste
+from tests.pasting import curl, needs_curl, paste
 from tests.tickets import FLAGS, model, recorded, row, write
 
 SOME = ("-m", "multiplication", "--levels=4", "--samples=20")
 CASE = "multiplication[4]"
-needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
-
-
-def curl(output):
-    command = re.search(r"^curl .*?^END$", output, re.DOTALL | re.MULTILINE)[0]
-    subprocess.run(["sh", "-c", command], check=True, capture_output=True, timeout=60)
 
 
 def only_request(server):
@@ -35,14 +28,9 @@ def only_request(server):
         ("multiplication", "gemini-2.5-flash --max-tokens=99"),
         ("json_output", "claude-haiku-4-5 --model-option=temperature=0.5"),
         ("tool_call", "gpt-6-luna"),
-        ("multiplication", "azure:ours"),
-        ("multiplication", "bedrock:anthropic.claude-haiku-4-5"),
     ],
 )
-def test_the_pasted_command_sends_what_the_run_sent(project, server, monkeypatch, task, flags):
-    for cloud in {"azure", "bedrock"} & {flags.partition(":")[0]}:
-        for name, value in server.env(cloud).items():
-            monkeypatch.setenv(name, value)
+def test_the_pasted_command_sends_what_the_run_sent(project, server, task, flags):
     project.pytest("-m", task, "--levels=4", "--samples=1", "--model", *flags.split())
     sent = only_request(server)
     server.log.clear()
