@@ -2,8 +2,9 @@
 
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from typing import TextIO
 
 from model_fixtures import Prompt
 from model_fixtures.errors import SetupError
@@ -16,9 +17,10 @@ from symgate.gate.signs import Sign
 from symgate.gate.tests import GateTest, Scope
 from symgate.plan.compare import watch_of
 from symgate.report.opening import cost_line
+from symgate.report.progress_line import ProgressLine
 from symgate.report.signs import sign_result
 from symgate.report.summarise import result, summarise
-from symgate.store.ending import NOTHING_ASKED, Ending, Halt, Reason
+from symgate.store.ending import INTERRUPTED, NOTHING_ASKED, Ending, Halt, Reason
 from symgate.store.folders import cannot_write, list_runs
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result, SignResult, read_summary, write_summary
@@ -37,6 +39,9 @@ class LiveRun:
             self._engine = Engine(launch, cleanup, workers)
             self.run, self._scheduler = self._engine.run, self._engine.scheduler
             self.estimator = self._engine.estimator
+            if launch.spent is not None:
+                self._scheduler.budget.usage = replace(launch.spent)
+                self.run.store.save_usage(launch.spent)
             unfinished = Ending(broken=_UNFINISHED, finished=False)
             write_summary(launch.folder, summarise(self.run, unfinished))
             try:
@@ -77,6 +82,21 @@ class LiveRun:
 
         found, halt = self._engine.call(worded()), self._scheduler.halt
         return found, None if halt == NOTHING_ASKED else halt
+
+    def complete(self, out: TextIO, warnings: Sequence[str] = ()) -> StoredRun:
+        """Ask all that the tests need, with progress on `out`, and finish whatever happens."""
+        ending = Ending(broken=INTERRUPTED, warnings=warnings)
+        try:
+            with closing(ProgressLine(self.progress, out)):
+                self.start()
+                for test in self.run.plan.work():
+                    self.result(test.scope)
+            ending = Ending(warnings=warnings)
+        except Halted as halted:
+            ending = Ending(broken=halted.halt, warnings=warnings)
+        finally:
+            run = self.finish(ending)
+        return run
 
     def sign_result(self, sign: Sign) -> tuple[SignResult, Halt | None]:
         """Waits until every test is decided, or until the run halts."""

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import sys
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
@@ -12,7 +12,6 @@ from typing import Any
 from model_fixtures.errors import SetupError
 from symgate.api.live_run import LiveRun
 from symgate.engine.launch import prepare
-from symgate.engine.transport import Halted
 from symgate.files import as_setup_errors
 from symgate.plan import selection
 from symgate.plan.config import find_root, read_flags
@@ -20,10 +19,9 @@ from symgate.plan.expression import names_in
 from symgate.plan.selection import Choice
 from symgate.report.allure_results import complete_results
 from symgate.report.page import page
-from symgate.report.progress_line import ProgressLine
 from symgate.report.rows import export_rows
 from symgate.report.summarise import open_runs
-from symgate.store.ending import INTERRUPTED, Ending, RunVerdict
+from symgate.store.ending import RunVerdict
 from symgate.store.folders import ALLURE_RESULTS, find_run
 from symgate.store.summary import read_summary
 from symgate.tasks.catalogue import OPT_IN
@@ -66,17 +64,7 @@ def run(*, select: str | None = None, **flags: object) -> Run:
         live = LiveRun(launch.selecting(scopes, signs))
     names = [test.test_name for test in scopes or signs]
     warnings = list(live.left_out(names)) if launch.in_place or not select else []
-    ending = Ending(broken=INTERRUPTED, warnings=warnings)
-    try:
-        with closing(ProgressLine(live.progress, sys.stderr)):
-            live.start()
-            for test in live.run.plan.work():
-                live.result(test.scope)
-        ending = Ending(warnings=warnings)
-    except Halted as halted:
-        ending = Ending(broken=halted.halt, warnings=warnings)
-    finally:
-        summary = live.finish(ending).summary
+    summary = live.complete(sys.stderr, warnings).summary
     # The verdict stands without these, and `symgate report --allure` makes what is missing.
     with suppress(OSError, SetupError, sqlite3.Error), open_runs([launch.folder]) as (stored,):
         complete_results(launch.folder / ALLURE_RESULTS, stored)

@@ -1,7 +1,5 @@
-"""`symgate baseline accept`, `show` and `list`."""
+"""`symgate baseline`, with its `accept`, `show` and `list`."""
 
-import re
-from itertools import permutations, starmap
 from pathlib import Path
 from typing import Annotated
 
@@ -9,26 +7,33 @@ from typer import Argument, Option, Typer
 
 from model_fixtures.errors import SetupError
 from model_fixtures.paths import expanded
-from model_fixtures.served import is_surely
+from symgate.api.recording import gated, write_baseline
+from symgate.cli._record import record
 from symgate.cli._shared import GateConfig, locate_run, output_option, say, say_table
-from symgate.files import short, write_text
-from symgate.gate.baseline import LETTERS, Baseline
-from symgate.plan.baselines import default_name, file_for, missing, name_of, read_baseline
+from symgate.files import short
+from symgate.gate.baseline import LETTERS
+from symgate.plan.baselines import (
+    check_destination,
+    default_name,
+    file_for,
+    missing,
+    name_of,
+    read_baseline,
+)
+from symgate.plan.commands import refit_command
 from symgate.plan.config import names_a_file, read_project
 from symgate.plan.settings import LATEST
-from symgate.store.accept import (
-    baseline_from,
-    changes,
-    conflicts,
-    doubts,
-    merged,
-    only_in,
-    what_differs,
-)
-from symgate.store.run import StoredRun
-from symgate.text import counted, one_line, percent
+from symgate.report.recorded import difference_lines, served_as
+from symgate.report.saturation import baseline_saturation, own_saturation
+from symgate.store.accept import changes, doubts
+from symgate.store.run import Recording, StoredRun
+from symgate.text import percent
 
-app = Typer(help="Keep a run as the bar that later runs must meet.", no_args_is_help=True)
+app = Typer(help="Record the bar that later runs must meet.", no_args_is_help=True)
+app.command(
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+    add_help_option=False,
+)(record)
 
 
 @app.command()
@@ -40,36 +45,19 @@ def accept(
     mixed: Annotated[bool, Option("--allow-mixed", help="Take several served models.")] = False,
     gate_config: GateConfig = None,
 ) -> None:
-    """Write a complete run as a baseline, or merge its cases into one."""
-    if name is not None and output is not None:
-        raise SetupError("--as and -o both say where the baseline goes. Give one of them.")
-    if name is not None and not _is_name(name):
-        raise SetupError(
-            f"--as {name!r}: a name has letters, digits and . _ - @ only, is not `none`, and does "
-            "not end in .json or a profile's name. For a path, use -o FILE."
-        )
+    """Write a complete run that you already have as a baseline, or merge its cases into one."""
+    check_destination(name, output)
     with StoredRun.open(locate_run(run)) as stored:
-        fresh, used = baseline_from(stored), stored.plan.flags.gate_config
-    served = fresh.served_models
-    if not mixed and not all(starmap(is_surely, permutations(served, 2))):
-        raise SetupError(
-            f"More than one model answered in this run ({one_line(_listed(served), 300)}), so it "
-            "measures none of them. Pin the model and run it again, or add --allow-mixed."
-        )
-    if gate_config is None and used and used.is_file():
-        gate_config = used
-    file = output or file_for(
-        _folder(gate_config), name or default_name(fresh.model), fresh.profile
-    )
-    old, new = _combined(file, fresh, replace)
-    write_text(file, new.model_dump_json(indent=2) + "\n")
-    say(f"Accepted run {fresh.runs[0]} of {fresh.model.title} as {short(file.absolute())}")
-    if old and (differences := what_differs(old, new)):
-        say(f"Changed: {'; '.join(differences)}")
-    if old and old.served_models != fresh.served_models:
-        say(f"Served as: {_listed(old.served_models)} -> {_listed(fresh.served_models)}")
-    say(*(f"  {line}" for line in changes(old, new)))
-    for warning in doubts(fresh):
+        plan = stored.plan
+        if gate_config is None and (used := plan.flags.gate_config) and used.is_file():
+            gate_config = used
+        called = None if output else name or default_name(plan.model)
+        file = output or file_for(_folder(gate_config), str(called), plan.profile)
+        to = Recording(file=file.absolute(), name=called, replace_file=replace, allow_mixed=mixed)
+        old, fresh, new = write_baseline(stored, to)
+    say(f"Accepted run {fresh.runs[0]} of {fresh.model.title} as {short(to.file)}")
+    say(*difference_lines(old, fresh, new), *(f"  {line}" for line in changes(old, new)))
+    for warning in (*doubts(fresh), *own_saturation(gated(plan, to, new))):
         say(f"Warning: {warning}")
     flag = name and f"--baseline {name}"
     if output:
@@ -78,6 +66,7 @@ def accept(
     say(f"Commit that file. {f'Gate against it with {flag}' if flag else _BY_DEFAULT}")
 
 
+_TO_RECORD = "To record one, name your model in: symgate baseline record --model MODEL"
 _BY_DEFAULT = "Runs of this model are now compared with it; other models take --baseline NAME."
 
 
@@ -93,9 +82,12 @@ def show(
         settings = ", ".join(f"{key}={value}" for key, value in baseline.model.settings.items())
         say(short(file))
         say(f"  model     {baseline.model.title} ({baseline.model.id})")
-        say(f"  served as {_listed(baseline.served_models)}")
+        say(f"  served as {served_as(baseline)}")
         say(f"  settings  {settings}")
         say(f"  problems  {baseline.profile} profile, seed {baseline.seed}")
+        if baseline.suite:
+            fitted = f"; fitted: {', '.join(baseline.suite.fitted)}" * bool(baseline.suite.fitted)
+            say(f"  levels    and samples go to the runs that use it{fitted}")
         say(f"  graded by version {baseline.grader_version}, from run {', '.join(baseline.runs)}\n")
         width = max(len(str(entry.case)) for entry in baseline.cases)
         say(f"  {'case':<{width}} pass rate" + "".join(f"{outcome:>10}" for outcome in LETTERS))
@@ -103,6 +95,11 @@ def show(
             counts = "".join(f"{entry.outcomes.count(letter):>10}" for letter in LETTERS.values())
             rate = percent(entry.correct / len(entry.outcomes))
             say(f"  {entry.case!s:<{width}}{rate:>10}{counts}")
+        place = (
+            f"--output={short(file)}" if name and names_a_file(name) else f"--as={name_of(file)}"
+        )
+        for warning in baseline_saturation(baseline, refit_command(baseline, place)):
+            say(f"Warning: {warning}")
         say("")
 
 
@@ -123,7 +120,7 @@ def list_(gate_config: GateConfig = None) -> None:
     if rows[1:]:
         say_table(rows)
     elif not faults:
-        say(f"There is no baseline in {short(folder)}. Keep a run with: symgate baseline accept")
+        say(f"There is no baseline in {short(folder)}. {_TO_RECORD}")
     if faults:
         raise SetupError("\n".join(faults))
 
@@ -145,47 +142,5 @@ def find_baselines(name: str | None, profile: str | None, gate_config: Path | No
     return files
 
 
-def _combined(file: Path, fresh: Baseline, replace: bool) -> tuple[Baseline | None, Baseline]:
-    """The baseline as it is, and as it will be."""
-    try:
-        old = read_baseline(file) if file.is_file() and file.stat().st_size else None
-    except SetupError:
-        if replace:
-            return None, fresh
-        raise
-    if old is None or replace:
-        return old, fresh
-    if (differences := conflicts(old, fresh)) and (lost := only_in(old, fresh)):
-        raise SetupError(
-            f"{short(file)} cannot be merged with this run ({'; '.join(differences)}), and "
-            f"replacing it would lose {counted(len(lost), 'case')}, such as {lost[0].case}. "
-            "Run those too, choose another name with --as, or add --replace."
-        )
-    for entry in only_in(old, fresh):
-        if why := fresh.left_out.get(entry.task):
-            raise SetupError(
-                f"{short(file)} has {entry.task}, which this run could not ask. {why} Mend that "
-                "and run it again, or add --replace to give the task up."
-            )
-    for case, entry in fresh.by_case.items() if not differences else ():
-        before = old.by_case.get(case) if entry.is_sampled or not entry.rows else None
-        if before and len(before.outcomes) > len(entry.outcomes):
-            raise SetupError(
-                f"{short(file)} has {len(before.outcomes)} samples of {case} and this run only "
-                f"{len(entry.outcomes)}. Run with --samples {len(before.outcomes)}, choose another "
-                "name with --as, or add --replace."
-            )
-    return old, merged(old, fresh)
-
-
-def _is_name(name: str) -> bool:
-    plain = re.fullmatch(r"\w[\w.@+-]*", name) and name_of(Path(f"{name}.json")) == name
-    return bool(plain) and name.lower() != "none" and not name.lower().endswith(".json")
-
-
 def _folder(gate_config: Path | None) -> Path:
     return read_project(Path.cwd(), gate_config).settings.baselines
-
-
-def _listed(models: list[str]) -> str:
-    return ", ".join(models) or "not reported"

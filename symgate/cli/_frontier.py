@@ -10,6 +10,7 @@ from pathlib import Path
 import typer
 
 from model_fixtures.errors import SetupError, nearest
+from symgate.api.recording import MEASURING
 from symgate.cli._shared import INTERRUPTION, FlagParser, on_signals, say
 from symgate.engine.launch import prepare
 from symgate.files import read_text, write_text
@@ -27,7 +28,7 @@ from symgate.tasks.catalogue import MACHINES, SERVING_TASKS
 
 _ABOUT = "Find the level at which a model's pass rate crosses 50%, and levels for a sensitive gate."
 # Whatever the configuration says of the gate, a search only measures, and waits for no batch.
-_MEASURING = {"threshold": "none", "baseline": "none", "early_stop": False, "batch": False}
+_MEASURING = MEASURING | {"batch": False}
 
 
 def frontier(context: typer.Context) -> int:
@@ -45,6 +46,12 @@ def frontier(context: typer.Context) -> int:
         _check_output(given.output)
     search = FrontierRun(launch, tasks)
     say(*opening(search))
+    run = run_search(search)
+    _conclude(search, run, given.output)
+    return INTERRUPTION if search.interrupted else EXIT_CODES[run.summary.verdict]
+
+
+def run_search(search: FrontierRun) -> StoredRun:
     with on_signals(signal.SIG_IGN):  # A second Ctrl-C must not cost the run its summary.
         try:
             progress = ProgressLine(search.live.progress, sys.stdout)
@@ -52,8 +59,7 @@ def frontier(context: typer.Context) -> int:
                 search.search()
         finally:
             run = search.finish()
-    _conclude(search, run, given.output)
-    return INTERRUPTION if search.interrupted else EXIT_CODES[run.summary.verdict]
+    return run
 
 
 def _tasks(plan: Plan, given: list[str]) -> list[str]:

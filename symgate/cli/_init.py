@@ -48,7 +48,7 @@ def init(
     )
     steps = (
         pin,
-        "Record its baseline: symgate run --model prod; symgate baseline accept --as prod",
+        "Record its baseline, on levels that suit it: symgate baseline record --model prod --fit",
         f"Check the spend cap in {WORKFLOW}, and add your provider's key as a repository secret.",
         install,
         "Commit these files and the baseline.",

@@ -7,6 +7,7 @@ from pathlib import Path
 from model_fixtures.errors import SetupError
 from model_fixtures.spec import ModelSpec
 from symgate.files import short
+from symgate.gate.baseline import Baseline
 from symgate.gate.signs import Sign
 from symgate.gate.tests import Scope
 from symgate.plan.compare import Aspect, checked, differences, watch_of
@@ -14,8 +15,9 @@ from symgate.plan.config import find_root, read_flags
 from symgate.plan.make import make_plan, with_tests
 from symgate.plan.plan import Plan, Purpose
 from symgate.plan.settings import LATEST, Flags
+from symgate.store.database import Usage
 from symgate.store.folders import find_run, holds_run, occupied, runs_folder
-from symgate.store.run import RunRecord, StoredRun
+from symgate.store.run import Recording, RunRecord, StoredRun
 from symgate.tasks.suite import Suite
 
 _SAME_REPLIES = Aspect.MODEL | Aspect.SEED | Aspect.PROFILE | Aspect.PROBLEMS
@@ -32,10 +34,15 @@ class Launch:
     folder: Path
     earlier: StoredRun | None
     """The run that is resumed or replayed. A replay is a copy, unless --run-dir names this."""
+    spent: Usage | None = None
+    """By the search that came before, which counts towards this run's caps."""
 
     @property
     def in_place(self) -> bool:
         return self.earlier is not None and self.earlier.record.id == self.record.id
+
+    def with_recording(self, recording: Recording) -> "Launch":
+        return replace(self, record=self.record.replace(recording=recording))
 
     def selecting(
         self,
@@ -69,12 +76,14 @@ def prepare(
     arguments: Sequence[str] = (),
     purpose: Purpose = Purpose.GATE,
     named: Collection[str] = (),
+    like: tuple[str, Baseline] | None = None,
 ) -> Launch:
     """Writes nothing. `command` and `arguments` are what it would take to resume the run."""
     flags = given if isinstance(given, Flags) else read_flags(given, start)
     root, record = find_root(start), RunRecord(command=tuple(command), arguments=tuple(arguments))
     earlier = _earlier_run(flags, root, purpose)
-    plan, suite, spec = make_plan(flags, start, purpose, earlier.plan if earlier else None, named)
+    before = earlier.plan if earlier else None
+    plan, suite, spec = make_plan(flags, start, purpose, before, named, like)
     chosen = flags.run_dir if earlier else plan.settings.run_dir
     folder = earlier.folder if earlier and not plan.replays else chosen
     folder = folder or runs_folder(root) / record.id
@@ -120,6 +129,8 @@ def _earlier_run(flags: Flags, root: Path, purpose: Purpose) -> StoredRun | None
 
 def _check_unchanged(earlier: StoredRun, plan: Plan) -> None:
     aspects = _SAME_REPLIES if plan.replays else _SAME_REPLIES | Aspect.SIZE
+    if plan.is_search and earlier.record.recording:  # It skips the problems that a plan lists.
+        aspects &= ~Aspect.PROBLEMS
     if found := differences(earlier.plan, plan, aspects):
         raise SetupError(
             f"Cannot {'replay' if plan.replays else 'resume'} run {earlier.record.id} of "

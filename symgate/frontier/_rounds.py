@@ -1,13 +1,13 @@
 """What to ask next in order to find the breaking point, and what to gate on once it is found."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import log2
 
 from symgate.gate.crossing import Where, crossing
 from symgate.gate.curve_fit import Point, fit, pooled
 from symgate.tasks.suite import checked_problems
-from symgate.tasks.task import Task
+from symgate.tasks.task import Problem, Task
 
 _RUNG_REQUESTS = 2
 _SMALLEST_ROUND = 10
@@ -16,8 +16,13 @@ ENOUGH_TO_STOP = 30
 _SPARE_LEVELS = 3
 _GATE_RATES = (0.9, 0.75, 0.5, 0.3)
 
+Supply = Callable[[int, int], Sequence[Problem]]
+"""From a level and a count to that many problems, or to all that the level has."""
 
-def next_round(task: Task, points: Sequence[Point], budget_left: int) -> list[tuple[int, int]]:
+
+def next_round(
+    task: Task, points: Sequence[Point], budget_left: int, supply: Supply | None = None
+) -> list[tuple[int, int]]:
     """Levels, each with how many further problems to ask there. Empty when the search is over.
 
     `points` are (level, correct, asked) so far; a level may come more than once.
@@ -26,7 +31,9 @@ def next_round(task: Task, points: Sequence[Point], budget_left: int) -> list[tu
     if budget_left <= 0 or _settled(task, asked):
         return []
     wanted = Counter(_within(task, level) for level in _requests(task, asked)[:budget_left])
-    return _with_room(task, wanted, {level: count for level, _, count in asked})
+    # The seed orders a level's problems, but does not change how many there are.
+    supply = supply or (lambda level, count: checked_problems(task, level, 0, count))
+    return _with_room(task, wanted, {level: count for level, _, count in asked}, supply)
 
 
 def gate_levels(task: Task, points: Sequence[Point]) -> list[int]:
@@ -82,14 +89,15 @@ def _within(task: Task, level: float) -> int:
     return min(max(round(level), task.min_level), task.max_level)
 
 
-def _with_room(task: Task, wanted: Counter[int], asked: dict[int, int]) -> list[tuple[int, int]]:
+def _with_room(
+    task: Task, wanted: Counter[int], asked: dict[int, int], supply: Supply
+) -> list[tuple[int, int]]:
     """Moves requests up from a level that has run out of distinct problems."""
     granted: Counter[int] = Counter()
     for first, count in sorted(wanted.items()):
         for level in range(first, min(first + _SPARE_LEVELS, task.max_level) + 1):
             used = asked.get(level, 0) + granted[level]
-            # The seed orders a level's problems, but does not change how many there are.
-            room = max(0, len(checked_problems(task, level, 0, used + count)) - used)
+            room = max(0, len(supply(level, used + count)) - used)
             granted[level] += room
             count -= room
             if not count:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from symgate.frontier._rounds import ENOUGH_TO_STOP, next_round
 from symgate.gate.crossing import Crossing, crossing
 from symgate.gate.curve_fit import Point
-from symgate.tasks.task import Task
+from symgate.tasks.suite import checked_problems
+from symgate.tasks.task import Problem, Task
 
+_PLENTY = 32
 _DECIDES = 0.5
 _MATTERS = 0.1
 """Shares of the misses at which cut-off replies decide the crossing, and move it."""
@@ -23,9 +25,20 @@ class Tally(NamedTuple):
 @dataclass
 class TaskSearch:
     task: Task
+    seed: int = 0
+    spared: int = 0
+    """Of each level, the first problems are kept for a baseline, and the search asks later ones."""
     levels: dict[int, Tally] = field(default_factory=dict)
     """Replaced and never changed, since an interrupted run reads it from another thread."""
     finished: bool = False
+    _made: dict[int, tuple[Problem, ...]] = field(default_factory=dict)
+
+    def problems(self, level: int, count: int) -> tuple[Problem, ...]:
+        if len(self._made.get(level, ())) < count:
+            # Each time starts from the first problem, so a search that spares many makes plenty.
+            most = self.spared + count + min(self.spared, _PLENTY)
+            self._made[level] = checked_problems(self.task, level, self.seed, most)[self.spared :]
+        return self._made.get(level, ())[:count]
 
     @property
     def points(self) -> list[Point]:
@@ -65,7 +78,9 @@ class TaskSearch:
             return {}  # Each further reply would run to the limit, and say nothing of the model.
         return {
             level: count + (self.levels[level].planned if level in self.levels else 0)
-            for level, count in next_round(self.task, self.points, budget - self.replied)
+            for level, count in next_round(
+                self.task, self.points, budget - self.replied, self.problems
+            )
         }
 
     def plan(self, sizes: dict[int, int]) -> None:

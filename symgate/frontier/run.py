@@ -13,7 +13,7 @@ from symgate.plan.make import with_tests
 from symgate.plan.plan import Plan
 from symgate.store.ending import INTERRUPTED, Ending, Halt, Reason
 from symgate.store.run import StoredRun
-from symgate.tasks.suite import Suite, checked_problems
+from symgate.tasks.suite import Suite
 from symgate.tasks.task import Case, Problem
 
 DEFAULT_BUDGET = 150
@@ -26,10 +26,8 @@ class _GrowingSuite(Suite):
 
     _grown: dict[Case, tuple[Problem, ...]] = field(default_factory=dict)
 
-    def grow(self, case: Case, size: int) -> None:
-        self._grown[case] = checked_problems(
-            self.tasks[case.task], int(case.level), self.seed, size
-        )
+    def grow(self, case: Case, problems: tuple[Problem, ...]) -> None:
+        self._grown[case] = problems
 
     def problems(self, case: Case) -> tuple[Problem, ...]:
         return self._grown[case]
@@ -44,7 +42,9 @@ class FrontierRun:
     def __init__(self, launch: Launch, tasks: Sequence[str]) -> None:
         self._suite, self._first_plan = _GrowingSuite(**vars(launch.suite)), launch.plan
         self.budget = launch.plan.settings.budget or DEFAULT_BUDGET
-        self.searches = [TaskSearch(launch.suite.tasks[name]) for name in tasks]
+        recording, seed = launch.record.recording, launch.plan.seed
+        spared = recording.plan.samples if recording and recording.plan else 0
+        self.searches = [TaskSearch(launch.suite.tasks[name], seed, spared) for name in tasks]
         self.interrupted = self._over = False
         self._threads = ThreadPoolExecutor(len(tasks), "symgate-frontier")
         self.live = LiveRun(replace(launch, suite=self._suite, plan=self._plan()))
@@ -73,7 +73,7 @@ class FrontierRun:
         name = search.task.name
         while sizes := search.next_sizes(self.budget):
             for level, size in sizes.items():
-                self._suite.grow(Case(name, level), size)
+                self._suite.grow(Case(name, level), search.problems(level, size))
             if self._over:
                 return
             search.plan(sizes)

@@ -21,6 +21,14 @@ def opening(frontier: FrontierRun) -> Iterator[str]:
     yield REPLAYING if launch.plan.replays else line
 
 
+def fitting_line(frontier: FrontierRun) -> str:
+    tasks = len(frontier.searches)
+    return (
+        f"symgate: fitting the levels of {counted(tasks, 'task')}, with at most "
+        f"{counted(tasks * frontier.budget, 'problem')}; then recording"
+    )
+
+
 def breaking_points(searches: Sequence[TaskSearch]) -> Iterator[str]:
     width = max(len(search.task.name) for search in searches)
     yield "The pass rate crosses 50% at (95% interval):"

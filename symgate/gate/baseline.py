@@ -92,6 +92,15 @@ class BaselineCase(Stored):
         return int("".join("01"[found == letter] for found in reversed(self.outcomes)), 2)
 
 
+class RecordedSuite(Stored):
+    """Marks a baseline whose profile, seed, levels and samples go to the runs that use it."""
+
+    samples: int | None = Field(ge=1, le=10_000)
+    """None for the profile's own."""
+    fitted: list[str] = Field(default_factory=list, fail_fast=True)
+    """The tasks whose levels were searched for."""
+
+
 class Baseline(Stored):
     format: Literal[1, 2]
     model: ModelInfo
@@ -101,6 +110,7 @@ class Baseline(Stored):
     """The ids of the runs that it was accepted from."""
     profile: str
     seed: int
+    suite: RecordedSuite | None = Field(None, exclude_if=lambda suite: suite is None)
     grader_version: int
     system_prompts: dict[str, str]
     graders: dict[str, str] = Field(default_factory=dict)
@@ -120,6 +130,15 @@ class Baseline(Stored):
     @property
     def by_case(self) -> dict[Case, BaselineCase]:
         return {entry.case: entry for entry in self.cases}
+
+    @property
+    def levels(self) -> dict[str, list[int]]:
+        """Of its tasks. Data sets have none."""
+        levels: dict[str, list[int]] = {}
+        for entry in self.cases:
+            if isinstance(entry.level, int):
+                levels.setdefault(entry.task, []).append(entry.level)
+        return {task: sorted(own) for task, own in levels.items()}
 
 
 def model_title(name: str, label: str | None, simulated: bool) -> str:

@@ -13,6 +13,7 @@ from model_fixtures.names import ALIASES
 from model_fixtures.served import is_same_model
 from symgate.files import read_text, short
 from symgate.gate.baseline import BASELINE_FORMAT, Baseline, ModelInfo
+from symgate.plan.commands import RECORD, is_name
 from symgate.plan.config import names_a_file
 from symgate.plan.settings import Settings
 from symgate.tasks.catalogue import PROFILES
@@ -22,7 +23,9 @@ _MOST_BYTES = 50_000_000
 _MOST_WARNINGS = 3
 
 
-def find_baseline(settings: Settings, model: ModelInfo) -> tuple[str | None, Baseline | None]:
+def find_baseline(
+    settings: Settings, model: ModelInfo, *, any_profile: bool
+) -> tuple[str | None, Baseline | None]:
     """The one that the settings name, or else the model's own, with its name."""
     asked = settings.baseline
     if asked and asked.lower() == "none":
@@ -31,7 +34,7 @@ def find_baseline(settings: Settings, model: ModelInfo) -> tuple[str | None, Bas
         files, profile = {name_of(Path(asked)): Path(asked)}, None
     else:
         names, profile = [asked] if asked else _own_names(model), settings.profile
-        files = {name: file_for(settings.baselines, name, profile) for name in names}
+        files = {name: file_of(settings, name, any_profile=any_profile) for name in names}
     for name, file in files.items():
         if file.exists() or file.is_symlink():
             baseline = read_baseline(file)
@@ -76,8 +79,30 @@ def default_name(model: ModelInfo) -> str:
     return re.sub(r"[^\w.@+-]+", "-", name).strip("-.")[-150:]
 
 
+def check_destination(name: str | None, output: Path | None) -> None:
+    if name is not None and output is not None:
+        raise SetupError("--as and -o both say where the baseline goes. Give one of them.")
+    if name is not None and not is_name(name):
+        raise SetupError(
+            f"--as {name!r}: a name has letters, digits and . _ - @ only, is not `none`, and does "
+            "not end in .json or a profile's name. For a path, use -o FILE."
+        )
+
+
 def file_for(folder: Path, name: str, profile: str) -> Path:
     return folder / (f"{name}.json" if profile == "paper" else f"{name}.{profile}.json")
+
+
+def file_of(settings: Settings, name: str, *, any_profile: bool) -> Path:
+    """That of the settings' profile. If there is none, the one that brings its own profile."""
+    usual = file_for(settings.baselines, name, settings.profile)
+    if not any_profile or usual.exists() or usual.is_symlink():
+        return usual
+    found = []
+    for file in filter(Path.is_file, (file_for(settings.baselines, name, p) for p in PROFILES)):
+        with suppress(SetupError):
+            found += [file] * (read_baseline(file).suite is not None)
+    return found[0] if len(found) == 1 else usual
 
 
 def name_of(file: Path) -> str:
@@ -92,10 +117,11 @@ def missing(file: Path, name: str, profile: str | None) -> SetupError:
         hint = f" That name has {', '.join(namesakes)}: check --profile."
     else:
         hint = f" {nearest(name, set(map(name_of, beside)))}" if beside and profile else ""
-    target = f"--as {name}" if profile else f"-o {short(file)}"
+    words = [*RECORD, *(("--as", name) if profile else ("-o", short(file)))]
+    words += ["--profile", profile] if profile and profile != "paper" else []
     return SetupError(
-        f"There is no baseline {short(file)}.{hint} To record it, run the model that sets the "
-        f"bar with --baseline none, then: symgate baseline accept {target}"
+        f"There is no baseline {short(file)}.{hint} To record it, put the model that sets the "
+        f"bar in place of MODEL: {shlex.join(words)} --model MODEL"
     )
 
 
@@ -120,5 +146,5 @@ def read_baseline(file: Path) -> Baseline:
         cause = "it holds a merge conflict" if "\n<<<<<<<" in f"\n{text}" else f"not JSON: {error}"
     raise SetupError(
         f"The baseline {short(file)} is damaged ({one_line(cause, 200)}). Restore it from git, "
-        "or record it again with: symgate baseline accept --replace"
+        "or record it again by `symgate baseline record` with --replace."
     )

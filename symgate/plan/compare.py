@@ -1,17 +1,14 @@
 """The one comparison of two plans, either of which may be the plan that a baseline keeps."""
 
 import enum
-import shlex
 from collections.abc import Container, Iterator, Mapping
-from pathlib import Path
 
 from model_fixtures.errors import SetupError
-from symgate.files import short
 from symgate.gate.baseline import Baseline
 from symgate.gate.watch import Watch
-from symgate.plan.config import names_a_file
+from symgate.plan.commands import record_command
 from symgate.plan.plan import Plan
-from symgate.plan.settings import flag_name
+from symgate.tasks.catalogue import SERVING_TASKS
 from symgate.tasks.task import Case, without_style
 
 
@@ -60,10 +57,7 @@ def checked(plan: Plan) -> Plan:
     if plan.baseline is None or not plan.cases:
         return plan
     if fault := _mismatch(plan.baseline, plan):
-        raise SetupError(
-            f"Baseline {plan.baseline_name} {fault} (run its model with --baseline none, then "
-            "`symgate baseline accept`)."
-        )
+        raise SetupError(f"Baseline {plan.baseline_name} {fault}")
     for counts in (counts for counts in plan.row_counts if counts.mostly_changed):
         raise SetupError(
             f"More than half of {counts.name} differs from the rows that baseline "
@@ -79,16 +73,22 @@ def checked(plan: Plan) -> Plan:
         raise SetupError(
             f"No selected test could fail against baseline {plan.baseline_name}: it solved "
             "too few of these problems for even a total loss to count. Select more or easier "
-            "cases, raise --samples, lower --tolerance, or set a --threshold."
+            "cases, raise --samples, lower --tolerance, or set a --threshold." + _or_fit(plan)
         )
     return plan
+
+
+def _or_fit(plan: Plan) -> str:
+    tasks = plan.searchable
+    command = record_command(plan, tasks, "--fit")
+    return f" Or record it on levels that suit its model: {command}" if tasks else ""
 
 
 def no_readings(plan: Plan) -> SetupError:
     if plan.baseline is None:
         return SetupError(
             "The tests for signs of change compare with a baseline, and there is none. Name one "
-            "with --baseline, or record one: run the model, then `symgate baseline accept`."
+            f"with --baseline, or record one: {record_command(plan, plan.tasks)}"
         )
     if any(entry.readings for entry in plan.baseline.cases):
         return SetupError(
@@ -100,37 +100,23 @@ def no_readings(plan: Plan) -> SetupError:
 
 
 def how_to_record(plan: Plan, dataset: str) -> str:
-    """The commands that put a data set into the baseline, and leave its other cases alone."""
-    assert plan.baseline is not None
-    old, flags = plan.baseline, plan.flags
-    words = ["symgate", "run", "-m", dataset, f"--model={old.model.name}", "--baseline=none"]
-    words += [
-        "--threshold=none",
-        f"--profile={old.profile}",
-        *[f"--seed={old.seed}"] * bool(old.seed),
-    ]
-    words += [f"--gate-config={flags.gate_config}"] * bool(flags.gate_config)
-    if same := old.model == plan.model:
-        given = flags.model_dump(include={"model_url", "label", "max_tokens"}, exclude_none=True)
-        given |= {"prompt": flags.prompt} if "prompt" in flags.model_fields_set else {}
-        words += [f"{flag_name(name)}={value}" for name, value in given.items()]
-        words += [f"--model-option={key}={value}" for key, value in flags.model_option.items()]
-    how = "" if same else ", run this with any other flags that the baseline was made with"
-    file = plan.settings.baseline if names_a_file(plan.settings.baseline or "none") else None
-    place = f"--output={short(Path(file))}" if file else f"--as={plan.baseline_name}"
-    return (
-        f"To record {dataset} in the baseline{how}: "
-        f"{shlex.join(words)}{''.join(f' {flag}=...' for flag in plan.withheld if same)} && "
-        f"symgate baseline accept {shlex.quote(place)}"
-    )
+    """The command that puts a data set into the baseline, and leaves its other cases alone."""
+    return f"To record {dataset} in the baseline: {record_command(plan, [dataset])}"
 
 
 def how_to_get_signs(plan: Plan) -> str:
     return (
         f"Baseline {plan.baseline_name} has only right and wrong for some or all of these cases, "
         "so signs of change, such as shorter replies, are not measured there. To get them, record "
-        "it again: run its model with --baseline none, then `symgate baseline accept`."
+        f"it again: {_record_anew(plan)}"
     )
+
+
+def _record_anew(plan: Plan, **changes: object) -> str:
+    assert plan.baseline is not None
+    tasks = dict.fromkeys(entry.task for entry in plan.baseline.cases)
+    known = [task for task in tasks if task in plan.tasks or task in SERVING_TASKS]
+    return record_command(plan, known or plan.tasks, **changes)
 
 
 def _differences(old: Plan | Baseline, new: Plan | Baseline) -> Iterator[tuple[Aspect, str]]:
@@ -188,7 +174,8 @@ def _mismatch(baseline: Baseline, plan: Plan) -> str | None:
     if differences(baseline, plan, Aspect.SEED):
         return (
             f"has the problems of seed {baseline.seed}, not {plan.seed}. "
-            f"Use --seed {baseline.seed}, or record it for this seed"
+            f"Use --seed {baseline.seed}, or record it for this seed: "
+            + _record_anew(plan, seed=plan.seed)
         )
     recorded = baseline.by_case
     for entry in (entry for entry in baseline.cases if entry.is_sampled):
@@ -196,23 +183,30 @@ def _mismatch(baseline: Baseline, plan: Plan) -> str | None:
         if any(case.task == entry.task and size > samples for case, size in plan.sizes.items()):
             return (
                 f"has only {samples} rows of each group of {entry.task}. Use --samples {samples}, "
-                "or record it with more"
+                f"or record them all: {record_command(plan, [entry.task])}"
             )
     sizes = {case: n for case, n in plan.sizes.items() if n and case.task not in plan.datasets}
-    if lacking := [str(case) for case in sizes if case not in recorded]:
+    if lacking := [case for case in sizes if case not in recorded]:
+        levels = plan.flags.levels
+        command = record_command(
+            plan,
+            dict.fromkeys(case.task for case in lacking),
+            levels=",".join(map(str, levels)) if isinstance(levels, list) else None,
+        )
         more = f" and {len(lacking) - 3} more" if len(lacking) > 3 else ""
         has = ", ".join(dict.fromkeys(entry.task for entry in baseline.cases))
         return (
-            f"lacks {', '.join(lacking[:3])}{more}; it has levels of {has}, from the "
+            f"lacks {', '.join(map(str, lacking[:3]))}{more}; it has levels of {has}, from the "
             f"{baseline.profile} profile. Select those with -m, --profile and --levels, "
-            "or record the rest"
+            f"or record the rest: {command}"
         )
     for case, size in sizes.items():
         if (samples := len(recorded[case].outcomes)) < size:
             return (
                 f"has {samples} samples of {case}, not {size}. "
-                f"Use --samples {samples}, or record it with more"
+                f"Use --samples {samples}, or record it with more: "
+                + _record_anew(plan, samples=size)
             )
     if other := differences(baseline, plan, Aspect.PROBLEMS):
-        return f"differs in {other[0]}: its generator changed. Record it anew"
+        return f"differs in {other[0]}: its generator changed. Record it anew: {_record_anew(plan)}"
     return None

@@ -8,17 +8,18 @@ from model_fixtures.errors import SetupError
 from model_fixtures.redaction import redactor
 from model_fixtures.spec import ModelSpec
 from symgate.files import short
-from symgate.gate.baseline import ModelInfo
+from symgate.gate.baseline import Baseline, ModelInfo
 from symgate.gate.signs import Sign
 from symgate.gate.tests import Scope
 from symgate.gate.watch import small_sample
 from symgate.grading.outcome import GRADER_VERSION
 from symgate.plan._model import resolve_model
 from symgate.plan.baselines import find_baseline, unused_baselines
+from symgate.plan.carried import carried, carries, overruled, rows_of
 from symgate.plan.compare import no_readings
-from symgate.plan.config import read_project, with_flags
+from symgate.plan.config import names_a_file, read_project, with_flags
 from symgate.plan.plan import CasePlan, Plan, Purpose, TaskPlan
-from symgate.plan.settings import Flags
+from symgate.plan.settings import Flags, Settings
 from symgate.plan.suite import load_suite
 from symgate.tasks.suite import Suite, fingerprint
 from symgate.tasks.task import Case, ServingTask, system_prompt, without_style
@@ -33,11 +34,13 @@ def make_plan(
     purpose: Purpose = Purpose.GATE,
     earlier: Plan | None = None,
     named: Collection[str] = (),
+    like: tuple[str, Baseline] | None = None,
 ) -> tuple[Plan, Suite, ModelSpec | None]:
     """The plan, with the two things that cannot be stored: its generators and its model's address.
 
     It has the tests of the `earlier` plan, which is resumed or replayed, and otherwise none yet.
     `named` has the words of the selection, which may call for tasks that the profile lacks.
+    `like` is a baseline, with its name, that the run is to be added to and not compared with.
     """
     flags = _overridden(earlier, given) if earlier else given
     project = read_project(start, flags.gate_config)
@@ -45,26 +48,29 @@ def make_plan(
     most_rows = given.samples or (earlier.most_rows if earlier else None)
     if earlier or purpose is Purpose.SEARCH:  # A set that was added since is no part of that run.
         settings = settings.keeping_datasets(earlier.datasets if earlier else ())
-    suite = load_suite(settings, [*named, *(earlier.tasks if earlier else ())], most_rows)
-    for entry in (e for e in (earlier.cases if earlier else ()) if e.task not in suite.levels):
-        raise SetupError(f"The run asks {entry.task}, which the settings now lack. Put it back.")
     spec, replays = None, given.replay is not None
     if earlier and replays and not _MODEL_FLAGS & given.model_fields_set:
         model = earlier.model
     else:
-        spec = resolve_model(settings, project.base)
-        shaping = {"prompt": settings.prompt.value, **spec.shaping()}
-        model = ModelInfo(
-            name=spec.name,
-            id=spec.ref,
-            label=settings.label,
-            simulated=spec.simulated,
-            settings=shaping,
-        )
+        spec, model = _model(settings, project.base)
     if earlier and given.baseline is None:
         baseline_name, baseline = earlier.baseline_name, earlier.baseline
+        file = earlier.baseline_file
     else:
-        baseline_name, baseline = find_baseline(settings, model)
+        any_profile = "profile" not in flags.model_fields_set
+        baseline_name, baseline = find_baseline(settings, model, any_profile=any_profile)
+        file = short(Path(asked)) if (asked := settings.baseline) and names_a_file(asked) else None
+    (name, pattern), warnings = like or (baseline_name, baseline), []
+    if pattern and not earlier and carries(pattern, given):
+        configured, settings = settings, carried(settings, given, pattern)
+        warnings = list(overruled(configured, settings, str(name)))
+        named = [*named, *pattern.levels]
+        most_rows = most_rows or (rows_of(baseline) if baseline else None)
+        if settings.profile != configured.profile:  # It sets the token limit.
+            spec, model = _model(settings, project.base)
+    suite = load_suite(settings, [*named, *(earlier.tasks if earlier else ())], most_rows)
+    for entry in (e for e in (earlier.cases if earlier else ()) if e.task not in suite.levels):
+        raise SetupError(f"The run asks {entry.task}, which the settings now lack. Put it back.")
     if settings.batch and settings.early_stop and not replays:
         raise SetupError(
             "--batch sends every problem at once, so --early-stop cannot spare any. Choose one."
@@ -88,8 +94,11 @@ def make_plan(
         signs=earlier.signs if earlier else list(Sign),
         unsendable=earlier.unsendable if earlier else {},
         refused=earlier.refused if earlier and replays else {},
-        baseline_warnings=[] if baseline or earlier else unused_baselines(settings, model),
+        baseline_warnings=warnings
+        if baseline or earlier or like
+        else unused_baselines(settings, model),
         baseline_name=baseline_name,
+        baseline_file=file,
         baseline=baseline,
     )
     if earlier:
@@ -119,6 +128,17 @@ def with_tests(plan: Plan, suite: Suite, scopes: Sequence[Scope], names: Iterabl
     ]
     test_names = list(dict.fromkeys([*plan.test_names, *names]))
     return plan.replace(cases=cases, scopes=list(scopes), test_names=test_names)
+
+
+def _model(settings: Settings, base: Path) -> tuple[ModelSpec, ModelInfo]:
+    spec = resolve_model(settings, base)
+    return spec, ModelInfo(
+        name=spec.name,
+        id=spec.ref,
+        label=settings.label,
+        simulated=spec.simulated,
+        settings={"prompt": settings.prompt.value, **spec.shaping()},
+    )
 
 
 def _small_sample(plan: Plan, suite: Suite) -> dict[Case, int]:

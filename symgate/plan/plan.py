@@ -95,8 +95,10 @@ class Plan(Stored):
     dropped: list[Scope] = Field(default_factory=list)
     """Tests that were selected, and that another plugin then left out."""
     baseline_warnings: list[str] = Field(default_factory=list)
-    """Of baselines that the user may believe the run is compared with."""
+    """Of baselines that the user may believe are used, or of settings that one has set aside."""
     baseline_name: str | None
+    baseline_file: str | None = None
+    """Where it was given as a path, and not by name."""
     baseline: Baseline | None
 
     @field_serializer("settings")
@@ -142,8 +144,8 @@ class Plan(Stored):
         reasons = {task: why for task, why in self.refused.items() if task not in barred}
         if self.baseline is not None:
             lacks = (
-                f"Baseline {self.baseline_name} was recorded without it; to add it, run with "
-                "--baseline none and accept that. The reason then was this."
+                f"Baseline {self.baseline_name} was recorded without it; `symgate baseline record` "
+                "with -m adds a task. The reason then was this."
             )
             reasons = {task: f"{lacks} {why}" for task, why in self.baseline.left_out.items()}
         selected = {entry.task for entry in self.cases}
@@ -157,6 +159,12 @@ class Plan(Stored):
     @property
     def levels(self) -> dict[str, list[Level]]:
         return {name: task.levels for name, task in self.tasks.items()}
+
+    @property
+    def searchable(self) -> list[str]:
+        """The selected tasks whose levels can be fitted to a model."""
+        selected = {entry.task: self.tasks[entry.task] for entry in self.cases}
+        return [name for name, task in selected.items() if not (task.rows or task.tests_serving)]
 
     @property
     def system_prompts(self) -> dict[str, str]:

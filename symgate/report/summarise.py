@@ -24,6 +24,7 @@ from symgate.plan.served import served_warnings
 from symgate.report._limits import limit_warnings
 from symgate.report._notes import note
 from symgate.report.datasets import new_dataset_warnings
+from symgate.report.saturation import run_saturation
 from symgate.report.signs import beside_baseline, sign_result
 from symgate.store.ending import Ending, conclude
 from symgate.store.run import StoredRun
@@ -75,6 +76,8 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
     warnings = [*_warnings(run, served), *ending.warnings]
     if not plan.is_search:  # A search says this in its own way.
         warnings += _cut_short(cases)
+        if plan.scopes and not run.record.recording:  # That speaks of the baseline that it makes.
+            warnings += run_saturation(plan, cases)
     return Summary(
         format=1,
         run=run.record.id,
@@ -192,7 +195,7 @@ def _dropped(run: StoredRun) -> Iterator[str]:
 def _warnings(run: StoredRun, served: list[str]) -> Iterator[str]:
     plan, old = run.plan, run.plan.baseline
     yield from served_warnings(plan, served)
-    yield from plan.baseline_warnings if old is None and plan.cases else ()
+    yield from plan.baseline_warnings if plan.cases else ()
     yield from new_dataset_warnings(plan)
     yield from _dropped(run)
     for task, why in plan.left_out.items():

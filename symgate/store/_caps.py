@@ -9,19 +9,30 @@ from symgate.store.summary import Summary
 
 _TO_SPARE = 1.5
 _A_WAVE = 16
+_MOST_FITTED_LEVELS = 4
 
 
 def raised_caps(
-    plan: Plan, summary: Summary, estimate: tuple[float, float] | None, *, asks_all: bool
+    plan: Plan,
+    summary: Summary,
+    estimate: tuple[float, float] | None,
+    then: Plan | None,
+    *,
+    asks_all: bool,
 ) -> dict[str, float]:
     """By flag. `estimate` is the typical cost of the whole plan, and the most that a request costs.
 
     A cap is raised once it has stopped the run, or where what is left surely does not fit in it.
+    `then` is the run that follows a search under the same caps.
     """
     settings, used, rates = plan.settings, summary.usage, total(summary.cases)
     searched = (plan.flags.budget or 0) * len(plan.test_names) if plan.is_search else 0
     sampled = sum(plan.sizes.values()) if plan.only_watches else 0
     left = max(rates.problems, searched, sampled) - rates.replied
+    if then is not None:
+        fitted = then.searchable
+        left += len(fitted) * _MOST_FITTED_LEVELS * then.samples
+        left += sum(size for case, size in then.sizes.items() if case.task not in fitted)
     if stopped := summary.reason is Reason.CAP:
         left = left or max(used.requests, _A_WAVE)  # What other tests will ask is unknown.
     elif not (asks_all and left):

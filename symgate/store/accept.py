@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from statistics import fmean
 
 from model_fixtures.errors import SetupError
-from symgate.gate.baseline import BASELINE_FORMAT, LETTERS, Baseline, BaselineCase
+from symgate.gate.baseline import BASELINE_FORMAT, LETTERS, Baseline, BaselineCase, RecordedSuite
 from symgate.gate.readings import RecordedReadings, reading_of
 from symgate.gate.watch import with_probabilities
 from symgate.grading.outcome import Outcome
 from symgate.plan.compare import Aspect, differences
-from symgate.plan.plan import CasePlan, Plan
-from symgate.store.run import StoredRun
+from symgate.plan.plan import Plan
+from symgate.store.run import Recording, StoredRun
 from symgate.text import counted, one_line, percent
 
 _MOSTLY_WHOLE = 0.1
@@ -21,7 +21,7 @@ def baseline_from(run: StoredRun) -> Baseline:
     if not plan.scopes or plan.is_search:
         raise SetupError(
             f"Run {run_id} did not ask the gate's cases, so it cannot be a baseline. "
-            "Name a run of `pytest --model MODEL` or `symgate run --model MODEL`."
+            "Name a run of `pytest --model MODEL`, or use `symgate baseline record`."
         )
     sizes = {case: size for case, size in plan.sizes.items() if size}
     if not sizes:
@@ -39,26 +39,52 @@ def baseline_from(run: StoredRun) -> Baseline:
         )
     kept = with_probabilities(sizes)
     for name in {case.task for case in sizes} & plan.datasets.keys():
-        own = [case for case in sizes if case.task == name]
-        kept |= with_probabilities(own)
-        if len(own) < len(plan.datasets[name]):
+        kept |= with_probabilities([case for case in sizes if case.task == name])
+    whole = outline(plan, run.record.recording, f"Run {run_id} asked")
+    return whole.replace(
+        served_models=run.store.served_models(),
+        runs=[run_id],
+        fingerprints=run.store.fingerprints(),
+        cases=[_measured(entry, run, kept.get(entry.case, 0)) for entry in whole.cases],
+    )
+
+
+def outline(plan: Plan, recording: Recording | None, whose: str = "The selection has") -> Baseline:
+    """The baseline that a plan will give, with every problem missed: enough to find a conflict."""
+    sizes = {case: size for case, size in plan.sizes.items() if size}
+    for name, groups in plan.datasets.items():
+        if 0 < sum(case.task == name for case in sizes) < len(groups):
             raise SetupError(
-                f"Run {run_id} asked only some groups of {name}, and a baseline takes a data set "
-                f"as a whole. Run it with -m {name}, and no -k."
+                f"{whose} only some groups of {name}, and a baseline takes a data set as a whole. "
+                f"Run it with -m {name}, and no -k."
             )
+    cases = (
+        BaselineCase(
+            task=entry.task,
+            level=entry.level,
+            correct=0,
+            outcomes=LETTERS[Outcome.WRONG] * sizes[entry.case],
+            fingerprint=entry.fingerprint,
+            rows=plan.datasets.get(entry.task, {}).get(str(entry.level)),
+            input_tokens=None,
+            output_tokens=None,
+        )
+        for entry in plan.cases
+        if entry.case in sizes
+    )
     return Baseline(
         format=BASELINE_FORMAT,
         model=plan.model,
-        served_models=run.store.served_models(),
-        runs=[run_id],
+        served_models=[],
+        runs=[],
         profile=plan.profile,
         seed=plan.seed,
+        suite=recording and RecordedSuite(samples=plan.settings.samples, fitted=recording.fitted),
         grader_version=plan.grader_version,
         system_prompts=dict(sorted(plan.system_prompts.items())),
         graders=dict(sorted(plan.graders.items())),
-        fingerprints=run.store.fingerprints(),
         left_out={t: why for t, why in _reasons(plan).items() if t in plan.left_out},
-        cases=_in_order(_case(e, run, kept.get(e.case, 0)) for e in plan.cases if e.case in sizes),
+        cases=_in_order(cases),
     )
 
 
@@ -148,7 +174,7 @@ def _reasons(plan: Plan) -> dict[str, str]:
     return (plan.baseline.left_out if plan.baseline else plan.refused) | plan.unsendable
 
 
-def _case(entry: CasePlan, run: StoredRun, kept: int) -> BaselineCase:
+def _measured(entry: BaselineCase, run: StoredRun, kept: int) -> BaselineCase:
     """The first `kept` problems keep their probabilities."""
     letters, readings, seconds, costs = "", [], [], []
     for row, reply in run.store.replied({entry.case: run.plan.sizes[entry.case]}):
@@ -158,13 +184,9 @@ def _case(entry: CasePlan, run: StoredRun, kept: int) -> BaselineCase:
         seconds.append(reply.seconds)
         costs += [] if row.cost_usd is None else [row.cost_usd]
     billed = [reading for reading in readings if reading.input_tokens]
-    return BaselineCase(
-        task=entry.task,
-        level=entry.level,
+    return entry.replace(
         correct=letters.count(LETTERS[Outcome.CORRECT]),
         outcomes=letters,
-        fingerprint=entry.fingerprint,
-        rows=run.plan.datasets.get(entry.task, {}).get(str(entry.level)),
         input_tokens=round(fmean(r.input_tokens for r in billed)) if billed else None,
         output_tokens=round(fmean(r.output_tokens for r in billed)) if billed else None,
         readings=RecordedReadings.of(readings, fmean(seconds), fmean(costs) if costs else None),

@@ -27,6 +27,23 @@ from symgate.store.training import Training
 from symgate.text import one_line
 
 
+class Recording(Stored):
+    """What `symgate baseline record` needs in order to finish, however often it is stopped."""
+
+    file: Path
+    name: str | None
+    """None where the user named the file itself."""
+    replace_file: bool = False
+    allow_mixed: bool = False
+    plan: Plan | None = None
+    """In a search: the run that is to follow, on the levels as they were before."""
+    folder: Path | None = None
+    """In a search: where that run goes, once that is known."""
+    fitted: list[str] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+    """Of what the search found."""
+
+
 class RunRecord(Stored):
     """What is known of a run beyond its plan."""
 
@@ -46,6 +63,7 @@ class RunRecord(Stored):
     parameters: float | None = None
     retires: str | None = None
     training: Training | None = None
+    recording: Recording | None = None
 
     @property
     def token_limit(self) -> int | None:
@@ -99,7 +117,8 @@ class StoredRun:
         words += [f"--concurrency={plan.flags.concurrency}"] * bool(plan.flags.concurrency)
         with suppress(SetupError):
             asks_all = in_full or not plan.settings.early_stop
-            caps = raised_caps(plan, self.summary, record.estimate_usd, asks_all=asks_all)
+            then = record.recording.plan if record.recording else None
+            caps = raised_caps(plan, self.summary, record.estimate_usd, then, asks_all=asks_all)
             words += [f"{flag}={cap:.12g}" for flag, cap in caps.items()]
         return shlex.join(words) + "".join(f" {flag}=..." for flag in plan.withheld)
 

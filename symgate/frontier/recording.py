@@ -1,0 +1,74 @@
+"""The two runs of `symgate baseline record --fit`: a search, and the recording that follows it.
+
+They have a store each, so no reply of the search can reach the baseline.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from model_fixtures.errors import SetupError
+from symgate.engine.launch import Launch, prepare
+from symgate.frontier._fit import fitted_levels
+from symgate.frontier._task_search import TaskSearch
+from symgate.gate.tests import all_scopes
+from symgate.plan.commands import RECORD
+from symgate.plan.make import make_plan
+from symgate.plan.plan import Purpose
+from symgate.plan.settings import Flags
+from symgate.store.folders import runs_folder
+from symgate.store.run import Recording, RunRecord, StoredRun
+
+
+def search_before(launch: Launch, recording: Recording, flags: Flags, start: Path) -> Launch:
+    plan, folder = launch.plan, launch.plan.settings.run_dir
+    if not (tasks := plan.searchable):
+        raise SetupError(
+            "--fit searches the levels of generated tasks, and none is selected: data sets and "
+            "the tasks that test serving are not searched. Leave out --fit."
+        )
+    for task in tasks:
+        if sum(case.task == task for case in plan.sizes) < len(plan.levels[task]):
+            raise SetupError(
+                f"--fit chooses the levels of {task}. Select it whole, with -m {task}."
+            )
+    flags = flags.without("samples").replace(
+        profile=plan.profile, seed=plan.seed, batch=False, run_dir=folder and folder / "search"
+    )
+    search = prepare(
+        flags.replace(model=plan.model.name, label=plan.model.label),
+        start,
+        RECORD,
+        purpose=Purpose.SEARCH,
+    )
+    return search.with_recording(recording.replace(plan=plan, folder=folder, fitted=tasks))
+
+
+def recording_after(
+    search: Launch, searches: Sequence[TaskSearch], flags: Flags, start: Path
+) -> Launch:
+    """Under the search's caps, and with what that has spent."""
+    recording = search.record.recording
+    assert recording is not None
+    assert recording.plan is not None
+    before, found = recording.plan, {s.task.name: fitted_levels(s) for s in searches}
+    fitted = {task: fit.levels for task, fit in found.items() if fit.levels}
+    usual = {task: own for task, own in before.levels.items() if task not in before.datasets}
+    caps = search.plan.settings.model_dump(include={"max_cost", "max_requests"})
+    flags = flags.without("resume", "run_dir").replace(levels=usual | fitted, **caps)
+    unselected = before.replace(cases=[], scopes=[], test_names=[])
+    plan, suite, spec = make_plan(flags, start, earlier=unselected)
+    record = RunRecord(command=RECORD)
+    folder = recording.folder or runs_folder(search.root) / record.id
+    with StoredRun.open(search.folder, writes=True, thorough=False) as run:
+        spent = run.store.usage()
+        # So that resuming the search once more goes on to that run, and starts no other.
+        run.record = run.record.replace(recording=recording.replace(folder=folder))
+        run.save()
+    scopes = [s for s in all_scopes(plan.levels) if s.task in fitted or s in before.scopes]
+    notes = [fit.note for fit in found.values() if fit.note]
+    launch = Launch(plan, suite, spec, record, search.root, folder, None)
+    launch = replace(launch.selecting(scopes, before.signs), spent=spent)
+    return launch.with_recording(
+        recording.replace(plan=None, folder=None, fitted=list(fitted), notes=notes)
+    )

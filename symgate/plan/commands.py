@@ -1,0 +1,124 @@
+"""The command that records a baseline again, or adds to it."""
+
+import json
+import re
+import shlex
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from symgate.files import short
+from symgate.gate.baseline import Baseline
+from symgate.plan.carried import samples_of
+from symgate.plan.config import names_a_file
+from symgate.plan.plan import Plan
+from symgate.plan.settings import Flags, flag_name
+from symgate.tasks.catalogue import PROFILES
+
+RECORD = ("symgate", "baseline", "record")
+
+
+def record_command(plan: Plan, tasks: Collection[str], *more: str, **changes: object) -> str:
+    """For these tasks of the plan's baseline, or of a first one. `changes` are settings."""
+    old, flags = plan.baseline, plan.flags
+    words = [*RECORD, *more, *_selecting(tasks, plan.tasks)]
+    values = {name: value for name, value in flags.given().items() if name in ("profile", "seed")}
+    if old is None:
+        values |= {"samples": flags.samples}
+    else:
+        words += _place(plan)
+        values = _of_the_suite(old, values, has_levels=not plan.datasets.keys() >= {*tasks})
+    words += _as_flags(values | changes)
+    if old is None or old.model == plan.model:
+        return _with_model(words, plan)
+    same_id = old.model.id == plan.model.id
+    # The name may be one of the configuration's, which has since been pinned to another model.
+    repinned = old.model.name == plan.model.name and not same_id
+    words += _model_of(old, old.model.id if repinned else old.model.name)
+    words += _as_flags({"model_url": flags.model_url if same_id else None})
+    return shlex.join([*words, *_as_flags({"gate_config": flags.gate_config})])
+
+
+def refit_command(baseline: Baseline, place: str) -> str:
+    """For a baseline that no plan is at hand for. `place` is the flag that names it."""
+    words = [*RECORD, "--fit", *_selecting(baseline.levels, ()), place]
+    words += _as_flags(_of_the_suite(baseline, (), has_levels=True))
+    return shlex.join([*words, *_model_of(baseline, baseline.model.name)])
+
+
+def gate_command(plan: Plan) -> str:
+    """Runs the plan's model against the plan's baseline, on all that the baseline has."""
+    assert plan.baseline is not None
+    old, file = plan.baseline, plan.baseline_file
+    has = [*dict.fromkeys(entry.task for entry in old.cases), *old.left_out]
+    words = ["symgate", "run"]
+    if plan.tasks.keys() - plan.datasets.keys() - {*has}:
+        words += _selecting([task for task in plan.tasks if task in has], plan.tasks)
+    named = plan.baseline_name if file is None else file if names_a_file(file) else f"./{file}"
+    words += _as_flags({"baseline": named} | _of_the_suite(old, (), has_levels=True))
+    return _with_model(words, plan)
+
+
+def is_name(name: str) -> bool:
+    """Whether a baseline may be called that."""
+    plain = re.fullmatch(r"\w[\w.@+-]*", name) and name.lower() != "none"
+    stem, _, last = name.rpartition(".")
+    return bool(plain) and not (stem and (last in PROFILES or last.lower() == "json"))
+
+
+def _place(plan: Plan) -> list[str]:
+    """None for a run that stands in for a baseline, as in `symgate compare`."""
+    name, file = plan.baseline_name or "", plan.baseline_file
+    if file and Path(file).name.startswith(name):
+        return [f"--output={file}"]
+    return [f"--as={name}"] * is_name(name)
+
+
+def _with_model(words: list[str], plan: Plan) -> str:
+    """A command, with the flags that named the plan's model. Secrets are left to be filled in."""
+    flags = plan.flags
+    values: dict[str, object] = {"model": plan.model.name}
+    values |= flags.model_dump(
+        include={"model_url", "label", "max_tokens", "system_file", "gate_config"}
+    )
+    if flags.prompt != Flags().prompt:
+        values["prompt"] = flags.prompt
+    words = [*words, *_as_flags(values), *_as_options(flags.model_option)]
+    return shlex.join(words) + "".join(f" {flag}=..." for flag in plan.withheld)
+
+
+def _selecting(tasks: Collection[str], among: Collection[str]) -> list[str]:
+    return [] if {*tasks} == {*among} else ["-m", " or ".join(tasks)]
+
+
+def _of_the_suite(old: Baseline, given: Collection[str], *, has_levels: bool) -> dict[str, object]:
+    """A baseline that `record` made brings all but its profile, which may choose its file."""
+    values: dict[str, object] = {}
+    if old.profile != "paper" or "profile" in given:
+        values["profile"] = old.profile
+    if old.suite is None:
+        values["seed"] = old.seed if old.seed or "seed" in given else None
+        values["samples"] = samples_of(old) if has_levels else None
+    return values
+
+
+def _model_of(old: Baseline, name: str) -> Iterator[str]:
+    options = {key: value for key, value in old.model.settings.items() if key != "client"}
+    limit, prompt = options.pop("max_tokens", None), options.pop("prompt", None)
+    usual = PROFILES.get(old.profile, PROFILES["paper"]).max_tokens
+    if not options.get("temperature"):
+        options.pop("temperature", None)
+    yield from _as_flags({"model": name, "label": old.model.label})
+    yield from _as_flags({"max_tokens": limit} if limit != usual else {})
+    yield from _as_flags({"prompt": prompt} if prompt != Flags().prompt else {})
+    yield from _as_options(dict(options))
+
+
+def _as_flags(values: dict[str, object]) -> Iterator[str]:
+    for name, value in values.items():
+        if value is not None:
+            yield f"{flag_name(name)}={short(value) if isinstance(value, Path) else value}"
+
+
+def _as_options(options: dict[str, object]) -> Iterator[str]:
+    for key, value in options.items():
+        yield f"--model-option={key}={value if isinstance(value, str) else json.dumps(value)}"
