@@ -1,4 +1,4 @@
-"""Whether a baseline on fitted levels sees 1.5 times the slips, from a weak machine to a strong one.
+"""Whether a baseline on fitted levels sees 1.5 times the slips, on weak machines and strong.
 
 Run with `-s` to see the figures. The machine is simulated: no figure here is a real model's.
 """

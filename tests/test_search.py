@@ -77,6 +77,10 @@ def test_gate_levels_hold_both_sides_of_a_step():
     assert {7, 8} <= set(gate_levels(PRODUCTS, searched(PRODUCTS, 7))) <= {6, 7, 8}
 
 
+def test_gate_levels_hold_the_easy_side_of_a_step_between_low_levels():
+    assert gate_levels(PRODUCTS, [(2, 20, 20), (3, 0, 16), (4, 0, 2), (8, 0, 2)]) == [2, 3]
+
+
 def test_gate_levels_without_a_crossing_stay_within_the_task():
     assert gate_levels(PRODUCTS, [(500, 20, 20)]) == [125, 250, 500]
     assert gate_levels(PRODUCTS, [(2, 0, 20)]) == [2]

@@ -47,6 +47,8 @@ def gate_levels(task: Task, points: Sequence[Point]) -> list[int]:
     else:
         curve = fit(pooled(points))
         levels = [min(float(f"{curve.level_at(rate):.2g}"), found.highest) for rate in _GATE_RATES]
+        if len({*map(round, levels)}) == 1:  # A step, and perhaps only the side that always fails.
+            levels = [below := int(curve.quantile(0.5)), below + 1]
     return sorted({_within(task, level) for level in levels})
 
 
