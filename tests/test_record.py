@@ -160,3 +160,15 @@ def test_an_ordinary_run_is_not_resumed_as_a_recording(project):
     project.pytest(*MACHINE, *SMALL, "--max-requests=3")
     ran = project.symgate(*RECORD, "--resume")
     assert (ran.code, "pytest --resume" in ran.output) == (4, True)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_baseline_of_some_tasks_gates_those_and_names_the_rest(project, workers):
+    project.symgate(*RECORD, *MACHINE, *SMALL, "--as", "prod")
+    gate = (*MACHINE, "--baseline", "prod")
+    capped = project.pytest(*gate, "-n", str(workers), "--max-requests=5", process=bool(workers))
+    ran = paste(project, capped.output[capped.output.index("pytest --resume") :])
+    assert (ran.code, asked(ran.summary)) == (0, sizes(baseline(project)))
+    assert ran.statuses[None, None] == "passed"
+    assert "lacks sum_of_sequence, modular_arithmetic" in ran.output
+    assert project.pytest(*gate, "-m", "sum_of_sequence").code == 4

@@ -20,7 +20,7 @@ RECORD = ("symgate", "baseline", "record")
 def record_command(plan: Plan, tasks: Collection[str], *more: str, **changes: object) -> str:
     """For these tasks of the plan's baseline, or of a first one. `changes` are settings."""
     old, flags = plan.baseline, plan.flags
-    words = [*RECORD, *more, *_selecting(tasks, plan.tasks)]
+    words = [*RECORD, *more, *_selecting(tasks, [*plan.tasks, *plan.unrecorded])]
     values = {name: value for name, value in flags.given().items() if name in ("profile", "seed")}
     if old is None:
         values |= {"samples": flags.samples}
@@ -51,7 +51,7 @@ def gate_command(plan: Plan) -> str:
     old, file = plan.baseline, plan.baseline_file
     has = [*dict.fromkeys(entry.task for entry in old.cases), *old.left_out]
     words = ["symgate", "run"]
-    if plan.tasks.keys() - plan.datasets.keys() - {*has}:
+    if not old.suite and plan.tasks.keys() - plan.datasets.keys() - {*has}:
         words += _selecting([task for task in plan.tasks if task in has], plan.tasks)
     named = plan.baseline_name if file is None else file if names_a_file(file) else f"./{file}"
     words += _as_flags({"baseline": named} | _of_the_suite(old, (), has_levels=True))

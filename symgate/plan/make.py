@@ -61,14 +61,20 @@ def make_plan(
         baseline_name, baseline = find_baseline(settings, model, any_profile=any_profile)
         file = short(Path(asked)) if (asked := settings.baseline) and names_a_file(asked) else None
     (name, pattern), warnings = like or (baseline_name, baseline), []
+    unrecorded = earlier.unrecorded if earlier else []
     if pattern and not earlier and carries(pattern, given):
         configured, settings = settings, carried(settings, given, pattern)
         warnings = list(overruled(configured, settings, str(name)))
         named = [*named, *pattern.levels]
+        if baseline:
+            has = {*baseline.levels, *baseline.left_out}
+            unrecorded = [task for task in load_suite(settings).tasks if task not in has]
         most_rows = most_rows or (rows_of(baseline) if baseline else None)
         if settings.profile != configured.profile:  # It sets the token limit.
             spec, model = _model(settings, project.base)
-    suite = load_suite(settings, [*named, *(earlier.tasks if earlier else ())], most_rows)
+    unrecorded = [task for task in unrecorded if task not in named]
+    named = [*named, *(earlier.tasks if earlier else ())]
+    suite = load_suite(settings, named, most_rows, unrecorded)
     for entry in (e for e in (earlier.cases if earlier else ()) if e.task not in suite.levels):
         raise SetupError(f"The run asks {entry.task}, which the settings now lack. Put it back.")
     if settings.batch and settings.early_stop and not replays:
@@ -92,6 +98,7 @@ def make_plan(
         scopes=[],
         test_names=[],
         signs=earlier.signs if earlier else list(Sign),
+        unrecorded=unrecorded,
         unsendable=earlier.unsendable if earlier else {},
         refused=earlier.refused if earlier and replays else {},
         baseline_warnings=warnings

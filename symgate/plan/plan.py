@@ -92,6 +92,8 @@ class Plan(Stored):
     """By task, why the client has no way to send its schema or tools."""
     refused: dict[str, str] = Field(default_factory=dict)
     """By task, the server's refusal of its schema or tools."""
+    unrecorded: list[str] = Field(default_factory=list)
+    """Tasks that are no part of the suite, since the baseline that set the suite lacks them."""
     dropped: list[Scope] = Field(default_factory=list)
     """Tests that were selected, and that another plugin then left out."""
     baseline_warnings: list[str] = Field(default_factory=list)

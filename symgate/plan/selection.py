@@ -109,7 +109,7 @@ def needs_earlier(plan: Plan, scope: Scope | None, narrowed: bool) -> bool:
 
 def check_markers(plan: Plan, markers: str, known: Collection[str]) -> None:
     for name in names_in(markers, negated_too=True):
-        if name not in {*known, *SERVING_TASKS, UNCHANGED}:
+        if name not in {*known, *plan.unrecorded, *SERVING_TASKS, UNCHANGED}:
             hint = nearest(name, {*plan.tasks, *SERVING_TASKS, *OPT_IN, *MACHINES, UNCHANGED})
             raise SetupError(f"-m: {name!r} is not a marker. {hint}")
 

@@ -14,7 +14,10 @@ from symgate.tasks.task import Level, ServingTask, system_prompt
 
 
 def load_suite(
-    settings: Settings, named: Collection[str] = (), most_rows: int | None = None
+    settings: Settings,
+    named: Collection[str] = (),
+    most_rows: int | None = None,
+    without: Collection[str] = (),
 ) -> Suite:
     """`named` may call for tasks that the profile lacks."""
     tasks, profile = all_tasks(settings.tasks), PROFILES[settings.profile]
@@ -38,6 +41,7 @@ def load_suite(
             tasks[name] = replace(tasks[name], system=f"{theirs}\n\n{ours}")
     for name in () if profile.has_serving_tasks else set(serving) - set(named):
         del tasks[name]
+    tasks = {name: task for name, task in tasks.items() if name not in without}
     fewer = dict.fromkeys(serving, settings.samples or min(profile.samples, SERVING_SAMPLES))
     samples = settings.samples or profile.samples
     levels: dict[str, tuple[Level, ...]] = {

@@ -9,7 +9,7 @@ from symgate.files import bundled
 from symgate.gate.signs import Sign
 from symgate.gate.tests import Scope
 from symgate.plan.selection import SIGNS_FILE
-from symgate.tasks.catalogue import SERVING_TASKS, SUITE_FOLDER
+from symgate.tasks.catalogue import SERVING_TASKS, SUITE_FOLDER, TASKS
 from symgate.tasks.suite import Suite
 from symgate.tasks.task import ServingTask
 
@@ -34,6 +34,9 @@ def match_serving_tasks(
     session: pytest.Session, items: list[pytest.Item], suite: Suite, wanted: Sequence[Scope]
 ) -> None:
     """The suite's files may have a task that this run lacks, or be older than one that it has."""
+    for name in TASKS.keys() - suite.tasks.keys():
+        lacking = [i for i in items if i.get_closest_marker(name) and takes_verdict(i)]
+        deselect(session.config, items, lacking)
     for name in SERVING_TASKS:
         file = f"test_{name}.py"
         found = [item for item in items if item.path.name == file and takes_verdict(item)]

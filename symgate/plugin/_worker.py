@@ -22,9 +22,8 @@ def join_run(config: pytest.Config, packed: bytes) -> None:
     # Or a worker that replaces a crashed one would wipe the results so far.
     config.option.clean_alluredir = False
     config.pluginmanager.register(WorkerSignals(), "symgate-signals")
-    serve_tests(
-        config, plan, run_id, spec, load_suite(plan.settings, plan.tasks, plan.most_rows), link
-    )
+    suite = load_suite(plan.settings, plan.tasks, plan.most_rows, plan.unrecorded)
+    serve_tests(config, plan, run_id, spec, suite, link)
 
 
 def serve_tests(

@@ -12,6 +12,7 @@ from symgate.gate.power import detectable_drops
 from symgate.gate.rates import case_rates, total
 from symgate.gate.verdict import Status, Verdict, blamed, judge, main_miss
 from symgate.gate.watch import in_full
+from symgate.plan.commands import record_command
 from symgate.plan.compare import (
     Aspect,
     changed_since_baseline,
@@ -197,6 +198,11 @@ def _warnings(run: StoredRun, served: list[str]) -> Iterator[str]:
     yield from served_warnings(plan, served)
     yield from plan.baseline_warnings if plan.cases else ()
     yield from new_dataset_warnings(plan)
+    if old and plan.unrecorded and plan.scopes:
+        yield (
+            f"Baseline {plan.baseline_name} lacks {', '.join(plan.unrecorded)}, so this run "
+            f"did not ask that. To add it: {record_command(plan, plan.unrecorded)}"
+        )
     yield from _dropped(run)
     for task, why in plan.left_out.items():
         yield f"{task} was left out. {one_line(why, 600)}"
