@@ -1,6 +1,7 @@
 # The nightly model gate, with a job for each task and one that joins them.
 # `symgate init --sharded` copies this to .github/workflows/symgate.yml.
 # It needs a committed baseline, and the provider's key as a secret.
+# To record a baseline: symgate baseline record --model MODEL --as NAME
 name: Model gate
 
 on:
@@ -93,6 +94,12 @@ jobs:
           path: reports/runs/allure-history.jsonl
           key: allure/${{ env.MODEL }}/${{ env.BASELINE }}/${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: allure/${{ env.MODEL }}/${{ env.BASELINE }}/
+      - uses: actions/cache/restore@v5 # The earlier nights, for history.html.
+        id: nights
+        with:
+          path: reports/runs/nights.jsonl
+          key: nights/${{ env.MODEL }}/${{ env.BASELINE }}/${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: nights/${{ env.MODEL }}/${{ env.BASELINE }}/
       - uses: actions/download-artifact@v8
         continue-on-error: true # The merge names the tasks that are missing, and does not pass.
         with:
@@ -105,9 +112,14 @@ jobs:
         if: always()
         with:
           name: night-attempt-${{ github.run_attempt }}
-          path: night
+          path: night # The reports, and history.html with all the nights so far.
       - uses: actions/cache/save@v5
         if: always() && hashFiles('reports/runs/allure-history.jsonl') != ''
         with:
           path: reports/runs/allure-history.jsonl
           key: ${{ steps.history.outputs.cache-primary-key }}
+      - uses: actions/cache/save@v5
+        if: always() && hashFiles('reports/runs/nights.jsonl') != ''
+        with:
+          path: reports/runs/nights.jsonl
+          key: ${{ steps.nights.outputs.cache-primary-key }}

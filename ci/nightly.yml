@@ -1,5 +1,6 @@
 # The nightly model gate. `symgate init` copies this to .github/workflows/symgate.yml.
 # It needs a committed baseline for each model below, and the providers' keys as secrets.
+# To record a baseline: symgate baseline record --model MODEL --as NAME
 name: Model gate
 
 on:
@@ -50,6 +51,12 @@ jobs:
           path: reports/runs/allure-history.jsonl
           key: allure/${{ inputs.model || matrix.model }}/${{ matrix.baseline }}/${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: allure/${{ inputs.model || matrix.model }}/${{ matrix.baseline }}/
+      - uses: actions/cache/restore@v5 # The earlier nights, for history.html.
+        id: nights
+        with:
+          path: reports/runs/nights.jsonl
+          key: nights/${{ inputs.model || matrix.model }}/${{ matrix.baseline }}/${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: nights/${{ inputs.model || matrix.model }}/${{ matrix.baseline }}/
       - name: Gate
         timeout-minutes: 120
         env: # Values reach the shell as variables, so that none is read as a command.
@@ -64,9 +71,14 @@ jobs:
         if: always()
         with:
           name: night-${{ strategy.job-index }}-attempt-${{ github.run_attempt }}
-          path: night
+          path: night # The reports, and history.html with all the nights so far.
       - uses: actions/cache/save@v5
         if: always() && hashFiles('reports/runs/allure-history.jsonl') != ''
         with:
           path: reports/runs/allure-history.jsonl
           key: ${{ steps.history.outputs.cache-primary-key }}
+      - uses: actions/cache/save@v5
+        if: always() && hashFiles('reports/runs/nights.jsonl') != ''
+        with:
+          path: reports/runs/nights.jsonl
+          key: ${{ steps.nights.outputs.cache-primary-key }}

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from tests.conftest import REPOSITORY
 from tests.loopback import Hang, Status, Wrong
 
 SCRIPT = REPOSITORY / "ci" / "nightly.py"
+NIGHTS = "reports/runs/nights.jsonl"
 SETTINGS = """
 samples = 60
 levels = [4]
@@ -138,6 +140,28 @@ def test_three_nights(team, server):
         assert "could not be made" not in each.page
         assert "multiplication" in (each.folder / "report.html").read_text()
         assert f">{earlier} earlier" in (each.folder / "allure.html").read_text()
+        assert f"{earlier + 1} night" in (each.folder / "history.html").read_text()
+    assert "1 night is incomplete (outage)" in dark.page
+    carried = (team.path / NIGHTS).read_text()
+    assert (carried.count("\n"), carried) == (3, (dark.folder / "nights.jsonl").read_text())
+
+
+def test_the_file_alone_carries_the_history_and_never_costs_a_verdict(team, server, quick_night):
+    for number in range(4):
+        server.hook = (lambda ask: Wrong()) if number > 1 else None
+        done = quick_night(f"night{number}", *NIGHT, "--no-allure")
+        shutil.rmtree(done.folder / "run")
+    assert (done.code, "A lasting drop began on" in done.page) == (1, True)
+
+    server.hook, file = None, team.path / NIGHTS
+    file.write_bytes(file.read_bytes()[:-30])
+    done = quick_night("cut", *NIGHT, "--no-allure")
+    assert (done.code, file.read_text().count("\n")) == (0, 5)
+    assert "cannot be read" in done.page
+
+    done = quick_night("foreign", *NIGHT, "--no-allure", "--nights=symgate.toml")
+    assert (done.code, (team.path / "symgate.toml").read_text()) == (0, SETTINGS)
+    assert "history.html could not be made" in done.page
 
 
 def test_an_outage_that_ends_is_resumed_and_nothing_is_bought_twice(team, server):
@@ -227,6 +251,8 @@ def test_the_workflows_shards_make_the_suite_and_a_lost_one_is_no_verdict(projec
     whole = quick_night("whole", "--no-allure", "--merge", *shards)
     assert whole.code == 0
     assert "test_suite_pooled" in [test.get("name") for test in whole.junit("testcase")]
+    (line,) = (project.path / NIGHTS).read_text().splitlines()
+    assert json.loads(line)["run"] == whole.summary["run"]
 
     lacking = quick_night("lacking", "--no-allure", "--merge", "lost", *shards[1:])
     assert lacking.code == 75
@@ -242,4 +268,6 @@ def test_no_expression_reaches_a_shell_and_reports_outlive_a_red_night(name):
     assert [step for step in steps if "${{" in step.get("run", "")] == []
     keeping = [step for step in steps if re.search("upload|save", step.get("uses", ""))]
     assert keeping
+    carrying = [s["uses"] for s in steps if s.get("with", {}).get("path") == NIGHTS]
+    assert carrying == ["actions/cache/restore@v5", "actions/cache/save@v5"]
     assert all(step["if"].startswith("always()") for step in keeping)

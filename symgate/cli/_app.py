@@ -13,6 +13,7 @@ from symgate.cli._capacity import capacity
 from symgate.cli._compare import compare
 from symgate.cli._finetune import app as finetune
 from symgate.cli._frontier import frontier
+from symgate.cli._history import history
 from symgate.cli._init import init
 from symgate.cli._merge import merge
 from symgate.cli._nightly import nightly
@@ -38,7 +39,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (init, run, plan, report, runs, compare, merge, nightly, frontier, capacity):
+for command in (
+    init,
+    run,
+    plan,
+    report,
+    runs,
+    history,
+    compare,
+    merge,
+    nightly,
+    frontier,
+    capacity,
+):
     app.command(**_OWN_PARSER if command in (run, plan, nightly, frontier) else {})(command)
 app.command()(show)
 app.add_typer(baseline, name="baseline")

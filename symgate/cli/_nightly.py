@@ -13,6 +13,7 @@ from pathlib import Path
 import typer
 
 from model_fixtures.errors import SetupError
+from symgate.cli._history import look_back
 from symgate.cli._report import report
 from symgate.cli._shared import INTERRUPTION, NO_VERDICT, USAGE_ERROR, FlagParser, on_signals, say
 from symgate.plan.settings import Flags, add_flags, flag_name, given_flags
@@ -84,6 +85,7 @@ def _parser() -> FlagParser:
     add("--shard", metavar="MARKERS", help="ask these tasks in full, for a later --merge")
     add("--merge", nargs="+", type=Path, metavar="DIR", help="join these shards; asks nothing")
     add("--wait", type=int, default=300, metavar="SECONDS", help="before a resume (default 300)")
+    add("--nights", type=Path, metavar="FILE", help="the history's file (default: in reports/runs)")
     add("--history", type=Path, metavar="FILE", help="Allure's trends (default: in reports/runs)")
     add("--no-allure", action="store_true", help="leave out the Allure page, which needs Node")
     add("-o", "--output", type=Path, metavar="DIR", help="default: reports/nightly/TIME")
@@ -99,7 +101,7 @@ def _check(night: argparse.Namespace) -> None:
     elif str(given.get("baseline", "")).strip().lower() in ("", "none"):
         raise SetupError(
             "A night needs --baseline NAME, or a newly pinned model would be compared with "
-            "nothing. To record one: symgate run --model MODEL; symgate baseline accept --as NAME"
+            "nothing. To record one: symgate baseline record --model MODEL --as NAME"
         )
     elif not given.keys() & {"max_cost", "max_requests"}:
         raise SetupError("A night needs a cap. Give --max-cost USD or --max-requests N.")
@@ -174,6 +176,9 @@ def _write_pages(page: JobSummary, night: argparse.Namespace, folder: Path) -> N
         page.report(stored)
     with page.noting("report.html"):
         report([str(run)], output=folder / "report.html")
+    if not night.shard:
+        with page.noting("history.html"):
+            look_back(page, folder, night.nights)
     if not (night.no_allure or night.shard):
         with page.noting("allure.html"):
             report([str(run)], output=folder / "allure.html", allure=True, history=night.history)

@@ -3,11 +3,13 @@
 import os
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from symgate.report.markdown import markdown
+from symgate.gate.history import Series
+from symgate.report.history_words import history_findings, history_headline, series_span
+from symgate.report.markdown import markdown, text
 from symgate.store.run import StoredRun
 from symgate.text import printable
 
@@ -35,6 +37,11 @@ class JobSummary:
         says_so = not self._reason or (self._reason, self._message) == recorded
         self._write(self._text * (not says_so) + markdown([run]))
 
+    def look_back(self, series: Series, warnings: Sequence[str]) -> None:
+        opening = f"{history_headline(series)} See history.html ({series_span(series)})."
+        lines = "".join(f"- {text(line)}\n" for line in (*history_findings(series), *warnings))
+        self._write(f"{self._text}\n### History\n\n{text(opening)}\n\n{lines}")
+
     @contextmanager
     def noting(self, page: str) -> Iterator[None]:
         try:
@@ -49,10 +56,10 @@ class JobSummary:
         if self._reason:
             print(f"::error::{line.replace('%', '%25')}" if on_github else f"nightly: {line}")
 
-    def _write(self, text: str, quoted: str = "") -> None:
+    def _write(self, content: str, quoted: str = "") -> None:
         # An indented block, which nothing in its text can end.
         block = textwrap.indent("\n".join(quoted.splitlines()), "    ")
-        self._text = f"{text}\n\n{block}\n\n" if quoted else text
+        self._text = f"{content}\n\n{block}\n\n" if quoted else content
         for file, before in self._before.items():
             try:
                 file.write_bytes(before + self._text.encode(errors="replace"))

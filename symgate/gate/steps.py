@@ -1,0 +1,139 @@
+"""The nights on which the pass rate took a lasting step, down or up."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from math import sqrt
+from statistics import NormalDist
+
+from symgate.gate._contrast import Contrast, NightTable
+from symgate.gate.night import Answers
+from symgate.gate.tests import Scope
+
+_CHANCE = 0.01
+"""Shared among the nights, and among the scopes of one width. It was set by simulation."""
+_STILL_THERE = 2.0
+"""The z from which a step, once found, counts as present in a stretch of nights."""
+_LEAST_STEP, _LEAST_PROBLEMS = 0.01, 3
+"""Enough nights make any difference certain, even one problem that is now answered otherwise."""
+_NORMAL = NormalDist()
+
+
+@dataclass
+class Step:
+    before: range
+    nights: range
+    """Those that it lasted."""
+    scope: Scope
+    """Where it is clearest."""
+    contrast: Contrast
+
+    @property
+    def drop(self) -> float:
+        """Negative for a rise."""
+        return self.contrast.lost / self.contrast.size
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        half = _NORMAL.inv_cdf(0.975) * sqrt(self.contrast.lost_variance) / self.contrast.size
+        return max(-1.0, self.drop - half), min(1.0, self.drop + half)
+
+
+def lasting_steps(nights: Sequence[Answers]) -> list[Step]:
+    """In the order of their first nights."""
+    if not any(nights):
+        return []
+    search = _StepSearch(nights)
+    return [search.measured(step) for step in search.steps() if search.lasts(step)]
+
+
+class _StepSearch:
+    def __init__(self, nights: Sequence[Answers]) -> None:
+        self._table, self._count = NightTable(nights), len(nights)
+        self._contrasts = self._table.contrasts
+
+    def steps(self) -> list[Step]:
+        """Each stretch ends the steps that it no longer shows, and may begin one of its own."""
+        cuts = [0, *self._cuts(range(self._count)), self._count]
+        usual, *stretches = (range(*ends) for ends in pairwise(cuts))
+        steps: list[Step] = []
+        for stretch in stretches:
+            for step in reversed([step for step in steps if step.nights.stop == self._count]):
+                if not self._shows(step, step.before, stretch):
+                    step.nights, usual = range(step.nights.start, stretch.start), step.before
+            if found := self._clearest(usual, stretch):
+                self._begin(Step(usual, range(stretch.start, self._count), *found[1:]), steps)
+            is_adjacent = not found and usual.stop == stretch.start
+            usual = range(usual.start, stretch.stop) if is_adjacent else stretch
+        return steps
+
+    def lasts(self, step: Step) -> bool:
+        """One odd night lies in one half only. A rise must not be the end of one bad night."""
+        pairs = [(step.before, half) for half in _halves(step.nights)]
+        pairs += [(half, step.nights) for half in _halves(step.before) if step.contrast.z < 0]
+        return all(self._shows(step, *pair) for pair in pairs)
+
+    def measured(self, step: Step) -> Step:
+        """Over its first stretch alone, a step that was found by its size would look too large."""
+        contrast = self._contrasts(step.before, step.nights)[step.scope]
+        return Step(step.before, step.nights, step.scope, contrast)
+
+    def _begin(self, new: Step, steps: list[Step]) -> None:
+        for old in steps:
+            # One good night does not split a drop in two.
+            paused = old.nights.stop == new.nights.start - 1 and len(old.nights) > 1
+            if paused and self._shows(old, old.before, new.nights[:1]):
+                old.nights = range(old.nights.start, self._count)
+                return
+        steps.append(new)
+
+    def _shows(self, step: Step, before: range, after: range) -> bool:
+        z = self._contrasts(before, after)[step.scope].z
+        return (z if step.contrast.z > 0 else -z) >= _STILL_THERE
+
+    def _cuts(self, nights: range) -> list[int]:
+        """Seeded binary segmentation: the clearest split of any window, then each side again."""
+        found = [
+            (clearest[0], cut)
+            for window in _windows(nights)
+            for cut in window[1:]
+            if (clearest := self._clearest(range(window.start, cut), range(cut, window.stop)))
+        ]
+        if not found:
+            return []
+        _, cut = max(found)
+        return [*self._cuts(range(nights.start, cut)), cut, *self._cuts(range(cut, nights.stop))]
+
+    def _clearest(self, before: range, after: range) -> tuple[float, Scope, Contrast] | None:
+        """The scope in which the two differ most clearly, if they do in any."""
+        clear = [
+            (margin, scope, found)
+            for scope, found in self._contrasts(before, after).items()
+            if _matters(found)
+            and (margin := found.z**2 - _bar(self._count * self._table.alike(scope))) > 0
+        ]
+        return max(clear, key=lambda each: each[0], default=None)
+
+
+def _matters(found: Contrast) -> bool:
+    lost = found.lost if found.excess > 0 else -found.lost
+    return lost >= max(_LEAST_PROBLEMS, _LEAST_STEP * found.size)
+
+
+@cache
+def _bar(tries: int) -> float:
+    return _NORMAL.inv_cdf(_CHANCE / 2 / tries) ** 2
+
+
+def _halves(nights: range) -> tuple[range, range]:
+    return nights[: len(nights) // 2], nights[len(nights) // 2 :]
+
+
+def _windows(nights: range) -> Iterator[range]:
+    """All of them, and then ever shorter parts, each overlapping the next by half."""
+    width = len(nights)
+    while width >= 2:
+        last = len(nights) - width
+        yield from (nights[start:][:width] for start in (*range(0, last, width // 2), last))
+        width = (width + 1) // 2

@@ -1,0 +1,113 @@
+"""A history as a row for each night, and as the terminal shows it."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from symgate.gate.history import Series
+from symgate.gate.night import Night, SignFigure
+from symgate.gate.signs import Sign
+from symgate.report.history_words import (
+    history_findings,
+    history_headline,
+    night_time,
+    series_span,
+    series_title,
+    why_apart,
+)
+from symgate.report.signs import NAMES
+from symgate.text import counted, one_line, points
+
+_VERDICTS = {"pass": "pass", "fail": "FAIL", "error": "no verdict"}
+_SHOWN_NIGHTS, _SHOWN_SERIES = 45, 6
+
+
+def night_verdict(night: Night) -> str:
+    reason = f" ({one_line(night.incomplete)})" if night.incomplete else ""
+    return _VERDICTS[night.verdict] + reason
+
+
+def signed(value: float, sign: Sign | None) -> str:
+    """In the unit of the sign. The pass rate's is points."""
+    if sign is Sign.TOKEN_PROBABILITIES:
+        return f"{value:.3f}"
+    figure = f"{round(value, 1) + 0:g}" if sign is Sign.PROMPT_TOKENS else points(value)
+    plus = "+" * (float(figure) > 0 and sign is not Sign.SERVED_MODEL)
+    return plus + figure + "%" * (sign not in (None, Sign.PROMPT_TOKENS))
+
+
+def figure_of(night: Night, sign: Sign | None) -> SignFigure | None:
+    """For the pass rate, a drop is below 0, as it is drawn."""
+    if sign is not None:
+        return night.signs.get(sign)
+    if night.drop is None or night.drop_interval is None:
+        return None
+    low, high = night.drop_interval
+    return SignFigure(value=-night.drop, interval=(-high, -low), moved=night.regressed)
+
+
+def figure_text(night: Night, sign: Sign | None) -> str:
+    if (figure := figure_of(night, sign)) is None:
+        return "-"
+    value, low, high = (signed(n, sign) for n in (figure.value, *figure.interval))
+    return value if low == high else f"{value} ({low} to {high})"
+
+
+def night_marks(night: Night, series: Series) -> str:
+    """What began or ended on this night."""
+    marks = []
+    for change in series.changes:
+        what = NAMES[change.sign] if change.sign else "rise" if change.is_rise else "drop"
+        if change.before and change.nights[0] is night:
+            marks.append(f"{what} {'changed' if change.sign else 'began'}")
+        elif change.after is night:
+            marks.append(f"{what} {'as before' if change.sign else 'over'}")
+    return ", ".join(dict.fromkeys(marks))
+
+
+def measured_signs(series: Series) -> list[Sign]:
+    return [sign for sign in Sign if any(sign in night.signs for night in series.nights)]
+
+
+def _ever_moved(series: Series, sign: Sign) -> bool:
+    return any(night.signs[sign].moved for night in series.nights if sign in night.signs)
+
+
+def night_rows(series: Series) -> list[list[str]]:
+    """For the terminal, with a head. Signs that never moved have no column, but for length."""
+    nights = series.nights[-_SHOWN_NIGHTS:]
+    signs = [s for s in measured_signs(series) if s is Sign.REPLY_LENGTH or _ever_moved(series, s)]
+    head = ["STARTED (UTC)", "VERDICT", "REPLIES", "PASS RATE", *(NAMES[s].upper() for s in signs)]
+    rows = [
+        [
+            *(night_time(night), night_verdict(night), f"{night.replies:,}"),
+            *(figure_text(night, sign) for sign in (None, *signs)),
+            f"<- {marks}" if (marks := night_marks(night, series)) else "",
+        ]
+        for night in nights
+    ]
+    return [[*head, ""], *rows]
+
+
+def lines_under_table(all_series: Sequence[Series], width: int) -> Iterator[str]:
+    main, *others = all_series
+    note = (
+        "Figures are differences from the baseline with 95% intervals, the pass rate's in points."
+    )
+    if steady := ", ".join(NAMES[s] for s in measured_signs(main) if not _ever_moved(main, s)):
+        note += f" No night showed a clear change in: {steady}."
+    if len(main.nights) > _SHOWN_NIGHTS:
+        note += f" These are the latest {_SHOWN_NIGHTS} nights; --format html shows all."
+    paragraphs = [note, "", history_headline(main), *history_findings(main)]
+    if others:
+        paragraphs += ["", "Nights that cannot be compared with those above:"]
+    paragraphs += [
+        f"- {series_title(s)} ({why_apart(s, main)}): {series_span(s)}. {history_headline(s)}"
+        for s in others[:_SHOWN_SERIES]
+    ]
+    if rest := len(others[_SHOWN_SERIES:]):
+        paragraphs.append(f"- And {counted(rest, 'more series', 'more series')}, in --format json.")
+    for text in paragraphs:
+        indent = "  " * text.startswith("- ")
+        yield textwrap.fill(
+            text, width, subsequent_indent=indent, break_on_hyphens=False, break_long_words=False
+        )

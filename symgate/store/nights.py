@@ -1,0 +1,127 @@
+"""From stored runs to the nights of a history."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from model_fixtures.errors import SetupError
+from symgate.gate.baseline import Baseline
+from symgate.gate.evidence import Cause
+from symgate.gate.night import NIGHT_FORMAT, Night, answers_of, in_baseline_order, packed
+from symgate.gate.rates import total
+from symgate.gate.sign_figures import sign_figure
+from symgate.gate.signs import Shift
+from symgate.gate.watch import in_full, sample_of
+from symgate.plan.compare import watch_of
+from symgate.plan.plan import Plan
+from symgate.store.run import RunRecord, StoredRun
+from symgate.store.summary import Summary, read_summary
+
+
+def stored_nights(
+    folders: Iterable[Path], known: Mapping[str, Night]
+) -> tuple[list[Night], list[str]]:
+    """Those that are not among the known ones as they now stand, and why any cannot be read."""
+    nights: list[Night] = []
+    warnings = []
+    for folder in folders:
+        try:
+            summary = read_summary(folder)
+            old = known.get(summary.run)
+            if summary.baseline and not (old and old.summarised == summary.finished):
+                with StoredRun.open(folder, thorough=False) as run:
+                    nights += filter(None, [night_of(run)])
+        except SetupError as error:
+            warnings.append(f"A run was left out. {error}")
+    return nights, warnings
+
+
+def night_of(run: StoredRun) -> Night | None:
+    """None for a run that compared nothing with a baseline, or only the baseline's own replies."""
+    plan, record, summary = run.plan, run.record, run.summary
+    if not (plan.baseline and plan.baseline_name and plan.cases) or plan.is_search:
+        return None
+    if {record.id, *record.copied_from} & {*plan.baseline.runs}:
+        return None
+    model, rates = plan.model, total(summary.cases)
+    night = Night(
+        format=NIGHT_FORMAT,
+        run=record.id,
+        started=_asked_at(record),
+        summarised=summary.finished,
+        copied_from=record.copied_from,
+        model=model.name,
+        model_id=model.id,
+        label=model.label,
+        simulated=model.simulated,
+        baseline=plan.baseline_name,
+        **_hashes(plan, plan.baseline),
+        problems=sum(plan.sizes.values()),
+        replies=run.outcomes.replies(plan.sizes),
+        verdict=summary.verdict,
+        incomplete=_why_incomplete(summary),
+    )
+    if night.incomplete:
+        return night
+    tests, watch, read = plan.work(), watch_of(plan), run.store.readings
+    if watch and watch.looks_harder(tests, run.outcomes, read):
+        tests = in_full(tests)
+    if watch:
+        readings = read(sample_of(tests, run.outcomes))
+        signs = {
+            verdict.sign: sign_figure(verdict.sign, verdict.found, watch.baseline, readings)
+            for verdict in watch.judge(tests, run.outcomes, lambda _: readings)
+            if isinstance(verdict.found, Shift)
+        }
+        night = night.replace(signs={sign: figure for sign, figure in signs.items() if figure})
+    answers = in_baseline_order(answers_of(tests, run.outcomes), plan.baseline, plan.datasets)
+    return Night(
+        **night.model_dump(exclude={"regressed", "drop", "drop_interval", "outcomes"}),
+        regressed=any(test.cause is Cause.REGRESSION for test in summary.tests),
+        drop=rates.drop and round(rates.drop, 5),
+        drop_interval=rates.drop_interval and tuple(round(end, 5) for end in rates.drop_interval),
+        outcomes=packed(answers),
+    )
+
+
+def _why_incomplete(summary: Summary) -> str | None:
+    if summary.finished is None:
+        return "unfinished"
+    return None if summary.message is None else str(summary.reason or "stopped")
+
+
+def _asked_at(record: RunRecord) -> datetime:
+    """A replay starts later than its replies were given. The id of their run says when that was."""
+    with suppress(ValueError):
+        given = datetime.strptime(min(record.copied_from)[:19], "%Y%m%d-%H%M%S-%f")
+        return given.replace(tzinfo=UTC)
+    return record.started
+
+
+def _hashes(plan: Plan, baseline: Baseline) -> dict[str, str]:
+    """Of named fields only, so that a field which a later release adds starts no new series."""
+    model, selected = plan.model, {entry.task for entry in plan.cases}
+    generated = sorted(
+        (*case, n) for case, n in plan.sizes.items() if case.task not in plan.datasets
+    )
+    # Rows and groups come and go. Only a choice among a data set's groups is another selection.
+    unselected = sorted(
+        (name, group)
+        for name, groups in plan.datasets.items()
+        for group in groups
+        if name in selected and (name, group) not in plan.sizes
+    )
+    compared = sorted(selected & {entry.task for entry in baseline.cases})
+    graders = {task: (plan.system_prompts[task], plan.tasks[task].grader) for task in compared}
+    parts = {
+        "baseline_hash": [baseline.runs, [(*e.case, e.outcomes) for e in baseline.cases]],
+        "settings_hash": [model.id, model.label, model.settings, plan.grader_version, graders],
+        "selection_hash": [compared, generated, unselected, plan.most_rows, plan.only_watches],
+    }
+    return {
+        name: hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest()[:10]
+        for name, part in parts.items()
+    }
