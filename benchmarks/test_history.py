@@ -10,7 +10,9 @@ from tests.history_scenarios import (
     dated,
     given_a_beginning,
     recovered,
+    with_signs,
 )
+from tests.incident_scenarios import HEALTHY, INCIDENTS
 
 
 @pytest.mark.parametrize("setting", SETTINGS, ids=str)
@@ -31,8 +33,8 @@ def test_a_drop_in_one_place(measure, place, drop):
 
 
 @pytest.mark.parametrize(("setting", "drop"), [(NOISIEST, 0.025), (SMALL, 0.05)], ids=str)
-def test_a_drop_that_the_gate_often_misses(measure, setting, drop):
-    assert measure(dated, setting, "even", drop, 100)["within one night"] >= 0.5
+def test_a_smaller_drop_or_sample(measure, setting, drop):
+    assert measure(dated, setting, "even", drop, 100)["within one night"] >= 0.8
 
 
 @pytest.mark.parametrize("bad_nights", [1, NIGHTS])
@@ -43,3 +45,13 @@ def test_one_bad_night_or_all(measure, bad_nights):
 @pytest.mark.parametrize("setting", [NOISIEST], ids=str)
 def test_a_drop_that_is_over(measure, setting):
     assert measure(recovered, setting, 100)["both ends within one night"] >= 0.9
+
+
+@pytest.mark.parametrize("incident", [HEALTHY], ids=["healthy"])
+def test_healthy_signs(measure, incident):
+    assert measure(with_signs, incident, 40)["given a beginning"] <= 0.05
+
+
+@pytest.mark.parametrize("incident", ["replies 25% shorter"])
+def test_a_sign_with_no_drop(measure, incident):
+    assert measure(with_signs, INCIDENTS[incident], 10)["within one night"] >= 0.9

@@ -6,8 +6,12 @@ The nights are those of `gate_scenarios`, and the product's own code decides wha
 import numpy as np
 
 from symgate.gate.night import answers_of
+from symgate.gate.sign_figures import lasting_moves, sign_figures
+from symgate.gate.signs import Sign
 from symgate.gate.steps import lasting_steps
+from symgate.gate.watch import in_full
 from tests.gate_scenarios import Setting, baselines
+from tests.incident_scenarios import HEALTHY, WIDEST, SimulatedModel
 
 NIGHTS = 30
 NOISIEST = Setting("falling", 0.3)
@@ -53,3 +57,26 @@ def recovered(setting, histories, seed=0):
         errors = [max(abs(d.start - start), abs(d.stop - start - 7)) for d in drops]
         found.append(len(errors) == 1 and errors[0] <= 1)
     return {"both ends within one night": np.mean(found)}
+
+
+def with_signs(incident, histories, seed=0):
+    """On the nightly profile, with the incident from the middle night on."""
+    starts = []
+    for number in range(histories):
+        model, answers, figures = SimulatedModel(WIDEST, (seed, number)), [], []
+        for count in range(NIGHTS):
+            night = model.night(incident if count >= NIGHTS // 2 else HEALTHY)
+            harder = model.watch.looks_harder(model.tests, night.outcomes, night.read)
+            tests = in_full(model.tests) if harder else model.tests
+            answers.append(answers_of(tests, night.outcomes))
+            figures.append(sign_figures(model.watch, tests, night.outcomes, night.read))
+        found = [step.nights for step in lasting_steps(answers) if step.drop > 0]
+        for sign in Sign:
+            found += (nights for nights, _ in lasting_moves([own[sign] for own in figures]))
+        starts.append([nights.start for nights in found if nights.start])
+    return {
+        "given a beginning": np.mean([bool(found) for found in starts]),
+        "within one night": np.mean(
+            [abs(min(found, default=0) - NIGHTS // 2) <= 1 for found in starts]
+        ),
+    }

@@ -8,8 +8,9 @@ import pytest
 
 from symgate.gate.history import Series
 from symgate.gate.night import Answered, Night, SignFigure, packed
-from symgate.gate.sign_figures import sign_figure
-from symgate.gate.signs import Sign, measure
+from symgate.gate.sign_figures import sign_figures
+from symgate.gate.signs import Sign
+from symgate.gate.watch import in_full
 from symgate.report.history_page import history_page
 from symgate.report.history_words import history_findings, history_headline
 from symgate.tasks.task import Case
@@ -101,6 +102,7 @@ def test_which_drops_last(pattern, drops, began):
         ),
         ("....x", "on 1 night outside any drop that could be dated: 2026-03-05. It is too early"),
         ("..xxx..", "That lasted 3 complete nights, and was over on 2026-03-06."),
+        ("..xxx..", "What had changed was as before on 2026-03-06."),
         ("..", "too few complete nights"),
     ],
 )
@@ -156,13 +158,13 @@ def test_a_signs_figure_is_that_of_its_test():
     changed = Incident(
         length=0.7, stray=0.03, prompt_tokens=lambda n: n + 2, renamed=0.5, probabilities=0.04
     )
-    readings, baseline = model.night(changed).read(model.sizes), model.watch.baseline
-    for sign, truth in zip(Sign, (-0.3, 2, 0.03, 0.5, 0.04), strict=True):
-        shift = measure(sign, baseline, readings, 0.002)
-        figure = sign_figure(sign, shift, baseline, readings)
+    asked, tests = model.night(changed), in_full(model.tests)
+    figures = sign_figures(model.watch, tests, asked.outcomes, asked.read)
+    for figure, truth in zip(figures.values(), (-0.3, 2, 0.03, 0.5, 0.04), strict=True):
         assert figure.interval[0] <= figure.value <= figure.interval[1]
         assert (figure.moved, figure.value) == (True, pytest.approx(truth, rel=0.25))
-    assert figure.value == pytest.approx(shift.after, abs=1e-5)
+    judged = model.watch.judge(tests, asked.outcomes, asked.read)[-1].found
+    assert figures[Sign.TOKEN_PROBABILITIES].value == pytest.approx(judged.after, abs=1e-5)
 
 
 def test_the_time_axis_is_real():

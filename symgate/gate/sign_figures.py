@@ -7,15 +7,29 @@ from statistics import NormalDist, fmean, median, stdev
 
 from symgate.gate.baseline import Baseline
 from symgate.gate.night import SignFigure
+from symgate.gate.outcomes import Outcomes
 from symgate.gate.readings import Reading, Readings
 from symgate.gate.signs import Shift, Sign, measure
 from symgate.gate.statistics import rate_interval
+from symgate.gate.tests import GateTest
+from symgate.gate.watch import Reader, Watch, sample_of
 from symgate.tasks.task import Case
 
 
-def sign_figure(
-    sign: Sign, shift: Shift, baseline: Baseline, readings: Readings
-) -> SignFigure | None:
+def sign_figures(
+    watch: Watch, tests: Sequence[GateTest], outcomes: Outcomes, read: Reader
+) -> dict[Sign, SignFigure]:
+    """Of the signs that can be measured, on the replies that their tests rest on."""
+    readings = read(sample_of(tests, outcomes))
+    return {
+        verdict.sign: figure
+        for verdict in watch.judge(tests, outcomes, lambda _: readings)
+        if isinstance(verdict.found, Shift)
+        and (figure := _figure(verdict.sign, verdict.found, watch.baseline, readings))
+    }
+
+
+def _figure(sign: Sign, shift: Shift, baseline: Baseline, readings: Readings) -> SignFigure | None:
     """With its 95% interval, from the readings that `shift` was measured on, if they give one."""
     if sign in (Sign.STRAY_SCRIPT, Sign.SERVED_MODEL):
         before = float(shift.before) if sign is Sign.STRAY_SCRIPT else 0.0
@@ -68,6 +82,7 @@ def lasting_moves(figures: Sequence[SignFigure]) -> Iterator[tuple[range, SignFi
             own or (not figure.names and 2 * figure.value * level > level**2)
             for figure, own in zip(figures, moved, strict=True)
         ]
+        moves: list[tuple[range, SignFigure]] = []
         for nights in _stretches(alike):
             clear = sorted((figures[n] for n in nights if moved[n]), key=lambda f: f.value)
             if len(clear) < 2 or not any(alike[n] and alike[n + 1] for n in nights[:-1]):
@@ -76,7 +91,8 @@ def lasting_moves(figures: Sequence[SignFigure]) -> Iterator[tuple[range, SignFi
             low, high = zip(*(figure.interval for figure in figures), strict=True)
             unlike = [not low[n] <= typical.value <= high[n] for n in range(nights.start)]
             is_dated = typical.names or 2 * sum(unlike) > len(unlike)
-            yield nights if is_dated else range(nights.stop), typical
+            moves = [*moves, (nights, typical)] if is_dated else [(range(nights.stop), typical)]
+        yield from moves
 
 
 def _way(figure: SignFigure) -> str | bool:

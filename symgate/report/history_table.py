@@ -68,14 +68,19 @@ def measured_signs(series: Series) -> list[Sign]:
     return [sign for sign in Sign if any(sign in night.signs for night in series.nights)]
 
 
+def listed_signs(series: Series) -> list[Sign]:
+    """Those with a column in a table: reply length, and any other that ever moved."""
+    return [s for s in measured_signs(series) if s is Sign.REPLY_LENGTH or _ever_moved(series, s)]
+
+
 def _ever_moved(series: Series, sign: Sign) -> bool:
     return any(night.signs[sign].moved for night in series.nights if sign in night.signs)
 
 
 def night_rows(series: Series) -> list[list[str]]:
-    """For the terminal, with a head. Signs that never moved have no column, but for length."""
+    """For the terminal, with a head."""
     nights = series.nights[-_SHOWN_NIGHTS:]
-    signs = [s for s in measured_signs(series) if s is Sign.REPLY_LENGTH or _ever_moved(series, s)]
+    signs = listed_signs(series)
     head = ["STARTED (UTC)", "VERDICT", "REPLIES", "PASS RATE", *(NAMES[s].upper() for s in signs)]
     rows = [
         [

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC
+from datetime import UTC, timedelta
 
 from symgate.gate.history import LastingChange, Series
 from symgate.gate.night import Night
 from symgate.gate.signs import Sign
 from symgate.report.signs import NAMES
 from symgate.text import counted, in_points, one_line, percent, points
+
+_LONG_GAP = timedelta(hours=36)
 
 
 def night_time(night: Night) -> str:
@@ -54,8 +56,15 @@ def history_headline(series: Series) -> str:
         return "The pass rate is under the baseline's, and these nights do not show since when."
     if len(series.complete) < 3:
         return "There are too few complete nights to date a change: that takes at least three."
-    if series.changes:
-        return "No drop or sign of change both began in these nights and is still there."
+    for change in series.changes:
+        if change.sign and not change.after:
+            return f"A change in {NAMES[change.sign]} has been there since these nights began."
+    for change in series.changes:
+        if change.is_rise and not change.after:
+            return f"The pass rate rose on {_when(change.nights[0], series)}."
+    if ends := [change.after for change in series.changes if change.after]:
+        last = max(ends, key=lambda night: night.started)
+        return f"What had changed was as before on {_when(last, series)}."
     return "No lasting change was found."
 
 
@@ -94,8 +103,8 @@ def history_findings(series: Series) -> Iterator[str]:
     if reasons := Counter(night.incomplete for night in series.nights if night.incomplete):
         count, why = reasons.total(), ", ".join(map(one_line, reasons))
         yield (
-            f"{counted(count, 'night')} {'is' if count == 1 else 'are'} incomplete ({why}), and "
-            "no evidence of a change."
+            f"{counted(count, 'night')} {'is' if count == 1 else 'are'} incomplete ({why}), and so "
+            f"{'counts' if count == 1 else 'count'} neither for nor against a change."
         )
 
 
@@ -105,7 +114,8 @@ def change_sentence(change: LastingChange, series: Series) -> str:
         text = f"{_what(change)}, as early as these nights go back."
     else:
         text = f"On {_when(first, series)} (run {one_line(first.run)}), {_what(change)}."
-        if series.nights[series.nights.index(first) - 1] is not change.before:
+        skips = series.nights[series.nights.index(first) - 1] is not change.before
+        if skips or first.started - change.before.started > _LONG_GAP:
             text += f" It may have begun at any time after {_when(change.before, series)}."
     text = text[0].upper() + text[1:]
     if change.after:
@@ -135,6 +145,6 @@ def _what(change: LastingChange) -> str:
         Sign.STRAY_SCRIPT: (
             f"{more} replies than the baseline's had letters of a script that the prompt lacks"
         ),
-        Sign.SERVED_MODEL: f"the server named another model, {one_line(change.names or '')}",
+        Sign.SERVED_MODEL: f"the server named another model ({one_line(change.names or '')})",
         Sign.TOKEN_PROBABILITIES: f"token probabilities lay {size:.3f} from the baseline's",
     }[change.sign]

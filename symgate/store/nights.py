@@ -12,9 +12,8 @@ from symgate.gate.baseline import Baseline
 from symgate.gate.evidence import Cause
 from symgate.gate.night import NIGHT_FORMAT, Night, answers_of, in_baseline_order, packed
 from symgate.gate.rates import total
-from symgate.gate.sign_figures import sign_figure
-from symgate.gate.signs import Shift
-from symgate.gate.watch import in_full, sample_of
+from symgate.gate.sign_figures import sign_figures
+from symgate.gate.watch import in_full
 from symgate.plan.compare import watch_of
 from symgate.plan.plan import Plan
 from symgate.store.run import RunRecord, StoredRun
@@ -69,20 +68,13 @@ def night_of(run: StoredRun) -> Night | None:
     tests, watch, read = plan.work(), watch_of(plan), run.store.readings
     if watch and watch.looks_harder(tests, run.outcomes, read):
         tests = in_full(tests)
-    if watch:
-        readings = read(sample_of(tests, run.outcomes))
-        signs = {
-            verdict.sign: sign_figure(verdict.sign, verdict.found, watch.baseline, readings)
-            for verdict in watch.judge(tests, run.outcomes, lambda _: readings)
-            if isinstance(verdict.found, Shift)
-        }
-        night = night.replace(signs={sign: figure for sign, figure in signs.items() if figure})
     answers = in_baseline_order(answers_of(tests, run.outcomes), plan.baseline, plan.datasets)
     return Night(
-        **night.model_dump(exclude={"regressed", "drop", "drop_interval", "outcomes"}),
+        **night.model_dump(exclude_unset=True),
         regressed=any(test.cause is Cause.REGRESSION for test in summary.tests),
         drop=rates.drop and round(rates.drop, 5),
         drop_interval=rates.drop_interval and tuple(round(end, 5) for end in rates.drop_interval),
+        signs=sign_figures(watch, tests, run.outcomes, read) if watch else {},
         outcomes=packed(answers),
     )
 
