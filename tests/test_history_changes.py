@@ -111,6 +111,13 @@ def test_what_is_said_where_no_drop_is_dated(pattern, said):
     assert said in " ".join([history_headline(found), *history_findings(found)])
 
 
+def test_nights_that_failed_and_met_a_cap_are_no_all_clear():
+    capped = [night(day, 0.6, incomplete="cap", outcomes="") for day in (3, 4)]
+    found = Series([*series("...").nights, *capped])
+    assert history_headline(found) == "No lasting change was found up to 2026-03-03."
+    assert "Even so, a test failed on 2 such nights." in " ".join(history_findings(found))
+
+
 def test_a_drop_in_one_case_is_named():
     found = series(".....XXXXX", only=CASES[1])
     (change,), misses = (

@@ -65,6 +65,8 @@ def history_headline(series: Series) -> str:
     if ends := [change.after for change in series.changes if change.after]:
         last = max(ends, key=lambda night: night.started)
         return f"What had changed was as before on {_when(last, series)}."
+    if series.latest.incomplete:
+        return f"No lasting change was found up to {_when(series.complete[-1], series)}."
     return "No lasting change was found."
 
 
@@ -102,9 +104,11 @@ def history_findings(series: Series) -> Iterator[str]:
         )
     if reasons := Counter(night.incomplete for night in series.nights if night.incomplete):
         count, why = reasons.total(), ", ".join(map(one_line, reasons))
+        failed = sum(night.verdict == "fail" for night in series.nights if night.incomplete)
         yield (
             f"{counted(count, 'night')} {'is' if count == 1 else 'are'} incomplete ({why}), and so "
             f"{'counts' if count == 1 else 'count'} neither for nor against a change."
+            + f" Even so, a test failed on {counted(failed, 'such night')}." * bool(failed)
         )
 
 
