@@ -37,7 +37,8 @@ from symgate.text import counted, printable
 
 _NONE_YET = (
     "There is no run against a baseline to look back on. Record a baseline with `symgate baseline "
-    "record --model MODEL`; each later `symgate run --model MODEL` is then a night of the history."
+    "record --model MODEL --as NAME`. Each later `symgate run --model MODEL --baseline NAME` is "
+    "then a night of the history."
 )
 
 

@@ -16,7 +16,7 @@ from symgate.gate.signs import Sign
 from symgate.gate.stored import Stored
 from symgate.gate.tests import GateTest
 from symgate.gate.watch import sample_of
-from symgate.tasks.dataset import Mark
+from symgate.tasks.dataset import marks_in
 from symgate.tasks.task import Case, Level
 
 NIGHT_FORMAT = 1
@@ -127,11 +127,11 @@ def in_baseline_order(
     places = {
         (entry.task, mark.key): (entry, number)
         for entry in baseline.cases
-        for number, mark in enumerate(Mark.all_in(entry.rows or ""))
+        for number, mark in enumerate(marks_in(entry.rows or ""))
     }
     found = {case: own for case, own in answers.items() if case.task not in datasets}
     for case in (case for case in answers if case.task in datasets):
-        marks, own = Mark.all_in(datasets[case.task][str(case.level)]), answers[case]
+        marks, own = marks_in(datasets[case.task][str(case.level)]), answers[case]
         for number in members(own.asked):
             entry, place = places[case.task, marks[number].key]
             size, asked, missed = found.get(entry.case, (len(entry.outcomes), 0, 0))

@@ -108,7 +108,8 @@ def history_findings(series: Series) -> Iterator[str]:
         yield (
             f"{counted(count, 'night')} {'is' if count == 1 else 'are'} incomplete ({why}), and so "
             f"{'counts' if count == 1 else 'count'} neither for nor against a change."
-            + f" Even so, a test failed on {counted(failed, 'such night')}." * bool(failed)
+            + f" Even so, a test failed on {counted(failed, 'such night')}."
+            * bool(failed)
         )
 
 
