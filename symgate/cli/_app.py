@@ -10,6 +10,7 @@ import typer
 from model_fixtures.errors import SetupError
 from symgate.cli._baseline import app as baseline
 from symgate.cli._capacity import capacity
+from symgate.cli._choose import choose
 from symgate.cli._compare import compare
 from symgate.cli._finetune import app as finetune
 from symgate.cli._frontier import frontier
@@ -39,21 +40,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    init,
-    run,
-    plan,
-    report,
-    runs,
-    history,
-    compare,
-    merge,
-    nightly,
-    frontier,
-    capacity,
-):
-    app.command(**_OWN_PARSER if command in (run, plan, nightly, frontier) else {})(command)
-app.command()(show)
+_GATING = (init, run, plan, nightly, merge)
+_READING = (report, runs, show, history, compare)
+for command in (*_GATING, *_READING, choose, frontier, capacity):
+    app.command(**_OWN_PARSER if command in (run, plan, choose, nightly, frontier) else {})(command)
 app.add_typer(baseline, name="baseline")
 app.add_typer(finetune, name="finetune")
 

@@ -62,13 +62,22 @@ def locate_run(run: str) -> Path:
     return find_run(find_root(Path.cwd()), run)
 
 
+def locate_runs(runs: Sequence[str]) -> list[Path]:
+    """Each once, however it is named."""
+    return list({folder.resolve(): folder for folder in map(locate_run, runs)}.values())
+
+
 def say(*lines: str) -> None:
     print(*map(printable, lines), sep="\n", flush=True)
 
 
 def say_table(rows: Sequence[Sequence[str]]) -> None:
+    say(*table_lines(rows))
+
+
+def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    say(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def show_verdict(run: StoredRun, *, in_full: bool = False) -> int:

@@ -39,6 +39,11 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
 
 
+def typical_and_slow(seconds: Sequence[float]) -> tuple[float, float]:
+    """The median and the 95th percentile."""
+    return median(seconds), sorted(seconds)[ceil(0.95 * len(seconds)) - 1]
+
+
 def _cost(name: str, bills: Sequence[_Bill]) -> Cost:
     read, written, usd, seconds = (
         sorted(value for value in column if value is not None)
@@ -50,6 +55,5 @@ def _cost(name: str, bills: Sequence[_Bill]) -> Cost:
         sum(read) / len(read) if read else None,
         sum(written) / len(written) if written else None,
         sum(usd) if usd else None,
-        median(seconds),
-        seconds[ceil(0.95 * len(seconds)) - 1],
+        *typical_and_slow(seconds),
     )

@@ -1,12 +1,15 @@
 """Pass rate against level: the geometry of a task's chart. `curve.svg` draws it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import log
 
+from model_fixtures.errors import SetupError
 from symgate.capacity import memorised_level
+from symgate.gate.crossing import Crossing, Where
 from symgate.gate.verdict import Status
+from symgate.report.shortlist import MOST_RUNS
 from symgate.report.words import chomsky_class, rate_words, status_words
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result
@@ -14,6 +17,7 @@ from symgate.text import one_line, percent
 
 WIDTH, HEIGHT = 360, 236
 LEFT, RIGHT, TOP, BOTTOM = 38, 352, 20, 196
+COLOURS = ("#0b62c4", "#c85200", "#00805f", "#b0478f", "#6a4bc4", "#8a6d00", "#0083a3", "#3d4450")
 _INSET, _TICK_GAP, _DIGIT_WIDTH, _DODGE = 16, 7, 6.5, 10
 
 _Scale = Callable[[float], float]
@@ -70,6 +74,21 @@ def y_of(rate: float) -> float:
     return round(BOTTOM - rate * (BOTTOM - TOP), 1)
 
 
+def check_count(runs: Sequence[StoredRun]) -> None:
+    if len(runs) > MOST_RUNS:
+        raise SetupError(
+            f"A chart can tell {MOST_RUNS} runs apart, not {len(runs)}. Name fewer, or use "
+            "`symgate report --format csv`."
+        )
+
+
+def breaking_point(run: StoredRun, task: str) -> Crossing | None:
+    """Where it is worth showing: in a search, or where a run with no baseline has found one."""
+    found = run.summary.breaking_points.get(task)
+    informs = found and found.where is Where.WITHIN and run.plan.baseline is None
+    return found if informs or run.plan.is_search else None
+
+
 def curves(runs: Sequence[StoredRun]) -> list[Curve]:
     return [_curve(task, runs) for task in dict.fromkeys(t for run in runs for t in run.curves)]
 
@@ -82,7 +101,7 @@ def baseline_run(runs: Sequence[StoredRun]) -> StoredRun | None:
 def legend(runs: Sequence[StoredRun], drawn: Sequence[Curve]) -> Iterator[tuple[str, str]]:
     """The kind and the meaning of each mark in use, other than the runs' own lines."""
     dots = [dot for curve in drawn for line in curve.lines for dot in line.dots]
-    if (run := baseline_run(runs)) and run.plan.baseline:
+    if (run := baseline_run(runs)) and run.plan.baseline and any(c.baseline for c in drawn):
         name = one_line(f"{run.summary.baseline}: {run.plan.baseline.model.title}", 120)
         yield "baseline", f"baseline {name}"
     used = {
@@ -115,6 +134,8 @@ def _curve(task: str, runs: Sequence[StoredRun]) -> Curve:
         _line(style, run, task, x_of, step * (place - (len(having) - 1) / 2))
         for place, (style, run) in enumerate(having.items())
     ]
+    if len(lines) > 1:  # Several bars at 50% would run together, and look like one more line.
+        lines = [replace(line, crossing=None) for line in lines]
     compared = baseline_run(runs)
     bounds, notes = _capacity(task, list(having.values()), levels, x_of)
     return Curve(
@@ -182,7 +203,7 @@ def _line(style: int, run: StoredRun, task: str, x_of: _Scale, shift: float) -> 
         for case in run.tasks[task]
         if case.pass_rate is not None and case.interval is not None
     ]
-    found = run.summary.breaking_points.get(task)
+    found = breaking_point(run, task)
     if found is None or found.level is None:
         return CurveLine(style, dots, not run.plan.is_search, None)
     low, high = x_of(found.low or found.lowest), x_of(found.high or found.highest)
@@ -208,14 +229,18 @@ def _thresholds(
 def _capacity(
     task: str, runs: list[StoredRun], levels: list[int], x_of: _Scale
 ) -> tuple[list[float], list[str]]:
+    """A bound is shown on request, or where it lies among the levels of a run with no baseline."""
     bounds, notes = [], []
     for size in dict.fromkeys(run.record.parameters for run in runs):
         if not size or (level := memorised_level(task, size)) is None:
             continue
         own = [run for run in runs if run.record.parameters == size]
+        within = levels[0] <= level <= levels[-1]
+        if not any(_asks_for_bound(run) or (within and not run.plan.baseline) for run in own):
+            continue
         whose = f" ({', '.join(run.title for run in own)})" if len(own) < len(runs) else ""
         place = ""
-        if levels[0] <= level <= levels[-1]:
+        if within:
             bounds.append(x_of(level))
         else:
             place = f", off the chart to the {'left' if level < levels[0] else 'right'}"
@@ -224,6 +249,10 @@ def _capacity(
             f"{own[0].plan.tasks[task].unit}{place}."
         )
     return bounds, notes
+
+
+def _asks_for_bound(run: StoredRun) -> bool:
+    return "parameters" in run.plan.flags.model_option
 
 
 def size_words(parameters: float) -> str:

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from symgate.gate.evidence import Cause
-from symgate.report import words
+from symgate.report import shortlist_words, words
+from symgate.report._curves import breaking_point
 from symgate.report._diagnosis import diagnose
 from symgate.report._facts import other_tests
 from symgate.report._tuning import Tuning, tunings
 from symgate.report.datasets import group_table
 from symgate.report.sentences import comparison_line, findings, outcomes_line, usage_line
+from symgate.report.shortlist import Shortlist, shortlist
 from symgate.report.signs import sign_lines
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result
@@ -20,15 +22,27 @@ MOST_BYTES = 60_000
 _ROWS, _NOTES, _COLUMNS = 20, 5, 12
 _ICONS = {"pass": "✅", "fail": "❌", "error": "⚠️", "measured": "📏"}
 _MARKS = {"failed": "**{} F**", "error": "{} E", "xfailed": "{} x", "passed": "{}"}
+_IN_A_CELL = str.maketrans({"~": "≈", "$": r"\$", "<": "&lt;"})
 _SHORTENED = "Shortened to fit. `symgate report` writes the whole page."
 _PLAIN = re.compile(r"\(?(?!www\.|gh-)(?:[^\W_]|[-+.,%=/'])*[).,;:]*|->|<=?|\(?\$[\d,.]+\)?", re.I)
 
 
 def markdown(runs: Sequence[StoredRun]) -> str:
-    blocks = [_overview(runs)] if len(runs) > 1 else []
+    blocks: list[str] = []
+    if len(runs) > 1:
+        table = shortlist(runs)
+        blocks += _shortlist(table, runs) if table else [_overview(runs)]
     blocks += [block for run in runs for block in _verdict(run)]
     blocks += map(_tuning, tunings(runs))
     blocks += [block for run in runs for block in _details(run, named=len(runs) > 1)]
+    return _fitted(blocks)
+
+
+def shortlist_markdown(table: Shortlist, runs: Sequence[StoredRun]) -> str:
+    return _fitted(_shortlist(table, runs))
+
+
+def _fitted(blocks: Iterable[str]) -> str:
     room, kept = MOST_BYTES - len(_SHORTENED) - 2, []
     for block in filter(None, blocks):
         room -= len(block.encode()) + 2
@@ -76,6 +90,20 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) ->
     return "\n".join(
         "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |"
         for row in (head, rule, *rows)
+    )
+
+
+def _shortlist(table: Shortlist, runs: Sequence[StoredRun]) -> Iterator[str]:
+    yield f"## {text(shortlist_words.headline(table, runs))}"
+    rows = [
+        [text(title), *(cell.translate(_IN_A_CELL) for cell in cells)]
+        for title, *cells in shortlist_words.rows(table, runs)
+    ]
+    yield _table(shortlist_words.HEAD, rows)
+    yield text(shortlist_words.key(table))
+    yield "\n".join(
+        f"- {text(note.text)}" + f" {_code(one_line(note.command, 1000))}" * bool(note.command)
+        for note in shortlist_words.notes(table, runs)
     )
 
 
@@ -143,7 +171,7 @@ def _details(run: StoredRun, *, named: bool) -> Iterator[str]:
     if named:
         yield f"### Details of {text(run.title)}"
     if any(case.asked for case in run.summary.cases):
-        key = "F failed; E no verdict; x cannot fail; ≈ partial: from only some of the problems."
+        key = "F failed; E no verdict; x not tested; ≈ partial: from only some of the problems."
         tables = [block for task in run.curves for block in _levels(run, task)]
         tables += (_groups(run, name) for name in run.tasks if name not in run.curves)
         by = ["level"] * bool(run.curves) + ["group"] * bool(run.summary.datasets)
@@ -170,7 +198,7 @@ def _levels(run: StoredRun, task: str) -> Iterator[str]:
         if run.record.training:
             rows.append(["tuning", *("trained" if c.level in trained else "unseen" for c in cases)])
         yield _table([text(task), *(str(case.level) for case in cases)], rows)
-    if task in run.summary.breaking_points and not run.plan.is_search:
+    if breaking_point(run, task) and not run.plan.is_search:
         yield _breaking_point(run, task)
 
 

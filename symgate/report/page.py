@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from model_fixtures.errors import SetupError
 from model_fixtures.messages import transcript
 from symgate.gate.rates import total
 from symgate.grading.outcome import Outcome
-from symgate.report import words
+from symgate.report import _cost_plot, shortlist_words, words
 from symgate.report._costs import costs, duration
-from symgate.report._curves import curves, legend
+from symgate.report._curves import breaking_point, check_count, curves, legend
 from symgate.report._diagnosis import diagnose
 from symgate.report._facts import facts, other_tests
 from symgate.report._misses import blamed_outcomes, examples, first_wrong_digit, problem_name
@@ -18,21 +17,18 @@ from symgate.report._templates import render
 from symgate.report._tuning import tunings
 from symgate.report.datasets import changed_rows, group_table
 from symgate.report.sentences import findings, usage_line
+from symgate.report.shortlist import Shortlist, shortlist
 from symgate.report.signs import asides
 from symgate.store.run import StoredRun
-from symgate.text import clipped, counted, dollars, one_line, percent, points
+from symgate.text import clipped, counted, dollars, in_points, one_line, percent, points
 
-MOST_RUNS = 12
 _EXAMPLES, _OTHER_TESTS, _REPLIES = 36, 120, 12
 """For the whole page, however many runs share it."""
 
 
-def page(runs: Sequence[StoredRun]) -> str:
-    if len(runs) > MOST_RUNS:
-        raise SetupError(
-            f"A page can tell {MOST_RUNS} runs apart, not {len(runs)}. Name fewer, or use "
-            "--format csv."
-        )
+def page(runs: Sequence[StoredRun], table: Shortlist | None = None) -> str:
+    """Several runs that share a baseline get their table without being given it."""
+    check_count(runs)
     drawn = curves(runs)
     functions = (
         *(clipped, counted, dollars, duration, one_line, percent, points, total, usage_line),
@@ -49,6 +45,12 @@ def page(runs: Sequence[StoredRun]) -> str:
         other_tests=other_tests,
         lack_of_answer=lack_of_answer,
         asides=asides,
+        breaking_point=breaking_point,
+        in_points=in_points,
+        shortlist_words=shortlist_words,
+        cost_frame=_cost_plot,
+        cost_plot=_cost_plot.cost_plot,
+        table=table or (shortlist(runs) if len(runs) > 1 else None),
         runs=runs,
         curves=drawn,
         keys=list(legend(runs, drawn)),

@@ -1,0 +1,138 @@
+"""The table of candidates in words, the same in the terminal, in Markdown and on the page."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from symgate.gate.baseline import model_title
+from symgate.gate.standing import Standing
+from symgate.plan.compare import Aspect, differences
+from symgate.report import words
+from symgate.report._costs import duration
+from symgate.report.shortlist import Candidate, Entry, Shortlist, case_comparisons
+from symgate.store.ending import Reason
+from symgate.store.run import StoredRun
+from symgate.text import counted, dollars, one_line, percent, points
+
+HEAD = ("Model", "Pass rate", "Difference", "Standing", "Verdict", "Cost", "Median", "95th")
+_MOST_WARNINGS = 10
+
+
+class Note(NamedTuple):
+    text: str
+    command: str = ""
+
+
+def headline(table: Shortlist, runs: Sequence[StoredRun]) -> str:
+    def named(standing: Standing) -> str:
+        pairs = zip(runs, table.candidates, strict=True)
+        return ", ".join(run.title for run, found in pairs if found.standing is standing)
+
+    baseline = f"baseline {one_line(table.baseline.name)}"
+    if better := named(Standing.BETTER):
+        return f"Better than {baseline}: {better}."
+    if all(found.standing is Standing.WORSE for found in table.candidates):
+        return f"Every candidate is worse than {baseline}."
+    so_far = "So far, no" if any(found.partial for found in table.candidates) else "No"
+    return f"{so_far} candidate is clearly better than {baseline}."
+
+
+def baseline_title(table: Shortlist) -> str:
+    old = table.baseline
+    return f"baseline: {model_title(one_line(old.model, 120), old.label, old.simulated)}"
+
+
+def rows(table: Shortlist, runs: Sequence[StoredRun]) -> list[list[str]]:
+    """The cells under `HEAD`: each candidate's, and last the baseline's."""
+    old = table.baseline
+    return [
+        *(_cells(run, found) for run, found in zip(runs, table.candidates, strict=True)),
+        [baseline_title(table), percent(old.pass_rate, 1), "", "", "", cost_words(old), "", ""],
+    ]
+
+
+def _cells(run: StoredRun, found: Candidate) -> list[str]:
+    rate = difference = "-"
+    if found.pass_rate is not None and found.difference is not None:
+        rate = "~" * found.partial + percent(found.pass_rate, 1)
+        difference = "~" * found.partial + _signed(found.difference)
+    if found.difference_interval:
+        difference += f" ({' to '.join(map(_signed, found.difference_interval))})"
+    times = ("-" if s is None else duration(s) for s in (found.median_seconds, found.p95_seconds))
+    verdict = words.verdict_word(run.summary)
+    return [run.title, rate, difference, found.standing, verdict, cost_words(found), *times]
+
+
+def _signed(difference: float) -> str:
+    figure = points(difference)
+    return "+" * (float(figure) > 0) + figure
+
+
+def cost_words(entry: Entry) -> str:
+    cost = entry.cost_per_correct_usd
+    if not entry.pass_rate or (isinstance(entry, Candidate) and entry.interval is None):
+        return "-"
+    if entry.simulated and not cost:
+        return "simulated"
+    return "unknown" if cost is None else dollars(cost) if cost else "free"
+
+
+def key(table: Shortlist) -> str:
+    return (
+        f"On the same {counted(table.problems, 'problem')}. Difference is in points above the "
+        "baseline, with its 95% interval. Standing is stricter: the chance that any equally good "
+        f"candidate is called better or worse is at most {table.alpha * 100:g}%. Cost is for each "
+        "correct answer. Median and 95th (percentile) are the time that a reply took."
+    )
+
+
+def notes(table: Shortlist, runs: Sequence[StoredRun]) -> Iterator[Note]:
+    """What the cells cannot say, and how to fill those that are empty."""
+    entries: list[Entry] = [*table.candidates, table.baseline]
+    for run, found in zip(runs, table.candidates, strict=True):
+        yield from _about(run, found, table)
+    most = max(sum(each.size for each in case_comparisons(run).values()) for run in runs)
+    if most > table.problems:
+        yield Note(
+            "Some runs have problems that others lack. Those count in a run's verdict, and "
+            "nowhere else in the table."
+        )
+    unlike = Aspect.PROBLEMS | Aspect.OWN_GRADERS
+    for run in runs[1:]:
+        if differing := one_line("; ".join(differences(runs[0].plan, run.plan, unlike)), 300):
+            yield Note(
+                f"{runs[0].title} and {run.title} differ in {differing}, so each can be compared "
+                "with the baseline, but not with the other."
+            )
+    if batched := ", ".join(run.title for run in runs if run.plan.settings.batch):
+        yield Note(f"Asked through a batch API, at half the price and with no times: {batched}.")
+    if any(cost_words(found) == "unknown" for found in table.candidates):
+        yield Note(
+            "A cost is unknown where the model has no known price, or its server counts no tokens. "
+            "For the next run, set input_price and output_price under [models.NAME] in "
+            "symgate.toml, in dollars for a million tokens."
+        )
+    if any(entry.simulated for entry in entries):
+        yield Note("The figures of a simulated model say nothing about any real one.")
+
+
+def _about(run: StoredRun, found: Candidate, table: Shortlist) -> Iterator[Note]:
+    summary = run.summary
+    if summary.verdict == "fail" or summary.changes:
+        worst = f" The worst is {run.failures[0].scope}." if run.failures else ""
+        yield Note(f"{run.title}: {words.headline(summary)}{worst}")
+    if summary.reason is Reason.RETIRED:  # No resume can mend that.
+        yield Note(f"{run.title} could not be tested. {one_line(summary.message or '', 600)}")
+    elif found.partial or summary.message:
+        why = summary.message or "Early stopping spared the rest."
+        # Its own message has only the part of a shared cap that was left for it.
+        why = "A cap stopped it." if summary.reason is Reason.CAP else one_line(why, 600)
+        told = f"{run.title} answered {found.replied:,} of {counted(table.problems, 'problem')}"
+        if found.partial and found.pass_rate is not None:
+            told += ", so its figures are estimates"
+            told += " that take the baseline's rate for unasked cases" * (found.interval is None)
+        yield Note(
+            f"{told}. {why.rstrip('.')}. To finish it:",
+            run.resume_command(in_full=True),
+        )
+    for warning in summary.warnings[:_MOST_WARNINGS]:
+        yield Note(f"Warning for {run.title}: {one_line(warning, 600)}")

@@ -1,0 +1,29 @@
+"""Simulated choices among candidates, judged by the product's code. Shared with the benchmark."""
+
+from collections import Counter
+
+from symgate.gate.standing import Standing, common_tests, standing
+from symgate.gate.tests import Rules
+from tests.gate_scenarios import baselines
+
+
+def standings(setting, count, gain, choices, seed=0):
+    """The first of `count` candidates is `gain` above the baseline, and the others as good as it.
+
+    Gives the share of choices in which the first is called better, and in which any that is only
+    as good as the baseline is called better or worse.
+    """
+    misses, tally = 1 - setting.rates, Counter()
+    # A gain is spread over the levels as their variance is, so the hopeless ones stay hopeless.
+    room = setting.rates * misses
+    ahead = setting.rates + gain * room / room.mean()
+    for baseline in baselines(setting, choices, seed):
+        cases = {t.scope.case: t.comparison for t in baseline.tests if not t.scope.pooled}
+        tests = common_tests([cases] * count, Rules().alpha)
+        found = [
+            standing(test.comparison, baseline.night(setting.rates if place else ahead))
+            for place, test in enumerate(tests)
+        ]
+        tally["called better"] += found[0] is Standing.BETTER
+        tally["an equal one misjudged"] += bool({*found[bool(gain) :]} - {Standing.UNCLEAR})
+    return {name: hits / choices for name, hits in tally.items()}
