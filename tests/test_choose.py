@@ -225,7 +225,7 @@ def test_unknown_prices_and_simulated_models_are_said_and_not_drawn_as_cheap(pro
 
     capped = choose(prod, "automaton", "--max-cost=1").output
     assert re.search(r"automaton \(simulated\) .* PASS +simulated ", capped)
-    assert "$0.00 " not in capped
+    assert "$" not in capped.partition("Pass rate")[2].splitlines()[1]
 
 
 def test_stored_runs_are_compared_on_the_problems_that_all_have(prod):

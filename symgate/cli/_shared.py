@@ -71,6 +71,11 @@ def say(*lines: str) -> None:
     print(*map(printable, lines), sep="\n", flush=True)
 
 
+def tell(text: str) -> None:
+    """For a command whose standard output may be JSON."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
 def say_table(rows: Sequence[Sequence[str]]) -> None:
     say(*table_lines(rows))
 

@@ -1,14 +1,13 @@
 """What `choose` and `compare` share: writing the table of candidates, and its exit code."""
 
 import shutil
-import sys
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from textwrap import wrap
 
 from model_fixtures.errors import SetupError
-from symgate.cli._shared import NO_VERDICT, table_lines
+from symgate.cli._shared import NO_VERDICT, table_lines, tell
 from symgate.files import short, write_text
 from symgate.report import shortlist_words
 from symgate.report.markdown import shortlist_markdown
@@ -58,7 +57,7 @@ def show_table(runs: Sequence[StoredRun], form: TableFormat | None, output: Path
     if output:
         form = form or _BY_SUFFIX.get(output.suffix, TableFormat.JSON)
         write_text(output, _written(table, runs, form))
-        print(printable(f"Wrote {short(output)}"), file=sys.stderr)
+        tell(f"Wrote {short(output)}")
     verdicts = {found.verdict for found in table.candidates}
     return NO_VERDICT if "error" in verdicts else min(EXIT_CODES[each] for each in verdicts)
 
