@@ -137,6 +137,23 @@ def test_errors_in_place_of_its_misses_make_no_candidate_better(prod, server):
     assert (found["pass_rate"], found["partial"], found["standing"]) == (1, True, "unclear")
 
 
+def test_a_candidate_that_is_better_overall_but_lost_a_level_is_said_to_fail(prod, server):
+    def misses(lengths):
+        return lambda ask: Wrong() if len(ask.user) in lengths else None
+
+    levels = (*SMALL, "--levels=4,6,8,10,12")
+    easiest = len("Expression: 12 * 34")
+    server.hook = misses(range(easiest + 1, 100))
+    prod.pytest("--model", OLD, *levels, "--threshold=none")
+    prod.symgate("baseline", "accept", "--as", "prod", "--replace")
+    server.hook = misses([easiest])
+    ran = choose(prod, SAME, selection=levels)
+
+    assert (ran.code, column(prod, "standing")) == (1, ["better"])
+    assert f"Better than baseline prod: {SAME} (but it fails the gate)." in ran.output
+    assert "multiplication[4]" in ran.output
+
+
 def test_replies_from_the_baselines_model_are_not_shown_as_the_candidates(prod, server):
     server.hook = lambda ask: Say(served_model=OLD)
     ran = choose(prod, SAME)
@@ -258,6 +275,10 @@ def test_a_data_set_is_compared_on_the_rows_that_the_baseline_has(project, serve
     assert column(project, "standing") == ["unclear", "worse"]
     assert column(project, "difference")[0] == 0
     assert column(project, "cost_per_correct_usd")[1] is None
+
+    settings = project.path / "symgate.toml"
+    settings.write_text(settings.read_text().replace('"text"', '"contains"'))
+    assert "not graded as the baseline" in choose(project, SAME, selection=("-m", "tickets")).output
 
 
 def test_runs_and_baselines_of_the_first_release_get_their_table(team):

@@ -67,7 +67,8 @@ def choose(context: typer.Context) -> int:
             tell(f"ERROR: {run.title} is left out of the table. {' '.join(run.summary.warnings)}")
         code = show_table(runs, given.format and TableFormat(given.format), given.output)
         again = _compare_command(launches[0], runs)
-    tell(f"\nTo see the table again (add -o choice.html for a page with a plot):\n  {again}")
+    page = "--format html " * (len(runs) == 1) + "-o choice.html"
+    tell(f"\nTo see the table again (add {page} for a page with a plot):\n  {again}")
     return INTERRUPTION if interrupted else NO_VERDICT if len(runs) < len(launches) else code
 
 

@@ -23,7 +23,7 @@ from symgate.store.run import StoredRun
 
 def compare(
     old: Annotated[str, Argument(metavar="RUN_OR_BASELINE", help="What sets the bar.")],
-    runs: Annotated[list[str], Argument(metavar="RUN...", help="Ids, folders or `latest`.")],
+    runs: Annotated[list[str], Argument(metavar="RUN", help="Ids, folders or `latest`.")],
     alpha: Annotated[str | None, Option(metavar="CHANCE", help="Default: the run's.")] = None,
     tolerance: Annotated[str | None, Option(metavar="DROP", help="Default: the run's.")] = None,
     on_change: Annotated[

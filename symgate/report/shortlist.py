@@ -64,7 +64,7 @@ class Shortlist(Stored):
 
 def shortlist(runs: Sequence[StoredRun]) -> Shortlist | None:
     """None unless the runs have one baseline, and some of its problems in common."""
-    if any(run.plan.baseline != runs[0].plan.baseline for run in runs):
+    if any(not run.plan.baseline or run.plan.baseline != runs[0].plan.baseline for run in runs):
         return None
     alpha = min(run.plan.settings.alpha for run in runs)
     tests = common_tests([case_comparisons(run) for run in runs], alpha)

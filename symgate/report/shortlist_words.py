@@ -23,12 +23,13 @@ class Note(NamedTuple):
 
 
 def headline(table: Shortlist, runs: Sequence[StoredRun]) -> str:
-    def named(standing: Standing) -> str:
-        pairs = zip(runs, table.candidates, strict=True)
-        return ", ".join(run.title for run, found in pairs if found.standing is standing)
-
+    better = ", ".join(
+        run.title + " (but it fails the gate)" * (found.verdict == "fail")
+        for run, found in zip(runs, table.candidates, strict=True)
+        if found.standing is Standing.BETTER
+    )
     baseline = f"baseline {one_line(table.baseline.name)}"
-    if better := named(Standing.BETTER):
+    if better:
         return f"Better than {baseline}: {better}."
     if all(found.standing is Standing.WORSE for found in table.candidates):
         return f"Every candidate is worse than {baseline}."
@@ -133,6 +134,11 @@ def _about(run: StoredRun, found: Candidate, table: Shortlist) -> Iterator[Note]
         yield Note(
             f"{told}. {why.rstrip('.')}. To finish it:",
             run.resume_command(in_full=True),
+        )
+    if (old := run.plan.baseline) and (graders := differences(old, run.plan, Aspect.OWN_GRADERS)):
+        yield Note(
+            f"{run.title} was not graded as the baseline was, so its standing may come from that: "
+            f"{one_line('; '.join(graders), 300)}."
         )
     for warning in summary.warnings[:_MOST_WARNINGS]:
         yield Note(f"Warning for {run.title}: {one_line(warning, 600)}")
