@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import ceil, floor, log10
 
-from symgate.report.shortlist import Entry, Shortlist
+from symgate.report.shortlist import Shortlist, TableEntry
 from symgate.text import dollars
 
 WIDTH, HEIGHT = 400, 250
@@ -13,7 +13,7 @@ _MOST_TICKS = 6
 
 
 @dataclass(frozen=True)
-class Mark:
+class CostMark:
     style: int | None
     """The run's place in the report; None for the baseline."""
     x: float
@@ -24,7 +24,7 @@ class Mark:
 
 @dataclass(frozen=True)
 class CostPlot:
-    marks: list[Mark]
+    marks: list[CostMark]
     baseline_y: float
     rates: list[tuple[float, int]]
     costs: list[tuple[float, str]]
@@ -42,7 +42,7 @@ def cost_plot(table: Shortlist) -> CostPlot | None:
         return None
     old = table.baseline
     unpriced = [style for style, found in shown.items() if not found.cost_per_correct_usd]
-    entries: list[Entry] = [*shown.values(), old]
+    entries: list[TableEntry] = [*shown.values(), old]
     costs = [entry.cost_per_correct_usd for entry in entries if entry.cost_per_correct_usd]
     strip_start = RIGHT - max(_STRIP, 12 * len(unpriced)) if costs else LEFT
     axis_end = strip_start - _GAP if unpriced else RIGHT
@@ -59,7 +59,7 @@ def cost_plot(table: Shortlist) -> CostPlot | None:
 
     marks = []
     if old.cost_per_correct_usd:
-        marks.append(Mark(None, x_of(old.cost_per_correct_usd), y_of(old.pass_rate), (), False))
+        marks.append(CostMark(None, x_of(old.cost_per_correct_usd), y_of(old.pass_rate), (), False))
     for style, found in shown.items():
         if found.cost_per_correct_usd:
             x = x_of(found.cost_per_correct_usd)
@@ -67,7 +67,7 @@ def cost_plot(table: Shortlist) -> CostPlot | None:
             share = (unpriced.index(style) + 0.5) / len(unpriced)
             x = round(strip_start + share * (RIGHT - strip_start), 1)
         whisker = tuple(map(y_of, found.interval or ()))
-        marks.append(Mark(style, x, y_of(found.pass_rate or 0), whisker, found.partial))
+        marks.append(CostMark(style, x, y_of(found.pass_rate or 0), whisker, found.partial))
     every = ceil(len(prices) / (_MOST_TICKS - bool(unpriced))) or 1
     return CostPlot(
         marks=marks,

@@ -20,7 +20,7 @@ MOST_RUNS = 12
 """As many as markers and colours can tell apart."""
 
 
-class Entry(Stored):
+class TableEntry(Stored):
     """What the baseline and the candidates both have. A figure that is not known is None."""
 
     model: str
@@ -30,12 +30,12 @@ class Entry(Stored):
     cost_per_correct_usd: float | None
 
 
-class BaselineEntry(Entry):
+class BaselineEntry(TableEntry):
     name: str
     pass_rate: float
 
 
-class Candidate(Entry):
+class CandidateEntry(TableEntry):
     run: str
     standing: Standing
     verdict: RunVerdict
@@ -55,7 +55,7 @@ class Candidate(Entry):
 
 class Shortlist(Stored):
     format: Literal[1] = 1
-    candidates: list[Candidate]
+    candidates: list[CandidateEntry]
     """One for each run, in their order."""
     baseline: BaselineEntry
     problems: int
@@ -94,7 +94,7 @@ def case_comparisons(run: StoredRun) -> CaseComparisons:
     return {test.scope.case: test.comparison for test in cases if test.comparison}
 
 
-def _candidate(run: StoredRun, test: GateTest) -> Candidate:
+def _candidate(run: StoredRun, test: GateTest) -> CandidateEntry:
     assert test.comparison is not None
     model, summary = run.plan.model, run.summary
     # Where a gateway fell back on the baseline's model, the replies are not the candidate's.
@@ -112,7 +112,7 @@ def _candidate(run: StoredRun, test: GateTest) -> Candidate:
         if summary.message:
             rates = rates.replace(pass_rate=None, drop=None)
     interval = rates.drop_interval
-    return Candidate(
+    return CandidateEntry(
         model=model.name,
         label=model.label,
         simulated=model.simulated,

@@ -8,7 +8,7 @@ from symgate.gate.standing import Standing
 from symgate.plan.compare import Aspect, differences
 from symgate.report import words
 from symgate.report._costs import duration
-from symgate.report.shortlist import Candidate, Entry, Shortlist, case_comparisons
+from symgate.report.shortlist import CandidateEntry, Shortlist, TableEntry, case_comparisons
 from symgate.store.ending import Reason
 from symgate.store.run import StoredRun
 from symgate.text import counted, dollars, one_line, percent, points
@@ -17,7 +17,7 @@ HEAD = ("Model", "Pass rate", "Difference", "Standing", "Verdict", "Cost", "Medi
 _MOST_WARNINGS = 10
 
 
-class Note(NamedTuple):
+class TableNote(NamedTuple):
     text: str
     command: str = ""
 
@@ -51,7 +51,7 @@ def rows(table: Shortlist, runs: Sequence[StoredRun]) -> list[list[str]]:
     ]
 
 
-def _cells(run: StoredRun, found: Candidate) -> list[str]:
+def _cells(run: StoredRun, found: CandidateEntry) -> list[str]:
     rate = difference = "-"
     if found.pass_rate is not None and found.difference is not None:
         rate = "~" * found.partial + percent(found.pass_rate, 1)
@@ -68,9 +68,9 @@ def _signed(difference: float) -> str:
     return "+" * (float(figure) > 0) + figure
 
 
-def cost_words(entry: Entry) -> str:
+def cost_words(entry: TableEntry) -> str:
     cost = entry.cost_per_correct_usd
-    if not entry.pass_rate or (isinstance(entry, Candidate) and entry.interval is None):
+    if not entry.pass_rate or (isinstance(entry, CandidateEntry) and entry.interval is None):
         return "-"
     if entry.simulated and not cost:
         return "simulated"
@@ -86,43 +86,45 @@ def key(table: Shortlist) -> str:
     )
 
 
-def notes(table: Shortlist, runs: Sequence[StoredRun]) -> Iterator[Note]:
+def notes(table: Shortlist, runs: Sequence[StoredRun]) -> Iterator[TableNote]:
     """What the cells cannot say, and how to fill those that are empty."""
-    entries: list[Entry] = [*table.candidates, table.baseline]
+    entries: list[TableEntry] = [*table.candidates, table.baseline]
     for run, found in zip(runs, table.candidates, strict=True):
         yield from _about(run, found, table)
     most = max(sum(each.size for each in case_comparisons(run).values()) for run in runs)
     if most > table.problems:
-        yield Note(
+        yield TableNote(
             "Some runs have problems that others lack. Those count in a run's verdict, and "
             "nowhere else in the table."
         )
     unlike = Aspect.PROBLEMS | Aspect.OWN_GRADERS
     for run in runs[1:]:
         if differing := one_line("; ".join(differences(runs[0].plan, run.plan, unlike)), 300):
-            yield Note(
+            yield TableNote(
                 f"{runs[0].title} and {run.title} differ in {differing}, so each can be compared "
                 "with the baseline, but not with the other."
             )
     if batched := ", ".join(run.title for run in runs if run.plan.settings.batch):
-        yield Note(f"Asked through a batch API, at half the price and with no times: {batched}.")
+        yield TableNote(
+            f"Asked through a batch API, at half the price and with no times: {batched}."
+        )
     if any(cost_words(found) == "unknown" for found in table.candidates):
-        yield Note(
+        yield TableNote(
             "A cost is unknown where the model has no known price, or its server counts no tokens. "
             "For the next run, set input_price and output_price under [models.NAME] in "
             "symgate.toml, in dollars for a million tokens."
         )
     if any(entry.simulated for entry in entries):
-        yield Note("The figures of a simulated model say nothing about any real one.")
+        yield TableNote("The figures of a simulated model say nothing about any real one.")
 
 
-def _about(run: StoredRun, found: Candidate, table: Shortlist) -> Iterator[Note]:
+def _about(run: StoredRun, found: CandidateEntry, table: Shortlist) -> Iterator[TableNote]:
     summary = run.summary
     if summary.verdict == "fail" or summary.changes:
         worst = f" The worst is {run.failures[0].scope}." if run.failures else ""
-        yield Note(f"{run.title}: {words.headline(summary)}{worst}")
+        yield TableNote(f"{run.title}: {words.headline(summary)}{worst}")
     if summary.reason is Reason.RETIRED:  # No resume can mend that.
-        yield Note(f"{run.title} could not be tested. {one_line(summary.message or '', 600)}")
+        yield TableNote(f"{run.title} could not be tested. {one_line(summary.message or '', 600)}")
     elif found.partial or summary.message:
         why = summary.message or "Early stopping spared the rest."
         # Its own message has only the part of a shared cap that was left for it.
@@ -131,14 +133,14 @@ def _about(run: StoredRun, found: Candidate, table: Shortlist) -> Iterator[Note]
         if found.partial and found.pass_rate is not None:
             told += ", so its figures are estimates"
             told += " that take the baseline's rate for unasked cases" * (found.interval is None)
-        yield Note(
+        yield TableNote(
             f"{told}. {why.rstrip('.')}. To finish it:",
             run.resume_command(in_full=True),
         )
     if (old := run.plan.baseline) and (graders := differences(old, run.plan, Aspect.OWN_GRADERS)):
-        yield Note(
+        yield TableNote(
             f"{run.title} was not graded as the baseline was, so its standing may come from that: "
             f"{one_line('; '.join(graders), 300)}."
         )
     for warning in summary.warnings[:_MOST_WARNINGS]:
-        yield Note(f"Warning for {run.title}: {one_line(warning, 600)}")
+        yield TableNote(f"Warning for {run.title}: {one_line(warning, 600)}")
