@@ -8,9 +8,10 @@ from tests.gate_scenarios import Setting
 SUITE, ONE_TASK = Setting("falling", 0.3), Setting("falling", 0.3, tasks=1)
 
 
-@pytest.mark.parametrize("count", [2, 5, 12])
-def test_equally_good_candidates(measure, count):
-    assert measure(standings, SUITE, count, 0, 4000)["an equal one misjudged"] <= 0.0125
+@pytest.mark.parametrize(("count", "early_stop"), [(2, False), (5, False), (12, False), (2, True)])
+def test_equally_good_candidates(measure, count, early_stop):
+    figures = measure(standings, SUITE, count, 0, 4000, early_stop)
+    assert figures["an equal one misjudged"] <= 0.0125
 
 
 @pytest.mark.parametrize(

@@ -2,26 +2,27 @@
 
 from collections import Counter
 
-from symgate.gate.standing import Standing, common_tests, standing
+from symgate.gate.standing import Standing, case_comparisons, common_tests, standing
 from symgate.gate.tests import Rules
 from tests.gate_scenarios import baselines
 
 
-def standings(setting, count, gain, choices, seed=0):
+def standings(setting, count, gain, choices, early_stop=False, seed=0):
     """The first of `count` candidates is `gain` above the baseline, and the others as good as it.
 
     Gives the share of choices in which the first is called better, and in which any that is only
-    as good as the baseline is called better or worse.
+    as good as the baseline is called better or worse. With `early_stop` every problem still
+    gets its reply, which is the most chances that a run can have.
     """
     misses, tally = 1 - setting.rates, Counter()
     # A gain is spread over the levels as their variance is, so the hopeless ones stay hopeless.
     room = setting.rates * misses
     ahead = setting.rates + gain * room / room.mean()
     for baseline in baselines(setting, choices, seed):
-        cases = {t.scope.case: t.comparison for t in baseline.tests if not t.scope.pooled}
+        cases = case_comparisons(baseline.tests)
         tests = common_tests([cases] * count, Rules().alpha)
         found = [
-            standing(test.comparison, baseline.night(setting.rates if place else ahead))
+            standing(test, baseline.night(setting.rates if place else ahead), early_stop=early_stop)
             for place, test in enumerate(tests)
         ]
         tally["called better"] += found[0] is Standing.BETTER

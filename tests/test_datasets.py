@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 
 import pytest
@@ -158,10 +159,7 @@ def test_past_half_is_a_usage_error_whose_command_records_it_anew(project, serve
 
 
 def record(project, output):
-    for command in (
-        output.partition("tickets in the baseline: ")[2].partition("\n")[0].split(" && ")
-    ):
-        assert paste(project, command).code == 0
+    assert paste(project, output, "tickets in the baseline: ").code == 0
 
 
 def test_a_new_set_leaves_the_tasks_gating_and_says_how_to_add_it(project, server):
@@ -177,6 +175,64 @@ def test_a_new_set_leaves_the_tasks_gating_and_says_how_to_add_it(project, serve
     server.hook = model()
     record(project, ran.output)
     assert set(project.pytest(*SMALL).statuses.values()) == {"passed"}
+
+
+def test_a_question_that_two_sets_ask_counts_once_in_the_whole(project, server):
+    write(project, map(row, range(90)), settings=SETTINGS + SETTINGS.replace("s.tickets", "s.twin"))
+    server.hook = model()
+    project.symgate("baseline", "record", "--model=gpt-4o", "-m", "tickets or twin")
+    # Five losses are within chance, and ten would not be.
+    server.hook = model(lambda number: number % 18 == 0)
+    ran = project.pytest("--model=gpt-4o")
+    pools = {pool["task"]: (pool["lost"], pool["problems"]) for pool in ran.summary["pooled"]}
+    assert (ran.code, pools) == (0, dict.fromkeys(["tickets", "twin", None], (5, 90)))
+    table = json.loads(
+        project.symgate("choose", "gpt-4o", "--baseline=gpt-4o", "--format=json").output
+    )
+    assert (table["problems"], table["candidates"][0]["standing"]) == (90, "unclear")
+
+
+def test_a_renamed_set_is_named_and_a_night_that_compared_nothing_is_not_green(project, server):
+    write(project, map(row, range(90)))
+    server.hook = model()
+    project.symgate("baseline", "record", *FLAGS)
+    project.configure(SETTINGS.replace("s.tickets", "s.support"))
+    night = ("--model=gpt-4o", "--baseline=gpt-4o", "--max-requests=500", "--no-allure")
+    assert project.symgate("nightly", *night, "-o", "night").code == 4
+    page = (project.path / "night" / "summary.md").read_text()
+    assert "could not have been red" in page
+    assert "has the data set tickets, which the settings lack" in page
+
+
+def test_a_new_group_loses_nothing(project, server):
+    recorded(project, server)
+    added = [[f"N{n}", "new", f"Ticket number {n}?", "refund"] for n in range(100, 120)]
+    write(project, [*map(row, range(90)), *added])
+    server.hook = model(lambda number: number < 15 or number >= 100)
+    ran = project.pytest(*FLAGS)
+    assert (ran.code, "compared groups" in ran.output) == (1, True)
+    project.symgate("report", "-o", "page.html")
+    page = (project.path / "page.html").read_text()
+    assert "15 lost problems in the failed tests" in page
+    assert "Ticket number 10" in page
+    assert not re.search(r"Ticket number 1\d\d", page)
+
+
+def test_a_system_file_that_nothing_would_get_is_refused(project, server):
+    recorded(project, server)
+    (project.path / "ours.txt").write_text("Be brief.")
+    ran = project.pytest(*FLAGS, "--system-file=ours.txt")
+    assert (ran.code, server.log, "[datasets.NAME]" in ran.output) == (4, [], True)
+
+
+def test_a_set_can_be_added_to_a_baseline_with_a_system_file(project, server):
+    (project.path / "ours.txt").write_text("Be brief.")
+    flags = (*SMALL, "--system-file=ours.txt")
+    project.symgate("baseline", "record", *flags)
+    write(project, map(row, range(90)))
+    server.hook = model()
+    record(project, project.pytest(*flags).output)
+    assert set(project.pytest(*flags).statuses.values()) == {"passed"}
 
 
 def test_thresholds_are_by_group_and_cover_new_rows(project, server):

@@ -44,7 +44,6 @@ def test_an_own_task_gets_its_marker_cases_baseline_gate_and_summary(team, serve
     assert worse.statuses == {(NAME, 8): "passed", (NAME, 16): "failed", (NAME, None): "failed"}
     assert (worse.code, worse.case(NAME, 16)["lost"]) == (1, 15)
     assert f"{NAME}[16] fell from 100% to 0%" in worse.output
-    assert "bits: " in worse.output
 
 
 def test_an_own_task_shrinks_has_another_form_and_a_breaking_point(team, server):

@@ -14,12 +14,12 @@ LIMIT = 200
 @pytest.fixture
 def ask(tmp_path, monkeypatch):
     """Asks a tiny model twice in one batch, with a script in place of the tokens that it picks."""
-    from model_fixtures.local.rows import Row
+    from model_fixtures.local.rows import BatchRow
 
     def ask(script, architecture="llama", limit=LIMIT, chat_template=None):
-        tokens, add = tiny_tokenizer().encode(script), Row.add
+        tokens, add = tiny_tokenizer().encode(script), BatchRow.add
         monkeypatch.setattr(
-            Row, "add", lambda row, *_: add(row, tokens[len(row.reply)], last=False)
+            BatchRow, "add", lambda row, *_: add(row, tokens[len(row.reply)], last=False)
         )
         folder = save_tiny_model(tmp_path, architecture, chat_template=chat_template)
         client = local_client(folder, limit)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from model_fixtures.errors import ErrorKind, ModelError
-from model_fixtures.local.rows import Row, WaitingRows
+from model_fixtures.local.rows import BatchRow, WaitingRows
 from model_fixtures.messages import Prompt, Stop
 from tests.tiny_models import END, HUNG, as_one_burst, ask_all, local_client, save_tiny_model
 
@@ -96,8 +96,8 @@ def test_a_replys_time_leaves_out_its_wait_in_the_line(tmp_path, monkeypatch, ar
     steps = []
     # A clock that ticks once for each token that is generated.
     monkeypatch.setattr("model_fixtures.local.rows.perf_counter", lambda: len(steps))
-    add = Row.add
-    monkeypatch.setattr(Row, "add", lambda *a, **k: (steps.append(a), add(*a, **k)))
+    add = BatchRow.add
+    monkeypatch.setattr(BatchRow, "add", lambda *a, **k: (steps.append(a), add(*a, **k)))
     replies = ask_all(client, [Prompt(n) for n in "1234"])
     assert len(steps) == 20
     assert [reply.seconds for reply in replies] == [5] * 4
@@ -105,7 +105,7 @@ def test_a_replys_time_leaves_out_its_wait_in_the_line(tmp_path, monkeypatch, ar
 
 def test_a_row_that_is_put_back_is_not_timed_while_it_waits(monkeypatch):
     monkeypatch.setattr("model_fixtures.local.rows.perf_counter", iter([10, 12, 100, 103]).__next__)
-    row, line = Row([7], limit=1), WaitingRows()
+    row, line = BatchRow([7], limit=1), WaitingRows()
     line.join(row)
     line.put_back(line.take(lambda row: True))
     line.take(lambda row: True)

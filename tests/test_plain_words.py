@@ -23,7 +23,7 @@ def test_a_green_summary_of_paper_fits_25_lines_of_80_columns(project, monkeypat
     monkeypatch.setenv("COLUMNS", "80")
     first = summary_of(project.pytest(*SLIPPING))
     assert "crosses 50%" in first
-    assert "above" not in first
+    assert ": above" not in first
     project.symgate("baseline", "accept")
     ran = project.pytest(*SLIPPING, "--model-option=seed=2", "--early-stop")
     green = summary_of(ran)
@@ -31,6 +31,19 @@ def test_a_green_summary_of_paper_fits_25_lines_of_80_columns(project, monkeypat
     assert sum(len(textwrap.wrap(line, 80)) or 1 for line in green.splitlines()) <= 25
     assert "x too few solved to test" in green
     assert re.search(r"\nA drop of [\d.]+ points overall would be caught at least 80% of", green)
+
+
+@pytest.mark.parametrize("early_stop", ["--early-stop", "--no-early-stop"])
+def test_a_better_model_is_called_better_and_an_equal_one_is_not(project, early_stop):
+    project.symgate("baseline", "record", *SLIPPING, "-m", "sum_of_sequence", "--as=prod")
+    gate = ("--model=automaton", "--baseline=prod", early_stop)
+    ran = project.pytest(*gate)
+    assert (ran.code, "PASS: better than baseline prod" in ran.output) == (0, True)
+    assert "Largest drop" not in ran.output
+    assert ran.summary["better"]["gain"] == pytest.approx(-ran.summary["pooled"][0]["drop"])
+    assert "better than baseline prod" in project.symgate("report", "--format=markdown").output
+    equal = project.pytest(*gate, *SLIPPING, "--model-option=seed=2")
+    assert ("PASS: no regression" in equal.output, equal.summary["better"]) == (True, None)
 
 
 def test_with_nothing_compared_it_does_not_ask_whether_it_was_the_model(project, server):

@@ -222,7 +222,7 @@ def test_a_file_that_cannot_be_collected_is_bad_input(project, flag):
 def test_a_run_of_cut_off_replies_does_not_blame_the_model(project, server):
     server.hook = lambda ask: CutOff()
     ran = project.pytest("--model=gpt-4o", *SMALL)
-    assert "the 50% crossing there shows a limit on tokens" in ran.output
+    assert "the pass rates there show a limit on tokens" in ran.output
     assert "runs out of ability" not in ran.output
 
 

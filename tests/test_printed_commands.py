@@ -51,7 +51,7 @@ def test_those_who_have_only_symgate_run_are_given_that(project, server, accepte
 
 def test_what_a_first_run_offers(project):
     ran = project.pytest("--model=automaton", *ONE_TASK, FOLDER)
-    assert paste(project, ran.output, after="for a page to read: ").code == 0
+    assert paste(project, ran.output, after="For a page to read: ").code == 0
     assert paste(project, ran.output, after="against this one: ").code == 0
     assert project.pytest("--model=automaton", *ONE_TASK).summary["baseline"] == "automaton"
 

@@ -15,8 +15,10 @@ from pathlib import Path
 import pytest
 
 from symgate.tasks.catalogue import SERVING_TASKS
+from tests import tickets
 from tests.loopback import Raw
 from tests.loopback._batches import Batch
+from tests.pasting import paste
 from tests.test_formats import FORMATS, figures
 
 MADE = json.loads((FORMATS / "team.json").read_text())
@@ -59,6 +61,16 @@ def test_the_own_client_is_gated_against_its_own_baseline(team):
     assert team.symgate("run", *flags).code == 0
     red = team.pytest(*flags, "--model-option", "up_to=100", "--threshold", "0.5")
     assert (red.code, figures(red.summary)) == (1, figures(as_released("red")))
+
+
+def test_a_data_set_is_added_by_the_command_that_is_printed(team, server):
+    settings, others = (team.path / "symgate.toml").read_text(), server.hook
+    tickets.write(team, map(tickets.row, range(90)), settings=f"{settings}\n{tickets.SETTINGS}")
+    server.hook = lambda ask: tickets.model()(ask) or others(ask)
+    added = paste(team, team.pytest(*GATE).output, "tickets in the baseline: ")
+    assert added.code == 0, added.output
+    ran = team.pytest(*GATE)
+    assert ran.statuses["tickets", None] == ran.statuses["binary_to_decimal", 8] == "passed"
 
 
 def test_the_copied_opt_in_tests_and_a_test_of_ones_own_run(team):
@@ -130,7 +142,7 @@ def test_baselines_are_listed_shown_compared_and_accepted_again(team):
     assert team.symgate("baseline", "accept", RUNS["finished"], "--as", "again").code == 0
     old, new = (json.loads(Path(f"ci/baselines/{n}.json").read_text()) for n in ("prod", "again"))
     assert all(case.pop("readings") for case in new["cases"])
-    assert new == old | {"format": 2, "fingerprints": [], "left_out": {}}
+    assert new == old | {"format": 2, "fingerprints": [], "left_out": {}, "graders": {}}
 
 
 def test_a_shard_merges_with_one_of_its_own_time_and_with_one_of_today(team):

@@ -144,7 +144,7 @@ def test_another_model_is_a_comparison_and_no_finding(project, server, recorded)
         *TWO, "--model=gpt-4.1", "--baseline=gpt-4o", "--on-change=fail", "--early-stop"
     )
     assert (ran.code, ran.summary["changes"], set(signs(ran).values())) == (0, [], {"xfailed"})
-    assert "Replies are 80% shorter" in ran.output
+    assert "Unlike in the baseline, replies are 80% shorter" in ran.output
     assert len(server.log) < 160
 
 

@@ -26,12 +26,12 @@ def outcomes_of(correct, replied=None, errors=0):
 
 
 def among(count, outcomes):
-    return standing(common_tests([HALF] * count, 0.01)[0].comparison, outcomes)
+    return standing(common_tests([HALF] * count, 0.01)[0], outcomes)
 
 
-@pytest.mark.parametrize("count", [2, 10])
-def test_equally_good_candidates_are_rarely_called_better_or_worse(count):
-    figures = standings(Setting("falling", 0.3, tasks=1), count, 0, 1000)
+@pytest.mark.parametrize(("count", "early_stop"), [(2, False), (10, False), (2, True)])
+def test_equally_good_candidates_are_rarely_called_better_or_worse(count, early_stop):
+    figures = standings(Setting("falling", 0.3, tasks=1), count, 0, 1000, early_stop)
     assert figures["an equal one misjudged"] <= 0.01
 
 
@@ -63,7 +63,16 @@ def test_missing_replies_never_give_a_standing_that_the_full_run_lacks():
     assert kept == set(Standing)
 
 
+def test_a_run_that_stopped_at_its_first_look_can_be_better():
+    cases = {CASE: Comparison({CASE: 200}, {CASE: first(100) << 100}, alpha=1)}
+    (test,) = common_tests([cases], 0.01)
+    for gained, expected in ((8, Standing.UNCLEAR), (9, Standing.BETTER)):
+        outcomes = outcomes_of(first(gained), replied=first(20))
+        assert standing(test, outcomes, early_stop=True) is expected
+        assert standing(test, outcomes) is Standing.UNCLEAR
+
+
 def test_rows_that_the_baseline_lacks_are_no_gains():
     cases = {CASE: Comparison({CASE: SIZE}, {CASE: first(50)}, 1, unpaired={CASE: first(50) << 50})}
     (test,) = common_tests([cases], 0.01)
-    assert standing(test.comparison, outcomes_of(first(SIZE))) is Standing.UNCLEAR
+    assert standing(test, outcomes_of(first(SIZE))) is Standing.UNCLEAR

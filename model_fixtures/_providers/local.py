@@ -14,7 +14,7 @@ from model_fixtures.local.batching import choose_batch, measure_room
 from model_fixtures.local.chat import ChatFormat, Decoded
 from model_fixtures.local.decoding import Decoding
 from model_fixtures.local.loading import load, quietly
-from model_fixtures.local.rows import Row
+from model_fixtures.local.rows import BatchRow
 from model_fixtures.local.threads import Threads
 from model_fixtures.local.worker import Worker
 from model_fixtures.messages import Feature, Prompt, Reply, Stop, ToolCall
@@ -86,7 +86,7 @@ class LocalClient:
         check_sendable(prompt, self._cannot_send)
         tokens = self._encode(prompt)
         start = "\n".join([prompt.system, *(tool.name for tool in prompt.tools)])
-        row = Row(tokens, self._limit(len(tokens)), start)
+        row = BatchRow(tokens, self._limit(len(tokens)), start)
         if not self._chat.templated:
             row.has_moved_on = lambda reply: self._decode(reply, prompt).moved_on
         ended = False

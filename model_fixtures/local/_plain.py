@@ -7,7 +7,7 @@ from transformers import StopStringCriteria
 
 from model_fixtures.local._probabilities import of_chosen
 from model_fixtures.local.decoding import NOT_A_NUMBER, Decoding
-from model_fixtures.local.rows import Room, Row, WaitingRows
+from model_fixtures.local.rows import BatchRow, Room, WaitingRows
 
 
 def padded(model: Any, prompts: list[list[int]], pad_token: int) -> dict[str, torch.Tensor]:
@@ -31,7 +31,7 @@ class PlainBatch:
         self._padding = padding
         strings = decoding.rules.get("stop_strings")
         self._stop_strings = StopStringCriteria(tokenizer, strings) if strings else None
-        self.rows: list[Row] = []
+        self.rows: list[BatchRow] = []
         self._logits: torch.Tensor | None = None
 
     def advance(self, line: WaitingRows, room: Room) -> None:
@@ -52,11 +52,11 @@ class PlainBatch:
     def clear(self) -> None:
         self.rows, self._logits = [], None
 
-    def _take(self, line: WaitingRows, room: Room) -> list[Row]:
+    def _take(self, line: WaitingRows, room: Room) -> list[BatchRow]:
         admits = room.admitting([], lambda row: len(row.prompt) + row.limit)
-        first: Row | None = None
+        first: BatchRow | None = None
 
-        def wanted(row: Row) -> bool:
+        def wanted(row: BatchRow) -> bool:
             nonlocal first
             first = first or row
             alike = self._padding or len(row.prompt) == len(first.prompt)

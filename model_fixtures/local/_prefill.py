@@ -9,7 +9,7 @@ import torch
 from transformers import DynamicCache
 
 from model_fixtures.local._cache import States, cache_of, states_of
-from model_fixtures.local.rows import Row
+from model_fixtures.local.rows import BatchRow
 
 _GROUP_TOKENS = 4096
 _PASS_TOKENS = 1024
@@ -35,7 +35,7 @@ class Prefill:
         model(torch.tensor([[pad_token]], device=model.device), cache=cache, use_cache=True)
         self.empty = [states[:, :, :0] for states in states_of(cache)]
 
-    def read(self, rows: Sequence[Row]) -> Iterator[tuple[list[Row], States]]:
+    def read(self, rows: Sequence[BatchRow]) -> Iterator[tuple[list[BatchRow], States]]:
         """Groups of rows, with the states of all but each one's last token.
 
         That token is left to the next decoding step. So no logits are needed here, and padding
@@ -81,8 +81,8 @@ def _common_start(prompts: list[list[int]]) -> list[int]:
     return [column[0] for column in columns]
 
 
-def _similar_lengths(shortest_first: list[Row], shared: int) -> Iterator[list[Row]]:
-    group: list[Row] = []
+def _similar_lengths(shortest_first: list[BatchRow], shared: int) -> Iterator[list[BatchRow]]:
+    group: list[BatchRow] = []
     for row in shortest_first:
         if group and (
             (len(group) + 1) * row.length > _GROUP_TOKENS

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import torch
 
-from model_fixtures.local.rows import Row
+from model_fixtures.local.rows import BatchRow
 
 
 def of_chosen(
-    rows: Sequence[Row], logits: torch.Tensor, tokens: torch.Tensor
+    rows: Sequence[BatchRow], logits: torch.Tensor, tokens: torch.Tensor
 ) -> list[float | None]:
     """From the model's own logits, a row each. None for a row that has all it wants."""
     found: list[float | None] = [None] * len(rows)

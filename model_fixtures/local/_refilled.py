@@ -8,7 +8,7 @@ from model_fixtures.local._cache import RowCache
 from model_fixtures.local._prefill import Prefill
 from model_fixtures.local._probabilities import of_chosen
 from model_fixtures.local.decoding import NOT_A_NUMBER, Decoding
-from model_fixtures.local.rows import Room, Row, WaitingRows
+from model_fixtures.local.rows import BatchRow, Room, WaitingRows
 
 _STEPS_BETWEEN_REFILLS = 8
 """A refill reads all the weights once more, however few rows it brings."""
@@ -24,9 +24,9 @@ class RefilledBatch:
         self.clear()
 
     def clear(self) -> None:
-        self.rows: list[Row] = []
+        self.rows: list[BatchRow] = []
         self._cache = RowCache(self._prefill.empty)
-        self._seen: dict[Row, torch.Tensor] = {}
+        self._seen: dict[BatchRow, torch.Tensor] = {}
         self._steps = 0
 
     def advance(self, line: WaitingRows, room: Room) -> None:
@@ -44,7 +44,7 @@ class RefilledBatch:
         if not self.rows:
             self.clear()
 
-    def add(self, rows: list[Row]) -> None:
+    def add(self, rows: list[BatchRow]) -> None:
         if not rows:
             return
         present = self.rows
@@ -79,7 +79,7 @@ class RefilledBatch:
             else:
                 row.fail(NOT_A_NUMBER)
 
-    def _seen_by(self, row: Row, like: torch.Tensor) -> torch.Tensor:
+    def _seen_by(self, row: BatchRow, like: torch.Tensor) -> torch.Tensor:
         """Which tokens the row holds. transformers' penalty would reread them all at each step."""
         if row in self._seen:
             self._seen[row][row.reply[-1]] = True
@@ -88,7 +88,7 @@ class RefilledBatch:
             self._seen[row][[token for token in row.tokens if token < len(like)]] = True
         return self._seen[row]
 
-    def _drop(self, rows: list[Row]) -> None:
+    def _drop(self, rows: list[BatchRow]) -> None:
         for row in reversed(rows):
             index = self.rows.index(row)
             self._cache.remove(index)
@@ -97,5 +97,5 @@ class RefilledBatch:
             self._seen.pop(row, None)
 
 
-def _expected_length(row: Row) -> int:
+def _expected_length(row: BatchRow) -> int:
     return min(len(row.prompt) + row.limit, row.length + _HEADROOM)

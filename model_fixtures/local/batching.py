@@ -13,7 +13,7 @@ from model_fixtures.local._placement import free_bytes
 from model_fixtures.local._plain import PlainBatch, padded
 from model_fixtures.local._refilled import RefilledBatch
 from model_fixtures.local.decoding import Decoding
-from model_fixtures.local.rows import DecodingBatch, Room, Row
+from model_fixtures.local.rows import BatchRow, DecodingBatch, Room
 
 # On a CPU, more rows than this gain little. The figures for GPUs are guesses.
 _ROWS = {"cpu": 128, "mps": 64, "cuda": 256}
@@ -110,7 +110,7 @@ def _generated_scores(model: Any, decoding: Decoding, prompts: list[list[int]]) 
 
 
 def _refilled_scores(model: Any, decoding: Decoding, prompts: list[list[int]]) -> torch.Tensor:
-    rows = [Row(prompt, _PROBE_STEPS) for prompt in prompts]
+    rows = [BatchRow(prompt, _PROBE_STEPS) for prompt in prompts]
     batch = RefilledBatch(model, decoding)
     batch.add(rows)
     scores = []

@@ -18,7 +18,7 @@ _LONGEST_GATHERING = 0.25
 
 
 @dataclass(eq=False)
-class Row:
+class BatchRow:
     prompt: list[int]
     limit: int
     system: str = ""
@@ -74,12 +74,12 @@ class WaitingRows:
     """The rows that wait for a place in the batch. Safe to use from two threads."""
 
     def __init__(self) -> None:
-        self._rows: deque[Row] = deque()
+        self._rows: deque[BatchRow] = deque()
         self._changed = threading.Condition()
         self._last_arrival = 0.0
         self.closed = False
 
-    def join(self, row: Row) -> None:
+    def join(self, row: BatchRow) -> None:
         with self._changed:
             if self.closed:
                 raise ModelError(ErrorKind.REJECTED, "The local model has been closed.")
@@ -87,17 +87,17 @@ class WaitingRows:
             self._last_arrival = time.monotonic()
             self._changed.notify()
 
-    def put_back(self, rows: Sequence[Row]) -> None:
+    def put_back(self, rows: Sequence[BatchRow]) -> None:
         for row in rows:
             if not row.ended.done():
                 row.leave_batch()
         with self._changed:
             self._rows.extendleft(reversed(rows))
 
-    def take(self, wanted: Callable[[Row], bool], overtaking: bool = False) -> list[Row]:
+    def take(self, wanted: Callable[[BatchRow], bool], overtaking: bool = False) -> list[BatchRow]:
         """The wanted rows; without overtaking, only those before the first unwanted one."""
-        taken: list[Row] = []
-        left: deque[Row] = deque()
+        taken: list[BatchRow] = []
+        left: deque[BatchRow] = deque()
         with self._changed:
             for row in self._rows:
                 if not row.ended.done():
@@ -132,13 +132,13 @@ class Room:
         return rows <= 1 or (rows <= self.rows and rows * width <= self.tokens)
 
     def admitting(
-        self, present: Iterable[Row], width: Callable[[Row], int]
-    ) -> Callable[[Row], bool]:
+        self, present: Iterable[BatchRow], width: Callable[[BatchRow], int]
+    ) -> Callable[[BatchRow], bool]:
         """A test that counts each row it accepts as present."""
         widths = [width(row) for row in present]
         count, widest = len(widths), max(widths, default=0)
 
-        def admits(row: Row) -> bool:
+        def admits(row: BatchRow) -> bool:
             nonlocal count, widest
             if not self.holds(count + 1, max(widest, width(row))):
                 return False
@@ -149,7 +149,7 @@ class Room:
 
 
 class DecodingBatch(Protocol):
-    rows: list[Row]
+    rows: list[BatchRow]
     """All that it has taken from the line and not let go."""
 
     def advance(self, line: WaitingRows, room: Room) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from model_fixtures.local.rows import DecodingBatch, Room, Row, WaitingRows
+from model_fixtures.local.rows import BatchRow, DecodingBatch, Room, WaitingRows
 from model_fixtures.local.threads import Threads
 
 
@@ -32,7 +32,7 @@ class Worker:
         # Python aborts if it exits while a daemon thread is inside torch.
         atexit.register(self.stop)
 
-    def submit(self, row: Row) -> None:
+    def submit(self, row: BatchRow) -> None:
         self._line.join(row)
 
     def stop(self) -> None:

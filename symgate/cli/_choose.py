@@ -22,11 +22,11 @@ from symgate.cli._shortlist import FORMAT_HELP, OUTPUT_HELP, TableFormat, check_
 from symgate.engine.launch import Launch
 from symgate.engine.transport import Halted
 from symgate.files import short
+from symgate.gate.standing import case_comparisons
 from symgate.plan.config import names_a_file, read_flags
 from symgate.plan.selection import Choice
 from symgate.plan.settings import add_flags, given_flags
 from symgate.report.progress_line import ProgressLine
-from symgate.report.shortlist import case_comparisons
 from symgate.report.summarise import open_runs
 from symgate.store.ending import INTERRUPTED, Ending
 from symgate.store.run import StoredRun
@@ -62,7 +62,7 @@ def choose(context: typer.Context) -> int:
         caps.divide_rest()
     tell(f"symgate: in all, {_spent(caps)}\n")
     with open_runs(folders) as opened:
-        runs = [run for run in opened if case_comparisons(run)] or opened
+        runs = [run for run in opened if case_comparisons(run.tests.values())] or opened
         for run in (run for run in opened if run not in runs):
             tell(f"ERROR: {run.title} is left out of the table. {' '.join(run.summary.warnings)}")
         code = show_table(runs, given.format and TableFormat(given.format), given.output)

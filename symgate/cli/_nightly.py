@@ -30,6 +30,10 @@ _ABOUT = """One night of the gate: ask, resume an outage once, and write the rep
 
 It needs --baseline, and --max-cost or --max-requests.
 Exit codes: 0 holds, 1 got worse, 2 interrupted, 4 bad input, 75 no verdict."""
+_NOTHING_COMPARED = (
+    "The baseline has nothing that this night asked, so the night could not have been red. The "
+    "warnings in its report say how to record what is missing."
+)
 
 
 class Subcommands:
@@ -72,6 +76,8 @@ def nightly(context: typer.Context) -> int:
             return USAGE_ERROR
         summary = _summary(folder)
         code, reason, message = _conclude(code, summary, symgate)
+        if code == 0 and summary and summary.conclusion == "measured" and not night.shard:
+            code, reason, message = USAGE_ERROR, "bad input", _NOTHING_COMPARED
         page.conclude(reason, message)
         if summary:
             _write_pages(page, night, folder)

@@ -65,6 +65,12 @@ class Launch:
         own = (test.test_name for test in scopes or signs)
         plan = self.plan.replace(signs=list(signs))
         plan = with_tests(plan, self.suite, scopes, [*test_names, *own])
+        if plan.flags.system_file and plan.cases and not (plan.sends_system_file or self.earlier):
+            raise SetupError(
+                "--system-file goes to the built-in tasks only, and none of those is selected. For "
+                "a data set, put system_file under its [datasets.NAME] in the settings; for a task "
+                "of your own, give the Task a `system`."
+            )
         dropped = [s for s in dict.fromkeys([*plan.dropped, *dropped]) if s not in scopes]
         return replace(self, plan=checked(plan.replace(dropped=dropped)))
 

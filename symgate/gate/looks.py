@@ -31,6 +31,11 @@ def looks(test: GateTest, outcomes: Outcomes) -> Iterator[Sample]:
     yield test.sizes
 
 
+def first_look(test: GateTest) -> Sample:
+    """What even the earliest stop asks. No reply has a say in it."""
+    return _look(test, 1)
+
+
 def risk(test: GateTest, outcomes: Outcomes) -> float:
     """How likely the test is to fail, as far as can be told."""
     seen = {case: outcomes[case].asked_in_a_row(size) for case, size in test.sizes.items()}

@@ -105,7 +105,9 @@ def packed(answers: Answers) -> str:
     return base64.b64encode(zlib.compress(json.dumps(rows).encode(), 9)).decode()
 
 
-def answers_of(tests: Sequence[GateTest], outcomes: Outcomes) -> dict[Case, Answered]:
+def answers_of(
+    tests: Sequence[GateTest], outcomes: Outcomes, repeats: Mapping[Case, ProblemSet] | None = None
+) -> dict[Case, Answered]:
     """The outcomes that the verdicts rest on, where the baseline has one too.
 
     Replies beyond those are left out: they are the ones that happened to arrive quickly.
@@ -114,7 +116,9 @@ def answers_of(tests: Sequence[GateTest], outcomes: Outcomes) -> dict[Case, Answ
     for test in tests:
         if test.comparison and not test.scope.pooled:
             case = test.scope.case
-            asked = test.comparison.paired(case, sample.get(case, 0))
+            asked = test.comparison.paired(case, sample.get(case, 0)) & ~(repeats or {}).get(
+                case, 0
+            )
             size = test.comparison.pairs[case]
             answers[case] = Answered(size, asked, asked & outcomes[case].missed)
     return answers

@@ -107,15 +107,16 @@ def build_tests(
     solved: Mapping[Case, ProblemSet] | None,
     rules: Rules,
     unpaired: Mapping[Case, ProblemSet] | None = None,
+    repeats: Mapping[Case, ProblemSet] | None = None,
 ) -> list[GateTest]:
     """The tests for the selected scopes of the suite that `levels` defines.
 
     Half of alpha goes to the suite's cases, a quarter to its tasks, and a quarter to the whole.
     The shares ignore the selection, so selecting changes no verdict. A case of size 0 is one that
-    cannot be asked.
+    cannot be asked. `repeats` are rows that count in their own data set, but not in the whole.
     """
     case_alpha = rules.alpha / 2 / sum(map(len, levels.values()))
-    task_alpha, without = rules.alpha / 4 / len(levels), unpaired or {}
+    task_alpha = rules.alpha / 4 / len(levels)
 
     def make(scope: Scope, alpha: float, bar: ThresholdValue) -> GateTest:
         own = {case: size for case, size in sizes.items() if scope.includes(case)}
@@ -123,10 +124,13 @@ def build_tests(
             return GateTest(scope, own)
         own = {case: size for case, size in own.items() if size}
         evidence: list[Evidence] = []
+        without = dict(unpaired or {})
+        for case, rows in repeats.items() if repeats and scope.task is None else ():
+            without[case] = without.get(case, 0) | rows
         comparable = {case: n for case, n in own.items() if first(n) & ~without.get(case, 0)}
         if solved is not None and comparable:
             own = comparable
-            before = {case: solved[case] & first(size) for case, size in own.items()}
+            before = {c: solved[c] & first(size) & ~without.get(c, 0) for c, size in own.items()}
             evidence.append(Comparison(own, before, alpha, rules.tolerance, without))
         if bar != "none":
             evidence.append(Threshold(bar, sum(own.values())))

@@ -12,7 +12,7 @@ from symgate.plan.carried import samples_of
 from symgate.plan.config import names_a_file
 from symgate.plan.plan import Plan
 from symgate.plan.settings import Flags, flag_name
-from symgate.tasks.catalogue import PROFILES
+from symgate.tasks.catalogue import PROFILES, SERVING_TASKS, TASKS
 
 RECORD = ("symgate", "baseline", "record")
 
@@ -28,6 +28,8 @@ def record_command(plan: Plan, tasks: Collection[str], *more: str, **changes: ob
         words += _place(plan)
         values = _of_the_suite(old, values, has_levels=not plan.datasets.keys() >= {*tasks})
     words += _as_flags(values | changes)
+    if not {*tasks} & {*TASKS, *SERVING_TASKS}:
+        plan = plan.replace(flags=flags.without("system_file"))
     if old is None or old.model == plan.model:
         return _with_model(words, plan)
     same_id = old.model.id == plan.model.id

@@ -21,6 +21,7 @@ from symgate.plan.config import names_a_file, read_project, with_flags
 from symgate.plan.plan import CasePlan, Plan, Purpose, TaskPlan
 from symgate.plan.settings import Flags, Settings
 from symgate.plan.suite import load_suite
+from symgate.tasks.dataset import shared_rows
 from symgate.tasks.suite import Suite, fingerprint
 from symgate.tasks.task import Case, ServingTask, system_prompt, without_style
 
@@ -172,6 +173,7 @@ def _task_plans(suite: Suite) -> Iterator[tuple[str, TaskPlan]]:
                 has_style=without_style(system) != system,
             ),
         )
+    shared = shared_rows(list(suite.datasets.values()))
     for name, dataset in suite.datasets.items():
         yield (
             name,
@@ -183,6 +185,7 @@ def _task_plans(suite: Suite) -> Iterator[tuple[str, TaskPlan]]:
                 grader=str(dataset.grader),
                 has_style=False,
                 rows=dataset.marks,
+                shared=shared.get(name, {}),
             ),
         )
 

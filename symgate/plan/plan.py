@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import Field, field_serializer
 
-from symgate.gate.baseline import Baseline, ModelInfo
+from symgate.gate.baseline import UNPAIRED, Baseline, ModelInfo
+from symgate.gate.outcomes import ProblemSet
 from symgate.gate.pairing import RowCounts, paired_with, row_counts
 from symgate.gate.signs import Sign
 from symgate.gate.stored import Stored
@@ -19,6 +20,7 @@ from symgate.gate.tests import (
     complete_scopes,
 )
 from symgate.plan.settings import Flags, Settings
+from symgate.tasks.catalogue import SERVING_TASKS, TASKS
 from symgate.tasks.suite import FINGERPRINT_WIDTH
 from symgate.tasks.task import Case, Level
 
@@ -49,6 +51,8 @@ class TaskPlan(Stored):
     """Whether --prompt shapes its system prompt."""
     rows: dict[str, str] | None = None
     """Of a data set: by group, the marks of all the file's rows, selected or not."""
+    shared: dict[str, dict[int, str]] = Field(default_factory=dict)
+    """By group and number, the rows that another data set asks too, with a hash of the prompt."""
 
 
 class CasePlan(Stored):
@@ -192,6 +196,25 @@ class Plan(Stored):
         """With the outcomes of each data set in the order of this plan's rows."""
         return self.baseline and paired_with(self.baseline, self.datasets)
 
+    @property
+    def repeats(self) -> dict[Case, ProblemSet]:
+        """Rows that an earlier data set compares too. A pool of both counts the reply once."""
+        found: dict[Case, ProblemSet] = {}
+        seen: set[str] = set()
+        baseline = any(task.shared for task in self.tasks.values()) and self.paired_baseline
+        recorded = baseline.by_case if baseline else {}
+        for case, size in self.sizes.items() if recorded else ():
+            for number, prompt in self.tasks[case.task].shared.get(str(case.level), {}).items():
+                if number < size and recorded[case].outcomes[number] != UNPAIRED:
+                    found[case] = found.get(case, 0) | (prompt in seen) << number
+                    seen.add(prompt)
+        return found
+
+    @property
+    def sends_system_file(self) -> bool:
+        """Data sets and a team's own tasks have system prompts of their own."""
+        return any(entry.task in (*TASKS, *SERVING_TASKS) for entry in self.cases)
+
     def tests(self) -> list[GateTest]:
         settings, solved, unpaired = self.settings, None, None
         if baseline := self.paired_baseline:
@@ -201,7 +224,7 @@ class Plan(Stored):
         thresholds = {e.case: e.threshold for e in self.cases if e.threshold is not None}
         rules = Rules(settings.alpha, settings.tolerance, settings.early_stop, thresholds)
         scopes = complete_scopes(self.scopes, self.levels)
-        return build_tests(scopes, self.levels, self.sizes, solved, rules, unpaired)
+        return build_tests(scopes, self.levels, self.sizes, solved, rules, unpaired, self.repeats)
 
     def work(self) -> list[GateTest]:
         """The tests, or else what stands in for them to have the small sample asked."""

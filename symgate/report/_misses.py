@@ -32,6 +32,8 @@ def blamed_outcomes(run: StoredRun, cases: list[Result]) -> Counter[Outcome]:
 
 
 def _blamed(run: StoredRun, test: Result) -> ProblemSet:
+    if run.plan.baseline and test.lost is None and test.cause is None:
+        return 0  # The baseline has none of its rows, so it lost none.
     return blamed(run.tests[test.scope], test.cause, run.outcomes)[test.scope.case]
 
 

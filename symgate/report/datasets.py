@@ -20,8 +20,11 @@ class GroupTable:
 
 def group_table(summary: Summary, name: str) -> GroupTable:
     tests = [test for test in summary.tests if test.task == name]
+    groups = [test for test in tests if test.level]
+    # The pooled test leaves out a group of which the baseline has no row.
+    pool = "compared groups" if len({test.lost is None for test in groups}) > 1 else "all groups"
     columns = {
-        name: [str(test.level or "all groups") for test in tests],
+        name: [str(test.level or pool) for test in tests],
         "rows ": [f"{test.problems:,}" for test in tests],
     }
     compared = [test if test.lost is not None else None for test in tests]
@@ -62,7 +65,15 @@ def changed_rows(found: RowCounts) -> Iterator[str]:
             )
 
 
-def new_dataset_warnings(plan: Plan) -> Iterator[str]:
+def unmatched_datasets(plan: Plan) -> Iterator[str]:
+    """Warnings of those that only the baseline has, and of those that it lacks."""
+    recorded = plan.baseline.cases if plan.baseline and plan.scopes else []
+    for name in dict.fromkeys(e.task for e in recorded if e.rows and e.task not in plan.tasks):
+        yield (
+            f"Baseline {plan.baseline_name} has the data set {name}, which the settings lack, so "
+            f"that is not tested. If it was renamed, call it [datasets.{name}] again. To give it "
+            "up, record the baseline again with --replace."
+        )
     for found in plan.row_counts if plan.baseline else ():
         if not found.in_baseline:
             yield (

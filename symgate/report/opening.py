@@ -20,7 +20,9 @@ def model_line(launch: Launch, *details: str) -> str:
 def header_lines(launch: Launch) -> list[str]:
     plan, suite = launch.plan, launch.suite
     lines = [model_line(launch, f"{plan.profile} profile", counted(plan.samples, "sample"))]
-    lines += [f"system prompt: {plan.system_file}, before the tasks' own"] * bool(plan.system_file)
+    lines += [f"system prompt of the built-in tasks: {plan.system_file}, then their own"] * bool(
+        plan.system_file
+    )
     for name, dataset in suite.datasets.items():
         rows, groups = sum(map(len, dataset.groups.values())), len(dataset.groups)
         some = f", at most {plan.most_rows:,} of each" if plan.most_rows else ""

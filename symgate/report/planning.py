@@ -12,7 +12,7 @@ from symgate.gate.tests import DEFAULT_THRESHOLD, GateTest, Rules, build_tests
 from symgate.plan.compare import watch_of
 from symgate.plan.estimate import Estimate, Estimator
 from symgate.plan.settings import MOST_SAMPLES
-from symgate.report.datasets import changed_rows, new_dataset_warnings
+from symgate.report.datasets import changed_rows, unmatched_datasets
 from symgate.report.opening import cost_line, header_lines
 from symgate.text import counted, dollars, points, span
 
@@ -25,7 +25,7 @@ def plan_lines(launch: Launch, detect: float | None) -> Iterator[str]:
     yield from header_lines(launch)
     yield from (f"{task} is left out. {why}" for task, why in plan.left_out.items())
     yield from (line for found in plan.row_counts for line in changed_rows(found))
-    yield from new_dataset_warnings(plan)
+    yield from unmatched_datasets(plan)
     if plan.only_watches or not any(plan.sizes.values()):
         yield cost_line(launch, Estimator.of(plan, launch.suite, launch.spec), plan.sizes)
         return

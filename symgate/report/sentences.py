@@ -29,6 +29,11 @@ def findings(summary: Summary) -> Iterator[str]:
             for drop in summary.largest_drops
         )
         yield f"Largest drops (95% interval): {'; '.join(drops)}."
+    elif better := summary.better:
+        yield (
+            f"The overall pass rate is {in_points(better.gain)} above the baseline's (95% interval "
+            f"{' to '.join(map(points, better.interval))})."
+        )
     elif summary.largest_drops:
         drop = summary.largest_drops[0]
         yield (

@@ -7,7 +7,7 @@ from typing import Literal
 
 from symgate.gate.outcomes import Outcomes
 from symgate.gate.rates import Rates, case_rates, total
-from symgate.gate.standing import CaseComparisons, Standing, common_tests, standing
+from symgate.gate.standing import Standing, case_comparisons, common_tests, standing
 from symgate.gate.stored import Stored
 from symgate.gate.tests import GateTest
 from symgate.plan.served import answered_by_baseline
@@ -67,10 +67,12 @@ def shortlist(runs: Sequence[StoredRun]) -> Shortlist | None:
     if any(not run.plan.baseline or run.plan.baseline != runs[0].plan.baseline for run in runs):
         return None
     alpha = min(run.plan.settings.alpha for run in runs)
-    tests = common_tests([case_comparisons(run) for run in runs], alpha)
+    plan = runs[0].plan
+    tests = common_tests(
+        [case_comparisons(run.tests.values()) for run in runs], alpha, plan.repeats
+    )
     if not (tests and (comparison := tests[0].comparison)):
         return None
-    plan = runs[0].plan
     assert plan.paired_baseline is not None
     model, recorded = plan.paired_baseline.model, plan.paired_baseline.by_case
     costs = {c: old.cost_usd if (old := recorded[c].readings) else None for c in comparison.sizes}
@@ -89,13 +91,7 @@ def shortlist(runs: Sequence[StoredRun]) -> Shortlist | None:
     )
 
 
-def case_comparisons(run: StoredRun) -> CaseComparisons:
-    cases = (test for test in run.tests.values() if not test.scope.pooled)
-    return {test.scope.case: test.comparison for test in cases if test.comparison}
-
-
 def _candidate(run: StoredRun, test: GateTest) -> CandidateEntry:
-    assert test.comparison is not None
     model, summary = run.plan.model, run.summary
     # Where a gateway fell back on the baseline's model, the replies are not the candidate's.
     fell_back = any(answered_by_baseline(run.plan, name) for name in run.store.served_models())
@@ -117,7 +113,7 @@ def _candidate(run: StoredRun, test: GateTest) -> CandidateEntry:
         label=model.label,
         simulated=model.simulated,
         run=run.record.id,
-        standing=standing(test.comparison, outcomes),
+        standing=standing(test, outcomes, early_stop=run.plan.settings.early_stop),
         verdict=summary.verdict,
         reason=summary.reason,
         replied=rates.replied,

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from symgate.gate.baseline import model_title
-from symgate.gate.standing import Standing
+from symgate.gate.standing import Standing, case_comparisons
 from symgate.plan.compare import Aspect, differences
 from symgate.report import words
 from symgate.report._costs import duration
-from symgate.report.shortlist import CandidateEntry, Shortlist, TableEntry, case_comparisons
+from symgate.report.shortlist import CandidateEntry, Shortlist, TableEntry
 from symgate.store.ending import Reason
 from symgate.store.run import StoredRun
 from symgate.text import counted, dollars, one_line, percent, points
@@ -91,8 +91,7 @@ def notes(table: Shortlist, runs: Sequence[StoredRun]) -> Iterator[TableNote]:
     entries: list[TableEntry] = [*table.candidates, table.baseline]
     for run, found in zip(runs, table.candidates, strict=True):
         yield from _about(run, found, table)
-    most = max(sum(each.size for each in case_comparisons(run).values()) for run in runs)
-    if most > table.problems:
+    if max(map(_problems_of, runs)) > table.problems:
         yield TableNote(
             "Some runs have problems that others lack. Those count in a run's verdict, and "
             "nowhere else in the table."
@@ -116,6 +115,11 @@ def notes(table: Shortlist, runs: Sequence[StoredRun]) -> Iterator[TableNote]:
         )
     if any(entry.simulated for entry in entries):
         yield TableNote("The figures of a simulated model say nothing about any real one.")
+
+
+def _problems_of(run: StoredRun) -> int:
+    compared = sum(each.size for each in case_comparisons(run.tests.values()).values())
+    return compared - sum(rows.bit_count() for rows in run.plan.repeats.values())
 
 
 def _about(run: StoredRun, found: CandidateEntry, table: Shortlist) -> Iterator[TableNote]:

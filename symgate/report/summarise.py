@@ -10,6 +10,8 @@ from symgate.gate.crossing import Crossing, crossing
 from symgate.gate.outcomes import Outcomes, members
 from symgate.gate.power import detectable_drops
 from symgate.gate.rates import case_rates, total
+from symgate.gate.standing import Standing, case_comparisons, common_tests, standing
+from symgate.gate.tests import GateTest
 from symgate.gate.verdict import Status, Verdict, blamed, judge, main_miss
 from symgate.gate.watch import in_full
 from symgate.plan.commands import record_command
@@ -24,12 +26,12 @@ from symgate.plan.plan import Plan
 from symgate.plan.served import served_warnings
 from symgate.report._limits import limit_warnings
 from symgate.report._notes import note
-from symgate.report.datasets import new_dataset_warnings
+from symgate.report.datasets import unmatched_datasets
 from symgate.report.saturation import run_saturation
 from symgate.report.signs import beside_baseline, sign_result
 from symgate.store.ending import Ending, conclude
 from symgate.store.run import StoredRun
-from symgate.store.summary import Drop, ModelChange, Result, Summary, UsageSummary
+from symgate.store.summary import Drop, Gain, ModelChange, Result, Summary, UsageSummary
 from symgate.text import counted, one_line
 
 _LARGEST = 3
@@ -120,8 +122,22 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
         beside_baseline=list(beside_baseline(run)) if watch else [],
         signs_note=signs_note,
         datasets=plan.row_counts,
-        system_file=plan.system_file,
+        system_file=plan.system_file if plan.sends_system_file else None,
+        better=_gain(plan, tests, outcomes) if overall == "pass" else None,
     )
+
+
+def _gain(plan: Plan, tests: list[GateTest], outcomes: Outcomes) -> Gain | None:
+    """None where another grader may be what made the difference."""
+    if not plan.baseline or differences(plan.baseline, plan, Aspect.GRADER | Aspect.OWN_GRADERS):
+        return None
+    for pool in common_tests([case_comparisons(tests)], plan.settings.alpha, plan.repeats):
+        rates = total(list(case_rates(pool, outcomes).values()))
+        found = standing(pool, outcomes, early_stop=plan.settings.early_stop)
+        if found is Standing.BETTER and rates.drop and rates.drop_interval and rates.drop < 0:
+            least, most = rates.drop_interval
+            return Gain(gain=-rates.drop, interval=(-most, -least))
+    return None
 
 
 def _lacks_readings(plan: Plan) -> bool:
@@ -197,7 +213,7 @@ def _warnings(run: StoredRun, served: list[str]) -> Iterator[str]:
     plan, old = run.plan, run.plan.baseline
     yield from served_warnings(plan, served)
     yield from plan.baseline_warnings if plan.cases else ()
-    yield from new_dataset_warnings(plan)
+    yield from unmatched_datasets(plan)
     if old and plan.unrecorded and plan.scopes:
         yield (
             f"Baseline {plan.baseline_name} lacks {', '.join(plan.unrecorded)}, so this run "

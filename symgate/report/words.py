@@ -32,7 +32,9 @@ def joint(summary: Summary) -> str:
 
 
 def verdict_word(summary: Summary) -> str:
-    return _VERDICT_WORDS[summary.standing] + f" ({summary.reason})" * (summary.verdict == "error")
+    return _VERDICT_WORDS[summary.conclusion] + f" ({summary.reason})" * (
+        summary.verdict == "error"
+    )
 
 
 def verdict_sentence(run: StoredRun) -> str:
@@ -60,7 +62,7 @@ def _grounds(summary: Summary) -> str:
         return "; ".join(failed + [changed] * bool(summary.changes)) + "."
     if summary.changes:
         return f"but {changed}."
-    if summary.standing == "measured":
+    if summary.conclusion == "measured":
         return "nothing was tested, so this run could not have been red."
     if not any(test.holds for test in summary.tests):
         if held := sum(sign.holds for sign in summary.signs):
@@ -71,6 +73,8 @@ def _grounds(summary: Summary) -> str:
             summary.baseline and not summary.cases
         )
         return f"{counted(others.count('passed'), 'test')} passed{unused}."
+    if summary.better:
+        return f"better than baseline {summary.baseline}, with no regression in any test."
     if summary.baseline:
         return f"no regression against baseline {summary.baseline}."
     return "every threshold is met."

@@ -92,7 +92,8 @@ def conflicts(old: Baseline, new: Baseline) -> list[str]:
     """Why their cases cannot stand in one baseline. A task that is replaced whole may differ."""
     kept = {entry.task for entry in only_in(old, new)}
     prompts = {task: text for task, text in old.system_prompts.items() if task in kept}
-    return what_differs(old.replace(system_prompts=prompts), new)
+    # One of an older grader gates as usual, so its cases may stand beside newer ones.
+    return what_differs(old.replace(system_prompts=prompts, grader_version=new.grader_version), new)
 
 
 def what_differs(old: Baseline, new: Baseline) -> list[str]:
@@ -115,6 +116,7 @@ def merged(old: Baseline, new: Baseline) -> Baseline:
         return new
     asked = {entry.task for entry in new.cases}
     return new.replace(
+        grader_version=min(old.grader_version, new.grader_version),
         left_out={t: why for t, why in old.left_out.items() if t not in asked} | new.left_out,
         fingerprints=sorted({*old.fingerprints, *new.fingerprints}),
         served_models=sorted({*old.served_models, *new.served_models}),

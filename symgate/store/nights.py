@@ -68,7 +68,8 @@ def night_of(run: StoredRun) -> Night | None:
     tests, watch, read = plan.work(), watch_of(plan), run.store.readings
     if watch and watch.looks_harder(tests, run.outcomes, read):
         tests = in_full(tests)
-    answers = in_baseline_order(answers_of(tests, run.outcomes), plan.baseline, plan.datasets)
+    answers = answers_of(tests, run.outcomes, plan.repeats)
+    answers = in_baseline_order(answers, plan.baseline, plan.datasets)
     return Night(
         **night.model_dump(exclude_unset=True),
         regressed=any(test.cause is Cause.REGRESSION for test in summary.tests),

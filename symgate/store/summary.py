@@ -74,6 +74,13 @@ class Drop(Stored):
     paired: int
 
 
+class Gain(Stored):
+    """The pass rate less the baseline's, over all that was compared."""
+
+    gain: float
+    interval: tuple[float, float]
+
+
 class ModelChange(Stored):
     """A sign that has moved although the model and its settings are the baseline's."""
 
@@ -154,6 +161,8 @@ class Summary(Stored):
     """Why no sign was measured, or that a change turned early stopping off."""
     datasets: list[RowCounts] = Field(default_factory=list)
     system_file: str | None = None
+    better: Gain | None = None
+    """Set where the run passes, and is clearly better than the baseline."""
 
     @property
     def title(self) -> str:
@@ -164,7 +173,7 @@ class Summary(Stored):
         return [*self.cases, *self.pooled]
 
     @property
-    def standing(self) -> str:
+    def conclusion(self) -> str:
         """The verdict, but `measured` for a pass in which no test could fail."""
         statuses = [test.status for test in self.tests] + [test.status for test in self.other_tests]
         statuses += [sign.status for sign in self.signs]

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -66,6 +67,22 @@ class DataSet:
     def prompt(self, row: Row) -> Prompt:
         system = "\n\n".join(filter(None, [self.system, row.system]))
         return Prompt(row.question, system, history=row.history)
+
+
+def shared_rows(datasets: Sequence[DataSet]) -> dict[str, dict[str, dict[int, str]]]:
+    """By set, group and number: a hash of each prompt that more than one set has."""
+    places: defaultdict[Prompt, list[tuple[str, str, int]]] = defaultdict(list)
+    for dataset in datasets if len(datasets) > 1 else ():
+        for group, rows in dataset.groups.items():
+            for number, row in enumerate(rows):
+                places[dataset.prompt(row)].append((dataset.name, group, number))
+    shared: dict[str, dict[str, dict[int, str]]] = {}
+    for prompt, found in places.items():
+        if len({name for name, _, _ in found}) > 1:
+            mark = digest([prompt.system, prompt.history, prompt.user], 10)
+            for name, group, number in found:
+                shared.setdefault(name, {}).setdefault(group, {})[number] = mark
+    return shared
 
 
 def shuffled(rows: Iterable[Row], seed: int) -> tuple[Row, ...]:
