@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from model_fixtures.errors import SetupError
-from symgate.datasets import rows
+from symgate.datasets import _workbook, rows
 from symgate.datasets.records import Source
 from symgate.datasets.rows import read_dataset
 
@@ -47,6 +47,10 @@ def separated(by):
         "sep=;\n;;;\n" + separated(";") + ";;;\n\n",
         CLEAN.replace("\n2,", "\n\n , ,,\n2,").rstrip(),
         separated(";").replace("answer\n", "answer;Notes, if any\n"),
+        CLEAN.replace("\n2,", "\nid,group,question,answer\n2,"),
+        CLEAN.replace("answer\n", "answer,\n")
+        .replace(",5\n", ",5,#N/A\n")
+        .replace(",b\n", ",b,\n"),
     ],
 )
 def test_a_file_as_it_is_really_saved_reads_like_a_clean_one(tmp_path, content):
@@ -75,6 +79,12 @@ def workbook(tmp_path, *cells, sheets=("Data",)):
         (42.0, "General", "42"),
         ("007", "@", "007"),
         (7, "000", "007"),
+        (7, "000;@", "007"),
+        (-7, "[Blue]000_);[Red]-000", "-007"),
+        (1234.5, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "1234.50"),
+        (1234.5, "#,##0.00\\ [$€-407]", "1234.50"),
+        (0.15, "0.0\\ %", "15.0%"),
+        (12345, "0E+00", "12345"),
         (0, "General", "0"),
         (0.1 + 0.2, "General", "0.3"),
         (12.5, "0.00", "12.50"),
@@ -88,6 +98,62 @@ def workbook(tmp_path, *cells, sheets=("Data",)):
 )
 def test_a_workbook_keeps_what_its_cells_show(tmp_path, value, form, shown):
     assert contents(read(workbook(tmp_path, (value, form)))) == [("row 4", "Data 0", shown)]
+
+
+@pytest.mark.parametrize(
+    "form", ['"T-"000', "00000\\-0000", "000\\ 000", "000\\.000", "# ?/?", '"Yes";;"No"', "0\\%"]
+)
+def test_a_number_that_its_format_shows_as_other_text_is_refused(tmp_path, form):
+    with pytest.raises(SetupError, match=r"row 4: the answer holds 7, .*Format the column as text"):
+        read(workbook(tmp_path, (7, form)))
+
+
+def merged(tmp_path, lines, *ranges):
+    book = openpyxl.Workbook()
+    for line in lines:
+        book.active.append(line)
+    for cells in ranges:
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "ours.xlsx")
+    return tmp_path / "ours.xlsx"
+
+
+def test_a_cell_that_is_merged_down_belongs_to_each_of_its_rows(tmp_path):
+    lines = [
+        ["Our questions"],
+        ["group", "question", "answer", "Checked"],
+        [None, None, None, "by", "on"],
+        ["tax", "a", "yes"],
+        [None, "b"],
+        [],
+        [None, "c", "no"],
+        [None, "d", "no"],
+    ]
+    header = ["A1:XFD1", "A2:A3", "B2:B3", "C2:C3", "D2:E2"]
+    found = read(merged(tmp_path, lines, *header, "A4:A7", "C4:C5", "B8:B9"))
+    assert {g: sorted((r.question, r.answer) for r in own) for g, own in found.groups.items()} == {
+        "tax": [("a", "yes"), ("b", "yes"), ("c", "no")],
+        "ungrouped": [("d", "no")],
+    }
+
+
+def test_a_heading_that_is_merged_across_is_not_read_as_a_question(tmp_path):
+    with pytest.raises(SetupError, match="row 2: the answer is empty"):
+        read(merged(tmp_path, [["question", "answer"], ["Part one"], ["a", "b"]], "A2:B2"))
+
+
+def test_a_workbook_is_measured_by_its_filled_cells(tmp_path, monkeypatch):
+    book = openpyxl.load_workbook(file := workbook(tmp_path, (1, "General")))
+    book["Data"]["XFD1048576"].number_format = "0.0"
+    book["Data"]["C4"], book["Data"]["C4"].number_format = 7, '"In no used column: "0'
+    book.save(file)
+    assert contents(read(file)) == [("row 4", "Data 0", "1")]
+    monkeypatch.setattr(_workbook, "_MOST_CELLS", 11)
+    with pytest.raises(SetupError, match="Data has over 11 cells"):
+        read(file)
+    monkeypatch.setattr(_workbook, "_MOST_UNPACKED", file.stat().st_size)
+    with pytest.raises(SetupError, match="it unpacks to over"):
+        read(file)
 
 
 def test_a_workbook_with_two_fitting_sheets_needs_one_named(tmp_path):
@@ -135,6 +201,20 @@ def test_json_lines_hold_conversations_lists_and_numbers(tmp_path):
         ("id,question,answer\n1,a,b\n1,c,d\n", "text", "row 3: the id '1' is also that of row 2"),
         ("question,answer\na,b\na,c\n", "text", "row 3: it has the same question as row 2"),
         ("question,answer\nHi, you,b\n", "text", "row 2: it has 3 cells, and the header 2"),
+        ("question,answer,group\nHello, world,yes,\n", "text", "row 2: it has 4 cells.*quotes"),
+        ('question\tanswer\n"a\tb\nc\td\n', "text", "row 2: it cannot be read"),
+        ('question\tanswer\n"a\tb\nsay "c"\td\n', "text", "row 2: it cannot be read"),
+        ('question\tanswer\n"a\tb\nc\td\n5"\te\n', "text", "row 2: a cell opens with a quote"),
+        ('question\tanswer\tnote\na\tb\t"\nc\td\t"\n', "text", "row 2: a cell opens with a quote"),
+        ("question,answer\na,#N/A\n", "text", "row 2: the answer is #N/A, .*formula"),
+        ("question,answer\n #REF!,b\n", "text", "row 2: the question is #REF!"),
+        ("question,answer,group\na,b,#NAME?\n", "text", "row 2: the group is #NAME"),
+        ("question;answer\na;#WERT!\n", "text", "row 2: the answer is #WERT!"),
+        ("question,answer\na,#DIV/0!\n", "contains", "row 2: the answer is #DIV/0!"),
+        ('{"question": "a", "answer": NaN}', "text", "line 1: the answer is empty"),
+        ('{"question": "a", "answer": NaN}', "json", "line 1: the answer is empty"),
+        ('{"question": NaN, "answer": "b"}', "text", "line 1: the question is empty"),
+        ('{"question": "a", "answer": []}', "text", "line 1: the answer is empty"),
         ('question,answer\n"a,b\nc,d\n', "text", "row 2: it cannot be read"),
         ("question,answer\na,(b\n", "regex", r"row 2: the answer `\(b` is not a regular expr"),
         ("question,answer\na,{b}\n", "json", "row 2: the answer `{b}` is not JSON"),
@@ -154,6 +234,28 @@ def test_a_fault_is_named_with_its_row(tmp_path, content, grader, message):
     name = "ours.jsonl" if content.startswith("{") else "ours.csv"
     with pytest.raises(SetupError, match=message):
         read(saved(tmp_path, content, name), grader)
+
+
+def test_text_that_only_resembles_a_fault_is_read(tmp_path):
+    code = "if a:\n\tif b:\n\t\tc()"
+    file = saved(tmp_path, f'question\tanswer\n"{code}"\t#FF0000\nWhy #N/A?\tN/A\n', "ours.tsv")
+    assert contents(read(file)) == [("row 2", code, "#FF0000"), ("row 3", "Why #N/A?", "N/A")]
+    file = saved(tmp_path, '{"question": "a", "answer": "#N/A"}', "ours.jsonl")
+    assert contents(read(file)) == [("line 1", "a", "#N/A")]
+
+
+@pytest.mark.parametrize("nothing", ["NaN", "null", "[]"])
+def test_a_missing_id_or_group_in_json_lines_is_none(tmp_path, nothing):
+    line = f'{{"id": {nothing}, "group": {nothing}, "question": "a", "answer": "b"}}'
+    found = read(saved(tmp_path, line, "ours.jsonl"))
+    assert (list(found.groups), contents(found)) == (["all"], [("line 1", "a", "b")])
+
+
+@pytest.mark.parametrize("value", [[], {}, [[]], ["a", "b"], 0, False])
+def test_the_json_grader_takes_a_list_as_one_value(tmp_path, value):
+    file = saved(tmp_path, json.dumps({"question": "a", "answer": value}), "ours.jsonl")
+    (row,) = read(file, "json").groups["all"]
+    assert [json.loads(answer) for answer in row.accepted] == [value]
 
 
 def test_a_column_that_the_settings_name_must_be_there(tmp_path):

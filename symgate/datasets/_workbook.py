@@ -2,24 +2,31 @@
 
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import closing
 from datetime import date, datetime, time
 from decimal import Decimal
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+from zipfile import ZipFile
 
 from model_fixtures.errors import SetupError
 from symgate.files import read_bytes, short
 from symgate.text import one_line
 
-_PLAIN_FORMAT = re.compile(r"(0+)(?:\.(0+))?(%?)")
-_MOST_CELLS = 5_000_000
+_COLOUR_OR_PADDING = re.compile(r"\[[^]]*]|[_*].")
+_AROUND_AN_AMOUNT = '$€£¥₹"\\ '
+_AMOUNT = re.compile(r"(?i:general)|@|[#,]*(0*)(?:\.(0*)#*)?(?:E[-+]0+)?(?:(?:\\? )?(%))?")
+_MOST_CELLS, _MOST_UNPACKED = 5_000_000, 100_000_000
 
 
-class ErrorCell(str):
-    """Such as #N/A: what is left of a formula that failed."""
+class Unreadable(str):
+    """A cell that is refused only where its column is used."""
+
+    cause: str
+
+    def because(self, cause: str) -> Self:
+        self.cause = cause
+        return self
 
 
 def sheets(file: Path, most_bytes: int, only: str | None) -> dict[str, list[list[str]]]:
@@ -33,15 +40,15 @@ def sheets(file: Path, most_bytes: int, only: str | None) -> dict[str, list[list
         ) from None
     data = BytesIO(read_bytes(file, "data set", most_bytes))
     try:
-        with (
-            warnings.catch_warnings(action="ignore"),  # Of styles and the like, which are not read.
-            closing(load_workbook(data, read_only=True, data_only=True)) as book,
-        ):
-            return {
-                sheet.title: list(_rows(sheet))
-                for sheet in book.worksheets
-                if (sheet.title == only if only else sheet.sheet_state == "visible")
-            }
+        if sum(part.file_size for part in ZipFile(data).infolist()) > _MOST_UNPACKED:
+            raise ValueError(f"it unpacks to over {_MOST_UNPACKED // 10**6} MB")
+        with warnings.catch_warnings(action="ignore"):  # Of styles and the like.
+            book = load_workbook(data, data_only=True)  # `read_only` would hide merged cells.
+        return {
+            sheet.title: _rows(sheet)
+            for sheet in book.worksheets
+            if (sheet.title == only if only else sheet.sheet_state == "visible")
+        }
     except Exception as error:  # What a damaged archive or its XML may raise is not documented.
         raise SetupError(
             f"{short(file)} cannot be read as a workbook ({one_line(str(error))}). Save it as "
@@ -49,13 +56,18 @@ def sheets(file: Path, most_bytes: int, only: str | None) -> dict[str, list[list
         ) from None
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
-    sheet.reset_dimensions()  # Some programs state a size that would leave rows out.
-    cells = 0
-    for row in sheet.iter_rows():
-        if (cells := cells + max(1, len(row))) > _MOST_CELLS:
-            raise ValueError(f"the sheet {sheet.title} has over {_MOST_CELLS:,} cells")
-        yield [_shown(cell) for cell in row]
+def _rows(sheet: Any) -> list[list[str]]:
+    # `iter_rows` would make every cell up to the last that has a style, often millions.
+    filled = {at: text for at, cell in sheet._cells.items() if (text := _shown(cell))}
+    used = {row for row, _ in filled}
+    height, width = max(used, default=0), max((column for _, column in filled), default=0)
+    if height * width > _MOST_CELLS:
+        raise ValueError(f"the sheet {sheet.title} has over {_MOST_CELLS:,} cells")
+    # Only downwards: a heading that is merged across a row is not its question and its answer.
+    for merged in sheet.merged_cells.ranges:
+        for row in used.intersection(range(merged.min_row, merged.max_row + 1)):
+            filled[row, merged.min_col] = filled.get((merged.min_row, merged.min_col), "")
+    return [[filled.get((r + 1, c + 1), "") for c in range(width)] for r in range(height)]
 
 
 def _shown(cell: Any) -> str:
@@ -64,10 +76,10 @@ def _shown(cell: Any) -> str:
     match cell.value:
         case None:
             return ""
+        case str(text) if cell.data_type == "e":
+            return Unreadable(text).because(f"is {text}. Mend its formula.")
         case str(text):
-            return (
-                ErrorCell(text) if cell.data_type == "e" else unescape(text).replace("\r\n", "\n")
-            )
+            return unescape(text).replace("\r\n", "\n")
         case bool(value):
             return str(value).lower()
         case int(number) | float(number):
@@ -80,9 +92,15 @@ def _shown(cell: Any) -> str:
 
 
 def _number(number: Decimal, cell: Any) -> str:
-    """With the zeros and the percent sign of its format, but never rounded."""
-    form = _PLAIN_FORMAT.fullmatch(cell.number_format or "")
-    digits, places, percent = form.groups("") if form else ("", "", "")
+    """With the zeros and the percent sign of its format, but no currency, and never rounded."""
+    first = _COLOUR_OR_PADDING.sub("", cell.number_format).partition(";")[0]
+    if not (form := _AMOUNT.fullmatch(first.strip(_AROUND_AN_AMOUNT))):
+        return Unreadable(number).because(
+            f"holds {number:f}, which the format {one_line(cell.number_format, 60)} shows as "
+            "something else. Format the column as text and type what it should say, or save the "
+            "sheet as CSV."
+        )
+    digits, places, percent = form.groups("")
     whole, _, fraction = f"{number.scaleb(2) if percent else number:f}".partition(".")
     fraction = fraction.ljust(len(places), "0")
     return whole.zfill(len(digits) + (number < 0)) + f".{fraction}" * bool(fraction) + percent

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from model_fixtures.errors import SetupError, nearest
-from symgate.datasets._workbook import ErrorCell, sheets
+from symgate.datasets._workbook import Unreadable, sheets
 from symgate.files import read_text, short
 from symgate.text import one_line
 
@@ -20,6 +21,9 @@ ROLES = ("question", "answer", "id", "group")
 _ROWS_ABOVE_HEADER = 30
 _SEPARATORS = "\t;,"
 """The rarest in a column's name first."""
+_FAILED_FORMULA = re.compile(r"#(?:N/[ABD]|NV|[¡¿]?[A-ZÀ-Ü][A-ZÀ-Ü/0]{2,9}[!?])|Err:5\d\d")
+"""As spreadsheets export it, in their several languages."""
+_TAB_AFTER_TEXT = re.compile(r"\S *\t")
 
 
 class Record(NamedTuple):
@@ -82,7 +86,7 @@ def _from_text(source: Source) -> Iterator[Record]:
             delimiter = sniffer.sniff(line[:2000], _SEPARATORS).delimiter
             headers.append((delimiter, next(csv.reader([line], delimiter=delimiter))))
     delimiter, _ = min(headers, key=lambda found: _unlikeness(source, found[1]))
-    return _under_header(source, _parsed(source, text, delimiter), refuses_more_cells=True)
+    return _under_header(source, _parsed(source, text, delimiter))
 
 
 def _parsed(source: Source, text: str, delimiter: str) -> Iterator[list[str]]:
@@ -90,7 +94,15 @@ def _parsed(source: Source, text: str, delimiter: str) -> Iterator[list[str]]:
     try:
         for row in csv.reader(StringIO(text), delimiter=delimiter, strict=True):
             done += 1
-            yield row
+            # Many programs write tabs with no quoting, so a later inch mark can close a quotation.
+            if delimiter == "\t" and any("\n" in c and _TAB_AFTER_TEXT.search(c) for c in row):
+                raise source.fault(
+                    f"row {done}",
+                    "a cell opens with a quote and takes in the rows below it. Put double quotes "
+                    "around the cell, and double those inside it. If the cell is meant to hold a "
+                    "table, save the file as CSV.",
+                )
+            yield list(map(_unless_failed, row))
     except csv.Error as error:
         raise source.fault(
             f"row {done + 1}",
@@ -98,6 +110,14 @@ def _parsed(source: Source, text: str, delimiter: str) -> Iterator[list[str]]:
             "close with one, with any inside it doubled. Cells of over "
             f"{csv.field_size_limit():,} characters need a .jsonl file.",
         ) from None
+
+
+def _unless_failed(cell: str) -> str:
+    if not _FAILED_FORMULA.fullmatch(text := cell.strip()):
+        return cell
+    return Unreadable(cell).because(
+        f"is {text}, which a failed formula leaves. Mend it, or use a .jsonl file if it is meant."
+    )
 
 
 def _from_workbook(source: Source) -> Iterator[Record]:
@@ -111,12 +131,10 @@ def _from_workbook(source: Source) -> Iterator[Record]:
             f"{short(source.file)} has the columns on several sheets: "
             f'{one_line(", ".join(fitting), 200)}. Give the data set sheet = "NAME".'
         )
-    return _under_header(source, iter(found[(fitting or [*found])[0]]), refuses_more_cells=False)
+    return _under_header(source, iter(found[(fitting or [*found])[0]]))
 
 
-def _under_header(
-    source: Source, rows: Iterator[list[str]], *, refuses_more_cells: bool
-) -> Iterator[Record]:
+def _under_header(source: Source, rows: Iterator[list[str]]) -> Iterator[Record]:
     numbered, above = enumerate(rows, 1), []
     for number, header in islice(numbered, _ROWS_ABOVE_HEADER):
         if not source.lacking(header):
@@ -126,17 +144,23 @@ def _under_header(
         number, header = min(above, key=lambda row: _unlikeness(source, row[1]), default=(1, []))
         raise source.missing(source.lacking(header)[0], header, f"row {number}")
     places = _places(source, header, f"row {number}")
+    names = {role: header[at] for role, at in places.items()}
     for number, cells in numbered:
-        if refuses_more_cells and "".join(cells[len(header) :]).strip():
-            cause = f"it has {len(cells)} cells, and the header {len(header)}."
-            fix = "Put double quotes around a cell that holds the separator."
-            raise source.fault(f"row {number}", f"{cause} {fix}")
-        if "".join(cells).strip():
-            values = {role: cells[at] for role, at in places.items() if at < len(cells)}
-            for role, value in values.items():
-                if isinstance(value, ErrorCell):
-                    raise source.fault(f"row {number}", f"the {role} is {value}. Mend its formula.")
-            yield Record(f"row {number}", values)
+        values = {role: cells[at] for role, at in places.items() if at < len(cells)}
+        # The header comes again where its cells are merged down, or where files were joined.
+        if not "".join(cells).strip() or values == names:
+            continue
+        if len(cells) > len(header):  # Even an empty one: it may be the last column's, pushed out.
+            raise source.fault(
+                f"row {number}",
+                f"it has {len(cells)} cells, and the header {len(header)}. Put double quotes "
+                "around a cell that holds the separator. If every row ends with a spare "
+                "separator, end the header with one too.",
+            )
+        for role, value in values.items():
+            if isinstance(value, Unreadable):
+                raise source.fault(f"row {number}", f"the {role} {value.cause}")
+        yield Record(f"row {number}", values)
 
 
 def _unlikeness(source: Source, cells: Sequence[str]) -> tuple[int, int]:
@@ -162,7 +186,8 @@ def _from_json_lines(source: Source) -> Iterator[Record]:
     lines = read_text(source.file, "data set", MOST_BYTES).split("\n")
     for place, line in ((f"line {n}", line) for n, line in enumerate(lines, 1) if line.strip()):
         try:
-            row = json.loads(line)
+            # NaN is how pandas and NumPy mark a missing value.
+            row = json.loads(line, parse_constant=lambda c: None if c == "NaN" else float(c))
         except (ValueError, RecursionError) as error:
             row = getattr(error, "msg", "it is too long or too deeply nested")
         if not isinstance(row, dict):

@@ -66,7 +66,7 @@ def _unique_rows(source: Source, system: str, grader: str | OwnGrader) -> Iterat
             raise source.fault(
                 record.place,
                 f"the id {one_line(row.name)!r} is also that of {earlier}. Give each row its own."
-                if _text(record.values.get("id"))
+                if _label(record, "id")
                 else f"it has the same question as {earlier}, and rows with no id are told apart "
                 "by their question. Remove one, or add a column `id`.",
             )
@@ -85,8 +85,10 @@ def _row(record: Record, system: str, grader: str | OwnGrader) -> Row:
     if not question:
         raise ValueError("the question is empty. Fill it in, or remove the row.")
     given = values.get("answer")
-    cells = given if isinstance(given, list) and grader not in ("json",) else [given]
-    answer = _text(given) if isinstance(grader, OwnGrader) else " | ".join(map(_text, cells))
+    # To `json` and to a team's own grader a list is one value. To the others it lists answers.
+    is_value = grader == "json" or isinstance(grader, OwnGrader)
+    cells = given if isinstance(given, list) and not is_value else [given]
+    answer = " | ".join(map(_text, cells))
     listed: list[Answer] = [answer]
     if isinstance(grader, str):
         parts = cells if isinstance(given, list) else GRADERS[grader].split(answer)
@@ -94,7 +96,7 @@ def _row(record: Record, system: str, grader: str | OwnGrader) -> Row:
         listed = [_checked(part, grader, context) for part in map(_text, parts) if part]
     if not (answer and listed):
         raise ValueError("the answer is empty. Fill it in, or remove the row.")
-    asked, row_id = [own_system, history, question], _text(values.get("id"))
+    asked, row_id = [own_system, history, question], _label(record, "id")
     mark = Mark(digest(row_id or asked, 10), digest([asked, answer], 4))
     return Row(
         question,
@@ -116,7 +118,7 @@ def _checked(answer: str, grader: str, question: str) -> Answer:
 
 def _group(record: Record) -> str:
     """It goes into a test's id, in which pytest reads `::` as a separator."""
-    group = printable(" ".join(_text(record.values.get("group")).split())).replace("::", ":")
+    group = printable(" ".join(_label(record, "group").split())).replace("::", ":")
     if len(group) > LONGEST_GROUP:
         cause = f"its group has {len(group):,} characters, and a name can have {LONGEST_GROUP}"
         raise ValueError(f"{cause}. Shorten it, or group by another column.")
@@ -154,8 +156,12 @@ def _is_text(part: object) -> bool:
     return isinstance(part, dict) and isinstance(part.get("text"), str)
 
 
+def _label(record: Record, role: str) -> str:
+    return "" if (value := record.values.get(role)) == [] else _text(value)
+
+
 def _text(value: object) -> str:
-    if value is None or value == []:
+    if value is None:
         return ""
     return storable(
         value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
