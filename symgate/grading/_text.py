@@ -2,31 +2,57 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import regex
 
 from symgate.grading.outcome import Answer, Grade, graded
 
+_SEARCH_SECONDS = 2.0
+"""How much processor time a pattern may take over one reply."""
+
+SPACED = (
+    r"[[\p{L}\p{M}\p{N}]--[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}"
+    r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]]"
+)
+"""A letter or digit of a script that sets its words apart. Korean joins its particles on."""
+
+_MID_WORD = regex.compile(rf"{SPACED}\0{SPACED}|\d\0[.,]\d|\d[.,]\0\d|n\0't", regex.V1)
+"""The NUL stands for a place in a text."""
 _QUOTES = "\"'`\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb\u2039\u203a\u300c\u300d"
 _FULL_STOPS = (".", "\u3002")
+_EMPHASISED = re.compile(r"([*_])(.+)\1", re.DOTALL)
+_MOST_EMPHASIS = 6
 
 
 def grade_text(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
-    return graded(bare(text) in (bare(str(answer)) for answer in accepted), text)
+    said = {form.casefold() for form in islice(_with_less_emphasis(text), _MOST_EMPHASIS)}
+    return graded(any(bare(str(answer)).casefold() in said for answer in accepted), text)
 
 
 def grade_contains(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
-    whole = " ".join(folded(text).split())
-    return graded(any(" ".join(folded(str(a)).split()) in whole for a in accepted), text)
+    whole = " ".join(unified(text).casefold().split())
+    phrases = [" ".join(unified(str(answer)).casefold().split()) for answer in accepted]
+    places = (
+        found
+        for form in (whole, re.sub(r"[*`]", "", whole))
+        for phrase in phrases
+        for found in re.finditer(re.escape(phrase), form)
+    )
+    return graded(any(map(is_whole, places)), text)
 
 
 def grade_regex(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
-    return graded(any(re.search(str(pattern), text) for pattern in accepted), text)
+    """Raises TimeoutError for a pattern that backtracks without end. `re` has no time limit."""
+    found = (regex.search(str(pattern), text, timeout=_SEARCH_SECONDS) for pattern in accepted)
+    return graded(any(found), text)
 
 
 def checked_regex(answer: str) -> str:
     try:
-        re.compile(answer)
-    except (re.error, OverflowError, RecursionError) as error:
+        regex.compile(answer)
+    except (regex.error, OverflowError, RecursionError) as error:
         raise ValueError(
             f"is not a regular expression ({error}). Mend it; a sign such as ( or * stands for "
             "itself after a backslash."
@@ -34,18 +60,33 @@ def checked_regex(answer: str) -> str:
     return answer
 
 
+def is_whole(found: re.Match[str]) -> bool:
+    """Whether it neither starts nor ends inside a word or a number."""
+    text = found.string
+    return not any(
+        _MID_WORD.search(f"{text[max(0, at - 2) : at]}\0{text[at : at + 2]}") for at in found.span()
+    )
+
+
 def bare(text: str) -> str:
-    """In lower case, without outer spaces, quotes around it and a closing full stop."""
-    text = _unquoted(folded(text).strip())
+    """Without outer spaces, quotes around it and a closing full stop."""
+    text = _unquoted(unified(text).strip())
     if len(text) > 1 and text.endswith(_FULL_STOPS):
         text = text[:-1].rstrip()
     return _unquoted(text)
 
 
-def folded(text: str) -> str:
-    """One spelling for both cases, for each accent, for apostrophes and for line breaks."""
-    text = unicodedata.normalize("NFC", text.casefold())
+def unified(text: str) -> str:
+    """One spelling for each accent, for apostrophes and for line breaks."""
+    text = unicodedata.normalize("NFC", text)
     return text.replace("\r\n", "\n").replace("\u2019", "'").replace("\u00a0", " ")
+
+
+def _with_less_emphasis(text: str) -> Iterator[str]:
+    """One sign at a time, since an answer such as `__init__` has some of its own."""
+    yield (text := bare(text))
+    while inner := _EMPHASISED.fullmatch(text):
+        yield (text := bare(inner[2]))
 
 
 def _unquoted(text: str) -> str:

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from symgate.grading._choice import checked_choice, grade_choice
+from symgate.grading._choice import grade_choice
+from symgate.grading._commas import DECIMAL_COMMA, with_point, with_points
+from symgate.grading._options import checked_choice
 from symgate.grading._question import Question
 from symgate.grading._text import checked_regex, grade_contains, grade_regex, grade_text
 from symgate.grading._visible import spoken
@@ -16,7 +18,6 @@ _BAR = re.compile(r"(?<!\\)\|")
 _UP_TO_A_BAR_IN_JSON = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^|])++')
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?P<decimals>\.\d+)?")
-_DECIMAL_COMMA = re.compile(r"[-+]?(?:\d+|\d{1,3}(?:\.\d{3})+),\d+")
 _BESIDE_DIGITS = re.compile(r"[$€£¥%]|(?<=\d)[\s'](?=\d{3})")
 
 
@@ -61,9 +62,11 @@ def grade_with(name: str, reply: str, question: str, accepted: Sequence[Answer])
 
 
 def _grade_numbers(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
-    # Text is a row's answer. Its question may give it, and a number that was given is passed over.
-    if any(isinstance(a, str) and Question(question).gives(a) for a in accepted):
-        question = ""
+    if isinstance(accepted[0], str):  # A row's answer. That of a task is a number.
+        text, question = with_points(spoken(text), question, accepted)
+        # The question may give the answer, and a number that was given is passed over.
+        if any(Question(question).gives(str(answer)) for answer in accepted):
+            question = ""
     found = grade_number(text, question, Decimal(accepted[0]))
     return (
         found._replace(outcome=Outcome.CORRECT)
@@ -79,8 +82,8 @@ def _checked_number(answer: str, question: str) -> str:
             whole, decimal = text.replace(",", ""), text.replace(",", ".")
             raise ValueError(f"can be read in two ways. Write {whole} or {decimal}.")
         text = text.replace(",", "")
-    elif _DECIMAL_COMMA.fullmatch(text):
-        text = text.replace(".", "").replace(",", ".")
+    elif DECIMAL_COMMA.fullmatch(text.lstrip("+-")):
+        text = with_point(text)
     if not _NUMBER.fullmatch(text):
         raise ValueError("is not a number. Write one such as 1234.5, or choose another grader.")
     return f"{Decimal(text):f}"

@@ -13,9 +13,9 @@ _CODE_BLOCK = re.compile(r"```[A-Za-z0-9]{0,9}(.*?)```", re.DOTALL)
 
 
 def grade_value(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
-    """The whole reply, or else its last code block."""
-    block = "".join(_CODE_BLOCK.findall(text)[-1:])
-    if (stated := _normalised(text) or _normalised(block)) is None:
+    """The whole reply, or else its last code block that is JSON."""
+    parts = [text, *reversed(_CODE_BLOCK.findall(text))]
+    if (stated := next(filter(None, map(_normalised, parts)), None)) is None:
         return Grade(Outcome.NO_ANSWER)
     return graded(stated in (_normalised(str(answer)) for answer in accepted), stated)
 

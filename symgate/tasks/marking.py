@@ -7,10 +7,10 @@ from symgate.tasks.dataset import DataSet, Row
 from symgate.tasks.task import Problem, ServingTask, Task
 
 
-def own_grader(task: Task | DataSet, reply: Reply) -> OwnGrader | None:
-    """The team's function, where it has to be called before the reply can be graded."""
+def own_grader(task: Task | DataSet, reply: Reply) -> bool:
+    """Whether the team's own function or pattern grades the reply. Either may hang or fail."""
     is_whole = reply.stop in (Stop.DONE, Stop.PROMPT_CUT)
-    return task.grader if is_whole and isinstance(task.grader, OwnGrader) else None
+    return is_whole and (isinstance(task.grader, OwnGrader) or task.grader == "regex")
 
 
 def grade(
@@ -28,7 +28,9 @@ def _read(task: Task | DataSet, problem: Problem, reply: Reply) -> Grade:
     if isinstance(task, ServingTask):
         return task.grade(reply, problem)
     question = problem.question
-    if task.grader == "choice":  # The options may stand in a system prompt.
-        own = problem.system if isinstance(problem, Row) else ""
-        question = "\n".join([task.system or "", own, question])
+    if task.grader == "choice":  # The options may stand in a system prompt or an earlier turn.
+        earlier = [task.system or ""]
+        if isinstance(problem, Row):
+            earlier += [problem.system, *(text for _, text in problem.history)]
+        question = "\n".join([*earlier, question])
     return grade_with(str(task.grader), reply.text, question, problem.accepted)
