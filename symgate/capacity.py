@@ -1,6 +1,6 @@
 """The bits that a task takes as memorised tuples of input and answer, and as a machine.
 
-The formulas are the paper's, reconstructed from a damaged text: see docs/capacity.md.
+The formulas are the paper's, reconstructed from a damaged text: see docs/machines.md.
 Sizes are Decimals, since 10^D overflows a float long before a task's highest level.
 """
 
