@@ -186,9 +186,8 @@ def test_a_question_that_two_sets_ask_counts_once_in_the_whole(project, server):
     ran = project.pytest("--model=gpt-4o")
     pools = {pool["task"]: (pool["lost"], pool["problems"]) for pool in ran.summary["pooled"]}
     assert (ran.code, pools) == (0, dict.fromkeys(["tickets", "twin", None], (5, 90)))
-    table = json.loads(
-        project.symgate("choose", "gpt-4o", "--baseline=gpt-4o", "--format=json").output
-    )
+    project.symgate("choose", "gpt-4o", "--baseline=gpt-4o", "-o", "table.json")
+    table = json.loads((project.path / "table.json").read_text())
     assert (table["problems"], table["candidates"][0]["standing"]) == (90, "unclear")
 
 
@@ -272,6 +271,19 @@ def test_shards_merge_and_runs_compare(project, server):
     project.pytest(*SMALL, "-m", "tickets")
     compared = project.symgate("compare", project.runs[0], "latest")
     assert (compared.code, "10 rows added, 0 edited and 10 removed" in compared.output) == (1, True)
+
+
+def test_a_replay_takes_corrected_answers_and_refuses_an_edited_question(project, server):
+    rows = [row(number) for number in range(30)]
+    write(project, [[*cells[:3], "bug"] for cells in rows])
+    server.hook = model()
+    assert project.pytest(*FLAGS).summary["cases"][0]["correct"] == 10
+    write(project, rows)
+    ran = project.pytest("--replay")
+    assert (ran.code, ran.summary["cases"][0]["correct"], len(server.log)) == (0, 30, 30)
+    rows[7][2] += " Please."
+    write(project, rows)
+    assert "with a change: the rows of tickets" in project.pytest("--replay").output
 
 
 def test_an_outage_is_no_verdict_and_a_resume_refuses_other_rows(project, server):

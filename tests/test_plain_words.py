@@ -41,7 +41,7 @@ def test_a_better_model_is_called_better_and_an_equal_one_is_not(project, early_
     assert (ran.code, "PASS: better than baseline prod" in ran.output) == (0, True)
     assert "Largest drop" not in ran.output
     assert ran.summary["better"]["gain"] == pytest.approx(-ran.summary["pooled"][0]["drop"])
-    assert "better than baseline prod" in project.symgate("report", "--format=markdown").output
+    assert "Better than baseline prod" in project.symgate("report", "--format=markdown").output
     equal = project.pytest(*gate, *SLIPPING, "--model-option=seed=2")
     assert ("PASS: no regression" in equal.output, equal.summary["better"]) == (True, None)
 

@@ -242,7 +242,7 @@ def test_only_prompts_with_tools_move_to_the_responses_api(server):
 
     assert run(client, work())[0].tool_calls == (CALL,)
     assert [each.path.split("/")[2] for each in server.log] == ["chat", "responses", "chat"]
-    assert client.facts.sent == before
+    assert client.facts.sent == {**before, "api_for_tools": "responses"}
 
     client = client_for("gpt-6-luna", api="chat")
     refusal = run(client, attempt(client, WITH_TOOLS))

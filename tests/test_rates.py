@@ -169,7 +169,9 @@ def test_every_output_gives_the_rates_of_the_exported_rows(
     assert cells == [(shown(tests[t]), str(tests[t]["asked"] - tests[t]["errors"])) for t in order]
     if run.verdict != "error":
         assert f"Overall pass rate {percent(suite['baseline_rate'])} → {shown(suite)}" in page
-        for drop in summary["largest_drops"][:1]:
+        if better := summary["better"]:
+            assert f"Better by {points(better['gain'])} points" in page
+        for drop in summary["largest_drops"][: not better]:
             assert f"Largest drop {points(drop['drop'])} points" in page
 
     allure = {

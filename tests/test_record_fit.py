@@ -129,6 +129,9 @@ def test_levels_that_do_not_suit_are_named_with_a_command_that_mends_them(projec
     assert (fitted.code, "Warning" in fitted.output) == (0, False)
     project.configure("")
     assert project.pytest(*model).summary["warnings"] == []
+    for selection in ((), ("-m", "multiplication or context_free")):
+        [warning] = project.pytest(*model[:4], *selection).summary["warnings"]
+        assert warning.startswith("Baseline automaton lacks sum_of_sequence")
     collapsed = project.pytest(*model, "--model-option", "slip=0.9")
     assert (collapsed.code, "--fit" in collapsed.output) == (1, False)
 

@@ -20,7 +20,7 @@ from model_fixtures.pacing import strikes, wait_before_retry
 from model_fixtures.spec import ModelSpec
 from symgate.engine._failures import Failures
 from symgate.engine.transport import Answers, Halted, Request, Scrubber, Transport
-from symgate.store.batches import BatchRow, BatchStore, ProviderBatch
+from symgate.store.batches import BatchStore, ProviderBatch, SubmittedRow
 from symgate.store.ending import Halt, Reason
 
 T = TypeVar("T")
@@ -67,7 +67,7 @@ class BatchTransport(Transport):
                 self._open.append(ProviderBatch(secrets.token_hex(8), None, time.time()))
                 size = row_size
             prompt = self._scrub.prompt(request.prompt)
-            self._open[-1].add(BatchRow(request.key, prompt, request.repeat, request.held_usd))
+            self._open[-1].add(SubmittedRow(request.key, prompt, request.repeat, request.held_usd))
         for batch in () if recovered else self._open:
             self._store.add(batch)
         return self._answers({request.key: request for request in requests}, recovered)

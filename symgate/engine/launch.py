@@ -15,10 +15,12 @@ from symgate.plan.config import find_root, read_flags
 from symgate.plan.make import make_plan, with_tests
 from symgate.plan.plan import Plan, Purpose
 from symgate.plan.settings import LATEST, Flags
-from symgate.store.database import Usage
+from symgate.store.database import Usage, reply_key
 from symgate.store.folders import find_run, holds_run, occupied, runs_folder
 from symgate.store.run import Recording, RunRecord, StoredRun
+from symgate.tasks.dataset import marks_in
 from symgate.tasks.suite import Suite
+from symgate.tasks.task import Case
 
 _SAME_REPLIES = Aspect.MODEL | Aspect.SEED | Aspect.PROFILE | Aspect.PROBLEMS
 
@@ -94,7 +96,7 @@ def prepare(
     folder = earlier.folder if earlier and not plan.replays else chosen
     folder = folder or runs_folder(root) / record.id
     if earlier:
-        _check_unchanged(earlier, plan)
+        _check_unchanged(earlier, plan, suite)
         own = record.model_dump(include={"command", "arguments"})
         if earlier.folder.resolve() != folder.resolve():
             paid_by = earlier.record.copied_from or [earlier.record.id]
@@ -133,13 +135,38 @@ def _earlier_run(flags: Flags, root: Path, purpose: Purpose) -> StoredRun | None
         return run
 
 
-def _check_unchanged(earlier: StoredRun, plan: Plan) -> None:
+def _check_unchanged(earlier: StoredRun, plan: Plan, suite: Suite) -> None:
     aspects = _SAME_REPLIES if plan.replays else _SAME_REPLIES | Aspect.SIZE
     if plan.is_search and earlier.record.recording:  # It skips the problems that a plan lists.
         aspects &= ~Aspect.PROBLEMS
-    if found := differences(earlier.plan, plan, aspects):
+    if found := differences(_with_corrections(earlier, plan, suite), plan, aspects):
         raise SetupError(
             f"Cannot {'replay' if plan.replays else 'resume'} run {earlier.record.id} of "
             f"{earlier.plan.model.title} with a change: {'; '.join(found[:4])}. "
             "Undo the change, name another run, or start a new one."
         )
+
+
+def _with_corrections(earlier: StoredRun, plan: Plan, suite: Suite) -> Plan:
+    """The earlier plan, with today's rows of any data set in which every stored reply still holds.
+
+    Replies are graded anew, so an answer may be corrected. A question that was asked may not.
+    """
+
+    def keys(groups: Mapping[str, str]) -> dict[str, list[str]]:
+        return {group: [mark.key for mark in marks_in(marks)] for group, marks in groups.items()}
+
+    tasks = dict(earlier.plan.tasks)
+    for name, before in earlier.plan.datasets.items():
+        if (rows := plan.datasets.get(name, before)) == before or keys(rows) != keys(before):
+            continue
+        with StoredRun.open(earlier.folder) as run:
+            asked = {case: run.store.reply_keys(case) for case in (Case(name, g) for g in rows)}
+        dataset = suite.datasets[name]
+        if all(
+            key == reply_key(dataset.prompt(dataset.groups[str(case.level)][number]), 0)
+            for case, stored in asked.items()
+            for number, key in stored.items()
+        ):
+            tasks[name] = tasks[name].replace(rows=rows)
+    return earlier.plan.replace(tasks=tasks)

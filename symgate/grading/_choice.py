@@ -71,7 +71,7 @@ def _readings(reply: str, question: str, options: Mapping[str, str]) -> Iterator
     for marked in (set(filter(None, bold)), named("".join(_CALLED_RIGHT.findall(text)))):
         if len(marked) == 1:
             yield marked
-    if not _ITEM.match(last_line):
+    if not (above and _ITEM.match(last_line)):
         yield _named_in(_CONCLUDED.search(last_line[-500:]))
     yield named(text)
 

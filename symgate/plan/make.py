@@ -63,13 +63,15 @@ def make_plan(
         file = short(Path(asked)) if (asked := settings.baseline) and names_a_file(asked) else None
     (name, pattern), warnings = like or (baseline_name, baseline), []
     unrecorded = earlier.unrecorded if earlier else []
+    wants_unrecorded = bool(earlier and earlier.wants_unrecorded)
     if pattern and not earlier and carries(pattern, given):
         configured, settings = settings, carried(settings, given, pattern)
         warnings = list(overruled(configured, settings, str(name)))
-        named = [*named, *pattern.levels]
         if baseline:
             has = {*baseline.levels, *baseline.left_out}
             unrecorded = [task for task in load_suite(settings).tasks if task not in has]
+            wants_unrecorded = not (named and has.issuperset(named))
+        named = [*named, *pattern.levels]
         most_rows = most_rows or (rows_of(baseline) if baseline else None)
         if settings.profile != configured.profile:  # It sets the token limit.
             spec, model = _model(settings, project.base)
@@ -100,6 +102,7 @@ def make_plan(
         test_names=[],
         signs=earlier.signs if earlier else list(Sign),
         unrecorded=unrecorded,
+        wants_unrecorded=wants_unrecorded,
         unsendable=earlier.unsendable if earlier else {},
         refused=earlier.refused if earlier and replays else {},
         baseline_warnings=warnings

@@ -98,6 +98,8 @@ class Plan(Stored):
     """By task, the server's refusal of its schema or tools."""
     unrecorded: list[str] = Field(default_factory=list)
     """Tasks that are no part of the suite, since the baseline that set the suite lacks them."""
+    wants_unrecorded: bool = False
+    """Whether the selection may have meant those, as it does unless it names only other tasks."""
     dropped: list[Scope] = Field(default_factory=list)
     """Tests that were selected, and that another plugin then left out."""
     baseline_warnings: list[str] = Field(default_factory=list)

@@ -214,7 +214,7 @@ def _warnings(run: StoredRun, served: list[str]) -> Iterator[str]:
     yield from served_warnings(plan, served)
     yield from plan.baseline_warnings if plan.cases else ()
     yield from unmatched_datasets(plan)
-    if old and plan.unrecorded and plan.scopes:
+    if old and plan.unrecorded and plan.wants_unrecorded and plan.scopes:
         yield (
             f"Baseline {plan.baseline_name} lacks {', '.join(plan.unrecorded)}, so this run "
             f"did not ask that. To add it: {record_command(plan, plan.unrecorded)}"

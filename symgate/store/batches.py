@@ -10,7 +10,7 @@ from symgate.store.database import Store
 
 
 @dataclass(frozen=True)
-class BatchRow:
+class SubmittedRow:
     key: str
     prompt: Prompt
     """As it may be stored."""
@@ -24,11 +24,11 @@ class ProviderBatch:
     id: str | None
     """None until the provider is known to have it."""
     submitted: float
-    rows: dict[str, BatchRow] = field(default_factory=dict)
+    rows: dict[str, SubmittedRow] = field(default_factory=dict)
     """Those still open, by row id."""
     done: int = 0
 
-    def add(self, row: BatchRow) -> None:
+    def add(self, row: SubmittedRow) -> None:
         # The tag keeps another run's batch, with the same prompts, from passing for this one.
         self.rows[hashlib.sha256(f"{self.tag}{row.key}".encode()).hexdigest()[:32]] = row
 
@@ -43,7 +43,7 @@ class BatchStore:
             for key, _, system, user, repeat, held, features in self._sql.execute(
                 "SELECT * FROM batch_rows WHERE tag = ?", [tag]
             ):
-                batch.add(BatchRow(key, prompt_from(user, system, features), repeat, held))
+                batch.add(SubmittedRow(key, prompt_from(user, system, features), repeat, held))
             yield batch
 
     def add(self, batch: ProviderBatch) -> None:
@@ -64,7 +64,7 @@ class BatchStore:
         self._sql.execute("UPDATE batches SET id = ? WHERE tag = ?", [batch_id, batch.tag])
         self._sql.commit()
 
-    def close_row(self, batch: ProviderBatch, row_id: str) -> BatchRow:
+    def close_row(self, batch: ProviderBatch, row_id: str) -> SubmittedRow:
         row = batch.rows.pop(row_id)
         self._sql.execute("DELETE FROM batch_rows WHERE key = ?", [row.key])
         return row

@@ -178,6 +178,11 @@ class Store:
             outcomes[Case(task, level)].add(Outcome(outcome), 1 << number)
         return outcomes
 
+    def reply_keys(self, case: Case) -> dict[int, str]:
+        """By number, for the problems that were asked."""
+        query = "SELECT number, key FROM problems WHERE task = ? AND level = ?"
+        return dict(self.sql.execute(query, case))
+
     def rows(self, case: Case, numbers: Iterable[int]) -> Iterator[AskedProblem]:
         """Those of these problems that were asked."""
         query = (
