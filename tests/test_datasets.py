@@ -273,6 +273,14 @@ def test_shards_merge_and_runs_compare(project, server):
     assert (compared.code, "10 rows added, 0 edited and 10 removed" in compared.output) == (1, True)
 
 
+def test_a_baseline_of_one_set_warns_of_the_tasks_only_where_they_were_selected(project, server):
+    write(project, map(row, range(90)))
+    server.hook = model()
+    project.symgate("baseline", "record", *FLAGS)
+    assert project.pytest(*FLAGS).summary["warnings"] == []
+    assert "lacks sum_of_sequence" in project.pytest("--model=gpt-4o").summary["warnings"][0]
+
+
 def test_a_replay_takes_corrected_answers_and_refuses_an_edited_question(project, server):
     rows = [row(number) for number in range(30)]
     write(project, [[*cells[:3], "bug"] for cells in rows])

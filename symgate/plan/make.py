@@ -68,7 +68,7 @@ def make_plan(
         configured, settings = settings, carried(settings, given, pattern)
         warnings = list(overruled(configured, settings, str(name)))
         if baseline:
-            has = {*baseline.levels, *baseline.left_out}
+            has = {*(entry.task for entry in baseline.cases), *baseline.left_out}
             unrecorded = [task for task in load_suite(settings).tasks if task not in has]
             wants_unrecorded = not (named and has.issuperset(named))
         named = [*named, *pattern.levels]
