@@ -53,6 +53,13 @@ def summaries(project):
     return [json.loads((run / "summary.json").read_text()) for run in project.runs[1:]]
 
 
+def test_a_warning_that_the_candidates_share_is_given_once(project, server):
+    server.hook = by_rate
+    project.symgate("baseline", "record", "--model", OLD, *SMALL, "--as=prod")
+    output = choose(project, SAME, BAD, selection=()).output
+    assert re.findall(r"Warning for (.*): Baseline prod lacks", output) == [f"{SAME}, {BAD}"]
+
+
 def test_the_table_is_true_to_the_runs_and_the_same_everywhere(prod, server):
     prod.configure("early_stop = true")
     ran = choose(prod, GOOD, SAME, BAD)

@@ -91,6 +91,7 @@ def notes(table: Shortlist, runs: Sequence[StoredRun]) -> Iterator[TableNote]:
     entries: list[TableEntry] = [*table.candidates, table.baseline]
     for run, found in zip(runs, table.candidates, strict=True):
         yield from _about(run, found, table)
+    yield from _warnings(runs)
     if max(map(_problems_of, runs)) > table.problems:
         yield TableNote(
             "Some runs have problems that others lack. Those count in a run's verdict, and "
@@ -146,5 +147,10 @@ def _about(run: StoredRun, found: CandidateEntry, table: Shortlist) -> Iterator[
             f"{run.title} was not graded as the baseline was, so its standing may come from that: "
             f"{one_line('; '.join(graders), 300)}."
         )
-    for warning in summary.warnings[:_MOST_WARNINGS]:
-        yield TableNote(f"Warning for {run.title}: {one_line(warning, 600)}")
+
+
+def _warnings(runs: Sequence[StoredRun]) -> Iterator[TableNote]:
+    """Each once, however many runs have it."""
+    for warning in dict.fromkeys(w for run in runs for w in run.summary.warnings[:_MOST_WARNINGS]):
+        whose = ", ".join(run.title for run in runs if warning in run.summary.warnings)
+        yield TableNote(f"Warning for {whose}: {one_line(warning, 600)}")
