@@ -42,9 +42,7 @@ def test_a_red_night_says_what_fell_by_how_much_and_why(project, server):
 
     server.hook = lambda ask: CutOff() if is_long(ask) else None
     page = page_of(project, project.pytest(*HOSTED, "--baseline", "prod"))
-    assert (
-        "Perhaps not, since few of its answers were wrong. Its replies were cut off." in page.text
-    )
+    assert "Was it the model? Perhaps not. Its replies were cut off." in page.text
     assert "20 correct, 20 truncated" in page.text
     assert "<mark>" not in page.html
 

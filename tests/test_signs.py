@@ -10,7 +10,7 @@ from model_fixtures import Prompt, Reply
 from symgate.gate.readings import reading_of
 from symgate.gate.signs import Sign
 from tests.faults import junit, printed_resume
-from tests.loopback import Say, Status, Wrong
+from tests.loopback import CutOff, Say, Status, Wrong
 
 SUITE = ("--model=gpt-4o", "--levels=4,6", "--samples=40", "--junitxml=junit.xml")
 TWO = (*SUITE, "-m", "multiplication or sum_of_sequence")
@@ -126,6 +126,15 @@ def test_a_change_turns_early_stopping_off_and_so_finds_a_late_loss(
     assert "early stopping was turned off" in ran.output
     markdown = project.symgate("report", "--format=markdown").output
     assert "It gave wrong answers. It has changed since the baseline: replies are 80%" in markdown
+
+
+def test_replies_that_begin_to_run_into_the_same_limit_are_put_down_to_the_model(
+    project, server, recorded
+):
+    server.hook = lambda ask: CutOff()
+    assert project.pytest(*TWO).code == 1
+    markdown = project.symgate("report", "--format=markdown").output
+    assert "Probably. Its replies were cut off. It has changed since the baseline" in markdown
 
 
 def test_a_cap_between_the_two_stages_is_no_verdict_until_it_is_resumed(project, server, recorded):

@@ -72,7 +72,8 @@ def _answer(run: StoredRun) -> str:
     if not misses:
         return "Yes. It gave wrong answers."
     if len(misses) == len(run.failures):
-        return f"Perhaps not, since few of its answers were wrong. {_commonest(misses)}"
+        # A change is found only under the baseline's own settings, so no limit of ours caused it.
+        return f"{'Probably' if run.summary.changes else 'Perhaps not'}. {_commonest(misses)}"
     return (
         f"Yes, in part. In {len(misses)} of the {len(run.failures)} failed tests, most misses were "
         "cut off, refused or unreadable."
