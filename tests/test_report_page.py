@@ -41,7 +41,7 @@ def test_a_red_night_says_what_fell_by_how_much_and_why(project, server):
     assert "simulated" not in page.text
 
     server.hook = lambda ask: CutOff() if is_long(ask) else None
-    page = page_of(project, project.pytest(*HOSTED, "--baseline", "prod"))
+    page = page_of(project, project.pytest(*HOSTED, "--baseline", "prod", "--max-tokens=99"))
     assert "Was it the model? Perhaps not. Its replies were cut off." in page.text
     assert "20 correct, 20 truncated" in page.text
     assert "<mark>" not in page.html
