@@ -29,6 +29,22 @@ def wait():
     pathlib.Path("waiting").touch()
     time.sleep(600)
 """
+SIGNALS_AS_A_WORKER_STARTS = """
+import os, subprocess, threading, time
+
+# As a numerical library's threads do, this one takes a signal that the main thread has masked.
+threading.Thread(target=time.sleep, args=[600], daemon=True).start()
+
+class Signalling(subprocess.Popen):
+    def __init__(self, *args, **options):
+        super().__init__(*args, **options)
+        subprocess.Popen = Signalling.__base__
+        os.kill(os.getpid(), {number})
+        time.sleep(0.2)
+
+def pytest_xdist_setupnodes():
+    subprocess.Popen = Signalling
+"""
 
 
 def hang_after(server, count):
@@ -112,6 +128,15 @@ def test_an_interruption_at_any_moment_is_clean(project, moment, workers, number
     with live(project, "test_mine.py", "--model", "slow", "-n", str(workers)) as run:
         run.wait_for(run.workers if moment == "start" else (project.path / "waiting").exists)
         run.send(number, group=number == signal.SIGINT)
+        assert_clean_interruption(run.ended())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name)
+def test_a_signal_abandons_no_half_started_worker(project, number):
+    (project.path / "signalling.py").write_text(SIGNALS_AS_A_WORKER_STARTS.format(number=+number))
+    (project.path / "test_mine.py").write_text(f"{WAITS}\ndef test_mine(model): wait()")
+    flags = "-p", "signalling", "--model", "automaton", "-n", "2"
+    with live(project, "test_mine.py", *flags) as run:
         assert_clean_interruption(run.ended())
 
 

@@ -21,6 +21,7 @@ class WorkerSignals:
 class Signals(WorkerSignals):
     def __init__(self, config: pytest.Config) -> None:
         self._deaf_until = 0.0
+        self._workers_starting = self._put_off = False
         if threading.current_thread() is not threading.main_thread():
             return
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -30,8 +31,12 @@ class Signals(WorkerSignals):
 
     def _interrupt(self, *_: object) -> None:
         __tracebackhide__ = True
-        if time.monotonic() >= self._deaf_until:
-            self._go_deaf()
+        if time.monotonic() < self._deaf_until:
+            return
+        self._go_deaf()
+        if self._workers_starting and not self._put_off:  # A later one ends a start that hangs.
+            self._put_off = True
+        else:
             raise KeyboardInterrupt
 
     def _go_deaf(self) -> None:
@@ -42,6 +47,19 @@ class Signals(WorkerSignals):
         """Workers start here and inherit the mask: in Python's start, Ctrl-C is a traceback."""
         _mask(block=True)
         return (yield)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        """A worker that is abandoned half started prints a traceback, so an interruption waits."""
+        self._workers_starting = True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        __tracebackhide__ = True
+        self._workers_starting = False
+        super().pytest_collection()
+        if self._put_off:
+            raise KeyboardInterrupt
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None]:
