@@ -1,0 +1,1 @@
+"""A package, so that no name clashes with yours."""
