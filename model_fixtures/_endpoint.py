@@ -30,14 +30,14 @@ _REQUEST_PATHS = ("/chat/completions", "/completions", "/responses", "/v1/messag
 @dataclass(frozen=True)
 class Endpoint:
     base_url: str
-    """Without credentials or query."""
+    """The URL holds no credentials and no query."""
     key_source: str
-    """Where the key came from, in words fit for a message. Empty if there is none."""
+    """Messages name the key by this. It is empty if there is no key."""
     key: str = field(repr=False)
     query: dict[str, str] = field(repr=False)
     headers: dict[str, str] = field(repr=False)
     withheld: tuple[str, ...]
-    """Headers that the SDK would add, and that are not meant for this server."""
+    """The SDK would add these headers, but they are not meant for this server."""
     tls: ssl.SSLContext | None
 
 
@@ -61,7 +61,7 @@ def check_url(url: str, what: str) -> str:
 
 
 def endpoint_of(spec: ModelSpec) -> Endpoint:
-    """Reads the environment, and raises SetupError for what is missing from it."""
+    """Read the environment, and raise SetupError for what is missing from it."""
     options = spec.options
     assert isinstance(options, HostedOptions)
     url = spec.url or _provider_url(spec)

@@ -11,7 +11,7 @@ NOUNS: dict[Feature, str] = {"schema": "a JSON schema", "tools": "tools"}
 
 
 def check_sendable(prompt: Prompt, cannot_send: Mapping[Feature, str]) -> None:
-    """To send the prompt without them would pass a client's gap off as the model's miss."""
+    """Refuse features that a client cannot send: left out, they would cause a false miss."""
     for feature in prompt.features:
         if feature in cannot_send:
             raise ModelError(ErrorKind.REJECTED, cannot_send[feature])
@@ -32,7 +32,7 @@ def function_of(tool: Tool) -> dict[str, Any]:
 
 
 def chat_tools(prompt: Prompt) -> list[dict[str, Any]]:
-    """In the form of OpenAI's chat API, which chat templates take too."""
+    """Return the tools in the form of OpenAI's chat API, which chat templates take too."""
     return [{"type": "function", "function": function_of(tool)} for tool in prompt.tools]
 
 

@@ -1,4 +1,4 @@
-"""From flags and tables to checked options. No message repeats a value that may be a secret."""
+"""Turn flags and tables into checked options. No message repeats a value that may be a secret."""
 
 import json
 import re
@@ -37,7 +37,7 @@ _RESERVED_FIELDS = {
 
 
 def merged(under: Mapping[str, object], over: Mapping[str, object]) -> dict[str, object]:
-    """Both mappings in one, at every depth."""
+    """Merge two mappings at every depth."""
     result = dict(under)
     for key, value in over.items():
         below = result.get(key)
@@ -47,7 +47,7 @@ def merged(under: Mapping[str, object], over: Mapping[str, object]) -> dict[str,
 
 
 def from_flags(flags: Mapping[str, object], known: Iterable[str]) -> dict[str, object]:
-    """Flag options as a table would hold them. Pydantic converts the text of `known` ones."""
+    """Return the flags as a table would hold them. Pydantic converts the text of `known` ones."""
     as_text = {*known} - {*_MAPPINGS}
     table: dict[str, object] = {}
     for key, value in flags.items():

@@ -49,7 +49,7 @@ _SUCCESSORS = {
 
 
 def _base(model_id: str) -> str:
-    """The id without a gateway's `vendor/` or a fine-tune's `ft:`."""
+    """Return the id without a gateway's `vendor/` or a fine-tune's `ft:`."""
     return model_id.lower().rpartition("/")[2].removeprefix("ft:")
 
 
@@ -63,7 +63,7 @@ def is_openai_reasoner(model_id: str) -> bool:
 
 
 def reasons(model_id: str, options: Options) -> bool:
-    """Whether thinking will count against the token limit."""
+    """Return whether thinking will count against the token limit."""
     if isinstance(options, LocalOptions) and options.thinking is not None:
         return options.thinking
     if isinstance(options, AnthropicOptions) and options.thinking:
@@ -80,7 +80,7 @@ def reasons(model_id: str, options: Options) -> bool:
 
 
 def temperature_for(model_id: str, options: HostedOptions) -> float | None:
-    """The user's temperature, or else 0 where the model takes one."""
+    """Return the user's temperature, or else 0 where the model takes one."""
     if options.temperature is not None:
         return None if options.temperature == "none" else options.temperature
     if re.match(r"gpt-5-chat", _base(model_id)):

@@ -1,4 +1,4 @@
-"""Calls a function that the user wrote, plain or async, without holding up the event loop."""
+"""Call a function that the user wrote, plain or async, without holding up the event loop."""
 
 import asyncio
 import inspect

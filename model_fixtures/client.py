@@ -10,30 +10,30 @@ from model_fixtures.errors import ModelError
 from model_fixtures.messages import Feature, Prompt, Reply
 
 LIMIT_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-"""What the token limit is called, in one API or another."""
+"""Each API calls the token limit by one of these names."""
 
 
 @dataclass(frozen=True)
 class ModelFacts:
-    """What a client has learnt of its model. Holds no secret: it is stored and shown."""
+    """A client has learnt these of its model. They are stored and shown, so hold no secret."""
 
     sent: Mapping[str, JsonValue] = field(default_factory=dict)
-    """The settings that really go with each request; for a local model, device and dtype too."""
+    """These settings really go with each request. A local model adds its device and dtype."""
     parameters: int | None = None
     retires: str | None = None
-    """The retirement date that the provider reports, as YYYY-MM-DD."""
+    """The provider reports this retirement date, as YYYY-MM-DD."""
     wants_at_once: int | None = None
-    """How many prompts a client that batches them itself would like to hold."""
+    """A client that batches prompts itself would like to hold this many."""
     cannot_send: Mapping[Feature, str] = field(default_factory=dict)
-    """Why it has no way to send each of these, as a sentence. Known before the first request."""
+    """A sentence says why each of these cannot be sent. It is known before the first request."""
 
 
 class Client(Protocol):
-    """Made by `connect`, then used from one event loop."""
+    """`connect` makes a client, which is then used from one event loop."""
 
     @property
     def facts(self) -> ModelFacts:
-        """Read after the first reply and at the end of a run, so it may fill up late."""
+        """The engine reads these after the first reply and at the end, so they may come late."""
 
     async def ask(self, prompt: Prompt) -> Reply:
         """Make exactly one attempt, or raise ModelError. The engine retries and times out."""
@@ -49,7 +49,7 @@ class BatchProgress:
 
 @runtime_checkable
 class BatchClient(Client, Protocol):
-    """A provider's batch API. Each method makes one attempt, or raises ModelError."""
+    """Each method makes one attempt at a provider's batch API, or raises ModelError."""
 
     batch_rows: int
     batch_bytes: int
@@ -58,12 +58,12 @@ class BatchClient(Client, Protocol):
         """Submit rows by id (32 hex digits), and return the batch's id."""
 
     async def recent_batches(self, tag: str, rows: int, since: float) -> list[str]:
-        """Ids of batches that may be the one whose submission was never acknowledged."""
+        """Return the ids of batches that may be the one that was never acknowledged."""
 
     def recall_rows(self, prompts: Mapping[str, Prompt]) -> None:
-        """Be told of the rows that an earlier process submitted."""
+        """Take note of the rows that an earlier process submitted."""
 
     async def poll_batch(self, batch_id: str) -> BatchProgress: ...
 
     def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Reply | ModelError]]:
-        """The rows of an ended batch, in any order. Expired rows may be absent."""
+        """Yield the rows of an ended batch, in any order. Expired rows may be absent."""

@@ -1,4 +1,4 @@
-"""From a ModelSpec to a client. A provider's module, and so its SDK, is imported only here."""
+"""Make the client for a ModelSpec. A provider's module, and so its SDK, is imported only here."""
 
 from importlib import import_module
 from importlib.util import find_spec

@@ -36,7 +36,7 @@ _SECRET_NAME = re.compile(
 
 
 def public_url(url: str) -> str:
-    """The URL without its credentials, query values and fragment."""
+    """Return the URL without its credentials, query values and fragment."""
     # By pattern, since a URL that is being refused may not parse.
     bare = _CREDENTIALS.sub(lambda found: found[1] or "", url)
     address, _, query = bare.partition("#")[0].partition("?")
@@ -45,7 +45,7 @@ def public_url(url: str) -> str:
 
 
 def without_secrets(settings: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
-    """The settings less those, at any depth, whose names say that they are secret."""
+    """Leave out the settings, at any depth, whose names say that they are secret."""
     return {
         name: without_secrets(value) if isinstance(value, dict) else value
         for name, value in settings.items()
@@ -54,14 +54,14 @@ def without_secrets(settings: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
 
 
 def sdk_headers(provider: str) -> dict[str, str]:
-    """The headers that a provider's SDK takes from the environment."""
+    """Return the headers that a provider's SDK takes from the environment."""
     lines = os.environ.get(f"{provider.upper()}_CUSTOM_HEADERS", "").splitlines()
     pairs = (line.split(":", 1) for line in lines if ":" in line)
     return {name.strip(): value.strip() for name, value in pairs}
 
 
 def basic_credentials(url: str) -> str | None:
-    """The URL's user and password as Basic authentication sends them."""
+    """Return the URL's user and password as Basic authentication sends them."""
     parts = urlsplit(url)
     if not (parts.username or parts.password):
         return None

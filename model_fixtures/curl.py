@@ -34,9 +34,9 @@ class _WritesRequests(Protocol):
 
 
 def curl_command(spec: ModelSpec, prompt: Prompt, sent: Mapping[str, object]) -> str | None:
-    """`sent` is what the run's client had learnt. None for a model that HTTP does not reach.
+    """Return None for a model that HTTP does not reach. `sent` is what the client had learnt.
 
-    The SDK itself writes the request, with stand-ins for the keys, and nothing is sent.
+    The SDK itself writes the request, with placeholders for the keys, and nothing is sent.
     """
     if not isinstance(options := spec.options, HostedOptions):
         return None

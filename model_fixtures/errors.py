@@ -8,30 +8,30 @@ from model_fixtures.messages import Reply
 
 
 class SetupError(Exception):
-    """Bad input, found before any request. The message gives the cause and the fix."""
+    """Bad input was found before any request. The message gives the cause and the fix."""
 
 
 class ErrorKind(StrEnum):
     RATE_LIMIT = "rate_limit"
-    """429: asked again, and may lower the concurrency."""
+    """A 429 is asked again, and may lower the concurrency."""
     SERVER = "server"
-    """5xx and the like: asked again; not billed."""
+    """A 5xx or the like is asked again, and is not billed."""
     DROPPED = "dropped"
-    """The connection broke after the request left: asked again; perhaps billed."""
+    """The connection broke after the request left. It is asked again, and may be billed."""
     TIMEOUT = "timeout"
-    """Asked again; perhaps billed."""
+    """The request is asked again, and may be billed."""
     GARBLED = "garbled"
-    """A 200 with no usable reply: asked again; perhaps billed."""
+    """A 200 with no usable reply is asked again, and may be billed."""
     UNREACHABLE = "unreachable"
-    """No connection could be made: stops the run unless it passes within seconds."""
+    """No connection could be made. This stops the run unless it passes within seconds."""
     REJECTED = "rejected"
-    """The server will not take this request as it is: not asked again."""
+    """The server will not take this request as it is, so it is not asked again."""
     AUTH = "auth"
-    """Stops the run."""
+    """The server refused access, which stops the run."""
     RETIRED = "retired"
-    """The model is unknown or gone: stops the run."""
+    """The model is unknown or gone, which stops the run."""
     QUOTA = "quota"
-    """No credit or quota left: stops the run."""
+    """No credit or quota is left, which stops the run."""
 
 
 class ModelError(Exception):
@@ -51,7 +51,7 @@ class RequestChanged(ModelError):
     """The client has learnt from this answer, and would now send a different request."""
 
     discarded: Reply | None = None
-    """A reply that is asked for again, and was paid for all the same."""
+    """This reply is asked for again, and was paid for all the same."""
 
     def __init__(self, kind: ErrorKind, message: str, retry_after: float | None = 0) -> None:
         super().__init__(kind, message, retry_after)
@@ -83,7 +83,7 @@ class FeatureRefused(ModelError):
 
 
 class Doubtful(ModelError):
-    """A 200 with no evidence that a model ran. Only a right answer would be such evidence."""
+    """A 200 gave no evidence that a model ran. Only a right answer would be such evidence."""
 
     def __init__(self, message: str, reply: Reply) -> None:
         super().__init__(ErrorKind.GARBLED, message)
@@ -91,7 +91,7 @@ class Doubtful(ModelError):
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the closest known word, or else lists them all."""
+    """Return a sentence that offers the closest known word, or else lists them all."""
     choices = sorted(known)
     if close := get_close_matches(word, choices, n=1):
         return f"Did you mean {close[0]!r}?"

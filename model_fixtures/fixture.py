@@ -14,17 +14,17 @@ class PromptAsker(Protocol):
 
 
 class Model:
-    """Asks within the run's limits, caps and retries, and stores each reply in the run."""
+    """The model is asked within the run's limits, caps and retries. The run stores each reply."""
 
     def __init__(self, engine: PromptAsker) -> None:
         self._engine = engine
 
     def ask(self, prompt: Prompt | str, *, repeat: int = 0) -> Reply:
-        """A run buys a prompt once for each value of `repeat`. Raises ModelError for no reply."""
+        """Return a reply or raise ModelError. A run buys a prompt once for each `repeat`."""
         return self.ask_all([prompt], repeat=repeat)[0]
 
     def ask_all(self, prompts: Iterable[Prompt | str], *, repeat: int = 0) -> list[Reply]:
-        """Like `ask`, all at once."""
+        """Do as `ask` does, for all the prompts at once."""
         if isinstance(prompts, str):
             raise TypeError("ask_all takes a list of prompts; for one, use ask")
         asked = [Prompt(prompt) if isinstance(prompt, str) else prompt for prompt in prompts]
@@ -40,5 +40,5 @@ class Model:
 
 @pytest.fixture
 def model(_symgate_engine: PromptAsker) -> Model:
-    """The model that --model names."""
+    """Give a test the model that --model names."""
     return Model(_symgate_engine)

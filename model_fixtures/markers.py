@@ -34,7 +34,7 @@ _OPENINGS = (
     r"\|im_start\|>think\b",
 )
 REASONING_TAG = re.compile(rf"[<\[◁](?i:(?P<closing>{'|'.join(_CLOSINGS)})|{'|'.join(_OPENINGS)})")
-"""Opens reasoning, unless its group `closing` has matched."""
+"""A match opens reasoning, unless its group `closing` has matched."""
 
 # From a server that drops special tokens, gpt-oss's channels are bare words.
 _OPENING_WORD = re.compile(r"(?:assistant)?analysis(?=[A-Z\d])")
@@ -74,16 +74,16 @@ _MAX_HEADINGS = 50
 
 
 class Heading(NamedTuple):
-    """A label such as `Question:`, over a problem that may be new, restated or half worked."""
+    """A heading such as `Question:` stands over a problem that is new, restated or half worked."""
 
     start: int
     problem: str
-    """The first line under the label."""
+    """This is the first line under the label."""
     end: int
 
 
 def split_reasoning(reply: str) -> tuple[str, str]:
-    """The text, and apart from it the reasoning, whether or not that ended."""
+    """Return the text, and apart from it the reasoning, whether or not that ended."""
     if word := _OPENING_WORD.match(reply):
         reply = f"<think>{reply[word.end() :]}"
     for words in _CLOSING_WORDS:
@@ -105,7 +105,7 @@ def split_reasoning(reply: str) -> tuple[str, str]:
 
 
 def own_turn(text: str) -> str:
-    """The text before a token that ends the model's turn, or starts the user's next."""
+    """Return the text before a token that ends the model's turn, or starts the user's next."""
     text = _END_OF_TURN.split(text, maxsplit=1)[0]
     # A user's turn at the very start only restates the question.
     following = _USERS_TURN.search(text, len(text) - len(text.lstrip()) + 1)
@@ -113,7 +113,7 @@ def own_turn(text: str) -> str:
 
 
 def headings(text: str, user_prompt: str) -> Iterator[Heading]:
-    """Each place where the text seems to pose a problem."""
+    """Yield each place where the text seems to pose a problem."""
     if not re.search(r"[\n:\uff1a]", text):
         return
     label = rf"(?:{_PROBLEM_LABELS}|{'|'.join(_SPEAKERS)})(?: ?#?\d+)?"
@@ -128,7 +128,7 @@ def headings(text: str, user_prompt: str) -> Iterator[Heading]:
 
 
 def before_invented_problem(text: str, user_prompt: str) -> str:
-    """A base model's reply so far, up to where it has answered and poses another problem."""
+    """Return a base model's reply so far, up to where it has answered and poses a new problem."""
     text = own_turn(text)
     given = set(_NUMBER.findall(user_prompt))
     restated = False
@@ -150,13 +150,13 @@ def before_invented_problem(text: str, user_prompt: str) -> str:
 
 
 def ends_on_answer(text: str) -> bool:
-    """Whether the last line is no more than `Answer: 42`, or `42`."""
+    """Return whether the last line is no more than `Answer: 42`, or `42`."""
     line = text.rstrip().rpartition("\n")[2]
     return len(line) < 200 and _STATED.fullmatch(line) is not None
 
 
 def stop_sequences(user_prompt: str) -> list[str]:
-    """Where a base model has left its answer, and invents another problem. At most four.
+    """Return at most four texts with which a base model begins to invent another problem.
 
     Each starts with a line break, so a reply may still open by restating the question.
     """
@@ -166,7 +166,7 @@ def stop_sequences(user_prompt: str) -> list[str]:
 
 
 def _worked_numbers(text: str, user_prompt: str) -> list[str]:
-    """The numbers in the text, less those that pose a problem or count the steps."""
+    """Return the numbers in the text, less those that pose a problem or count the steps."""
     text = f"\n{text}"
     for heading in list(islice(headings(text, user_prompt), _MAX_HEADINGS))[::-1]:
         text = f"{text[: heading.start]}\n{heading.problem.partition('=')[2]}{text[heading.end :]}"

@@ -5,25 +5,25 @@ from enum import StrEnum
 from typing import Any, Literal
 
 Feature = Literal["schema", "tools"]
-"""What a prompt may have beside its text. Not every client or server takes these."""
+"""A prompt may have these beside its text. Not every client or server takes them."""
 PROBABILITIES_KEPT = 32
 
 
 @dataclass(frozen=True, slots=True)
 class Tool:
-    """A function that the model may call."""
+    """A tool is a function that the model may call."""
 
     name: str
     description: str
     parameters: dict[str, Any] = field(hash=False)
-    """The JSON schema of its arguments."""
+    """This JSON schema describes its arguments."""
 
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
     name: str
     arguments: str
-    """As the model wrote them, which should be JSON."""
+    """The arguments are as the model wrote them, which should be JSON."""
 
     def __str__(self) -> str:
         return f"{self.name}({self.arguments})"
@@ -35,11 +35,11 @@ class Prompt:
     system: str = ""
     _: KW_ONLY
     schema: dict[str, Any] | None = field(default=None, hash=False)
-    """A JSON schema that the whole reply must follow."""
+    """The whole reply must follow this JSON schema."""
     tools: tuple[Tool, ...] = ()
     """The model chooses whether to call any."""
     history: tuple[tuple[str, str], ...] = ()
-    """The conversation before `user`: each turn's role, `user` or `assistant`, and its text."""
+    """These turns come before `user`. Each has its role, `user` or `assistant`, and its text."""
 
     @property
     def features(self) -> list[Feature]:
@@ -48,13 +48,13 @@ class Prompt:
 
     @property
     def joined(self) -> str:
-        """All of it as one text, for a model that knows no roles."""
+        """Return the whole prompt as one text, for a model that knows no roles."""
         text = transcript(self)
         return f"{self.system}\n\n{text}" if self.system else text
 
 
 def transcript(prompt: Prompt) -> str:
-    """The user's prompt, or else the whole conversation with a name before each turn."""
+    """Return the user's prompt, or else the whole conversation with a name before each turn."""
     if not prompt.history:
         return prompt.user
     turns = (*prompt.history, ("user", prompt.user))
@@ -62,7 +62,7 @@ def transcript(prompt: Prompt) -> str:
 
 
 class Stop(StrEnum):
-    """Why a reply ended."""
+    """A stop reason says why a reply ended."""
 
     DONE = "done"
     TOKEN_LIMIT = "token_limit"
@@ -78,21 +78,21 @@ class Reply:
     stop: Stop = Stop.DONE
     _: KW_ONLY
     reasoning: str = ""
-    """Thinking that the provider keeps apart from the text. It is never graded."""
+    """The provider keeps this thinking apart from the text. It is never graded."""
     tool_calls: tuple[ToolCall, ...] = ()
     detail: str = ""
-    """The provider's own words on a refusal or a prompt that does not fit."""
+    """The provider said this of a refusal, or of a prompt that does not fit."""
     input_tokens: int | None = None
     output_tokens: int | None = None
-    """All that is billed as output, thinking included. None where the server does not say."""
+    """This counts all billed output, thinking included. It is None if the server does not say."""
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     """These two are the parts of `input_tokens` that have prices of their own."""
     served_model: str = ""
     response_id: str = ""
     fingerprint: str = ""
-    """The server's name for its own build and set-up."""
+    """The server gives this name to its own build and set-up."""
     token_probabilities: tuple[tuple[str, float], ...] = ()
-    """The first 32 tokens of the reply, each with the probability that the model gave it."""
+    """Each of the reply's first 32 tokens comes with the probability that the model gave it."""
     seconds: float = 0.0
-    """How long the successful attempt took. symgate fills this in."""
+    """The successful attempt took this long. symgate fills it in."""

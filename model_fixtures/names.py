@@ -1,4 +1,4 @@
-"""From what a user calls a model to its provider and id."""
+"""Find the provider and id of what a user calls a model."""
 
 import re
 from collections.abc import Iterable
@@ -52,7 +52,7 @@ _FORMS = (
 
 
 def locate(name: str, *, has_url: bool, configured: Iterable[str]) -> tuple[Provider, str]:
-    """The provider and id of a name. `configured` are the user's own names, to suggest."""
+    """Return the provider and id of a name. `configured` are the user's own names, to suggest."""
     prefix, colon, model_id = ALIASES.get(name, name).partition(":")
     # Gateways have names such as azure:gpt-4o of their own, so with a URL those go as they are.
     prefixes = [each for each in _PREFIXES if not (has_url and each in CLOUD_HOSTS)]
@@ -84,7 +84,7 @@ def locate(name: str, *, has_url: bool, configured: Iterable[str]) -> tuple[Prov
 
 
 def is_model(name: str) -> bool:
-    """Whether a name means a model by itself, with no table or URL."""
+    """Return whether a name means a model by itself, with no table or URL."""
     families = "|".join(_FAMILIES.values())
     return name in ALIASES or ":" in name or bool(re.match(families, name))
 

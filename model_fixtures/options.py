@@ -8,7 +8,7 @@ Api = Literal["chat", "responses", "completions"]
 
 
 class Options(BaseModel):
-    """What every model takes."""
+    """Every model takes these options."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -90,4 +90,3 @@ OPTIONS_OF: dict[str, type[Options]] = {
     "hf": LocalOptions,
     "own": OwnOptions,
 }
-"""By provider."""

@@ -17,12 +17,12 @@ _START = 16
 _CAREFUL_REPLIES = 16
 _FAR_BELOW = 0.7
 _PATIENCE = (32, 128)
-"""Replies in a row that show a limit has lifted. It doubles, up to the second, with each try."""
+"""This many replies in a row show that a limit has lifted. Each try doubles it, to the second."""
 # A running log-likelihood ratio (CUSUM): are half of all requests refused, or a fifth?
 _REFUSAL_WEIGHT, _REPLY_WEIGHT = log(0.5 / 0.2), log(0.5 / 0.8)
 _CONVINCED = 4.0
 _LONGEST_BACKOFF = 60
-"""In units of the first."""
+"""A wait is at most this many times the first."""
 
 _STRIKES = {ErrorKind.TIMEOUT: 3, ErrorKind.GARBLED: 2, ErrorKind.REJECTED: 1000}
 
@@ -36,7 +36,7 @@ class Pacer:
         self._next_start = 0.0
         self._sent = self._calm = self._seen_at_once = self._calm_at = 0
         self._replied: deque[tuple[int, int]] = deque(maxlen=2 * most)
-        """Each with its number, and that of the last request to leave before it came back."""
+        """A reply has its request's number, and that of the last to leave before it came back."""
         self._evidence = _CONVINCED * 0.9
         self._refused: deque[int] = deque(maxlen=24)
         self._bold = True
@@ -47,7 +47,7 @@ class Pacer:
         return self.in_flight >= self.limit
 
     def delay(self, now: float) -> float:
-        """Seconds until another request may leave."""
+        """Return seconds until another request may leave."""
         return max(0.0, self._next_start - now)
 
     def pause(self, until: float) -> None:
@@ -62,7 +62,7 @@ class Pacer:
         return True
 
     def take(self, now: float) -> int:
-        """A slot, which goes by the number of its request."""
+        """Take a slot, and return the number of its request."""
         self.in_flight += 1
         self._sent += 1
         self._next_start = now + self._gap
@@ -127,12 +127,12 @@ class Pacer:
 
 
 def strikes(error: ModelError) -> int:
-    """How many of a problem's attempts a failure uses up: more for those that may be billed."""
+    """Return how many attempts a failure uses up. One that may be billed uses more."""
     return _STRIKES.get(error.kind, 1)
 
 
 def wait_before_retry(error: ModelError, failures: int, first_wait: float) -> float:
-    """Never less than the server asked for, and jittered so that retries do not come as a wave."""
+    """Wait no less than the server asked, with jitter so that retries do not come as a wave."""
     backoff = first_wait * min(2.0 ** (failures - 1), _LONGEST_BACKOFF) * random.uniform(0.7, 1)
     if error.retry_after is None:
         return backoff

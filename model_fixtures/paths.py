@@ -8,12 +8,12 @@ from types import ModuleType
 
 
 def expanded(path: str | Path) -> Path:
-    """`~` for the home folder. Unlike `Path.expanduser`, it takes an unknown `~name` as it is."""
+    """Expand `~`. Unlike `Path.expanduser`, this takes an unknown `~name` as it is."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def run_file(file: Path) -> ModuleType:
-    """As a module named after its path and text, so that it shadows none and runs once."""
+    """Run a file as a module named after its path and text, so it shadows none and runs once."""
     source = file.read_bytes()
     name = f"symgate_own_{hashlib.sha256(bytes(file) + source).hexdigest()[:12]}"
     if name not in sys.modules:

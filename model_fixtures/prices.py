@@ -13,10 +13,10 @@ _LIBRARY_PROVIDERS = {
 }
 
 _Rates = tuple[tuple[int, float], ...]
-"""USD a million tokens, each with the prompt length from which it holds."""
+"""Each pair holds a prompt length, and the USD a million tokens from that length on."""
 
 _WRITE_MARKUP = 1.25
-"""What OpenAI and Anthropic charge for a token that goes into their cache, against a plain one."""
+"""OpenAI and Anthropic charge this multiple for a token that goes into their cache."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Price:
     def cost(
         self, input_tokens: int, output_tokens: int, cache_reads: int = 0, cache_writes: int = 0
     ) -> float:
-        """USD for one request. A long prompt raises the rate of all its request's tokens."""
+        """Return the USD for one request. A long prompt raises the rate of all its tokens."""
 
         def rate(rates: _Rates) -> float:
             return max(rate for start, rate in rates if start <= input_tokens)

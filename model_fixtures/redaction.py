@@ -1,4 +1,4 @@
-"""Keeps keys and credentials out of all that is stored or shown."""
+"""Keep keys and credentials out of all that is stored or shown."""
 
 import json
 import os
@@ -16,7 +16,7 @@ _HIDDEN = "[hidden]"
 
 
 def redactor(spec: ModelSpec, *more: str) -> Callable[[str], str]:
-    """A function that takes this model's secrets, and any `more`, out of any text."""
+    """Return a function that takes this model's secrets, and any `more`, out of any text."""
     forms = {
         form
         for secret in map(str.strip, (*_secrets_of(spec), *more))

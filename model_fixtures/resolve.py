@@ -1,4 +1,4 @@
-"""From a model's name, flags and tables to a ModelSpec. Needs no key and no network."""
+"""Resolve a model's name, flags and tables to a ModelSpec, with no key and no network."""
 
 import re
 from collections.abc import Mapping
@@ -87,7 +87,7 @@ def check_table(name: str, table: _Table) -> None:
 
 
 def _follow(name: str, tables: Mapping[str, _Table], base: Path) -> tuple[str, dict[str, object]]:
-    """The model that a name leads to, through any tables, and the options met on the way."""
+    """Return the model that a name leads to through any tables, and the options on the way."""
     values: dict[str, object] = {}
     seen = [name]
     while name in tables:
@@ -106,7 +106,7 @@ def _follow(name: str, tables: Mapping[str, _Table], base: Path) -> tuple[str, d
 
 
 def _anchored(table: _Table, base: Path) -> dict[str, object]:
-    """The table with its paths made absolute."""
+    """Return the table with its paths made absolute."""
     values = dict(table)
     if isinstance(bundle := values.get("ca_bundle"), str):
         values["ca_bundle"] = str(base.absolute() / expanded(bundle))

@@ -1,4 +1,4 @@
-"""Whether the name under which a server answers is that of the model that was asked for."""
+"""Tell whether a server answers under the name of the model that was asked for."""
 
 import re
 
@@ -7,13 +7,13 @@ _DECORATION = re.compile(r"^(?:[a-z-]+\.)+(?=[a-z]+-)|-v\d+:\d+$|[-:]latest$|:fr
 
 
 def is_same_model(one: str, other: str) -> bool:
-    """But for a vendor's prefix, the spelling, and a date that only one of the two names has."""
+    """Ignore a vendor's prefix, the spelling, and a date that only one of the two names has."""
     (name, snapshot), (other_name, other_snapshot) = _parts(one), _parts(other)
     return name == other_name and (snapshot == other_snapshot or not (snapshot and other_snapshot))
 
 
 def is_surely(asked: str, served: str) -> bool:
-    """Stricter: the served name may add a date, but not lose one, nor have another vendor."""
+    """Be stricter: the served name may add a date, but not lose one, nor have another vendor."""
     vendors = sorted((f"/{name.lower().rpartition('/')[0]}" for name in (asked, served)), key=len)
     same_vendor = vendors[0] == "/" or vendors[1].endswith(vendors[0])
     keeps_date = _parts(asked)[1] in ("", _parts(served)[1])

@@ -32,7 +32,7 @@ class Provider(StrEnum):
 
     @property
     def sdk(self) -> str:
-        """The package through which a hosted provider is reached."""
+        """Return the package through which a hosted provider is reached."""
         claude = (Provider.ANTHROPIC, Provider.BEDROCK, Provider.VERTEX)
         return "anthropic" if self in claude else "openai"
 
@@ -40,7 +40,7 @@ class Provider(StrEnum):
 @dataclass(frozen=True)
 class ModelSpec:
     name: str
-    """As the user asked for it."""
+    """The user asked for the model by this name."""
     provider: Provider
     id: str
     max_tokens: int
@@ -49,7 +49,7 @@ class ModelSpec:
     max_tokens_is_default: bool = True
     """Only a limit that the user did not set may be lowered to please a server."""
     arguments: Mapping[str, object] = field(default_factory=dict, repr=False)
-    """For the class of an own client."""
+    """These go to the class of an own client."""
 
     @property
     def ref(self) -> str:
@@ -65,13 +65,13 @@ class ModelSpec:
 
     @property
     def timeout(self) -> float | None:
-        """Seconds for one attempt. By default, time for the longest reply at 20 tokens a second."""
+        """Return an attempt's seconds: by default, the longest reply at 20 tokens a second."""
         if not self.hosted:
             return None
         return self.options.timeout or max(600, self.max_tokens / 20)
 
     def shaping(self) -> dict[str, JsonValue]:
-        """The settings that shape a reply. Defaults are left out, so a new option changes none."""
+        """Return the settings that shape a reply, less defaults, so a new option changes none."""
         settings = self.options.model_dump(exclude=_NOT_SHAPING, exclude_defaults=True)
         settings["max_tokens"] = self.max_tokens
         if isinstance(self.options, HostedOptions):

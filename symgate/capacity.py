@@ -56,12 +56,12 @@ class Bound:
     task: str
     tuple_bits: _Bits
     machine_bits: _Bits | None
-    """None where the paper's formula is lost."""
+    """This is None where the paper's formula is lost."""
     form: str = ""
-    """Which way of memorising, for a task with two."""
+    """This names the way of memorising, for a task with two."""
 
     def largest_level(self, parameters: float) -> int:
-        """The highest level whose tuples all fit, or 0."""
+        """Return the highest level whose tuples all fit, or 0."""
         if not 0 <= parameters < inf:
             raise ValueError(f"A model cannot have {parameters} parameters.")
         room = Decimal.from_float(parameters)
@@ -92,9 +92,6 @@ BOUNDS = (
 
 
 def memorised_level(task_name: str, parameters: float) -> int | None:
-    """The highest level that memorised tuples could cover.
-
-    None for a task with no formula, and for a model too small for any level.
-    """
+    """Return None for a task with no formula, and for a model too small for any level."""
     bound = next((bound for bound in BOUNDS if bound.task == task_name), None)
     return (bound.largest_level(parameters) or None) if bound else None

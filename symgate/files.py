@@ -37,7 +37,7 @@ def read_bytes(file: Path, what: str, most_bytes: int) -> bytes:
 
 
 def read_text(file: Path, what: str, most_bytes: int) -> str:
-    """UTF-8, or UTF-16 or Windows-1252 as Windows saves them; any line endings."""
+    """Read UTF-8, or UTF-16 or Windows-1252 as Windows saves them, with any line endings."""
     from bs4 import UnicodeDammit
 
     decoded = UnicodeDammit(
@@ -72,7 +72,7 @@ def write_text(file: Path, text: str) -> None:
 
 @contextmanager
 def as_setup_errors() -> Iterator[None]:
-    """For a path that the system refuses outright, as for its length, or a store that breaks."""
+    """Raise SetupError for a broken store, or a path that the system refuses, as for its length."""
     try:
         yield
     except sqlite3.Error as error:
@@ -105,12 +105,12 @@ def outlive_closed_pipe(stream: TextIO) -> None:
 
 
 def short(path: Path) -> str:
-    """A path as the user would type it from here."""
+    """Return a path as the user would type it from here."""
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
 def bundled(name: str) -> Path:
-    """A folder of the repository's top level, from the wheel or else from the checkout."""
+    """Return a top-level folder of the repository, from the wheel or else from the checkout."""
     package = Path(__file__).parent
     return packed if (packed := package / "_bundled" / name).is_dir() else package.parent / name

@@ -16,12 +16,12 @@ def storable(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Control characters spelt out, so that they steer no terminal and break no XML."""
+    """Spell out control characters, so that they steer no terminal and break no XML."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def clipped(text: str, most: int) -> str:
-    """The start and the end, where the answer usually is."""
+    """Keep the start and the end, where the answer usually is."""
     if len(text) <= most:
         return text
     half = (most - 5) // 2
@@ -33,7 +33,7 @@ def one_line(text: str, most: int = 100) -> str:
 
 
 def percent(rate: float, places: int = 0) -> str:
-    """Never rounds to 0% or 100% what is neither."""
+    """Never round to 0% or 100% what is neither."""
     while 0 < rate < 1 and round(rate * 100, places) in (0, 100):
         places += 1
     return f"{rate:.{places}%}"
@@ -54,7 +54,7 @@ def in_points(drop: float) -> str:
 
 
 def span(drops: list[float]) -> str:
-    """The least and the most, in points; empty for none."""
+    """Return the least and the most in points, or an empty text for no drops."""
     return " to ".join(dict.fromkeys(points(pick(drops)) for pick in (min, max))) if drops else ""
 
 

@@ -12,14 +12,14 @@ from model_fixtures.errors import ErrorKind, ModelError, RequestChanged
 from model_fixtures.messages import Prompt, Reply, Stop
 
 CLOCK_SKEW = 600
-"""Seconds by which a provider's clock may be behind ours."""
+"""A provider's clock may be this many seconds behind ours."""
 
 
 class BatchRows(HostedClient):
-    """Remembers what each row was sent with, so that it is read as a direct reply would be."""
+    """The client remembers each row's settings, so as to read it as it would a direct reply."""
 
     def recall_rows(self, prompts: Mapping[str, Prompt]) -> None:
-        """Rows that an earlier process submitted, most likely as this one would have."""
+        """Assume that an earlier process submitted these rows as this one would have."""
         self._submitted |= {row: (text, self._settings_for(text)) for row, text in prompts.items()}
         self._recalled |= prompts.keys()
         self._look_up_model()

@@ -127,7 +127,7 @@ def _reasoning(message: Json) -> str:
 
 
 def _parts(content: object) -> tuple[str, str]:
-    """The text and the thinking in a message's content, which some servers give as a list."""
+    """Return the text and thinking in a message's content, which some servers give as a list."""
     if content is None or isinstance(content, str):
         return content or "", ""
     if not isinstance(content, list):

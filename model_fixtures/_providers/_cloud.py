@@ -15,7 +15,7 @@ from model_fixtures.redaction import redactor
 from model_fixtures.spec import ModelSpec
 
 Secrets = dict[str, str | None]
-"""By the name of the SDK client's attribute that takes each."""
+"""Each key names the attribute of the SDK's client that takes the secret."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class SignIn:
     """The SDK could sign in by itself, but then symgate would not know which secrets to hide."""
 
     current: Callable[[], Secrets]
-    """May block while it renews them."""
+    """This may block while it renews the secrets."""
     errors: tuple[type[Exception], ...]
     fix: str
 

@@ -90,7 +90,7 @@ class Connection:
         return response
 
     async def _unsent(self, path: str, body: Json, settings: RequestSettings) -> httpx2.Request:
-        """What `_post` would send. From now on this client sends nothing."""
+        """Return the request that `_post` would send. After this the client sends nothing."""
         held: list[httpx2.Request] = []
 
         async def hold(request: httpx2.Request) -> None:
@@ -110,7 +110,7 @@ class Connection:
             )
 
     async def _rows(self, path: str) -> AsyncIterator[Json]:
-        """The lines of a JSONL file, as they arrive. A damaged one is left to be asked again."""
+        """Yield a JSONL file's lines as they arrive. A damaged one is left to be asked again."""
         with self._translating():
             response = await self._sdk.get(
                 path, cast_to=httpx2.Response, options={"headers": self._withheld}, stream=True
@@ -126,7 +126,7 @@ class Connection:
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
-        """Turns every failure into a ModelError, without the cause: that holds the request."""
+        """Turn every failure into a ModelError, without its cause, which holds the request."""
         try:
             yield
         except GarbledError as error:

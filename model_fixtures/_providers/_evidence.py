@@ -26,15 +26,14 @@ _THINKING_TAG = re.compile(r"think(ing)?\|?[>\]]", re.IGNORECASE)
 
 
 class StandIns:
-    """Learns what a proxy says in a model's place."""
+    """The detector learns which texts a proxy sends in place of a model's reply."""
 
     def __init__(self) -> None:
         self._server_counts = False
         self._first_prompts: dict[str, int] = {}
-        """For each uncounted text, less its digits, a hash of the prompt that first got it."""
+        """This maps each uncounted text, less digits, to a hash of the first prompt to get it."""
 
     def no_model_ran(self, prompt: Prompt | None, reply: Reply) -> bool:
-        """Whether a reply is a proxy's stand-in."""
         self._server_counts = self._server_counts or bool(reply.input_tokens)
         if reply.input_tokens or reply.reasoning or reply.tool_calls:
             return False

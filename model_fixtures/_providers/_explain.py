@@ -30,7 +30,7 @@ _FIXES = {
 
 
 def explain_fault(fault: Fault, words: str, spec: ModelSpec, endpoint: Endpoint) -> ModelError:
-    """`words` are the server's own, redacted."""
+    """Turn a fault into an error. `words` are the server's own, already redacted."""
     server = endpoint.base_url
     said = _said(fault, words)
     match kind := fault.kind:
@@ -61,7 +61,7 @@ def explain_fault(fault: Fault, words: str, spec: ModelSpec, endpoint: Endpoint)
 
 
 def explain_feature(features: Sequence[Feature], fault: Fault, words: str) -> FeatureRefused:
-    """It names no address, since a baseline may keep it."""
+    """The message names no address, since a baseline may keep it."""
     what = " and ".join(NOUNS[feature] for feature in features)
     fix = next(
         (fix for pattern, fix in _FIXES.items() if re.search(pattern, words)),

@@ -43,17 +43,15 @@ _IN_FLIGHT = re.compile(r"in[-_ ]flight", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Fault:
-    """An error as a server gave it."""
-
     status: int
     body: str
     headers: Mapping[str, str] = field(default_factory=dict)
     of_whole_batch: bool = False
-    """Then it need not be about the row that it is read for."""
+    """A fault of a whole batch need not be about the row that it is read for."""
 
     @classmethod
     def of_error(cls, error: object) -> "Fault":
-        """From an error object in a stream, a batch or a 200, which has no status of its own."""
+        """Wrap an error object from a stream, a batch or a 200, which has no HTTP status."""
         return cls(status_in(error) or 500, json.dumps({"error": error}, ensure_ascii=False))
 
     @cached_property
@@ -62,7 +60,7 @@ class Fault:
 
     @property
     def message(self) -> str:
-        """The sentence of the server that failed first, or else the whole body."""
+        """Return the sentence of the server that failed first, or else the whole body."""
         return self._inside[0]
 
     @property
@@ -129,7 +127,7 @@ class Fault:
 
 
 def readable(text: str) -> str:
-    """One line of bounded length. Redact first, or half a key may be left."""
+    """Return one line of bounded length. Redact first, or half a key may be left."""
     line = " ".join(text[: 20 * _LONGEST_TEXT].split())
     return line if len(line) <= _LONGEST_TEXT else f"{line[:_LONGEST_TEXT]}..."
 

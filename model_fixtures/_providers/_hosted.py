@@ -63,21 +63,21 @@ class HostedClient(Connection, ABC):
 
     @abstractmethod
     def _fields(self, settings: RequestSettings) -> Json:
-        """All of a request's body that is the same for every prompt, and shapes the reply."""
+        """Return the fields of the body that shape the reply and are alike for all prompts."""
 
     @abstractmethod
     def _body(self, prompt: Prompt, settings: RequestSettings, *, stream: bool) -> Json: ...
 
     @abstractmethod
     def _reply(self, body: Json) -> Reply:
-        """Raises GarbledError if the body holds none."""
+        """Raise GarbledError if the body holds no reply."""
 
     @abstractmethod
     async def _assemble(self, stream: AsyncIterator[Json], sent: RequestSettings) -> Json:
-        """The body that a stream adds up to."""
+        """Return the body that a stream adds up to."""
 
     def _for_tools(self, settings: RequestSettings) -> RequestSettings:
-        """The settings of a request, or a whole batch, in which every prompt has tools."""
+        """Return the settings for a request or a batch in which every prompt has tools."""
         return settings
 
     @property
@@ -120,7 +120,7 @@ class HostedClient(Connection, ABC):
         return reply
 
     async def unsent_request(self, prompt: Prompt, sent: Mapping[str, Any]) -> httpx2.Request:
-        """The one that a client with these `facts.sent` makes."""
+        """Return the request that a client with these `facts.sent` would make."""
         if field := next(filter(sent.__contains__, LIMIT_FIELDS), None):
             self._settings = replace(
                 self._settings,
@@ -141,7 +141,7 @@ class HostedClient(Connection, ABC):
         return replace(self._settings, limit=limit)
 
     def _outcome(self, body: Json, prompt: Prompt | None, sent: RequestSettings) -> Reply:
-        """The reply in a 200, which may hold an error all the same."""
+        """Return the reply in a 200, which may hold an error all the same."""
         if error := error_in(body):
             try:
                 return self._refusal(Fault.of_error(error), prompt, sent)
@@ -196,7 +196,7 @@ class HostedClient(Connection, ABC):
         return replace(reply, detail=detail)
 
     def _refusal(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> Reply:
-        """The reply that an error stands for, if it is about the prompt. Otherwise it is raised."""
+        """Return the reply that an error about the prompt stands for. Raise any other error."""
         message = fault.message
         words = self._quoted(message)
         if prompt and prompt.features and _objections.reports_malformed(fault):

@@ -13,7 +13,7 @@ _ROUNDING = 1e-3
 
 
 def entries_of(logprobs: object) -> list[Json]:
-    """A choice's `logprobs` in the chat API's form, from that or from the completions API's."""
+    """Return a choice's `logprobs` in the chat API's form, also from the completions API."""
     found = table(logprobs)
     pairs = zip(listed(found.get("tokens")), listed(found.get("token_logprobs")), strict=False)
     return tables(found.get("content")) or [{"token": t, "logprob": value} for t, value in pairs]

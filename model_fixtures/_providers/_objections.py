@@ -62,7 +62,7 @@ def refuses_logprobs(fault: Fault, model_id: str) -> bool:
 
 
 def refused_features(fault: Fault, prompt: Prompt, model_id: str) -> list[Feature]:
-    """Those of the prompt's that the server names."""
+    """Return those of the prompt's features that the server's refusal names."""
     words = _objection(fault, model_id)
     if _NO_ROUTE in words.lower():  # OpenRouter does not say which.
         return prompt.features
@@ -70,7 +70,7 @@ def refused_features(fault: Fault, prompt: Prompt, model_id: str) -> list[Featur
 
 
 def is_unexplained(fault: Fault, settings: Iterable[str]) -> bool:
-    """Whether a request was called bad, and none of the `settings` of every request is blamed."""
+    """Return whether a request was called bad, with none of its standing `settings` blamed."""
     words = _QUOTED_REQUEST.sub("", fault.message[:20_000])
     # Anthropic's schema goes into the field that also holds the effort.
     fields = ("effort" if field == "output_config" else field for field in settings)
@@ -80,7 +80,7 @@ def is_unexplained(fault: Fault, settings: Iterable[str]) -> bool:
 
 
 def _objection(fault: Fault, model_id: str) -> str:
-    """The server's words, if they may refuse a part of the request.
+    """Return the server's words, if they may refuse a part of the request.
 
     Left out are the model's id and any quotation of the request, which name tools in passing.
     """

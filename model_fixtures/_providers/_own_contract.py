@@ -1,4 +1,4 @@
-"""Checks what a user's client says that it sends, and what it returns."""
+"""Checks of what a user's client says that it sends, and of what it returns."""
 
 from dataclasses import replace
 from difflib import get_close_matches
@@ -12,7 +12,7 @@ _SENDABLE = (*NOUNS, "history")
 
 
 class BadReply(Exception):
-    """The text says what `ask` must return, and what it did."""
+    """The message says what `ask` must return, and what it did return."""
 
 
 def cannot_send(kind: type) -> dict[Feature, str]:

@@ -1,4 +1,4 @@
-"""Tells from a server's token counts that it cut a prompt short, as Ollama does with no error.
+"""Tell from a server's token counts that it cut a prompt short, as Ollama does with no error.
 
 Tokenisers differ severalfold, so a low count alone proves little. A count is set against what this
 server counted for like prompts, and against the pieces that real tokenisers do not join. A small
@@ -31,7 +31,7 @@ class _Counted(NamedTuple):
 
 @dataclass
 class _Range:
-    """What was counted for whole prompts with one alphabet, and all else the same."""
+    """A range holds the counts of uncut prompts with one alphabet, and all else the same."""
 
     shortest: _Counted
     longest: _Counted
@@ -43,7 +43,7 @@ class _Range:
 
     @property
     def rate(self) -> float | None:
-        """Tokens a character, once two lengths have set it apart from what every prompt adds."""
+        """Return tokens a character, once two lengths set it apart from the fixed overhead."""
         short, long = self.shortest, self.longest
         if long.characters <= 1.5 * short.characters:
             return None
@@ -55,16 +55,16 @@ class _Range:
 
 
 class PromptCuts:
-    """Measures only the user's prompt: a system prompt may be cached, and then not counted."""
+    """Only the user's prompt is measured: a system prompt may be cached, and so not counted."""
 
     def __init__(self) -> None:
         self._ranges: dict[int, _Range] = {}
         self._cut_to: set[int] = set()
         self._tokens_a_piece = 1.0
-        """Less than 1 on a server that only estimates its counts."""
+        """This is less than 1 on a server that only estimates its counts."""
 
     def was_cut(self, prompt: Prompt, tokens: int, cached: int) -> bool:
-        """Learns from each prompt. `cached` tokens may or may not be among `tokens`."""
+        """Judge a prompt and learn from it. `cached` tokens may or may not be among `tokens`."""
         seen = _Counted(len(prompt.user), tokens)
         beside = (prompt.system, prompt.history, prompt.tools, repr(prompt.schema))
         kind = hash((*beside, _DIGITS.union(prompt.user)))

@@ -63,7 +63,7 @@ def first_settings(spec: ModelSpec, options: HostedOptions) -> RequestSettings:
 
 
 def for_a_reasoner(spec: ModelSpec, current: RequestSettings) -> RequestSettings:
-    """With the limit that the model would have had, if its name had shown that it reasons."""
+    """Give the limit that the model would have had, if its name had shown that it reasons."""
     if not current.limit_may_rise:
         return current
     known = limits_of(spec.id)
@@ -73,7 +73,7 @@ def for_a_reasoner(spec: ModelSpec, current: RequestSettings) -> RequestSettings
 
 
 def names_a_default(message: str) -> bool:
-    """Whether an objection is to something that `adapted` changes, unless the user has set it."""
+    """Return whether an objection names something that `adapted` changes, unless a user set it."""
     patterns = (_NO_SYSTEM_ROLE, _NEEDS_STREAM, _NAMES_LIMIT)
     return "temperature" in message.lower() or any(each.search(message) for each in patterns)
 
@@ -81,7 +81,7 @@ def names_a_default(message: str) -> bool:
 def adapted(
     spec: ModelSpec, current: RequestSettings, sent: RequestSettings, message: str
 ) -> RequestSettings | None:
-    """Settings that meet the server's objection to `sent`. None if it is not symgate's to meet.
+    """Return settings that meet the server's objection to `sent`, or None if only the user can.
 
     A whole wave of requests gets the same refusal, so `current` may have met it already.
     """

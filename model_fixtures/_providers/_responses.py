@@ -52,7 +52,7 @@ def with_features(body: Json, prompt: Prompt, *, logprobs: bool) -> Json:
 
 
 def is_needed(fault: Fault, model_id: str) -> bool:
-    """Whether this refusal of a chat request says that the model is served only here."""
+    """Return whether this refusal of a chat request says that only this API serves the model."""
     body = fault.body[:20_000]
     if "not a chat model" in body and not re.search(_RESPONSES, body, re.IGNORECASE):
         # OpenAI says the same of a base model, which needs the completions API.

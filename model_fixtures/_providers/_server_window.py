@@ -1,4 +1,4 @@
-"""Asks Ollama or llama.cpp for its context window, since each may answer 200 when that runs out.
+"""Ask Ollama or llama.cpp for its context window, since each may answer 200 when that runs out.
 
 Ollama drops part of a prompt that is too long, and again when a reply outgrows the window.
 llama.cpp ends the reply there, and its Responses API calls that complete. Token counts can only
@@ -20,7 +20,7 @@ _LLAMA_CPP_STEP = 256  # It rounds its window up to a multiple of this.
 
 
 class ServerWindow:
-    """Asks only after a reply that points to one of the two, so other servers seldom see it."""
+    """Only a reply that points to one of the two prompts a look-up, so others seldom see one."""
 
     def __init__(self, model_id: str, base_url: str, get: Callable[[str], Awaitable[Json]]) -> None:
         self._names = (model_id.lower(), f"{model_id.lower()}:latest")
@@ -35,7 +35,7 @@ class ServerWindow:
             yield chunk
 
     async def checked(self, reply: Reply, body: Json, limit: int) -> Reply:
-        """The reply, marked if the window ran out. `limit` is the token limit that was sent."""
+        """Mark the reply if the window ran out. `limit` is the token limit that was sent."""
         self._notice(body)
         read, written = reply.input_tokens, reply.output_tokens or 0
         if not read or reply.stop not in (Stop.DONE, Stop.TOKEN_LIMIT):
@@ -84,7 +84,7 @@ class ServerWindow:
         )
 
     async def _answer_at(self, path: str) -> Json:
-        """Empty if the server gives none, which leaves the token counts to speak alone."""
+        """Return {} if the server gives no answer, so that only the token counts decide."""
         async with self._asking:
             if path not in self._answers:
                 try:

@@ -18,13 +18,13 @@ _STATUS_OF_TYPE = {
 
 
 def error_in(body: Json) -> object:
-    """What a 200 holds in place of a reply, if anything. OpenRouter may put it in the choice."""
+    """Return any error that a 200 holds in place of a reply. OpenRouter may put it in a choice."""
     choices = tables(body.get("choices"))
     return body.get("error") or (choices[0].get("error") if choices else None)
 
 
 def status_in(error: object) -> int | None:
-    """The HTTP status that an error object names, by its code or its type."""
+    """Return the HTTP status that an error object names, by its code or its type."""
     fields = table(error)
     code = str(fields.get("code"))
     if len(code) == 3 and code.isdecimal():
@@ -33,7 +33,7 @@ def status_in(error: object) -> int | None:
 
 
 def unwrapped(body: str) -> tuple[str, int | None]:
-    """The innermost sentence, or else the body; and the status of an error that it quotes."""
+    """Return the innermost message, or else the body, and the status of any error it quotes."""
     sentence, status, quotes = body, None, 0
     found: object = body
     for _ in range(_DEEPEST):
@@ -58,7 +58,7 @@ def _inside(error: Json) -> object:
 
 
 def _quoted_json(text: str) -> object:
-    """The first JSON object in a text, such as "Upstream said: {...}"."""
+    """Return the first JSON object in a text, such as "Upstream said: {...}"."""
     try:
         return _DECODER.raw_decode(text, text.index("{"))[0]
     except (ValueError, RecursionError):

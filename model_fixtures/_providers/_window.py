@@ -8,7 +8,7 @@ from model_fixtures.messages import Prompt
 
 _TEMPLATE_TOKENS = 64
 _INSTRUCTION_TOKENS = 512
-"""A server's own words on how to call tools, or to follow a schema."""
+"""A server adds its own words on how to call tools, or to follow a schema."""
 _SMALLEST_TRY = 16
 
 # The wordings of OpenAI, Anthropic, Gemini, vLLM, SGLang, TGI, llama.cpp, Bedrock and others.
@@ -36,7 +36,7 @@ def is_overflow(body: str) -> bool:
 
 
 def is_full_cache(message: str) -> bool:
-    """llama.cpp's words, under whatever status a gateway passes them on."""
+    """Recognise llama.cpp's words, under whatever status a gateway passes them on."""
     return bool(re.search(r"context size has been exceeded|kv.cache", message, re.IGNORECASE))
 
 
@@ -48,7 +48,7 @@ class Window:
     def __init__(self, size: int | None) -> None:
         self.size = size
         self.smallest_limit: int | None = None
-        """The furthest that a limit has been clipped."""
+        """No limit has been clipped further than this."""
         self._room: dict[Prompt, int] = {}
 
     def limit_for(self, prompt: Prompt, wanted: int) -> int:
@@ -58,7 +58,7 @@ class Window:
         return limit
 
     def shrink(self, prompt: Prompt, sent: int, message: str) -> bool:
-        """Learn from an overflow. False if the prompt itself is too long."""
+        """Learn from an overflow. Return False if the prompt itself is too long."""
         size, counted = _WINDOW.search(message), _PROMPT_TOKENS.search(message)
         tokens = int(counted[1] or counted[2]) if counted else 0
         if tokens and (of_tools := _TOOL_TOKENS.search(message)):
@@ -81,7 +81,7 @@ class Window:
         return True
 
     def widen(self, prompt: Prompt, sent: int, input_tokens: int | None) -> bool:
-        """Learn from a reply that a clipped limit cut off. True if it could have had more room."""
+        """Learn from a reply that a clipped limit cut off. Return whether there is more room."""
         if not (self.size and input_tokens) or self.size - input_tokens <= sent + 1:
             return False
         # Some servers keep one token back.

@@ -1,4 +1,4 @@
-"""Reads a response's bytes, and trusts nothing about their shape."""
+"""Read a response's bytes, and trust nothing about their shape."""
 
 import json
 from collections.abc import AsyncIterator
@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 
 class GarbledError(Exception):
-    """A 200 that holds no reply. The text says what it holds."""
+    """A 200 held no reply. The message says what it held instead."""
 
 
 def parse(data: bytes) -> Json:
@@ -66,7 +66,7 @@ async def lines(response: "httpx2.Response") -> AsyncIterator[bytes]:
 
 
 async def events(response: "httpx2.Response") -> AsyncIterator[Json]:
-    """The data of each server-sent event. One that is named an error has the key `error`."""
+    """Yield the data of each server-sent event. One that is named an error has the key `error`."""
     name = b""
     async for line in lines(response):
         field, _, value = line.partition(b":")

@@ -126,7 +126,7 @@ class LocalClient:
         await asyncio.to_thread(self._worker.stop)
 
     def _encode(self, prompt: Prompt) -> list[int]:
-        """Refuses here what would otherwise fail the whole batch."""
+        """Refuse here what would otherwise fail the whole batch."""
         try:
             tokens = self._chat.encode(prompt)
         except Exception as error:
@@ -152,7 +152,7 @@ class LocalClient:
 
 
 def _context_window(config: Any) -> int | None:
-    """None for a model with no last position, such as T5, Bloom or Mamba."""
+    """Return None for a model with no last position, such as T5, Bloom or Mamba."""
     text = config.get_text_config(decoder=True)
     sizes = (getattr(text, name, None) for name in ("max_position_embeddings", "max_seq_len"))
     return next((size for size in sizes if isinstance(size, int) and size > 0), None)

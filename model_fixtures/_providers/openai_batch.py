@@ -15,7 +15,7 @@ from model_fixtures.messages import Prompt, Reply
 
 _ENDED = ("completed", "expired", "cancelled", "failed")
 _ONLY_TOOLS = "symgate_only_tools"
-"""Marks a batch that went to the Responses API for its tools, while the run stays with chat."""
+"""This marks a batch that went to the Responses API for its tools, while the run uses chat."""
 
 
 class OpenAIBatchClient(OpenAIClient, BatchRows):

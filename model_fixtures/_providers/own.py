@@ -64,7 +64,7 @@ class OwnClient:
 
 
 def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
-    """The client's class, and arguments that fit its signature."""
+    """Return the client's class, and arguments that fit its signature."""
     assert isinstance(spec.options, OwnOptions)
     source, _, name = spec.options.client.rpartition(":")
     if (is_file := source.endswith(".py")) and not Path(source).is_file():

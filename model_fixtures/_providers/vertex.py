@@ -48,7 +48,7 @@ class VertexClient(CloudClient):
 
 
 class _DefaultCredentials:
-    """Google's application default credentials, looked up on first use."""
+    """Google's application default credentials are looked up on first use."""
 
     def __init__(self) -> None:
         self.project: str | None = None

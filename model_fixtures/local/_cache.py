@@ -10,7 +10,7 @@ import torch
 from transformers import DynamicCache, DynamicLayer
 
 States = list[torch.Tensor]
-"""Each layer's keys and then its values, shaped (rows, heads, tokens, head size)."""
+"""The list holds each layer's keys, then its values, shaped (rows, heads, tokens, head size)."""
 
 _SPARE_COLUMNS = 64
 
@@ -20,7 +20,7 @@ def states_of(cache: Any) -> States:
 
 
 def cache_of(states: States, layer_type: type[DynamicLayer] = DynamicLayer) -> DynamicCache:
-    """A cache over these very tensors. Sliding windows are left to the attention mask."""
+    """Make a cache over these very tensors. Sliding windows are left to the attention mask."""
     cache = DynamicCache()
     for keys, values in zip(states[::2], states[1::2], strict=True):
         layer = layer_type()
@@ -31,7 +31,7 @@ def cache_of(states: States, layer_type: type[DynamicLayer] = DynamicLayer) -> D
 
 
 class _InPlaceLayer(DynamicLayer):  # type: ignore[no-untyped-call]
-    """Holds a view of a longer tensor, and takes one more token by widening the view."""
+    """The layer holds a view of a longer tensor, and takes a token by widening the view."""
 
     def update(
         self, key_states: torch.Tensor, value_states: torch.Tensor, *args: Any, **kwargs: Any
@@ -87,7 +87,7 @@ class RowCache:
         self.lengths.pop()
 
     def step(self, device: torch.device) -> dict[str, Any]:
-        """The model's arguments for one more token in each row."""
+        """Return the model's arguments for one more token in each row."""
         rows, width = len(self.lengths), self._width
         if self._end == self._buffers[0].shape[2]:
             self._reallocate(rows, width)

@@ -1,4 +1,4 @@
-"""Reads tool calls from what a model wrote, as a server's tool parser would."""
+"""Read tool calls from what a model wrote, as a server's tool parser would."""
 
 import json
 import re
@@ -20,14 +20,14 @@ _NAMED = re.compile(r"\s*([\w.-]+)(?:\[CALL_ID\]\w+)?\[ARGS\](.*)", re.DOTALL)
 
 class Calls(NamedTuple):
     text: str
-    """What the model wrote beside them."""
+    """The model wrote this beside the calls."""
     calls: tuple[ToolCall, ...]
 
 
 def by_response_template(
     tokenizer: Any, prompt: Prompt, before: Sequence[int], reply: Sequence[int]
 ) -> Calls | None:
-    """As the tokenizer's own `response_template` reads them. None if it finds none."""
+    """Return the calls that the tokenizer's own `response_template` finds, or None."""
     try:
         message = tokenizer.parse_response(
             list(reply), prefix=list(before), tools=chat_tools(prompt)
@@ -41,7 +41,7 @@ def by_response_template(
 
 
 def in_common_forms(text: str, without_special: Callable[[str], str]) -> Calls | None:
-    """`text` still holds its special tokens. None if it has no call, or any that is malformed."""
+    """Read text with its special tokens. Return None if it has no call, or a malformed one."""
     try:
         if tagged := _TAGGED.findall(text):
             beside = _TAGGED.sub("", text)

@@ -13,18 +13,16 @@ from model_fixtures.options import LocalOptions
 _BYTES = {"float32": 4, "float16": 2, "bfloat16": 2}
 _CGROUP = Path("/sys/fs/cgroup")
 _WEIGHTS_SHARE = 0.8
-"""Of a GPU's free memory. The rest is for the batch."""
+"""The weights may take this share of a GPU's free memory. The rest is for the batch."""
 
 
 @dataclass(frozen=True)
 class Hardware:
     ram: int
-    """Free bytes."""
     cuda: tuple[int, ...] = ()
-    """Free bytes of each GPU."""
     mps: bool = False
     bfloat16: bool = False
-    """Whether the GPUs have it natively."""
+    """This is true only where the GPUs have it natively."""
 
     @classmethod
     def find(cls, device: str) -> "Hardware":

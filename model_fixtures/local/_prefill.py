@@ -18,7 +18,7 @@ _LONGEST_STEM = 2048
 
 
 class _Stem(NamedTuple):
-    """The tokens that all prompts with one system prompt have so far started with."""
+    """All prompts with one system prompt have so far started with these tokens."""
 
     tokens: list[int]
     states: States
@@ -36,7 +36,7 @@ class Prefill:
         self.empty = [states[:, :, :0] for states in states_of(cache)]
 
     def read(self, rows: Sequence[BatchRow]) -> Iterator[tuple[list[BatchRow], States]]:
-        """Groups of rows, with the states of all but each one's last token.
+        """Yield groups of rows, with the states of all but each row's last token.
 
         That token is left to the next decoding step. So no logits are needed here, and padding
         can go on the right, where causal attention never looks.

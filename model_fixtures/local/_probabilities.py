@@ -10,7 +10,7 @@ from model_fixtures.local.rows import BatchRow
 def of_chosen(
     rows: Sequence[BatchRow], logits: torch.Tensor, tokens: torch.Tensor
 ) -> list[float | None]:
-    """From the model's own logits, a row each. None for a row that has all it wants."""
+    """Return the probability that each row's logits gave its token, or None if none is wanted."""
     found: list[float | None] = [None] * len(rows)
     wanted = [index for index, row in enumerate(rows) if row.wants_probability]
     if wanted:

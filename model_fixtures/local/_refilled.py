@@ -13,7 +13,7 @@ from model_fixtures.local.rows import BatchRow, Room, WaitingRows
 _STEPS_BETWEEN_REFILLS = 8
 """A refill reads all the weights once more, however few rows it brings."""
 _HEADROOM = 512
-"""The growth that a row is admitted with. Most replies end far short of their limit."""
+"""A row is admitted with room for this growth. Most replies end far short of their limit."""
 
 
 class RefilledBatch:
@@ -80,7 +80,7 @@ class RefilledBatch:
                 row.fail(NOT_A_NUMBER)
 
     def _seen_by(self, row: BatchRow, like: torch.Tensor) -> torch.Tensor:
-        """Which tokens the row holds. transformers' penalty would reread them all at each step."""
+        """Mark the tokens in the row. transformers' penalty would reread them all each step."""
         if row in self._seen:
             self._seen[row][row.reply[-1]] = True
         else:

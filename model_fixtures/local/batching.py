@@ -18,7 +18,7 @@ from model_fixtures.local.rows import BatchRow, DecodingBatch, Room
 # On a CPU, more rows than this gain little. The figures for GPUs are guesses.
 _ROWS = {"cpu": 128, "mps": 64, "cuda": 256}
 _MEMORY_SHARE = 0.4
-"""Of what is free once the model is loaded. The rest is for spare columns and activations."""
+"""The cache may take this share of what loading leaves. Spare columns and activations need more."""
 _PROBE_STEPS = 2
 _FORCED = 20
 """Any token will do, so long as every way of batching goes on with the same."""
@@ -68,7 +68,7 @@ def measure_room(model: Any, batch_size: int | None) -> Room:
 
 
 def _counts_padding(model: Any, decoding: Decoding) -> bool:
-    """Whether the longest row would change the others, in a way that short prompts cannot show."""
+    """Return whether the longest row would change the others, which short prompts cannot show."""
     if model.config.is_encoder_decoder:
         return any(rule.startswith("encoder_") for rule in decoding.rules)
     rope = str(getattr(model.config.get_text_config(decoder=True), "rope_parameters", ""))
@@ -95,7 +95,7 @@ def _agrees(model: Any, alone: torch.Tensor, batched: Callable[[], torch.Tensor]
 
 
 def _generated_scores(model: Any, decoding: Decoding, prompts: list[list[int]]) -> torch.Tensor:
-    """Shaped (prompts, steps, vocabulary)."""
+    """Return scores shaped (prompts, steps, vocabulary)."""
     scores: list[torch.Tensor] = []
 
     def force(tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:

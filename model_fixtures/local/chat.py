@@ -1,4 +1,4 @@
-"""From a prompt to the tokens that a model expects, and from its tokens to text."""
+"""Turn a prompt into the tokens that a model expects, and its tokens into text."""
 
 import re
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ class Decoded(NamedTuple):
     text: str
     thinking: str
     moved_on: bool
-    """Whether a base model went past its answer. The text leaves that part out."""
+    """This is true if a base model went past its answer. The text leaves that part out."""
 
 
 class ChatFormat:
@@ -73,7 +73,7 @@ class ChatFormat:
         return Decoded(self._plain(own), self._plain(thinking).strip(), own != text)
 
     def calls_in(self, reply: Sequence[int], prompt: Prompt, before: Sequence[int]) -> Calls | None:
-        """`before` are the prompt's tokens. A call that the model only thinks of is none."""
+        """`before` are the prompt's tokens. A call in the model's reasoning does not count."""
         if getattr(self._tokenizer, "response_template", None):
             return by_response_template(self._tokenizer, prompt, before, reply)
         text, _ = split_reasoning(self._opened + self._written(reply))

@@ -43,7 +43,7 @@ class Decoding:
     decoder_start_token: int | None
     repetition_penalty: float
     rules: dict[str, Any]
-    """The rest of the model's generation config that applies."""
+    """These are the other parts of the model's generation config that apply."""
 
     @classmethod
     def of(cls, model: Any, tokenizer: Any, temperature: float) -> "Decoding":

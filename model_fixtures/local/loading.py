@@ -98,7 +98,7 @@ def _load(model_id: str, options: LocalOptions) -> Loaded:
 
 
 def _locate(model_id: str, revision: str | None) -> tuple[str, str | None]:
-    """Where to load from and, on the hub, the commit that the revision means just now."""
+    """Return where to load from and, on the hub, the commit that the revision means just now."""
     folder = expanded(model_id)
     if folder.is_dir():
         if not (folder / "config.json").is_file() and not _adapted_model(folder):
@@ -121,7 +121,7 @@ def _locate(model_id: str, revision: str | None) -> tuple[str, str | None]:
 
 
 def _adapted_model(folder: Path) -> str | None:
-    """The model under a folder that holds only a PEFT adapter."""
+    """Return the base model of a folder that holds only a PEFT adapter."""
     adapter = folder / "adapter_config.json"
     if not adapter.is_file() or (folder / "config.json").is_file():
         return None

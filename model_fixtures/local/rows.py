@@ -24,14 +24,14 @@ class BatchRow:
     system: str = ""
     """Rows with the same system prompt and tools start with the same tokens."""
     has_moved_on: Callable[[list[int]], bool] = lambda reply: False
-    """Whether a reply has gone past its answer, as a base model's does with no end token."""
+    """This tells if a reply has gone past its answer, as a base model's does with no end token."""
     reply: list[int] = field(default_factory=list)
     probabilities: list[float] = field(default_factory=list)
-    """Of the reply's first tokens."""
+    """Only the reply's first tokens have one."""
     ended: Future[bool] = field(default_factory=Future)
-    """Whether the model ended the reply itself. Cancelled when the reply is no longer wanted."""
+    """The result says if the model ended the reply itself. It is cancelled if no longer wanted."""
     seconds: float = 0.0
-    """The time that it has spent in a batch, and not in the line."""
+    """Only the time in a batch counts, and not that in the queue."""
     taken_at: float = 0.0
 
     @property
@@ -66,12 +66,12 @@ class BatchRow:
 
 
 def _is_time_to_look(tokens: int) -> bool:
-    """A look reads the whole reply, so they grow rarer: every 4 tokens, then every 6 to 12%."""
+    """A check reads the whole reply, so they grow rarer: every 4 tokens, then every 6 to 12%."""
     return tokens % (1 << max(2, tokens.bit_length() - 4)) == 0
 
 
 class WaitingRows:
-    """The rows that wait for a place in the batch. Safe to use from two threads."""
+    """Rows wait here for a place in the batch. Two threads may use it at once."""
 
     def __init__(self) -> None:
         self._rows: deque[BatchRow] = deque()
@@ -95,7 +95,7 @@ class WaitingRows:
             self._rows.extendleft(reversed(rows))
 
     def take(self, wanted: Callable[[BatchRow], bool], overtaking: bool = False) -> list[BatchRow]:
-        """The wanted rows; without overtaking, only those before the first unwanted one."""
+        """Take the wanted rows. Without overtaking, stop at the first unwanted one."""
         taken: list[BatchRow] = []
         left: deque[BatchRow] = deque()
         with self._changed:
@@ -123,7 +123,7 @@ class WaitingRows:
 
 @dataclass
 class Room:
-    """How large a batch may be. Each row is as wide as the widest."""
+    """A batch may be this large. Each row is as wide as the widest."""
 
     rows: int
     tokens: int
@@ -134,7 +134,7 @@ class Room:
     def admitting(
         self, present: Iterable[BatchRow], width: Callable[[BatchRow], int]
     ) -> Callable[[BatchRow], bool]:
-        """A test that counts each row it accepts as present."""
+        """Return a predicate that counts each row that it accepts as present."""
         widths = [width(row) for row in present]
         count, widest = len(widths), max(widths, default=0)
 
@@ -150,10 +150,10 @@ class Room:
 
 class DecodingBatch(Protocol):
     rows: list[BatchRow]
-    """All that it has taken from the line and not let go."""
+    """The batch has taken these from the queue, and not yet let them go."""
 
     def advance(self, line: WaitingRows, room: Room) -> None:
-        """Take rows from the line as room allows, and do some of their work."""
+        """Take rows from the queue as room allows, and do some of their work."""
 
     def clear(self) -> None:
         """Forget all rows, and free their memory."""

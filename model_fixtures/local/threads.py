@@ -19,7 +19,7 @@ _SECONDS_BETWEEN_LOOKS = 0.5
 class Look(NamedTuple):
     clock: float
     unclaimed: float
-    """The seconds that the cores open to this process have so far spent idle, or on it."""
+    """The cores open to this process have so far spent this many seconds idle, or on it."""
 
     @classmethod
     def now(cls) -> "Look":
@@ -31,7 +31,7 @@ class Look(NamedTuple):
 
 
 class Threads:
-    """Never more than torch was set to use, so OMP_NUM_THREADS still holds."""
+    """The count never exceeds what torch was set to use, so OMP_NUM_THREADS still holds."""
 
     def __init__(self) -> None:
         self._most = torch.get_num_threads()
@@ -51,7 +51,7 @@ class Threads:
 
     @contextmanager
     def starting_with_one(self) -> Iterator[None]:
-        """One thread until `adjust` has seen what is free; torch's own number again at the end."""
+        """Use one thread until `adjust` has seen what is free, and torch's number at the end."""
         _use(1)
         try:
             yield

@@ -11,7 +11,7 @@ from model_fixtures.local.threads import Threads
 
 
 class _Closed(Exception):
-    """Ends the pass in progress."""
+    """This ends the pass in progress."""
 
 
 class Worker:

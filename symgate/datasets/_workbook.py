@@ -20,7 +20,7 @@ _MOST_CELLS, _MOST_UNPACKED = 5_000_000, 100_000_000
 
 
 class Unreadable(str):
-    """A cell that is refused only where its column is used."""
+    """Such a cell is refused only where its column is used."""
 
     cause: str
 
@@ -30,7 +30,7 @@ class Unreadable(str):
 
 
 def sheets(file: Path, most_bytes: int, only: str | None) -> dict[str, list[list[str]]]:
-    """The visible ones, or the one of that name."""
+    """Return the visible sheets, or else the one named `only`."""
     try:
         from openpyxl import load_workbook
     except ImportError:
@@ -92,7 +92,7 @@ def _shown(cell: Any) -> str:
 
 
 def _number(number: Decimal, cell: Any) -> str:
-    """With the zeros and the percent sign of its format, but no currency, and never rounded."""
+    """Keep the zeros and the percent sign of the format, drop any currency, and never round."""
     first = _COLOUR_OR_PADDING.sub("", cell.number_format).partition(";")[0]
     if not (form := _AMOUNT.fullmatch(first.strip(_AROUND_AN_AMOUNT))):
         return Unreadable(number).because(

@@ -1,4 +1,4 @@
-"""From a file to its records: what each row has under the question, answer, id and group."""
+"""The records of a file: what each row has under the question, answer, id and group."""
 
 import csv
 import json
@@ -20,24 +20,24 @@ MOST_BYTES = 50_000_000
 ROLES = ("question", "answer", "id", "group")
 _ROWS_ABOVE_HEADER = 30
 _SEPARATORS = "\t;,"
-"""The rarest in a column's name first."""
+"""Those that are rarest in a column's name come first."""
 _FAILED_FORMULA = re.compile(r"#(?:N/[ABD]|NV|[¡¿]?[A-ZÀ-Ü][A-ZÀ-Ü/0]{2,9}[!?])|Err:5\d\d")
-"""As spreadsheets export it, in their several languages."""
+"""Spreadsheets export a failed formula so, in their several languages."""
 _TAB_AFTER_TEXT = re.compile(r"\S *\t")
 
 
 class Record(NamedTuple):
     place: str
-    """Such as `row 7`, as a spreadsheet counts."""
+    """A place such as `row 7` is counted as a spreadsheet counts."""
     values: Mapping[str, object]
-    """By role. Only JSON Lines has values other than text, and `messages`."""
+    """The keys are roles. Only JSON Lines has values other than text, and `messages`."""
 
 
 @dataclass(frozen=True)
 class Source:
     file: Path
     named: Mapping[str, str]
-    """By role, the columns that the settings name."""
+    """The settings name these columns, by role."""
     sheet: str | None = None
 
     def name_of(self, role: str) -> str:
@@ -47,7 +47,7 @@ class Source:
         return SetupError(f"{short(self.file)}, {place}: {cause}")
 
     def lacking(self, names: Iterable[str]) -> list[str]:
-        """The roles that need a column, and have none among these."""
+        """Return the roles that need a column, and have none among these."""
         found = set(map(_key, names))
         needed = dict.fromkeys(["question", "answer", *self.named])
         return [role for role in needed if _key(self.name_of(role)) not in found]
@@ -164,7 +164,7 @@ def _under_header(source: Source, rows: Iterator[list[str]]) -> Iterator[Record]
 
 
 def _unlikeness(source: Source, cells: Sequence[str]) -> tuple[int, int]:
-    """Least for the header, also where that lacks a column."""
+    """Rank a row. The header ranks lowest, also where it lacks a column."""
     if not (lacking := source.lacking(cells)):
         return 0, 0
     return len(lacking), -min(2, sum(bool(cell.strip()) for cell in cells))

@@ -55,7 +55,7 @@ class Tuner:
         self._window: int | None = getattr(loaded.model.config, "max_position_embeddings", None)
 
     def encode(self, example: Example) -> Tokens:
-        """The prompt as the suite sends it, then the reply and the end of the turn."""
+        """Encode the prompt as the suite sends it, then the reply and the end of the turn."""
         # With no template, nothing else would part the reply from the question's last digit.
         reply = example.reply if self._chat.templated else f"\n{example.reply}"
         tokens = Tokens(
@@ -73,7 +73,7 @@ class Tuner:
         return self._schedule.epochs * math.ceil(examples / self._schedule.batch_size)
 
     def train(self, examples: Sequence[Tokens]) -> Iterator[float]:
-        """Gives the loss of each step as it is taken."""
+        """Yield the loss of each step as it is taken."""
         total = self.steps(len(examples))
         rising = math.ceil(_WARM_UP * total)
         weights = [weight for weight in self._model.parameters() if weight.requires_grad]
@@ -96,7 +96,7 @@ class Tuner:
                 yield loss.item()
 
     def loss(self, examples: Sequence[Tokens]) -> float:
-        """The mean over all the replies' tokens."""
+        """Return the mean over all the replies' tokens."""
         self._model.eval()
         with torch.no_grad():
             batches = self._batches(sorted(examples, key=len))
@@ -104,13 +104,13 @@ class Tuner:
         return total / sum(len(tokens.reply) for tokens in examples)
 
     def save(self, folder: Path) -> None:
-        """Merged, so that loading it needs neither peft nor the base."""
+        """Save the model merged, so that loading it needs neither peft nor the base."""
         with quietly():
             self._model.merge_and_unload().save_pretrained(folder)
             self._tokenizer.save_pretrained(folder)
 
     def _end_of_turn(self) -> str:
-        """What follows a reply: a chat model's is often not its end-of-text token."""
+        """Return what follows a reply. A chat model's is often not its end-of-text token."""
         ending = ""
         if self._chat.templated:
             turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _PROBE}]

@@ -24,7 +24,7 @@ class Replies(StrEnum):
 class Recipe:
     seed: int
     reserve: int
-    """How many of the suite's problems in each case are kept out of both splits."""
+    """This many of the suite's problems in each case are kept out of both splits."""
     train: int
     validation: int
     style: PromptStyle
@@ -32,7 +32,7 @@ class Recipe:
 
 
 def split(task: Task, level: int, recipe: Recipe) -> tuple[list[Example], list[Example]]:
-    """The training and the validation examples of one case."""
+    """Return the training and the validation examples of one case."""
     reserved = {p.question for p in checked_problems(task, level, recipe.seed, recipe.reserve)}
     # Dice of their own, so that a suite with more samples than reserved meets these by chance only.
     dice = seeded_dice("finetune", recipe.seed, task.name, level)

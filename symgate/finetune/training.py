@@ -1,4 +1,4 @@
-"""From a folder of examples to a folder that holds a tuned model."""
+"""Tune a model on a folder of examples, and save it in a new folder."""
 
 import shutil
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _LOGGED_STEPS = 20
 
 
 def local_source(name: str) -> str:
-    """The hub id or folder. Unlike the suite's `--model`, these need no `hf:`."""
+    """Return the hub id or folder. Unlike the suite's `--model`, these need no `hf:`."""
     name = name.strip()
     if not name:
         raise SetupError("The model's name is empty. Give one, such as --model smollm2-135m.")
@@ -86,7 +86,7 @@ def _splits(data: Path) -> tuple[list[Example], list[Example]]:
 
 @contextmanager
 def _staged(output: Path) -> Iterator[Path]:
-    """A folder that becomes `output` once complete, so that half a model is never loaded."""
+    """Yield a folder that becomes `output` once complete, so half a model is never loaded."""
     target = output.resolve()
     staging = target.parent / f".{target.name}.{uuid4().hex[:8]}"
     try:

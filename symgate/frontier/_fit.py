@@ -1,4 +1,4 @@
-"""From a task's search to the levels that a baseline is recorded on. Pure."""
+"""Choose from a task's search the levels that a baseline is recorded on."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ _FEWEST_LEVELS = 3
 
 class Fitted(NamedTuple):
     levels: list[int]
-    """Empty where the search could ask nothing."""
+    """The list is empty where the search could ask nothing."""
     note: str | None = None
 
 
@@ -42,7 +42,7 @@ def fitted_levels(search: TaskSearch) -> Fitted:
 
 
 def _longest_that_fits(search: TaskSearch) -> int | None:
-    """The highest level asked whose replies are rarely cut off: 0 if none is, None if all are."""
+    """Return the highest level asked that is rarely cut off: 0 if none is, None if all are."""
     asked = sorted((level, tally) for level, tally in search.levels.items() if tally.replied)
 
     def share(start: int, end: int) -> float:

@@ -17,13 +17,13 @@ _SPARE_LEVELS = 3
 _GATE_RATES = (0.9, 0.75, 0.5, 0.3)
 
 Supply = Callable[[int, int], Sequence[Problem]]
-"""From a level and a count to that many problems, or to all that the level has."""
+"""A supply gives that many problems of a level, or all that the level has."""
 
 
 def next_round(
     task: Task, points: Sequence[Point], budget_left: int, supply: Supply | None = None
 ) -> list[tuple[int, int]]:
-    """Levels, each with how many further problems to ask there. Empty when the search is over.
+    """Return levels, each with how many more problems to ask there, or [] at the search's end.
 
     `points` are (level, correct, asked) so far; a level may come more than once.
     """
@@ -37,7 +37,7 @@ def next_round(
 
 
 def gate_levels(task: Task, points: Sequence[Point]) -> list[int]:
-    """Levels on the slope of the curve, where a small loss of ability costs the most problems."""
+    """Return levels on the curve's slope, where a small loss of ability costs most problems."""
     found = crossing(points)
     levels: list[float]
     if found.where is Where.ABOVE:
@@ -53,7 +53,7 @@ def gate_levels(task: Task, points: Sequence[Point]) -> list[int]:
 
 
 def _settled(task: Task, asked: list[Point]) -> bool:
-    """Whether the crossing surely lies outside all the levels that the task has."""
+    """Return whether the crossing surely lies outside all the levels that the task has."""
     if sum(count for _, _, count in asked) < ENOUGH_TO_STOP:
         return False
     if asked[0][0] > task.min_level and asked[-1][0] < task.max_level:
@@ -65,7 +65,7 @@ def _settled(task: Task, asked: list[Point]) -> bool:
 
 
 def _requests(task: Task, asked: list[Point]) -> Sequence[float]:
-    """A level for each request of the round. Those that a short budget can spare come last."""
+    """Return a level for each request of the round. Those a short budget can spare come last."""
     if not asked:
         return [min(task.levels) * step for step in (1, 2, 4)] * _RUNG_REQUESTS
     curve, highest = fit(asked), asked[-1][0]
@@ -83,7 +83,7 @@ def _requests(task: Task, asked: list[Point]) -> Sequence[float]:
 
 
 def _snapped(level: float) -> float:
-    """To one of eight levels in each doubling, so that rounds share their cases."""
+    """Round to one of eight levels in each doubling, so that rounds share their cases."""
     return 2 ** (round(8 * log2(level)) / 8)
 
 
@@ -94,7 +94,7 @@ def _within(task: Task, level: float) -> int:
 def _with_room(
     task: Task, wanted: Counter[int], asked: dict[int, int], supply: Supply
 ) -> list[tuple[int, int]]:
-    """Moves requests up from a level that has run out of distinct problems."""
+    """Move requests up from a level that has run out of distinct problems."""
     granted: Counter[int] = Counter()
     for first, count in sorted(wanted.items()):
         for level in range(first, min(first + _SPARE_LEVELS, task.max_level) + 1):

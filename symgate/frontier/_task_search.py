@@ -1,4 +1,4 @@
-"""What one task's search has seen, and what follows from it. Pure."""
+"""What one task's search has seen, and what follows from it."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from symgate.tasks.task import Problem, Task
 _PLENTY = 32
 _DECIDES = 0.5
 _MATTERS = 0.1
-"""Shares of the misses at which cut-off replies decide the crossing, and move it."""
+"""At these shares of the misses, cut-off replies decide the crossing, and move it."""
 
 
 class Tally(NamedTuple):
@@ -27,9 +27,9 @@ class TaskSearch:
     task: Task
     seed: int = 0
     spared: int = 0
-    """Of each level, the first problems are kept for a baseline, and the search asks later ones."""
+    """This many problems of each level are kept for a baseline. The search asks later ones."""
     levels: dict[int, Tally] = field(default_factory=dict)
-    """Replaced and never changed, since an interrupted run reads it from another thread."""
+    """The dict is replaced, never changed: an interrupted run reads it from another thread."""
     finished: bool = False
     _made: dict[int, tuple[Problem, ...]] = field(default_factory=dict)
 
@@ -54,7 +54,7 @@ class TaskSearch:
 
     @property
     def cut_off(self) -> tuple[int, int]:
-        """Cut-off replies, and all misses, up to the first level that is surely past the crossing.
+        """Count cut-off replies, and all misses, up to the first level surely past the crossing.
 
         Higher levels are lost anyway, so it does not matter how.
         """
@@ -68,12 +68,12 @@ class TaskSearch:
 
     @property
     def limited(self) -> bool:
-        """Whether the pass rate falls for lack of tokens, and not of ability."""
+        """Return whether the pass rate falls for lack of tokens, and not of ability."""
         cut, misses = self.cut_off
         return cut > _DECIDES * misses and not self.crossing.surely_above
 
     def next_sizes(self, budget: int) -> dict[int, int]:
-        """By level, how many problems there will be after the next round. Empty at the end."""
+        """Return how many problems each level will have after the next round; {} at the end."""
         if self.replied >= ENOUGH_TO_STOP and self.limited:
             return {}  # Each further reply would run to the limit, and say nothing of the model.
         return {

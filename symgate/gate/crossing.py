@@ -16,11 +16,10 @@ class Where(StrEnum):
 @dataclass(frozen=True)
 class Crossing:
     where: Where
-    """Where it lies among the levels asked."""
     level: float | None
-    """None outside the levels asked: nothing is extrapolated."""
+    """The level is None outside the levels asked: nothing is extrapolated."""
     low: float | None
-    """With `high`, the 95% interval. None for an end that the levels asked leave open."""
+    """`low` and `high` bound the 95% interval. An end that the levels leave open is None."""
     high: float | None
     lowest: int
     highest: int
@@ -35,7 +34,7 @@ class Crossing:
 
     @property
     def words(self) -> tuple[str, str]:
-        """Where it lies, and what is known of its interval, if anything."""
+        """Say where it lies, and what is known of its interval, if anything."""
         below, above = f"below {self.lowest}", f"above {self.highest}"
         low = below if self.low is None else _figure(self.low)
         high = above if self.high is None else _figure(self.high)
@@ -53,7 +52,7 @@ class Crossing:
 
 
 def crossing(points: Sequence[Point]) -> Crossing:
-    """From (level, correct, asked), in any order. A ValueError if nothing was asked."""
+    """Find it from (level, correct, asked) in any order. Raise ValueError if nothing was asked."""
     asked = pooled(points)
     if not asked:
         raise ValueError("No level has an answered problem, so there is no crossing to find.")

@@ -12,7 +12,7 @@ from itertools import accumulate, pairwise
 from math import exp, log
 
 Point = tuple[int, int, int]
-"""A level, how many of its problems were answered correctly, and how many were asked."""
+"""A point holds a level, how many of its problems were solved, and how many were asked."""
 
 # At 1, every symbol carries the same risk. At 64, the curve is a step.
 _SLOPES = (0.4, 0.6, 0.85, 1.2, 1.7, 2.5, 4.0, 7.0, 16.0, 64.0)
@@ -30,7 +30,7 @@ _SPLITS = 7
 class Fit:
     log_levels: tuple[float, ...]
     cumulative: tuple[float, ...]
-    """The chance that the crossing lies below each of `log_levels`."""
+    """Each is the chance that the crossing lies below that one of `log_levels`."""
     slope: float
 
     def quantile(self, chance: float) -> float:
@@ -41,7 +41,7 @@ class Fit:
 
     @property
     def estimate(self) -> float:
-        """The level with the least expected squared relative error, were the posterior log-normal.
+        """Return the level of least expected squared relative error, for a log-normal posterior.
 
         That is a little under the median: twice the true level is off by 100%, and half by 50%.
         """
@@ -49,12 +49,12 @@ class Fit:
         return max(self.quantile(0.5) * exp(-1.5 * spread**2), self.quantile(0.4))
 
     def level_at(self, rate: float) -> float:
-        """Roughly where the pass rate is `rate`."""
+        """Return roughly where the pass rate is `rate`."""
         return self.quantile(0.5) * exp(log(log(rate) / log(0.5)) / self.slope)
 
 
 def pooled(points: Iterable[Point]) -> list[Point]:
-    """One point for each level that was asked, in rising order."""
+    """Return one point for each level that was asked, in rising order."""
     totals: dict[int, tuple[int, int]] = {}
     for level, correct, asked in points:
         if level < 1 or not 0 <= correct <= asked:
@@ -69,7 +69,7 @@ def pooled(points: Iterable[Point]) -> list[Point]:
 
 
 def fit(points: list[Point]) -> Fit:
-    """`points` are pooled, and there is at least one."""
+    """`points` must be pooled, and there must be at least one."""
     return _fit(tuple(points))
 
 
@@ -105,7 +105,7 @@ def _fit(points: tuple[Point, ...]) -> Fit:
 
 
 def _log_likelihoods(counts: list[tuple[float, int, int]], crossing: float) -> list[float]:
-    """One for each slope and shape."""
+    """Return one for each slope and shape."""
     scores = []
     for slope in _SLOPES:
         loads = [

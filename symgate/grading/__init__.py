@@ -1,1 +1,1 @@
-"""From a reply to an outcome. Pure: no pytest, SDK or I/O."""
+"""The graders, which turn a reply into an outcome. They use no pytest, SDK or I/O."""

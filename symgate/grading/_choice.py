@@ -1,4 +1,4 @@
-"""Finds the option that a reply chooses, by its letter or by its text."""
+"""Find the option that a reply chooses, by its letter or by its text."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -50,7 +50,7 @@ def grade_choice(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
 
 
 def _readings(reply: str, question: str, options: Mapping[str, str]) -> Iterator[set[str]]:
-    """The options that the reply offers, from the surest sign of a choice to the least sure."""
+    """Yield the options that the reply offers, from the surest sign of a choice to the least."""
     if letter := letter_of(reply, options) or letter_of(unmarked(reply), options):
         yield {letter}
     if len(_NUMBERING.findall(reply)) > 1:  # Of steps, which must not be read as options' texts.
@@ -77,7 +77,7 @@ def _readings(reply: str, question: str, options: Mapping[str, str]) -> Iterator
 
 
 def _goes_through_options(text: str, *, to_the_end: bool = False) -> bool:
-    """Whether it opens with a line on A and goes on to one on B, or ends on the list's next."""
+    """Return whether it opens with a line on A and then one on B, or ends on the list's next."""
     items = [min(named(sign), default="") for sign in _ITEM.findall(text)]
     if to_the_end:
         return len(items) > 1 and items[-1] not in items[:-1] and any(items[:-1])

@@ -1,4 +1,4 @@
-"""Rewrites numbers that have a decimal comma, for the grader of a team's own numbers."""
+"""Rewrite numbers that have a decimal comma, for the grader of a team's own numbers."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _WRITTEN = re.compile(r"[(\[]\d++,\d++[)\]]|\d++(?:[.,]\d++)++")
 
 
 def with_points(reply: str, question: str, accepted: Sequence[Answer]) -> tuple[str, str]:
-    """Both with decimal points. Their other numbers say how `1,234` and `1.234` are meant.
+    """Give both decimal points. Their other numbers say how `1,234` and `1.234` are meant.
 
     The answer does not say so: 1.234 kg given as `1,234` is a common mistake.
     """

@@ -56,7 +56,7 @@ _RESIDUE = re.compile(
 
 
 def essentials(sentence: str, question: Question) -> str:
-    """Lower-case plain text, with `_` for each number that is denied or only describes."""
+    """Return lower-case plain text, with `_` for each number that is denied or only describes."""
     text = _BULLET.sub("", plain(sentence), count=1)
     if question.other_case:
         text = _OTHER_LETTER.sub(
@@ -74,7 +74,7 @@ def essentials(sentence: str, question: Question) -> str:
 
 
 def opens_with_denial(text: str) -> bool:
-    """Whether what follows `The answer is` goes on as `not 5` or `at least 5`."""
+    """Return whether what follows `The answer is` goes on as `not 5` or `at least 5`."""
     denial = _DENIED.search(f"is {text}", 0, 100)
     return denial is not None and denial.start() <= len("is ")
 

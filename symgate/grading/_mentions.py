@@ -1,4 +1,4 @@
-"""Puts one sign for each mention of an option, so that patterns can read the words around it."""
+"""Put one sign for each mention of an option, so that patterns can read the words around it."""
 
 import re
 from collections import Counter
@@ -52,7 +52,7 @@ _ASKS_FOR_NEGATION = re.compile(rf"{_ASKS}(?:\bnot|n't)\b|\bexcept\b", re.IGNORE
 
 
 def unmarked(text: str) -> str:
-    """Without Markdown and LaTeX."""
+    """Remove Markdown and LaTeX."""
     return _MARKUP.sub("", text).strip()
 
 
@@ -69,7 +69,7 @@ def with_signs(text: str, question: str, options: Mapping[str, str]) -> str:
 
 
 def named(text: str) -> set[str]:
-    """The options that a text with signs mentions by their letter, or else by their text."""
+    """Return the options that a text with signs mentions by letter, or else by their text."""
     return {_LETTER_OF[sign] for sign in re.findall(BY_LETTER, text) or re.findall(BY_TEXT, text)}
 
 

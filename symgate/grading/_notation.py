@@ -12,7 +12,7 @@ NUMBER = (
     rf"-?(?>\d++ \d++{_DENOMINATOR}"
     rf"|{_DIGITS}(?:{_EXPONENT}| (?:{'|'.join(_SCALES)})\b|{_DENOMINATOR})?)"
 )
-"""A number in plain text. `value_of` reads it."""
+"""This matches a number in plain text, which `value_of` reads."""
 
 DIGIT = re.compile(r"\d")
 
@@ -65,7 +65,7 @@ _DECORATION = str.maketrans({"$": "", "{": "", "}": "", "&": "", "|": " ", '"': 
 
 
 def plain(text: str) -> str:
-    """Text without Markdown and LaTeX, with ASCII operators and single spaces."""
+    """Return text without Markdown and LaTeX, with ASCII operators and single spaces."""
     if not text.isascii():
         text = _SMALL_FRACTION.sub(_small_fraction, text)
         text = _SUPERSCRIPT.sub(r"^\g<0>", _THIN_SPACE.sub("", text)).translate(_SYMBOLS)
@@ -91,7 +91,7 @@ def _fraction(match: re.Match[str]) -> str:
 
 
 def value_of(number: str, *, decimal_comma: bool = False) -> Decimal | None:
-    """The exact value of a `NUMBER`. None for a list like `1,3,5` or a fraction like `1/3`."""
+    """Return the exact value of a `NUMBER`, or None for the likes of `1,3,5` and `1/3`."""
     if mixed := _MIXED.fullmatch(number):
         whole, top, bottom = map(int, mixed.groups()[1:])
         return _quotient(mixed[1], str(whole * bottom + top), mixed[4]) if top < bottom else None
@@ -109,7 +109,7 @@ def value_of(number: str, *, decimal_comma: bool = False) -> Decimal | None:
 
 
 def _ungrouped(written: str, decimal_comma: bool) -> str | None:
-    """Digits with at most a decimal point."""
+    """Return digits with at most a decimal point."""
     digits = written.replace(" ", "").replace("'", "").replace("_", "")
     if digits.count(".") > 1 or 0 < digits.find(".") < digits.find(",") > len(digits) - 3:
         digits = digits.translate({ord("."): ",", ord(","): "."})  # 1.234.567 and 1.234,5

@@ -31,7 +31,7 @@ _MARKUP_LINE = re.compile(r"\s*(?:```\w*|\\(?:begin|end)\{\w+\*?\}|</?\w+>)\s*")
 
 
 def lines_backwards(text: str) -> Iterator[str]:
-    """The lines that hold more than markup."""
+    """Yield the lines that hold more than markup."""
     for line in reversed(text.splitlines()):
         if _CONTENT.search(line) and not _MARKUP_LINE.fullmatch(line):
             yield line
@@ -63,12 +63,12 @@ def read_prose(text: str, question: Question, earlier: Statement | None = None) 
 
 
 def lowered(text: str) -> str:
-    """Lower case with every character in its place: `İ` alone would become two."""
+    """Lower the case and keep every character in its place: `İ` alone would become two."""
     return text.replace("İ", "I").lower()
 
 
 def _survives(reviewed: Statement, last: Statement, review: str, question: Question) -> bool:
-    """Whether what follows `reviewed` only checks it, rather than carrying the work on."""
+    """Return whether what follows `reviewed` only checks it, rather than carrying the work on."""
     if reviewed.value is None or question.is_unreduced(reviewed.value):
         return False
     if reviewed.force >= Force.INFERENCE:
@@ -96,7 +96,7 @@ def _last_statement(text: str, question: Question) -> tuple[Statement, str] | No
 
 
 def _opening(text: str, question: Question) -> tuple[Statement, str] | None:
-    """A first sentence that answers the question outright, with the background after it."""
+    """Read a first sentence that answers the question outright, with the background after it."""
     sentence = sentences(text.lstrip().partition("\n")[0])[0]
     statement = read_sentence(sentence, question)
     direct = len(sentence.split()) <= 2 or question.is_echoed_by(sentence)

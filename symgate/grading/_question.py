@@ -22,14 +22,14 @@ class Question:
         return number.removeprefix("-").replace(",", "") in self._numbers
 
     def includes(self, text: str) -> bool:
-        """Whether the text repeats a part of the question, whatever its punctuation."""
+        """Return whether the text repeats a part of the question, whatever its punctuation."""
         return " ".join(_TOKEN.findall(text)) in self._tokens
 
     def is_partly_used_by(self, working: str) -> bool:
         return frozenset() < self._numbers.intersection(_NUMBER.findall(working)) < self._numbers
 
     def is_unrelated(self, problem: str, working: str) -> bool:
-        """Whether a problem has several numbers that neither the question nor the working has.
+        """Return whether a problem has several numbers that are in neither question nor working.
 
         Until the working has used all of the question's numbers, the problem must share none.
         """
@@ -38,11 +38,11 @@ class Question:
         return len(new) > 1 and (new == numbers or not self.is_partly_used_by(working))
 
     def is_unreduced(self, value: Decimal | None) -> bool:
-        """Whether a remainder is asked for, and `value` is out of range for one."""
+        """Return whether a remainder is asked for, and `value` is out of range for one."""
         return value is not None and self._modulus is not None and not 0 <= value < self._modulus
 
     def is_remainder(self, value: Decimal | None) -> bool:
-        """Whether a remainder is asked for, and `value` could be it."""
+        """Return whether a remainder is asked for, and `value` could be it."""
         return value is not None and self._modulus is not None and not self.is_unreduced(value)
 
     def is_echoed_by(self, sentence: str) -> bool:
@@ -58,7 +58,7 @@ class Question:
 
     @cached_property
     def other_case(self) -> str | None:
-        """`K`, when `k` is to be counted."""
+        """Return `K`, when `k` is to be counted."""
         asked = _CHARACTER.search(self.text)
         return asked[1].swapcase() if asked and asked[1].swapcase() != asked[1] else None
 

@@ -16,35 +16,35 @@ from symgate.grading._question import Question
 
 class Force(IntEnum):
     ASIDE = 0
-    """`Rounded, that is 7.21.`"""
+    """An aside reads like `Rounded, that is 7.21.`"""
     MENTION = 1
-    """`That took 3 carries.`"""
+    """A mention reads like `That took 3 carries.`"""
     REMARK = 2
-    """`That is 151.`"""
+    """A remark reads like `That is 151.`"""
     STEP = 3
-    """`58 + 93 = 151`"""
+    """A step reads like `58 + 93 = 151`."""
     INFERENCE = 4
-    """`So she has 151.`"""
+    """An inference reads like `So she has 151.`"""
     RESULT = 5
-    """`The sum is 151.`"""
+    """A result reads like `The sum is 151.`"""
 
 
 @dataclass(frozen=True, slots=True)
 class Statement:
     value: Decimal | None
-    """None for a hedge, or a result left as an expression."""
+    """The value is None for a hedge, or for a result left as an expression."""
     force: Force
 
 
 class _Term(NamedTuple):
-    """A number, or a whole expression or list, which has no value."""
+    """A term is a number, or else a whole expression or list, which has no value."""
 
     text: str
     value: Decimal | None
     start: int
     end: int
     link: str
-    """The words that present it, such as `is` or `=`."""
+    """These words present the term, such as `is` or `=`."""
 
 
 _OPERATOR = r"(?:[-+*/^%]|mod(?:ulo)?|plus|minus|times|(?:multiplied|divided) by)"
@@ -115,7 +115,7 @@ _ONE_WORD = re.compile(r",? ?[^\s\d=,]{1,8} ?")
 
 
 def read_sentence(sentence: str, question: Question) -> Statement | None:
-    """None if the sentence states no number."""
+    """Return None if the sentence states no number."""
     text = essentials(sentence, question)
     sizeless = without_sizes(text, question)
     if sizeless == text or DIGIT.search(sizeless):
@@ -126,7 +126,7 @@ def read_sentence(sentence: str, question: Question) -> Statement | None:
 
 
 def is_aside(text: str) -> bool:
-    """Whether lower-case text opens as a note, a rounding or another reading of the question."""
+    """Return whether lower-case text opens as a note, a rounding or another reading."""
     return _ASIDE.match(text) is not None
 
 
@@ -220,7 +220,7 @@ def _closing_number(
 
 
 def _are_alternatives(left: _Term, right: _Term, text: str) -> bool:
-    """Two numbers of nearly one size, with one word between them: that word is `or`."""
+    """Take the one word between two numbers of nearly one size to mean `or`."""
     if left.value is None or right.value is None or left.value == right.value:
         return False
     near = math.isclose(left.value, right.value, rel_tol=0.1, abs_tol=1)
@@ -228,7 +228,7 @@ def _are_alternatives(left: _Term, right: _Term, text: str) -> bool:
 
 
 def _is_unfinished(last: _Term, text: str) -> bool:
-    """As in `the product is 280 + 42`."""
+    """Recognise the likes of `the product is 280 + 42`."""
     if last.value is not None or text[last.end :].strip(" .)]"):
         return False
     named = last.link not in ("", ":") and _RESULT.search(text, 0, last.start)

@@ -10,13 +10,13 @@ import regex
 from symgate.grading.outcome import Answer, Grade, graded
 
 _SEARCH_SECONDS = 2.0
-"""How much processor time a pattern may take over one reply."""
+"""A pattern may take this much processor time over one reply."""
 
 SPACED = (
     r"[[\p{L}\p{M}\p{N}]--[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}"
     r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]]"
 )
-"""A letter or digit of a script that sets its words apart. Korean joins its particles on."""
+"""This matches a letter or digit of a script that spaces its words. Korean joins particles on."""
 
 _MID_WORD = regex.compile(rf"{SPACED}\0{SPACED}|\d\0[.,]\d|\d[.,]\0\d|n\0't", regex.V1)
 """The NUL stands for a place in a text."""
@@ -44,7 +44,7 @@ def grade_contains(text: str, question: str, accepted: Sequence[Answer]) -> Grad
 
 
 def grade_regex(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
-    """Raises TimeoutError for a pattern that backtracks without end. `re` has no time limit."""
+    """Raise TimeoutError for a pattern that backtracks without end. `re` has no time limit."""
     found = (regex.search(str(pattern), text, timeout=_SEARCH_SECONDS) for pattern in accepted)
     return graded(any(found), text)
 
@@ -61,7 +61,7 @@ def checked_regex(answer: str) -> str:
 
 
 def is_whole(found: re.Match[str]) -> bool:
-    """Whether it neither starts nor ends inside a word or a number."""
+    """Return whether the match neither starts nor ends inside a word or a number."""
     text = found.string
     return not any(
         _MID_WORD.search(f"{text[max(0, at - 2) : at]}\0{text[at : at + 2]}") for at in found.span()
@@ -69,7 +69,7 @@ def is_whole(found: re.Match[str]) -> bool:
 
 
 def bare(text: str) -> str:
-    """Without outer spaces, quotes around it and a closing full stop."""
+    """Remove outer spaces, quotes around the text and a closing full stop."""
     text = _unquoted(unified(text).strip())
     if len(text) > 1 and text.endswith(_FULL_STOPS):
         text = text[:-1].rstrip()
@@ -77,13 +77,13 @@ def bare(text: str) -> str:
 
 
 def unified(text: str) -> str:
-    """One spelling for each accent, for apostrophes and for line breaks."""
+    """Use one spelling for each accent, for apostrophes and for line breaks."""
     text = unicodedata.normalize("NFC", text)
     return text.replace("\r\n", "\n").replace("\u2019", "'").replace("\u00a0", " ")
 
 
 def _with_less_emphasis(text: str) -> Iterator[str]:
-    """One sign at a time, since an answer such as `__init__` has some of its own."""
+    """Strip one sign at a time, since an answer such as `__init__` has some of its own."""
     yield (text := bare(text))
     while inner := _EMPHASISED.fullmatch(text):
         yield (text := bare(inner[2]))

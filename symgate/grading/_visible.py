@@ -5,7 +5,7 @@ import re
 from model_fixtures.markers import own_turn, split_reasoning
 
 WINDOW = 20_000
-"""How many characters are read. Every later rule is thus bounded, whatever the reply's shape."""
+"""This many characters are read, which bounds every later rule, whatever the reply's shape."""
 
 _PROGRAM = re.compile(r"```(?:python|py|javascript|js|java|cpp|c)\r?\n.*?(?:```|\Z)", re.DOTALL)
 _UP_TO_LAST_DIGIT = re.compile(r".*\d", re.DOTALL)
@@ -15,17 +15,17 @@ _LONG_LIST = re.compile(r",(?: \d++,){8,}+")
 
 
 def spoken(reply: str) -> str:
-    """The reply without reasoning blocks and what follows the end of the turn."""
+    """Return the reply without reasoning blocks and what follows the end of the turn."""
     return own_turn(split_reasoning(reply)[0]).strip()
 
 
 def visible(reply: str) -> str:
-    """Without program source too."""
+    """Return the spoken text, without program source too."""
     return _PROGRAM.sub("\n", spoken(reply)).strip()
 
 
 def last_window(text: str) -> str:
-    """The end of a long text, not counting a long tail without digits."""
+    """Return the end of a long text, not counting a long tail without digits."""
     if len(text) <= WINDOW:
         return text
     numbered = _UP_TO_LAST_DIGIT.match(text)
@@ -38,5 +38,5 @@ def last_window(text: str) -> str:
 
 
 def abridged(text: str) -> str:
-    """Without the middle terms of long sums and lists, which are slow to read and state nothing."""
+    """Drop the middle terms of long sums and lists, which are slow to read and state nothing."""
     return _LONG_LIST.sub(", 0,", _LONG_SUM.sub("+", text))

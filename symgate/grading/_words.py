@@ -46,7 +46,7 @@ _NEVER = re.compile(
 
 
 def with_digits(text: str) -> str:
-    """`appears twice` as `appears 2 times`; `one by one` stays. Takes lower-case plain text."""
+    """Turn `appears twice` into `appears 2 times`, but keep `one by one`. Pass lower-case text."""
     if _CLUES.isdisjoint(_LETTERS.findall(text)):
         return text
     text = _HOW_OFTEN.sub(lambda word: f"{_TIMES[word[1]]} times", _SINGLE.sub("1", text))

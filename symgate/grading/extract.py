@@ -40,7 +40,7 @@ _LIST = re.compile(rf"{NUMBER}(?:(?:, | and ){NUMBER})+\.?")
 
 
 def extract_answer(reply: str, question: str = "") -> Decimal | None:
-    """The number that `reply` states as its answer, right or wrong; None if it states none.
+    """Return the number that `reply` states as its answer, right or wrong, or None for none.
 
     `question` helps to tell the numbers that were given from those that the reply worked out.
     """
@@ -102,7 +102,7 @@ def _is_corrected(text: str, start: int) -> bool:
 
 
 def _ends_in_other_field(text: str) -> bool:
-    """As in `Steps taken:`, with a number on the line below."""
+    """Recognise the likes of `Steps taken:`, with a number on the line below."""
     above = next(islice(lines_backwards(text), 1, None), "")
     return len(above) < 60 and _OTHER_FIELD.fullmatch(plain(above).lower()) is not None
 
@@ -115,7 +115,7 @@ def _bare_last_line(text: str, question: Question) -> Statement | None:
 
 
 def _marked(text: str, question: Question) -> Statement | None:
-    """The last answer that is boxed, tagged or called the answer, unless it is taken back."""
+    """Return the last answer that is boxed, tagged or called so, unless it is taken back."""
     lower = lowered(text)
     limit = len(text)
     for mark in islice(_marks_backwards(lower), _MAX_MARKS):
@@ -164,7 +164,7 @@ def _boxed(text: str, start: int, limit: int, question: Question) -> tuple[State
 
 
 def _announced(text: str, question: Question) -> tuple[Statement | None, int]:
-    """The answer that follows a mark, and how much of the text it takes."""
+    """Return the answer that follows a mark, and how much of the text it takes."""
     lines = list(lines_backwards(text))
     if not lines:
         return None, 0
@@ -189,7 +189,7 @@ def _announced(text: str, question: Question) -> tuple[Statement | None, int]:
 
 
 def _is_in_aside(text: str, mark: re.Match[str]) -> bool:
-    """As in `Rounded to two places, the answer is 7.21`, or `I doubt the answer is 7`."""
+    """Recognise `Rounded to two places, the answer is 7.21`, or `I doubt the answer is 7`."""
     lead = text[max(0, mark.start() - 200) : mark.start()].rpartition("\n")[2]
     words = plain(sentences(lead)[-1]).lower()
     return is_aside(words) or DISBELIEF.search(words.rpartition(",")[2]) is not None

@@ -28,21 +28,21 @@ def _between_bars(cell: str) -> list[str]:
 @dataclass(frozen=True)
 class Grader:
     read: Callable[[str, str, Sequence[Answer]], Grade]
-    """Takes a reply's text, the question and the accepted answers."""
+    """This takes a reply's text, the question and the accepted answers."""
     checked: Callable[[str, str], Answer] = lambda answer, question: answer
-    """An answer as `read` takes it. A ValueError says what is wrong with it, and the fix."""
+    """This gives an answer as `read` takes it, or a ValueError with the fault and the fix."""
     split: Callable[[str], list[str]] = _between_bars
-    """The answers that a cell lists."""
+    """This gives the answers that a cell lists."""
 
 
 @dataclass(frozen=True)
 class OwnGrader:
-    """A team's function. The engine calls it, since it may take long or be async."""
+    """The engine calls a team's own function, since it may take long or be async."""
 
     function: Callable[..., object]
     name: str
     version: str
-    """A hash of its file."""
+    """The version is a hash of the function's file."""
     takes_question: bool
 
     def call(self, reply: str, question: str, answer: Answer) -> object:

@@ -1,4 +1,4 @@
-"""Finds the sequence of letters that a reply gives as its answer, however they are separated."""
+"""Find the sequence of letters that a reply gives as its answer, however they are separated."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _NO_SYMBOL = re.compile(
     r"\\[a-z]+|\b(?:and|then)\b|(?m:^\W{0,9}[A-Za-z]{2,20} \d++[:.)])"
     r"|\b(?:i\.e|e\.g)\.|\b[AI] (?=[a-z]{2})|(?<=[.!\n])\s{0,9}[ai] (?=[a-z]{2})"
 )
-"""What may stand between two letters, and words of one letter."""
+"""This matches what may stand between two letters, and words of one letter."""
 _SHORTEST_GROUP = 4
 
 

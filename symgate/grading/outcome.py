@@ -8,7 +8,7 @@ from symgate.grading.extract import extract_answer
 from symgate.text import clipped
 
 GRADER_VERSION = 2
-"""Raised whenever some reply would get another outcome: baselines keep outcomes, not replies."""
+"""Raise this whenever a reply would get another outcome: baselines keep outcomes, not replies."""
 
 Answer = int | Decimal | str
 _LONGEST_STATED = 2000
@@ -27,7 +27,7 @@ class Outcome(StrEnum):
 class Grade(NamedTuple):
     outcome: Outcome
     stated: Decimal | str | None = None
-    """The answer that the reply states."""
+    """The reply states this answer."""
 
 
 def grade_number(text: str, question: str, answer: Answer) -> Grade:

@@ -1,4 +1,4 @@
-"""Grades JSON and tool calls, by value."""
+"""The graders of JSON and tool calls, which compare by value."""
 
 import json
 import re
@@ -13,7 +13,7 @@ _CODE_BLOCK = re.compile(r"```[A-Za-z0-9]{0,9}(.*?)```", re.DOTALL)
 
 
 def grade_value(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
-    """The whole reply, or else its last code block that is JSON."""
+    """Grade the whole reply, or else its last code block that is JSON."""
     parts = [text, *reversed(_CODE_BLOCK.findall(text))]
     if (stated := next(filter(None, map(_normalised, parts)), None)) is None:
         return Grade(Outcome.NO_ANSWER)
@@ -44,7 +44,7 @@ def grade_call(calls: Sequence[ToolCall], answer: str) -> Grade:
 
 
 def _normalised(text: str) -> str | None:
-    """One spelling for each value. None for what is not JSON."""
+    """Return one spelling for each value, and None for what is not JSON."""
     try:
         return storable(
             json.dumps(json.loads(text, parse_float=_number), sort_keys=True, ensure_ascii=False)

@@ -8,7 +8,7 @@ _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 def evaluate(expression: str, steps: Steps) -> str | None:
-    """None unless every operation has brackets of its own, and every operand is one digit."""
+    """Return None unless every operation has its own brackets, and every operand is one digit."""
     stack: list[int | str] = []
     for symbol in expression:
         if symbol in "0123456789":

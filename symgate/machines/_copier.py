@@ -10,7 +10,7 @@ def copy(number: str, steps: Steps) -> int:
 
 
 def look_up(rows: list[str], key: str, steps: Steps) -> str | None:
-    """One pass down the table, comparing each row's key."""
+    """Pass down the table once, comparing each row's key."""
     for place, (name, _, value) in enumerate((row.partition(" = ") for row in rows), 1):
         if steps.match(name == key):
             steps.note(f"row {place} has the key")

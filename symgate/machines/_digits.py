@@ -16,7 +16,7 @@ def written(digits: Digits) -> str:
 
 
 def add(left: Digits, right: Digits, steps: Steps) -> Digits:
-    """The two-state adder: it reads from the right, and its state is the carry."""
+    """The two-state adder reads from the right, and its state is the carry."""
     total, carry = [], 0
     for upper, lower in zip_longest(left, right, fillvalue=0):
         carry, digit = divmod(upper + lower + carry, 10)
@@ -27,7 +27,7 @@ def add(left: Digits, right: Digits, steps: Steps) -> Digits:
 
 
 def subtract(larger: Digits, smaller: Digits, steps: Steps) -> Digits:
-    """The adder's mirror: its state is the borrow."""
+    """The subtracter mirrors the adder, and its state is the borrow."""
     difference, borrow = [], 0
     for upper, lower in zip_longest(larger, smaller, fillvalue=0):
         borrow, digit = divmod(upper - lower + borrow, 10)

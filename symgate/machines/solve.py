@@ -1,4 +1,4 @@
-"""Hands a question to the machine that reads its form."""
+"""Hand a question to the machine that reads its form."""
 
 import re
 
@@ -17,7 +17,7 @@ _SYMBOLS = re.compile(r"Symbols: ([a-z](?: [a-z])*)")
 
 
 def solve(question: str, steps: Steps) -> str | None:
-    """The answer as the machine writes it, or None for a question of no built-in task."""
+    """Return the answer as the machine writes it, or None for a question of no built-in task."""
     question = question.strip()
     if found := _SUM.fullmatch(question):
         return _adder.sum_terms(found[1].split(", "), steps)
@@ -38,6 +38,6 @@ def solve(question: str, steps: Steps) -> str | None:
 
 
 def copy_terms(question: str, steps: Steps) -> list[int] | None:
-    """The terms of a sequence, for a schema or a tool."""
+    """Return the terms of a sequence, for a schema or a tool."""
     found = _SUM.fullmatch(question.strip())
     return [_copier.copy(term, steps) for term in found[1].split(", ")] if found else None

@@ -4,7 +4,7 @@ import random
 
 
 class Steps:
-    """One machine's work on one problem. Each value that a step gives passes through here."""
+    """Each value that a step gives passes through here, for one machine and one problem."""
 
     def __init__(self, slip: float = 0.0, seed: int = 0, trace: bool = False) -> None:
         self._slip = slip
@@ -14,13 +14,13 @@ class Steps:
         self.lines: list[str] = []
 
     def digit(self, right: int) -> int:
-        """The digit that a step writes: after a slip, any of the other nine."""
+        """Return the digit that a step writes: after a slip, any of the other nine."""
         if self._slip and self._uniform() < self._slip:
             return (right + 1 + int(self._uniform() * 9)) % 10
         return right
 
     def match(self, right: bool) -> bool:
-        """Whether a step finds two symbols equal: after a slip, the opposite."""
+        """Return whether a step finds two symbols equal: after a slip, the opposite."""
         return not right if self._slip and self._uniform() < self._slip else right
 
     def note(self, line: str) -> None:

@@ -1,1 +1,1 @@
-"""The opt-in tests: latency, the smallest miss and consistency. No pytest, SDK or I/O."""
+"""The opt-in tests: latency, the smallest miss and consistency. They use no pytest, SDK or I/O."""

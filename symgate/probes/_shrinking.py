@@ -14,7 +14,7 @@ MOST_CHOICES = 3000
 
 @dataclass(frozen=True, order=True)
 class Candidate:
-    """Ordered from simple to hard."""
+    """Candidates are ordered from simple to hard."""
 
     level: int
     length: int
@@ -54,7 +54,7 @@ class Search:
 
 
 def offer(search: Search, fails: Callable[[Candidate], bool], *, shrink: bool) -> None:
-    """Offers candidates until one fails, and then perhaps simpler ones."""
+    """Offer candidates until one fails, and then perhaps simpler ones."""
     import hypothesis
     from hypothesis import strategies
 

@@ -1,4 +1,4 @@
-"""Whether a model gives one problem the same answer twice."""
+"""Test whether a model gives one problem the same answer twice."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from symgate.text import one_line, percent
 
 DEFAULT_SAMPLES = 20
 _TRIES = 10
-"""For another form of one problem, and for one problem that has another form."""
+"""This bounds the tries for another form of a problem, and for a problem that has one."""
 _EXAMPLES = 3
 
 Pair = tuple[Problem, Problem]
@@ -67,12 +67,12 @@ def other_forms(probe: Probe, samples: int) -> list[Pair]:
 
 
 def _problems(probe: Probe, level: int) -> Iterator[Problem]:
-    """The gate's own, so that a run with both buys their first replies once."""
+    """Use the gate's own problems, so that a run with both buys their first replies once."""
     return distinct_problems(probe.task, level, probe.dice(level))
 
 
 def _forms(probe: Probe, level: int, samples: int) -> Iterator[Pair]:
-    """Without forms that come out identical, and with no question in two pairs."""
+    """Skip forms that come out identical, and put no question in two pairs."""
     used: set[str] = set()
     for problem in islice(_problems(probe, level), _TRIES * samples):
         if problem.question not in used:

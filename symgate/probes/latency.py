@@ -1,4 +1,4 @@
-"""Times replies, one at a time."""
+"""Time replies, one at a time."""
 
 import secrets
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ class Timing:
 
     @property
     def seconds(self) -> list[float]:
-        """Of the attempts that succeeded: no retry, and no wait for pacing."""
+        """Only the attempts that succeeded count: no retry, and no wait for pacing."""
         return [reply.seconds for reply in self.replies]
 
     @property
@@ -45,7 +45,7 @@ class Timing:
 
 
 def workload(probe: Probe, samples: int) -> list[Problem]:
-    """Not the gate's problems, which a server may still have in its cache."""
+    """Avoid the gate's problems, which a server may still have in its cache."""
     return [
         probe.task.generate(probe.dice("latency", level, number), level)
         for level in probe.levels

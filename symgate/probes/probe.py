@@ -19,16 +19,16 @@ _NO_NUMBER = {
 
 @dataclass(frozen=True)
 class Probe:
-    """One task, and the way to its model."""
+    """A probe holds one task, and the way to its model."""
 
     task: Task
     levels: Sequence[int]
     seed: int
     style: PromptStyle
     ask_all: Callable[[Sequence[Prompt], int], list[Reply | ModelError]]
-    """Takes the prompts and their `repeat`."""
+    """This takes the prompts and their `repeat`."""
     grade: Callable[[Problem, Reply], Grade]
-    """Raises ModelError where a team's own grader fails."""
+    """This raises ModelError where a team's own grader fails."""
 
     def prompt(self, question: str) -> Prompt:
         return prompt_for(self.task, question, self.style)
@@ -48,7 +48,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Finding:
-    """Never an ERROR: a probe that lacks the replies for a verdict raises ModelError."""
+    """The status is never ERROR: a probe that lacks replies for a verdict raises ModelError."""
 
     status: Status
     note: str

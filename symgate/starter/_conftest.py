@@ -67,7 +67,7 @@ def _names_the_suite(config: pytest.Config) -> bool:
 
 
 def _selected(expression: str) -> Iterator[str]:
-    """The names in an -m expression that are under no `not`."""
+    """Yield the names in an -m expression that are under no `not`."""
     depth, negated_at = 0, None
     for word in re.findall(r"\w+|[()]", expression):
         depth += {"(": 1, ")": -1}.get(word, 0)

@@ -12,7 +12,7 @@ _SOURCE = "vars.SYMGATE_SOURCE }}"
 
 
 def starter_files(*, sharded: bool, source: str | None, settings: str) -> dict[str, str]:
-    """The text of each, by its path in the project. `settings` names the file with the pin."""
+    """Return each file's text by its path. `settings` names the file that pins the model."""
     here, ci = Path(__file__).parent, bundled("ci")
     workflow = (ci / ("nightly-sharded.yml" if sharded else "nightly.yml")).read_text("utf-8")
     workflow = workflow.replace(f"paths: [{SETTINGS}]", f"paths: [{settings}]")
@@ -34,7 +34,7 @@ def top_conftest() -> str:
 
 
 def write_new(file: Path, text: str) -> bool:
-    """Whether it was written: a file that is there, even as a broken link, is left alone."""
+    """Return whether it was written: an existing file, even a broken link, is left alone."""
     if file.is_symlink() or file.exists():
         return False
     try:

@@ -14,7 +14,7 @@ def install_source() -> str | None:
 
 
 def requirement(record: str) -> str | None:
-    """What pip would install for its own record, without credentials. None for a local source."""
+    """Return what pip would install for its record, less credentials. A local source has none."""
     try:
         fields = json.loads(record)
         url, vcs = urlsplit(fields["url"]), fields.get("vcs_info")

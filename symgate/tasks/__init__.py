@@ -1,1 +1,1 @@
-"""The tasks and their problems. Pure: no pytest, SDK or I/O."""
+"""The tasks and their problems. They use no pytest, SDK or I/O."""

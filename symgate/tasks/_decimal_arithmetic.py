@@ -8,7 +8,7 @@ from symgate.tasks.task import Problem, Task
 
 
 def _operand(dice: Dice, places: int) -> int:
-    """In units of the last place, which is never 0: that would be an easier level's operand."""
+    """Count in units of the last place, which is never 0: that would be an easier level."""
     return dice.integer(0, 10**places - 1) * 10 + dice.integer(1, 9)
 
 

@@ -10,7 +10,7 @@ _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 def _expression(dice: Dice, operands: int, residue: int) -> str:
-    """An expression with the given value modulo 10.
+    """Return an expression with the given value modulo 10.
 
     Random operands would make even answers, and 0 above all, too likely. So the answer is drawn
     first, and each bracket is split into two parts that give it.

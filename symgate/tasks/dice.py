@@ -11,14 +11,14 @@ _CHUNK = 2**32
 
 
 class Dice:
-    """Draws for a generator. All come from `integer`, so Hypothesis can make and shrink them."""
+    """Every draw comes from `integer`, so that Hypothesis can make and shrink problems."""
 
     def __init__(self, draw: Callable[[int, int], int]) -> None:
         self._draw = draw
         self._tenth: int | None = None
 
     def integer(self, low: int, high: int) -> int:
-        """A whole number from `low` to `high`, both included."""
+        """Return a whole number from `low` to `high`, both included."""
         if low > high:
             raise ValueError(f"dice.integer({low}, {high}): the range is empty")
         return self._draw(low, high)
@@ -27,7 +27,7 @@ class Dice:
         return items[self.integer(0, len(items) - 1)]
 
     def evenly(self, count: int) -> int:
-        """A place among `count`, from 0. Any ten calls in a row fall one in each tenth."""
+        """Return a place among `count`, from 0. Any ten calls in a row fall one in each tenth."""
         self._tenth = self.integer(0, 9) if self._tenth is None else (self._tenth + 3) % 10
         return (self._tenth * count + self.integer(0, count - 1)) // 10
 
@@ -40,7 +40,7 @@ class Dice:
 
 
 def seeded_dice(*parts: object) -> Dice:
-    """Dice that depend on `parts` alone. Hashing keeps neighbouring seeds unrelated."""
+    """Return dice that depend on `parts` alone. Hashing keeps neighbouring seeds unrelated."""
     digest = hashlib.sha256("/".join(map(str, parts)).encode()).digest()
     # Python promises the same stream in every version for random() only, not for randrange().
     uniform = random.Random(int.from_bytes(digest)).random
