@@ -88,7 +88,8 @@ def endpoint_of(spec: ModelSpec) -> Endpoint:
         withheld = ["OpenAI-Organization", "OpenAI-Project", *sdk_headers(spec.provider.sdk)]
     if key and "authorization" in map(str.lower, withheld):
         headers.setdefault("Authorization", f"Bearer {key}")
-    withheld += [] if key else ["Authorization"]
+    if not key:
+        withheld.append("Authorization")
     given = {name.lower() for name in headers}
     return Endpoint(
         base_url=f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}",

@@ -41,8 +41,9 @@ def merged(under: Mapping[str, object], over: Mapping[str, object]) -> dict[str,
     result = dict(under)
     for key, value in over.items():
         below = result.get(key)
-        both = isinstance(below, Mapping) and isinstance(value, Mapping)
-        result[key] = merged(below, value) if both else value  # type: ignore[arg-type]
+        if isinstance(below, Mapping) and isinstance(value, Mapping):
+            value = merged(below, value)
+        result[key] = value
     return result
 
 
@@ -52,8 +53,7 @@ def from_flags(flags: Mapping[str, object], known: Iterable[str]) -> dict[str, o
     table: dict[str, object] = {}
     for key, value in flags.items():
         head, *path = key.split(".")
-        is_header = head in ("headers", "headers_env") and path
-        if is_header:
+        if head in ("headers", "headers_env") and path:
             path = [".".join(path)]
         elif isinstance(value, str) and head not in as_text:
             value = _json_or_text(value)

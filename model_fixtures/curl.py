@@ -50,7 +50,8 @@ def curl_command(spec: ModelSpec, prompt: Prompt, sent: Mapping[str, object]) ->
         request = asyncio.run(_request(spec, prompt, sent))
     headers = (f"{n}: {v}" for n, v in request.headers.items() if not _OF_THE_SDK.fullmatch(n))
     words = [f"curl {shlex.quote(redact(str(request.url)))}"]
-    words += [f"--cacert {shlex.quote(options.ca_bundle)}"] if options.ca_bundle else []
+    if options.ca_bundle:
+        words.append(f"--cacert {shlex.quote(options.ca_bundle)}")
     words += (f"-H {_with_variables(redact(header))}" for header in headers)
     body = redact(json.dumps(json.loads(request.content), indent=2))
     return " \\\n  ".join([*words, f"--data-binary @- <<'END'\n{body}\nEND"])

@@ -90,15 +90,16 @@ def split_reasoning(reply: str) -> tuple[str, str]:
         reply = reply.replace(words, "</think>")
     text: list[str] = []
     reasoning: list[str] = []
-    start, inside = 0, False
+    start, current = 0, text
     for marker in REASONING_TAG.finditer(reply):
-        (reasoning if inside else text).append(reply[start : marker.start()])
-        if marker["closing"] and not inside:
+        current.append(reply[start : marker.start()])
+        if marker["closing"] and current is text:
             # The chat template opened the block, so all so far was reasoning.
             reasoning += text
             text.clear()
-        start, inside = marker.end(), not marker["closing"]
-    (reasoning if inside else text).append(reply[start:])
+        start = marker.end()
+        current = text if marker["closing"] else reasoning
+    current.append(reply[start:])
     if not start:
         return reply, ""
     return "\n".join(text).strip(), "\n".join(reasoning).strip()

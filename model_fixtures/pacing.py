@@ -136,7 +136,6 @@ def wait_before_retry(error: ModelError, failures: int, first_wait: float) -> fl
     backoff = first_wait * min(2.0 ** (failures - 1), _LONGEST_BACKOFF) * random.uniform(0.7, 1)
     if error.retry_after is None:
         return backoff
+    asked = error.retry_after + first_wait * random.uniform(0, 0.2)
     # A server that keeps naming too short a wait must not use up the attempts in a moment.
-    return max(
-        error.retry_after + first_wait * random.uniform(0, 0.2), backoff if failures > 3 else 0
-    )
+    return max(asked, backoff if failures > 3 else 0)

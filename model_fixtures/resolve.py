@@ -52,7 +52,8 @@ def resolve(
     if is_own:
         provider, model_id = Provider.OWN, target
         arguments = {k: values.pop(k) for k in list(values) if k not in OwnOptions.model_fields}
-        arguments |= {"url": address} if address else {}
+        if address:
+            arguments["url"] = address
     else:
         # A table with no id lends options to a model. It is no name to suggest for itself.
         others = [other for other in tables if other != target]
@@ -101,7 +102,8 @@ def _follow(name: str, tables: Mapping[str, _Table], base: Path) -> tuple[str, d
         if target in seen:
             circle = " -> ".join([*seen, target])
             raise SetupError(f"The ids of the models {circle} go in a circle. Give one a real id.")
-        seen.append(name := target)
+        seen.append(target)
+        name = target
     return name, values
 
 

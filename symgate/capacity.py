@@ -93,5 +93,7 @@ BOUNDS = (
 
 def memorised_level(task_name: str, parameters: float) -> int | None:
     """Return None for a task with no formula, and for a model too small for any level."""
-    bound = next((bound for bound in BOUNDS if bound.task == task_name), None)
-    return (bound.largest_level(parameters) or None) if bound else None
+    for bound in BOUNDS:
+        if bound.task == task_name:
+            return bound.largest_level(parameters) or None
+    return None

@@ -79,10 +79,8 @@ def as_setup_errors() -> Iterator[None]:
         fix = "Check the disk, or name another run."
         raise SetupError(f"A run's store cannot be used: {error}. {fix}") from None
     except OSError as error:
-        path, fix = (
-            one_line(str(error.filename or "a file"), 200),
-            "Check the path and its permissions.",
-        )
+        path = one_line(str(error.filename or "a file"), 200)
+        fix = "Check the path and its permissions."
         raise SetupError(f"Cannot use {path}: {error.strerror or error}. {fix}") from None
 
 
@@ -113,4 +111,5 @@ def short(path: Path) -> str:
 def bundled(name: str) -> Path:
     """Return a top-level folder of the repository, from the wheel or else from the checkout."""
     package = Path(__file__).parent
-    return packed if (packed := package / "_bundled" / name).is_dir() else package.parent / name
+    packed = package / "_bundled" / name
+    return packed if packed.is_dir() else package.parent / name

@@ -45,7 +45,7 @@ def rate_or_dash(rate: float | None) -> str:
 
 def points(drop: float) -> str:
     figure = round(drop * 100, 1 if abs(drop) < 0.1 else 0)
-    return f"{figure + 0:g}"
+    return f"{figure:zg}"  # `z` drops the sign of -0.
 
 
 def in_points(drop: float) -> str:
@@ -55,7 +55,10 @@ def in_points(drop: float) -> str:
 
 def span(drops: list[float]) -> str:
     """Return the least and the most in points, or an empty text for no drops."""
-    return " to ".join(dict.fromkeys(points(pick(drops)) for pick in (min, max))) if drops else ""
+    if not drops:
+        return ""
+    least, most = points(min(drops)), points(max(drops))
+    return least if least == most else f"{least} to {most}"
 
 
 def dollars(amount: float) -> str:
@@ -65,4 +68,5 @@ def dollars(amount: float) -> str:
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    plural = plural or f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"

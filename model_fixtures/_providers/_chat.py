@@ -79,7 +79,8 @@ async def assemble(stream: AsyncIterator[Json]) -> Json:
     end: Json = {}
     async for chunk in stream:
         body |= {key: chunk[key] for key in _OF_THE_BODY if chunk.get(key)}
-        for choice in tables(chunk.get("choices"))[:1]:
+        if choices := tables(chunk.get("choices")):
+            choice = choices[0]
             delta = table(choice.get("delta"))
             content, thinking = _parts(delta.get("content", choice.get("text")))
             pieces["content"].append(content)
@@ -109,16 +110,19 @@ class _StreamedCall:
 
 def _add_piece(calls: list[_StreamedCall], piece: Json) -> None:
     """Gemini sends each call whole, with no index or always the same one."""
-    function, index, call_id = (
-        table(piece.get("function")),
-        piece.get("index"),
-        text(piece.get("id")),
-    )
+    function = table(piece.get("function"))
+    index, call_id = piece.get("index"), text(piece.get("id"))
     name, arguments = text(function.get("name")), function.get("arguments")
     call = next((call for call in reversed(calls) if index in (None, call.index)), None)
-    if call is None or (name and call.name and (call_id != call.id if call_id else index is None)):
-        calls.append(call := _StreamedCall(index, call_id))
-    call.name += "" if name == call.name else name
+    if call and name and call.name:
+        starts_another = call_id != call.id if call_id else index is None
+        if starts_another:
+            call = None
+    if call is None:
+        call = _StreamedCall(index, call_id)
+        calls.append(call)
+    if name != call.name:
+        call.name += name
     call.arguments.append(call_of(name, arguments).arguments)
 
 

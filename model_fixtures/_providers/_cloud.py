@@ -53,8 +53,9 @@ class CloudClient(AnthropicClient):
 
     def _fields(self, settings: RequestSettings) -> Json:
         """A cloud reads the API's version from the body, and not from a header."""
-        version = {"anthropic_version": self._version_with_temperature}
-        return ({} if settings.temperature is None else version) | super()._fields(settings)
+        if settings.temperature is None:
+            return super()._fields(settings)
+        return {"anthropic_version": self._version_with_temperature} | super()._fields(settings)
 
     async def _post(
         self, path: str, body: Json, settings: RequestSettings, *, stream: bool = False

@@ -121,7 +121,7 @@ class HostedClient(Connection, ABC):
 
     async def unsent_request(self, prompt: Prompt, sent: Mapping[str, Any]) -> httpx2.Request:
         """Return the request that a client with these `facts.sent` would make."""
-        if field := next(filter(sent.__contains__, LIMIT_FIELDS), None):
+        if field := next((name for name in LIMIT_FIELDS if name in sent), None):
             self._settings = replace(
                 self._settings,
                 temperature=sent.get("temperature"),

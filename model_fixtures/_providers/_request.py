@@ -100,7 +100,8 @@ def adapted(
         return None
     if stated := _OUTPUT_LIMIT.search(message):
         most = int(stated[1].replace(",", ""))
-        most -= most == sent.limit  # Then the bound itself is not allowed.
+        if most == sent.limit:  # Then the bound itself is not allowed.
+            most -= 1
         if spec.max_tokens_is_default and 0 < most < sent.limit:
             return replace(current, limit=min(current.limit, most), limit_may_rise=False)
     elif (

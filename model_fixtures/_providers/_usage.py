@@ -9,15 +9,14 @@ from model_fixtures.messages import Reply, Stop
 def with_cache_counts(reply: Reply, usage: Json) -> Reply:
     details = table(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
     read = count(details.get("cached_tokens") or usage.get("cache_read_input_tokens")) or 0
-    written = count(details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens"))
-    cached = read + (written or 0)
+    writes = details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens")
+    written = count(writes) or 0
+    cached = read + written
     if not cached or (total := reply.input_tokens) is None:
         return reply
-    # Some gateways leave the cached tokens out of the prompt's count.
-    total += cached if cached > total else 0
-    return replace(
-        reply, input_tokens=total, cache_read_tokens=read, cache_write_tokens=written or 0
-    )
+    if cached > total:  # Some gateways leave the cached tokens out of the prompt's count.
+        total += cached
+    return replace(reply, input_tokens=total, cache_read_tokens=read, cache_write_tokens=written)
 
 
 def without_false_zeros(reply: Reply) -> Reply:

@@ -98,9 +98,11 @@ class LocalClient:
         calls: tuple[ToolCall, ...] = ()
         if prompt.tools and (found := self._chat.calls_in(row.reply, prompt, tokens)):
             text, calls = found
-        ended = ended or moved_on
-        stop, detail = Stop.DONE if ended else Stop.TOKEN_LIMIT, ""
-        if not ended and row.limit < self._max_tokens:
+        if ended or moved_on:
+            stop, detail = Stop.DONE, ""
+        elif row.limit >= self._max_tokens:
+            stop, detail = Stop.TOKEN_LIMIT, ""
+        else:
             stop = Stop.CONTEXT_WINDOW
             detail = (
                 f"The prompt takes {len(tokens)} tokens, and the context window of "

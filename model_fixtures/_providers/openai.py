@@ -74,7 +74,8 @@ class OpenAIClient(HostedClient):
         effort, extra = self._options.reasoning_effort, self._options.extra_body
         fields: Json = {} if settings.temperature is None else {"temperature": settings.temperature}
         if self._api_of(settings) != "responses":
-            fields |= {"reasoning_effort": effort} if effort else {}
+            if effort:
+                fields["reasoning_effort"] = effort
             return {settings.limit_field: settings.limit} | fields | extra
         fields = {_RESPONSES_LIMIT: settings.limit} | fields | {"store": False} | extra
         if effort:

@@ -37,11 +37,14 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
                 files=[("file", ("symgate.jsonl", rows, "application/jsonl"))],
                 options={"headers": self._withheld | {"Content-Type": "multipart/form-data"}},
             )
+            metadata = {"symgate": tag}
+            if only_tools:
+                metadata[_ONLY_TOOLS] = "true"
             batch = {
                 "input_file_id": id_of(parse(uploaded.content)),
                 "endpoint": url,
                 "completion_window": "24h",
-                "metadata": {"symgate": tag} | ({_ONLY_TOOLS: "true"} if only_tools else {}),
+                "metadata": metadata,
             }
             return id_of(parse((await self._post("/batches", batch, self._settings)).content))
 
@@ -76,10 +79,12 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
             self._use("responses")  # The process that submitted it may have been an earlier one.
         if batch["status"] == "failed":
             # It was refused whole, so its rows are named only in the file that went up.
-            errors = tables(table(batch.get("errors")).get("data"))
-            error = errors[0] if errors else {"message": "The batch failed."}
-            is_queue_full = error.get("code") == "token_limit_exceeded"
-            status = 429 if is_queue_full else 400 if errors else 500
+            if errors := tables(table(batch.get("errors")).get("data")):
+                error = errors[0]
+                is_queue_full = error.get("code") == "token_limit_exceeded"
+                status = 429 if is_queue_full else 400
+            else:
+                error, status = {"message": "The batch failed."}, 500
             fault = Fault(status, json.dumps(error), of_whole_batch=True)
             async for row in self._file(batch.get("input_file_id")):
                 row_id = text(row.get("custom_id"))

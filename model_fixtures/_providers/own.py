@@ -67,7 +67,8 @@ def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
     """Return the client's class, and arguments that fit its signature."""
     assert isinstance(spec.options, OwnOptions)
     source, _, name = spec.options.client.rpartition(":")
-    if (is_file := source.endswith(".py")) and not Path(source).is_file():
+    is_file = source.endswith(".py")
+    if is_file and not Path(source).is_file():
         raise SetupError(f"There is no file {source}. Correct the option client.")
     try:
         module = run_file(Path(source)) if is_file else importlib.import_module(source)
@@ -86,10 +87,10 @@ def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
     parameters = inspect.signature(classes[name]).parameters.values()
     named = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
     arguments = dict(spec.arguments)
-    if not any(p.kind is p.VAR_KEYWORD for p in parameters):
-        for key in sorted(arguments.keys() - named.keys()):
-            hint = nearest(key, {*named, *OwnOptions.model_fields})
-            raise SetupError(f"Unknown option {key!r} for the model {spec.name!r}. {hint}")
+    unknown = sorted(arguments.keys() - named.keys())
+    if unknown and not any(p.kind is p.VAR_KEYWORD for p in parameters):
+        hint = nearest(unknown[0], {*named, *OwnOptions.model_fields})
+        raise SetupError(f"Unknown option {unknown[0]!r} for the model {spec.name!r}. {hint}")
     if "max_tokens" in named:
         arguments["max_tokens"] = spec.max_tokens
     for key, parameter in named.items():

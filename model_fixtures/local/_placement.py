@@ -18,6 +18,8 @@ _WEIGHTS_SHARE = 0.8
 
 @dataclass(frozen=True)
 class Hardware:
+    """Memory is in free bytes, and `cuda` has an entry for each GPU."""
+
     ram: int
     cuda: tuple[int, ...] = ()
     mps: bool = False
@@ -71,7 +73,7 @@ def place(options: LocalOptions, hardware: Hardware, parameters: int, trained_in
         dtype = "float32"
     else:
         dtype = "bfloat16" if hardware.bfloat16 else "float16"
-    freest = max(rooms, key=rooms.__getitem__)
+    freest = max(rooms, key=lambda name: rooms[name])
     return Placement(freest if len(rooms) == 1 or fits(dtype, rooms[freest]) else None, dtype)
 
 
@@ -87,12 +89,18 @@ def _free_ram() -> int:
         held = re.search(r"^anon (\d+)", (_CGROUP / "memory.stat").read_text(), re.MULTILINE)
     except (OSError, ValueError):
         return free
-    return min(free, limit - (int(held[1]) if held else 0))
+    if held:
+        limit -= int(held[1])
+    return min(free, limit)
 
 
 def _checked(device: str, hardware: Hardware) -> str:
-    gpus = [f"cuda:{i}" for i in range(len(hardware.cuda))]
-    present = [*(["cuda", *gpus] if gpus else []), *(["mps"] if hardware.mps else []), "cpu"]
+    present = []
+    if hardware.cuda:
+        present += ["cuda", *(f"cuda:{i}" for i in range(len(hardware.cuda)))]
+    if hardware.mps:
+        present.append("mps")
+    present.append("cpu")
     if device == "auto":
         return present[0]
     if device not in present:

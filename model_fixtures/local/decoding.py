@@ -68,10 +68,8 @@ class Decoding:
         )
 
     def generation_config(self, limit: int) -> GenerationConfig:
-        sampling = {"do_sample": True, "temperature": float(self.temperature), "top_k": 0}
         settings: dict[str, Any] = {
             **self.rules,
-            **(sampling if self.temperature else {}),
             "stop_strings": None,  # PlainBatch looks for them, as it must know when a row ends.
             "max_new_tokens": limit,
             "eos_token_id": sorted(self.end_tokens) or None,
@@ -79,4 +77,6 @@ class Decoding:
             "decoder_start_token_id": self.decoder_start_token,
             "repetition_penalty": self.repetition_penalty,
         }
+        if self.temperature:
+            settings |= {"do_sample": True, "temperature": float(self.temperature), "top_k": 0}
         return GenerationConfig.from_dict(settings)

@@ -44,7 +44,7 @@ class BatchRow:
 
     @property
     def wants_probability(self) -> bool:
-        return len(self.probabilities) == len(self.reply) < PROBABILITIES_KEPT
+        return len(self.probabilities) == len(self.reply) and len(self.reply) < PROBABILITIES_KEPT
 
     def add(self, token: int, last: bool, probability: float | None = None) -> None:
         if probability is not None and self.wants_probability:
@@ -100,8 +100,12 @@ class WaitingRows:
         left: deque[BatchRow] = deque()
         with self._changed:
             for row in self._rows:
-                if not row.ended.done():
-                    (taken if (overtaking or not left) and wanted(row) else left).append(row)
+                if row.ended.done():
+                    continue
+                if (overtaking or not left) and wanted(row):
+                    taken.append(row)
+                else:
+                    left.append(row)
             self._rows = left
         for row in taken:
             row.taken_at = perf_counter()

@@ -103,4 +103,6 @@ def _number(number: Decimal, cell: Any) -> str:
     digits, places, percent = form.groups("")
     whole, _, fraction = f"{number.scaleb(2) if percent else number:f}".partition(".")
     fraction = fraction.ljust(len(places), "0")
-    return whole.zfill(len(digits) + (number < 0)) + f".{fraction}" * bool(fraction) + percent
+    width = len(digits) + 1 if number < 0 else len(digits)  # `zfill` counts the minus sign.
+    whole = whole.zfill(width)
+    return f"{whole}.{fraction}{percent}" if fraction else f"{whole}{percent}"

@@ -92,8 +92,7 @@ def _from_text(source: Source) -> Iterator[Record]:
 def _parsed(source: Source, text: str, delimiter: str) -> Iterator[list[str]]:
     done = 0
     try:
-        for row in csv.reader(StringIO(text), delimiter=delimiter, strict=True):
-            done += 1
+        for done, row in enumerate(csv.reader(StringIO(text), delimiter=delimiter, strict=True), 1):
             # Many programs write tabs with no quoting, so a later inch mark can close a quotation.
             if delimiter == "\t" and any("\n" in c and _TAB_AFTER_TEXT.search(c) for c in row):
                 raise source.fault(
@@ -131,7 +130,8 @@ def _from_workbook(source: Source) -> Iterator[Record]:
             f"{short(source.file)} has the columns on several sheets: "
             f'{one_line(", ".join(fitting), 200)}. Give the data set sheet = "NAME".'
         )
-    return _under_header(source, iter(found[(fitting or [*found])[0]]))
+    sheet = fitting[0] if fitting else next(iter(found))
+    return _under_header(source, iter(found[sheet]))
 
 
 def _under_header(source: Source, rows: Iterator[list[str]]) -> Iterator[Record]:
@@ -184,21 +184,25 @@ def _places(source: Source, header: Sequence[str], place: str) -> dict[str, int]
 
 def _from_json_lines(source: Source) -> Iterator[Record]:
     lines = read_text(source.file, "data set", MOST_BYTES).split("\n")
-    for place, line in ((f"line {n}", line) for n, line in enumerate(lines, 1) if line.strip()):
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        place = f"line {number}"
         try:
             # NaN is how pandas and NumPy mark a missing value.
             row = json.loads(line, parse_constant=lambda c: None if c == "NaN" else float(c))
         except (ValueError, RecursionError) as error:
             row = getattr(error, "msg", "it is too long or too deeply nested")
         if not isinstance(row, dict):
-            cause = (
-                f"it is not a JSON object{f' ({one_line(row)})' if isinstance(row, str) else ''}"
-            )
+            cause = "it is not a JSON object"
+            if isinstance(row, str):
+                cause += f" ({one_line(row)})"
             raise source.fault(place, f"{cause}. Write each row as {{...}} on a line of its own.")
         names, cells = list(row), list(row.values())
         values = {role: cells[at] for role, at in _places(source, names, place).items()}
-        for name in (name for name in names if _key(name) == "messages"):
-            values["messages"] = row[name]
+        for name in names:
+            if _key(name) == "messages":
+                values["messages"] = row[name]
         if "answer" not in values or not values.keys() & {"question", "messages"}:
             raise source.missing("question" if "answer" in values else "answer", names, place)
         yield Record(place, values)

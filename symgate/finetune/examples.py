@@ -74,8 +74,8 @@ def read_examples(path: Path) -> list[Example]:
             fault = error.errors()[0]
             field = ".".join(map(str, fault["loc"]))
             cause = fault["msg"].removeprefix("Value error, ")
-            raise SetupError(
-                f"{path}, line {number}: {f'{field}: ' if field else ''}{cause}. "
-                f"Each line must be like {_FORM}."
-            ) from None
+            if field:
+                cause = f"{field}: {cause}"
+            message = f"{path}, line {number}: {cause}. Each line must be like {_FORM}."
+            raise SetupError(message) from None
     return examples

@@ -42,13 +42,11 @@ def local_source(name: str) -> str:
 def tune(source: str, data: Path, output: Path, schedule: TrainingSchedule) -> TrainingRecord:
     """`source` is a hub id or a folder; `data` is an exported folder or one JSONL file."""
     training, validation = _splits(data)
-    earlier = read_record(Path(source))
     cases = {
         (example.task, example.level) for example in training if example.task and example.level
     }
-    cases |= {
-        (task, n) for task, seen in (earlier.trained if earlier else {}).items() for n in seen
-    }
+    if earlier := read_record(Path(source)):
+        cases |= {(task, level) for task, levels in earlier.trained.items() for level in levels}
     trained = {task: [n for t, n in sorted(cases) if t == task] for task, _ in sorted(cases)}
     if missing := [name for name in _EXTRA if not find_spec(name)]:
         raise SetupError(

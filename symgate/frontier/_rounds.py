@@ -48,7 +48,8 @@ def gate_levels(task: Task, points: Sequence[Point]) -> list[int]:
         curve = fit(pooled(points))
         levels = [min(float(f"{curve.level_at(rate):.2g}"), found.highest) for rate in _GATE_RATES]
         if len({*map(round, levels)}) == 1:  # A step, and perhaps only the side that always fails.
-            levels = [below := int(curve.quantile(0.5)), below + 1]
+            below = int(curve.quantile(0.5))
+            levels = [below, below + 1]
     return sorted({_within(task, level) for level in levels})
 
 
@@ -78,7 +79,8 @@ def _requests(task: Task, asked: list[Point]) -> Sequence[float]:
     sides = [_snapped(min(curve.quantile(chance), 2 * highest)) for chance in (0.15, 0.9)]
     if round(sides[0]) == round(sides[1]):
         below = int(min(curve.quantile(0.5), 2 * highest))
-        sides = [below, below + 1] if below < 20 else sides
+        if below < 20:
+            sides = [below, below + 1]
     return sides * (size // 2)
 
 
@@ -104,4 +106,4 @@ def _with_room(
             count -= room
             if not count:
                 break
-    return sorted((+granted).items())
+    return sorted((level, count) for level, count in granted.items() if count)

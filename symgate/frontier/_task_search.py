@@ -76,18 +76,16 @@ class TaskSearch:
         """Return how many problems each level will have after the next round; {} at the end."""
         if self.replied >= ENOUGH_TO_STOP and self.limited:
             return {}  # Each further reply would run to the limit, and say nothing of the model.
-        return {
-            level: count + (self.levels[level].planned if level in self.levels else 0)
-            for level, count in next_round(
-                self.task, self.points, budget - self.replied, self.problems
-            )
-        }
+        requests = next_round(self.task, self.points, budget - self.replied, self.problems)
+        return {level: self._tally(level).planned + count for level, count in requests}
 
     def plan(self, sizes: dict[int, int]) -> None:
         self.levels = self.levels | {
-            level: self.levels.get(level, Tally(0))._replace(planned=size)
-            for level, size in sizes.items()
+            level: self._tally(level)._replace(planned=size) for level, size in sizes.items()
         }
+
+    def _tally(self, level: int) -> Tally:
+        return self.levels.get(level, Tally(0))
 
     def warning(self) -> str | None:
         cut, misses = self.cut_off

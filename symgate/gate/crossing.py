@@ -40,8 +40,10 @@ class Crossing:
         high = above if self.high is None else _figure(self.high)
         if self.level is not None:
             return _figure(self.level), f"{low} to {high}"
-        if self.surely_above or self.surely_below:
-            return above if self.surely_above else below, ""
+        if self.surely_above:
+            return above, ""
+        if self.surely_below:
+            return below, ""
         if self.where is Where.ABOVE:
             return f"probably {above}", "" if self.low is None else f"at least {low}"
         return f"probably {below}", "" if self.high is None else f"at most {high}"

@@ -111,7 +111,8 @@ def value_of(number: str, *, decimal_comma: bool = False) -> Decimal | None:
 def _ungrouped(written: str, decimal_comma: bool) -> str | None:
     """Return digits with at most a decimal point."""
     digits = written.replace(" ", "").replace("'", "").replace("_", "")
-    if digits.count(".") > 1 or 0 < digits.find(".") < digits.find(",") > len(digits) - 3:
+    point_at, comma_at = digits.find("."), digits.find(",")
+    if digits.count(".") > 1 or (0 < point_at < comma_at and comma_at > len(digits) - 3):
         digits = digits.translate({ord("."): ",", ord(","): "."})  # 1.234.567 and 1.234,5
     whole, point, places = digits.partition(".")
     first, *groups = whole.split(",")

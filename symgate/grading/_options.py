@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from itertools import zip_longest
 from string import ascii_uppercase
 
 from symgate.grading._text import bare, unified
@@ -45,9 +44,10 @@ def options_in(question: str) -> dict[str, str]:
             elif runs[-1] and label[1].upper() == ascii_uppercase[len(runs[-1]) % 26]:
                 runs[-1].append(label)
         for labels in reversed(runs):
+            ends = [label.start() for label in labels[1:]] + [len(question)]
             options = {
-                label[1].upper(): _first_line(question[label.end() : after and after.start()])
-                for label, after in zip_longest(labels, labels[1:])
+                label[1].upper(): _first_line(question[label.end() : end])
+                for label, end in zip(labels, ends, strict=False)
             }
             # `Reply with (A), (B) or (C)` lists letters, and no options.
             if len(options) > 1 and (pattern is _ON_A_LINE or options["A"] not in _BETWEEN_LETTERS):

@@ -181,7 +181,8 @@ def _chosen(terms: list[_Term], text: str, sentence: str, question: Question) ->
     afterthought = _AFTERTHOUGHT.search(text, stated[0].end)
     main = [term for term in stated if not afterthought or term.start < afterthought.start()]
     counts = [term for term in main if _COUNTED.match(text, term.end)]
-    term = ([term for term in main if _is_bold(term, sentence)] or counts or main)[-1]
+    bold = [term for term in main if _is_bold(term, sentence)]
+    term = (bold or counts or main)[-1]
     if counts and main[-1].link in ("=", "total of"):
         term = main[-1]
     if question.is_unreduced(term.value) and _REDUCTION.search(text, term.end):

@@ -84,9 +84,11 @@ def unified(text: str) -> str:
 
 def _with_less_emphasis(text: str) -> Iterator[str]:
     """Strip one sign at a time, since an answer such as `__init__` has some of its own."""
-    yield (text := bare(text))
+    text = bare(text)
+    yield text
     while inner := _EMPHASISED.fullmatch(text):
-        yield (text := bare(inner[2]))
+        text = bare(inner[2])
+        yield text
 
 
 def _unquoted(text: str) -> str:

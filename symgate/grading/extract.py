@@ -141,7 +141,7 @@ def _marks_backwards(lower: str) -> Iterator[re.Match[str]]:
     # Substring search is many times faster than the pattern's own scan.
     places = {word: lower.rfind(word) for word in ("answer", "boxed", "####")}
     while (place := max(places.values())) >= 0:
-        word = max(places, key=places.__getitem__)
+        word = max(places, key=lambda each: places[each])
         places[word] = lower.rfind(word, 0, place)
         if mark := _MARK.match(lower, place):
             yield mark

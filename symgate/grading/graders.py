@@ -68,11 +68,9 @@ def _grade_numbers(text: str, question: str, accepted: Sequence[Answer]) -> Grad
         if any(Question(question).gives(str(answer)) for answer in accepted):
             question = ""
     found = grade_number(text, question, Decimal(accepted[0]))
-    return (
-        found._replace(outcome=Outcome.CORRECT)
-        if found.stated in [*map(Decimal, accepted)]
-        else found
-    )
+    if found.stated in [Decimal(answer) for answer in accepted]:
+        return found._replace(outcome=Outcome.CORRECT)
+    return found
 
 
 def _checked_number(answer: str, question: str) -> str:

@@ -11,7 +11,8 @@ def copy(number: str, steps: Steps) -> int:
 
 def look_up(rows: list[str], key: str, steps: Steps) -> str | None:
     """Pass down the table once, comparing each row's key."""
-    for place, (name, _, value) in enumerate((row.partition(" = ") for row in rows), 1):
+    for place, row in enumerate(rows, 1):
+        name, _, value = row.partition(" = ")
         if steps.match(name == key):
             steps.note(f"row {place} has the key")
             return str(copy(value, steps))
@@ -21,5 +22,10 @@ def look_up(rows: list[str], key: str, steps: Steps) -> str | None:
 def reverse(letters: list[str], steps: Steps) -> str:
     """Push every letter, then pop them all. After a slip, a pop writes the next letter."""
     steps.note(f"push {len(letters)} letters")
-    popped = (ascii_lowercase.index(letter) for letter in reversed(letters))
-    return " ".join(ascii_lowercase[(n + (not steps.match(True))) % 26] for n in popped)
+    return " ".join(_pop(letter, steps) for letter in reversed(letters))
+
+
+def _pop(letter: str, steps: Steps) -> str:
+    if steps.match(True):
+        return letter
+    return ascii_lowercase[(ascii_lowercase.index(letter) + 1) % 26]

@@ -10,8 +10,10 @@ def count(register: str, string: str, steps: Steps) -> str:
     for start in range(0, len(string), _SYMBOLS_A_LINE):
         symbols = []
         for symbol in string[start : start + _SYMBOLS_A_LINE]:
-            matched = steps.match(symbol == register)
-            counter += matched
-            symbols.append(f"[{symbol}]" if matched else symbol)
+            if steps.match(symbol == register):
+                counter += 1
+                symbols.append(f"[{symbol}]")
+            else:
+                symbols.append(symbol)
         steps.note(f"{' '.join(symbols)} -> {counter}")
     return str(counter)

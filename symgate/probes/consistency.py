@@ -33,7 +33,8 @@ class _Asked:
     def agrees(self) -> bool:
         """Two replies that state no answer do not agree on one."""
         (outcome, first), (other, second) = self.grades
-        return outcome is other is Outcome.CORRECT or (first is not None and first == second)
+        both_correct = outcome is Outcome.CORRECT and other is Outcome.CORRECT
+        return both_correct or (first is not None and first == second)
 
     def __str__(self) -> str:
         (problem, other), (first, second) = self.pair, map(answer_words, self.grades)
@@ -108,7 +109,8 @@ def _judge(probe: Probe, pairs: Sequence[Pair], threshold: ThresholdValue, how: 
         raise errors[0]
     wrong = sum(one.agrees and one.grades[0].outcome is Outcome.WRONG for one in asked)
     note = f"{probe}: {agreed} of {len(asked)} answers agree {how} ({percent(agreed / len(asked))})"
-    note += f", {wrong} of them on a wrong answer" * bool(wrong)
+    if wrong:
+        note += f", {wrong} of them on a wrong answer"
     if failed:
         lines = [f"{note}; the threshold is {percent(bar)}."]
         if errors:
