@@ -106,6 +106,12 @@ def limits_of(model_id: str) -> Limits:
     return next((v for pattern, v in _LIMITS.items() if re.match(pattern, base)), Limits())
 
 
+def capped_limit(tokens: int, model_id: str, options: Options) -> int:
+    known = limits_of(model_id)
+    bounds = (tokens, known.output, options.context_window or known.window)
+    return min(bound for bound in bounds if bound)
+
+
 def successor_of(model_id: str) -> str | None:
     base = _base(model_id)
     found = next((v for pattern, v in _SUCCESSORS.items() if re.match(pattern, base)), None)

@@ -16,7 +16,7 @@ _CLIENTS = {
     Provider.ANTHROPIC: ("anthropic_batch", "AnthropicBatchClient"),
     Provider.OPENAI: ("openai_batch", "OpenAIBatchClient"),
     Provider.GEMINI: ("openai", "OpenAIClient"),
-    Provider.AZURE: ("azure", "AzureClient"),
+    Provider.AZURE: ("openai", "OpenAIClient"),
     Provider.BEDROCK: ("bedrock", "BedrockClient"),
     Provider.VERTEX: ("vertex", "VertexClient"),
 }

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from model_fixtures._endpoint import check_url
 from model_fixtures._read_options import TABLE_KEYS, check_keys, from_flags, merged, validated
-from model_fixtures._traits import REASONING_TOKENS, limits_of, reasons
+from model_fixtures._traits import REASONING_TOKENS, capped_limit, reasons
 from model_fixtures.credentials import public_url
 from model_fixtures.errors import SetupError
 from model_fixtures.names import CLOUD_HOSTS, WITHOUT_CHAT_TEMPLATE, is_model, locate
@@ -45,7 +45,8 @@ def resolve(
     flags = from_flags(options, {*TABLE_KEYS, *(OwnOptions.model_fields if is_own else _ALL_KEYS)})
     values = merged(table, _anchored(flags, Path.cwd()))
     table_url, table_tokens = values.pop("url", None), values.pop("max_tokens", None)
-    address = _url(table_url if url is None else url, name)
+    given_url = table_url if url is None else url
+    address = None if given_url is None else check_url(str(given_url), f"The URL of {name!r}")
     asked_tokens = _max_tokens(table_tokens if max_tokens is None else max_tokens, name)
 
     arguments: dict[str, object] = {}
@@ -143,10 +144,6 @@ def _local_id(model_id: str, base: Path) -> str:
     return model_id
 
 
-def _url(url: object, name: str) -> str | None:
-    return None if url is None else check_url(str(url), f"The URL of {name!r}")
-
-
 def _max_tokens(value: object, name: str) -> int | None:
     if value is None:
         return None
@@ -165,9 +162,7 @@ def _token_limit(model_id: str, options: Options, asked: int | None, default: in
     budget = thinking if isinstance(thinking, int) else 0
     if reasons(model_id, options):
         default = max(default + budget, REASONING_TOKENS)
-    known = limits_of(model_id)
-    bounds = (asked or default, known.output, options.context_window or known.window)
-    limit = min(bound for bound in bounds if bound)
+    limit = capped_limit(asked or default, model_id, options)
     if budget >= limit:
         raise SetupError(
             f"A thinking budget of {budget} tokens leaves no room in a reply of {limit}. "

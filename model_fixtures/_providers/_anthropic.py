@@ -59,13 +59,13 @@ class AnthropicClient(HostedClient):
             fields["output_config"] = table(fields.get("output_config")) | effort
         return fields
 
-    def _body(self, prompt: Prompt, settings: RequestSettings, *, stream: bool) -> Json:
+    def _body(self, prompt: Prompt, settings: RequestSettings) -> Json:
         body: Json = {"model": self._spec.id}
         messages = chat_messages(prompt, system_role=settings.system_role)
         if messages[0]["role"] == "system":
             body["system"] = messages.pop(0)["content"]
         body["messages"] = messages
-        if stream:
+        if settings.stream:
             body["stream"] = True
         body |= self._fields(settings)
         if prompt.schema:

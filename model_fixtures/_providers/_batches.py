@@ -1,13 +1,14 @@
 """What the providers' batch APIs have in common."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from urllib.parse import quote
 
 from model_fixtures._features import check_sendable
 from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._hosted import HostedClient
 from model_fixtures._providers._request import first_settings
-from model_fixtures._providers._wire import GarbledError, Json, text
+from model_fixtures._providers._wire import GarbledError, Json, parse, text
 from model_fixtures.errors import ErrorKind, ModelError, RequestChanged
 from model_fixtures.messages import Prompt, Reply, Stop
 
@@ -40,7 +41,14 @@ class BatchRows(HostedClient):
             rows = {row: (prompt, self._for_tools(sent)) for row, (prompt, sent) in rows.items()}
         self._submitted.update(rows)
         self._look_up_model()
-        return {row: self._body(*sent, stream=False) for row, sent in rows.items()}
+        return {
+            row: self._body(prompt, replace(sent, stream=False))
+            for row, (prompt, sent) in rows.items()
+        }
+
+    async def _create_batch(self, path: str, body: Json) -> str:
+        response = await self._post(path, body, replace(self._settings, stream=False))
+        return id_of(parse(response.content))
 
     def _row_result(self, row: str, result: Json | Fault) -> Reply | ModelError:
         prompt, sent = self._submitted.get(row) or (None, first_settings(self._spec, self._options))

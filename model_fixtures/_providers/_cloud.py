@@ -57,9 +57,7 @@ class CloudClient(AnthropicClient):
             return super()._fields(settings)
         return {"anthropic_version": self._version_with_temperature} | super()._fields(settings)
 
-    async def _post(
-        self, path: str, body: Json, settings: RequestSettings, *, stream: bool = False
-    ) -> httpx2.Response:
+    async def _post(self, path: str, body: Json, settings: RequestSettings) -> httpx2.Response:
         if self._sign_in:
             await self._renew(self._sign_in)
         # Not as bytes: the SDK moves the model from the body into the address.
@@ -68,7 +66,7 @@ class CloudClient(AnthropicClient):
             cast_to=httpx2.Response,
             body=body,
             options={"headers": self._withheld},
-            stream=stream,
+            stream=settings.stream,
         )
         return response
 
@@ -84,6 +82,3 @@ class CloudClient(AnthropicClient):
         if new := set(filter(None, secrets.values())) - self._secrets:
             self._secrets |= new
             self._redact = redactor(self._spec, *self._secrets)
-
-    def _look_up_model(self) -> None:
-        """The clouds have no endpoint that gives a retirement date."""

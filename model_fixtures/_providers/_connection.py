@@ -77,15 +77,13 @@ class Connection:
     def _headers(self, settings: RequestSettings) -> dict[str, str]:
         return {}
 
-    async def _post(
-        self, path: str, body: Json, settings: RequestSettings, *, stream: bool = False
-    ) -> httpx2.Response:
+    async def _post(self, path: str, body: Json, settings: RequestSettings) -> httpx2.Response:
         response: httpx2.Response = await self._sdk.post(
             path,
             cast_to=httpx2.Response,
             content=encode(body),
             options={"headers": self._withheld | self._headers(settings)},
-            stream=stream,
+            stream=settings.stream,
         )
         return response
 
@@ -99,7 +97,7 @@ class Connection:
 
         self._http.event_hooks = {"request": [hold]}
         with suppress(*self._losses):
-            await self._post(path, body, settings, stream=settings.stream)
+            await self._post(path, body, settings)
         return held[0]
 
     async def _get(self, path: str, **query: object) -> Json:
@@ -144,7 +142,8 @@ class Connection:
 
     def _look_up_model(self) -> None:
         """Ask once, in the background, for a retirement date. Only two providers give one."""
-        if not (self._lookup or self._spec.url or self._spec.provider is Provider.GEMINI):
+        gives_date = self._spec.provider in (Provider.OPENAI, Provider.ANTHROPIC)
+        if gives_date and not (self._lookup or self._spec.url):
             self._lookup = asyncio.create_task(self._read_retirement())
 
     async def _read_retirement(self) -> None:

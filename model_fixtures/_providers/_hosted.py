@@ -66,7 +66,7 @@ class HostedClient(Connection, ABC):
         """Return the fields of the body that shape the reply and are alike for all prompts."""
 
     @abstractmethod
-    def _body(self, prompt: Prompt, settings: RequestSettings, *, stream: bool) -> Json: ...
+    def _body(self, prompt: Prompt, settings: RequestSettings) -> Json: ...
 
     @abstractmethod
     def _reply(self, body: Json) -> Reply:
@@ -97,12 +97,9 @@ class HostedClient(Connection, ABC):
         sent = self._settings_for(prompt)
         if prompt.tools:
             sent = self._for_tools(sent)
-        stream = sent.stream
         with self._translating():
             try:
-                response = await self._post(
-                    self._path(sent), self._body(prompt, sent, stream=stream), sent, stream=stream
-                )
+                response = await self._post(self._path(sent), self._body(prompt, sent), sent)
             except self._status_error as error:
                 return self._refusal(fault_of(error.response), prompt, sent)
             try:
@@ -133,8 +130,7 @@ class HostedClient(Connection, ABC):
         settings = self._settings_for(prompt)
         if prompt.tools and sent.get("api_for_tools"):
             settings = replace(settings, limit_field=LIMIT_FIELDS[-1])
-        body = self._body(prompt, settings, stream=settings.stream)
-        return await self._unsent(self._path(settings), body, settings)
+        return await self._unsent(self._path(settings), self._body(prompt, settings), settings)
 
     def _settings_for(self, prompt: Prompt) -> RequestSettings:
         limit = self._window.limit_for(prompt, self._settings.limit)

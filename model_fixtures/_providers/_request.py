@@ -4,7 +4,12 @@ import re
 from dataclasses import dataclass, replace
 
 from model_fixtures._providers._window import names_window
-from model_fixtures._traits import REASONING_TOKENS, is_openai_reasoner, limits_of, temperature_for
+from model_fixtures._traits import (
+    REASONING_TOKENS,
+    capped_limit,
+    is_openai_reasoner,
+    temperature_for,
+)
 from model_fixtures.options import HostedOptions, OpenAIOptions
 from model_fixtures.spec import ModelSpec
 
@@ -66,9 +71,7 @@ def for_a_reasoner(spec: ModelSpec, current: RequestSettings) -> RequestSettings
     """Give the limit that the model would have had, if its name had shown that it reasons."""
     if not current.limit_may_rise:
         return current
-    known = limits_of(spec.id)
-    bounds = (REASONING_TOKENS, known.output, spec.options.context_window or known.window)
-    limit = max(current.limit, min(bound for bound in bounds if bound))
+    limit = max(current.limit, capped_limit(REASONING_TOKENS, spec.id, spec.options))
     return replace(current, limit=limit, limit_may_rise=False)
 
 

@@ -36,7 +36,7 @@ def table(value: object) -> Json:
 
 
 def tables(value: object) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    return [item for item in listed(value) if isinstance(item, dict)]
 
 
 def listed(value: object) -> list[Any]:

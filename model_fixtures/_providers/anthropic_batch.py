@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator, Mapping
 from datetime import datetime
 
 from model_fixtures._providers._anthropic import AnthropicClient
-from model_fixtures._providers._batches import CLOCK_SKEW, BatchRows, id_of, segment
+from model_fixtures._providers._batches import CLOCK_SKEW, BatchRows, segment
 from model_fixtures._providers._faults import Fault
-from model_fixtures._providers._wire import Json, count, parse, table, tables, text
+from model_fixtures._providers._wire import Json, count, table, tables, text
 from model_fixtures.client import BatchProgress
 from model_fixtures.errors import ErrorKind, ModelError
 from model_fixtures.messages import Prompt, Reply
@@ -21,8 +21,7 @@ class AnthropicBatchClient(AnthropicClient, BatchRows):
     async def submit_batch(self, prompts: Mapping[str, Prompt], tag: str) -> str:
         rows = [{"custom_id": k, "params": v} for k, v in self._row_bodies(prompts).items()]
         with self._translating():
-            response = await self._post(_BATCHES, {"requests": rows}, self._settings)
-            return id_of(parse(response.content))
+            return await self._create_batch(_BATCHES, {"requests": rows})
 
     async def recent_batches(self, tag: str, rows: int, since: float) -> list[str]:
         """A batch here carries no tag, so any of the right size and age may be the one."""

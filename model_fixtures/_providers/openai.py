@@ -31,11 +31,10 @@ class OpenAIClient(HostedClient):
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__(spec, openai, openai.AsyncOpenAI)
         assert isinstance(spec.options, OpenAIOptions)
-        self._api = spec.options.api
         self._may_switch = "api" not in spec.options.model_fields_set
         self._logprobs = spec.options.logprobs
         self._tools_need_responses = False
-        self._use(self._api)
+        self._use(spec.options.api)
         if self._api == "completions":
             self._cannot_send = {
                 feature: f"The completions API has no field for {noun}."
@@ -82,7 +81,7 @@ class OpenAIClient(HostedClient):
             fields["reasoning"] = table(fields.get("reasoning")) | {"effort": effort}
         return fields
 
-    def _body(self, prompt: Prompt, settings: RequestSettings, *, stream: bool) -> Json:
+    def _body(self, prompt: Prompt, settings: RequestSettings) -> Json:
         body: Json = {"model": self._spec.id}
         api = self._api_of(settings)
         messages = chat_messages(prompt, system_role=settings.system_role)
@@ -97,7 +96,7 @@ class OpenAIClient(HostedClient):
             body["input"] = messages
         else:
             body["messages"] = messages
-        if stream:
+        if settings.stream:
             body["stream"] = True
             if api != "responses":
                 body["stream_options"] = {"include_usage": True}
@@ -105,13 +104,13 @@ class OpenAIClient(HostedClient):
         if api == "responses":
             return _responses.with_features(body, prompt, logprobs=self._logprobs)
         # llama.cpp refuses the three together.
-        if self._logprobs and not (stream and prompt.tools):
+        if self._logprobs and not (settings.stream and prompt.tools):
             body.setdefault("logprobs", 1 if api == "completions" else True)
         return _chat.with_features(body, prompt)
 
     def _refusal(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> Reply:
         # A whole wave of chat requests gets the same refusal, also after the first has switched.
-        was_chat = self._api != "completions" and sent.limit_field != _RESPONSES_LIMIT
+        was_chat = self._api_of(sent) == "chat"
         words = self._quoted(fault.message)
         if not was_chat and self._api == "chat" and fault.kind is ErrorKind.UNREACHABLE:
             # It sent the tools to an API that it does not pass on.

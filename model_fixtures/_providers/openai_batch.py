@@ -46,7 +46,7 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
                 "completion_window": "24h",
                 "metadata": metadata,
             }
-            return id_of(parse((await self._post("/batches", batch, self._settings)).content))
+            return await self._create_batch("/batches", batch)
 
     async def recent_batches(self, tag: str, rows: int, since: float) -> list[str]:
         found: list[str] = []

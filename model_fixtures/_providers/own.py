@@ -82,7 +82,7 @@ def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
         raise SetupError(f"{source} has no class {name!r}. {nearest(name, classes)}")
     if not callable(getattr(classes[name], "ask", None)):
         raise SetupError(f"{name} has no method ask. Add `def ask(self, prompt) -> str`.")
-    cannot_send(classes[name])
+    declared(classes[name])  # It raises for a misspelt `sends`.
 
     parameters = inspect.signature(classes[name]).parameters.values()
     named = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}

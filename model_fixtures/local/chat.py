@@ -103,7 +103,7 @@ class ChatFormat:
 
     @cached_property
     def _any_start(self) -> list[int]:
-        return self._tokens("a")
+        return list(self._tokenizer("a", add_special_tokens=False)["input_ids"])
 
     @cached_property
     def _tool_template(self) -> str:
@@ -113,9 +113,6 @@ class ChatFormat:
     @cached_property
     def _system_role_with_tools(self) -> bool:
         return self._keeps_system_message(_TOOL_PROBE)
-
-    def _tokens(self, text: str) -> list[int]:
-        return list(self._tokenizer(text, add_special_tokens=False)["input_ids"])
 
     def _written(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from datetime import date, datetime, time
+from datetime import datetime, time
 from decimal import Decimal
 from io import BytesIO
 from pathlib import Path
@@ -86,8 +86,6 @@ def _shown(cell: Any) -> str:
             return _number(Decimal(f"{number:.15g}" if number % 1 else int(number)), cell)
         case datetime() as moment if moment.time() == time():
             return moment.date().isoformat()
-        case date() | time():
-            return str(cell.value)
     return str(cell.value)
 
 

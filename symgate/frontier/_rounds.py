@@ -53,7 +53,7 @@ def gate_levels(task: Task, points: Sequence[Point]) -> list[int]:
     return sorted({_within(task, level) for level in levels})
 
 
-def _settled(task: Task, asked: list[Point]) -> bool:
+def _settled(task: Task, asked: tuple[Point, ...]) -> bool:
     """Return whether the crossing surely lies outside all the levels that the task has."""
     if sum(count for _, _, count in asked) < ENOUGH_TO_STOP:
         return False
@@ -65,7 +65,7 @@ def _settled(task: Task, asked: list[Point]) -> bool:
     )
 
 
-def _requests(task: Task, asked: list[Point]) -> Sequence[float]:
+def _requests(task: Task, asked: tuple[Point, ...]) -> Sequence[float]:
     """Return a level for each request of the round. Those a short budget can spare come last."""
     if not asked:
         return [min(task.levels) * step for step in (1, 2, 4)] * _RUNG_REQUESTS

@@ -53,7 +53,7 @@ class Fit:
         return self.quantile(0.5) * exp(log(log(rate) / log(0.5)) / self.slope)
 
 
-def pooled(points: Iterable[Point]) -> list[Point]:
+def pooled(points: Iterable[Point]) -> tuple[Point, ...]:
     """Return one point for each level that was asked, in rising order."""
     totals: dict[int, tuple[int, int]] = {}
     for level, correct, asked in points:
@@ -65,16 +65,12 @@ def pooled(points: Iterable[Point]) -> list[Point]:
         if asked:
             earlier_correct, earlier_asked = totals.get(level, (0, 0))
             totals[level] = earlier_correct + correct, earlier_asked + asked
-    return [(level, *counts) for level, counts in sorted(totals.items())]
-
-
-def fit(points: list[Point]) -> Fit:
-    """`points` must be pooled, and there must be at least one."""
-    return _fit(tuple(points))
+    return tuple((level, *counts) for level, counts in sorted(totals.items()))
 
 
 @lru_cache(maxsize=32)  # A search asks several questions of each round's counts.
-def _fit(points: tuple[Point, ...]) -> Fit:
+def fit(points: tuple[Point, ...]) -> Fit:
+    """`points` must be pooled, and there must be at least one."""
     counts = [(log(level), correct, asked - correct) for level, correct, asked in points]
     perfect = sum(n * log(n / (hit + miss)) for _, hit, miss in counts for n in (hit, miss) if n)
     asked = [place for place, _, _ in counts]

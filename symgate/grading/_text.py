@@ -49,7 +49,7 @@ def grade_regex(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
     return graded(any(found), text)
 
 
-def checked_regex(answer: str) -> str:
+def checked_regex(answer: str, question: str) -> str:
     try:
         regex.compile(answer)
     except (regex.error, OverflowError, RecursionError) as error:

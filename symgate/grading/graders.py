@@ -92,8 +92,6 @@ GRADERS = {
     "number": Grader(_grade_numbers, _checked_number),
     "choice": Grader(grade_choice, checked_choice),
     "contains": Grader(grade_contains),
-    "regex": Grader(grade_regex, lambda answer, _: checked_regex(answer), lambda cell: [cell]),
-    "json": Grader(
-        grade_value, lambda answer, _: checked_json(answer), _UP_TO_A_BAR_IN_JSON.findall
-    ),
+    "regex": Grader(grade_regex, checked_regex, lambda cell: [cell]),
+    "json": Grader(grade_value, checked_json, _UP_TO_A_BAR_IN_JSON.findall),
 }

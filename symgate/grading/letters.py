@@ -20,11 +20,10 @@ def grade_letters(text: str, given: str, answer: str) -> Grade:
     given, answer = given.replace(" ", ""), answer.replace(" ", "")
     lines = _NO_SYMBOL.sub(" ", visible(text)).lower().splitlines()
     # Groups of two or three letters look like words, so they count only if they are just right.
-    spelt = (
-        ": " + " ".join(answer) if _letters(line.rpartition(":")[2]) == answer else line
-        for line in lines
-    )
-    runs = [run for run in _runs("\n".join(spelt), given) if 2 * len(run) > len(given)]
+    for number, line in enumerate(lines):
+        if re.sub("[^a-z]", "", line.rpartition(":")[2]) == answer:
+            lines[number] = ": " + " ".join(answer)
+    runs = [run for run in _runs("\n".join(lines), given) if 2 * len(run) > len(given)]
     if not runs:
         return Grade(Outcome.NO_ANSWER)
     new = (run.removeprefix(given).removesuffix(given) for run in reversed(runs))
@@ -33,10 +32,6 @@ def grade_letters(text: str, given: str, answer: str) -> Grade:
         stated = stated[-len(given) :]
     correct = answer in (stated, runs[-1])
     return Grade(Outcome.CORRECT if correct else Outcome.WRONG, " ".join(stated))
-
-
-def _letters(text: str) -> str:
-    return re.sub("[^a-z]", "", text)
 
 
 def _runs(text: str, given: str) -> Iterator[str]:

@@ -20,7 +20,7 @@ def grade_value(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
     return graded(stated in (_normalised(str(answer)) for answer in accepted), stated)
 
 
-def checked_json(answer: str) -> str:
+def checked_json(answer: str, question: str) -> str:
     try:
         json.loads(answer)
     except (ValueError, RecursionError) as error:
