@@ -11,9 +11,15 @@ import httpx2
 from model_fixtures._features import check_sendable
 from model_fixtures._providers import _objections
 from model_fixtures._providers._connection import Connection, fault_of
-from model_fixtures._providers._evidence import StandIns, shows_thinking, stopped_by_limit
+from model_fixtures._providers._evidence import (
+    StandIns,
+    shows_thinking,
+    stopped_by_limit,
+    with_cache_counts,
+    without_false_zeros,
+)
 from model_fixtures._providers._explain import explain_fault, explain_feature, explain_logprobs
-from model_fixtures._providers._faults import Fault
+from model_fixtures._providers._faults import Fault, error_in
 from model_fixtures._providers._prompt_cuts import PromptCuts, cut_detail
 from model_fixtures._providers._request import (
     RequestSettings,
@@ -22,8 +28,6 @@ from model_fixtures._providers._request import (
     for_a_reasoner,
 )
 from model_fixtures._providers._server_window import ServerWindow
-from model_fixtures._providers._unwrap import error_in
-from model_fixtures._providers._usage import with_cache_counts, without_false_zeros
 from model_fixtures._providers._window import Window, is_full_cache, is_overflow, names_window
 from model_fixtures._providers._wire import GarbledError, Json, events, parse, table
 from model_fixtures._traits import limits_of

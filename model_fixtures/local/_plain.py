@@ -5,8 +5,7 @@ from typing import Any
 import torch
 from transformers import StopStringCriteria
 
-from model_fixtures.local._probabilities import of_chosen
-from model_fixtures.local.decoding import NOT_A_NUMBER, Decoding
+from model_fixtures.local.decoding import NOT_A_NUMBER, Decoding, of_chosen
 from model_fixtures.local.rows import BatchRow, Room, WaitingRows
 
 

@@ -6,8 +6,7 @@ import torch
 
 from model_fixtures.local._cache import RowCache
 from model_fixtures.local._prefill import Prefill
-from model_fixtures.local._probabilities import of_chosen
-from model_fixtures.local.decoding import NOT_A_NUMBER, Decoding
+from model_fixtures.local.decoding import NOT_A_NUMBER, Decoding, of_chosen
 from model_fixtures.local.rows import BatchRow, Room, WaitingRows
 
 _STEPS_BETWEEN_REFILLS = 8

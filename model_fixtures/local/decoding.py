@@ -1,9 +1,13 @@
 """How the next token is chosen, and which token is the last."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from transformers import GenerationConfig
+
+from model_fixtures.local.rows import BatchRow
 
 # What a model's authors may ask for and still get, since it shapes greedy replies as well.
 # Not `forced_eos_token_id`: it would pass off a reply that was cut as one that ended.
@@ -80,3 +84,18 @@ class Decoding:
         if self.temperature:
             settings |= {"do_sample": True, "temperature": float(self.temperature), "top_k": 0}
         return GenerationConfig.from_dict(settings)
+
+
+def of_chosen(
+    rows: Sequence[BatchRow], logits: torch.Tensor, tokens: torch.Tensor
+) -> list[float | None]:
+    """Return the probability that each row's logits gave its token, or None if none is wanted."""
+    found: list[float | None] = [None] * len(rows)
+    wanted = [index for index, row in enumerate(rows) if row.wants_probability]
+    if wanted:
+        chances = (
+            logits[wanted].float().softmax(-1).gather(1, tokens[wanted, None].to(logits.device))
+        )
+        for index, chance in zip(wanted, chances[:, 0].tolist(), strict=True):
+            found[index] = chance if 0 <= chance <= 1 else None
+    return found

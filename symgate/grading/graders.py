@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from symgate.grading._choice import grade_choice
-from symgate.grading._commas import DECIMAL_COMMA, with_point, with_points
 from symgate.grading._options import checked_choice
 from symgate.grading._question import Question
 from symgate.grading._text import checked_regex, grade_contains, grade_regex, grade_text
@@ -19,6 +18,11 @@ _UP_TO_A_BAR_IN_JSON = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^|])++')
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?P<decimals>\.\d+)?")
 _BESIDE_DIGITS = re.compile(r"[$€£¥%]|(?<=\d)[\s'](?=\d{3})")
+DECIMAL_COMMA = re.compile(r"(?:\d+|\d{1,3}(?:\.\d{3})+),\d+")
+_IN_TWO_WAYS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_DECIMAL_POINT = re.compile(r"[\d,]+\.\d+")
+_WRITTEN = re.compile(r"[(\[]\d++,\d++[)\]]|\d++(?:[.,]\d++)++")
+"""A pair in brackets is matched whole, and so left as it is."""
 
 
 def _between_bars(cell: str) -> list[str]:
@@ -95,3 +99,27 @@ GRADERS = {
     "regex": Grader(grade_regex, checked_regex, lambda cell: [cell]),
     "json": Grader(grade_value, checked_json, _UP_TO_A_BAR_IN_JSON.findall),
 }
+
+
+def with_points(reply: str, question: str, accepted: Sequence[Answer]) -> tuple[str, str]:
+    """Give both decimal points. Their other numbers say how `1,234` and `1.234` are meant.
+
+    The answer does not say so: 1.234 kg given as `1,234` is a common mistake.
+    """
+    reply, question = (text.replace("{,}", ",") for text in (reply, question))
+    clear = [n for n in _WRITTEN.findall(f"{question}\n{reply}") if not _IN_TWO_WAYS.fullmatch(n)]
+    uses_commas = any(map(DECIMAL_COMMA.fullmatch, clear)) and not any(
+        map(_DECIMAL_POINT.fullmatch, clear)
+    )
+
+    def rewritten(found: re.Match[str]) -> str:
+        number = found[0]
+        if _IN_TWO_WAYS.fullmatch(number):
+            return with_point(number) if uses_commas and number not in accepted else number
+        return with_point(number) if DECIMAL_COMMA.fullmatch(number) else number
+
+    return _WRITTEN.sub(rewritten, reply), _WRITTEN.sub(rewritten, question)
+
+
+def with_point(number: str) -> str:
+    return number.replace(".", "").replace(",", ".")

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from symgate.machines._digits import Digits, add, is_less, read, subtract, written
-from symgate.machines._multiplier import tape_product
+from symgate.machines._digits import Digits, add, is_less, read, subtract, tape_product, written
 from symgate.machines.steps import Steps
 
 

@@ -1,5 +1,6 @@
-"""Whole numbers as a machine holds them: a digit a cell, the units first."""
+"""The machines for sums and products. They hold a number a digit a cell, the units first."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
 
 from symgate.machines.steps import Steps
@@ -40,3 +41,34 @@ def is_less(left: Digits, right: Digits) -> bool:
         if upper != lower:
             return upper < lower
     return False
+
+
+def sum_terms(terms: Sequence[str], steps: Steps) -> str:
+    """Run a pushdown transducer: the two-state adder, and a stack that holds the partial sum."""
+    stack = [read(terms[0])]
+    for term in terms[1:]:
+        partial = stack.pop()
+        stack.append(add(partial, read(term), steps))
+        if steps.tracing:
+            steps.note(f"{written(partial)} + {term} = {written(stack[-1])}")
+    return written(stack.pop())
+
+
+def multiply(left: str, right: str, steps: Steps) -> str:
+    return written(tape_product(read(left), read(right), steps))
+
+
+def tape_product(left: Digits, right: Digits, steps: Steps) -> Digits:
+    """Run a linear bounded automaton, which adds up the partial products on a tape."""
+    tape = [0] * (len(left) + len(right))
+    for shift, factor in enumerate(right):
+        before = written(tape) if steps.tracing else ""
+        carry = 0
+        for cell, digit in enumerate(left, start=shift):
+            carry, units = divmod(tape[cell] + digit * factor + carry, 10)
+            tape[cell] = steps.digit(units)
+        tape[shift + len(left)] = steps.digit(carry)
+        if steps.tracing:
+            row = f"{written(left)} * {written([0] * shift + [factor])}"
+            steps.note(f"{before} + {row} = {written(tape)}")
+    return tape

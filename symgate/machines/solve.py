@@ -2,7 +2,7 @@
 
 import re
 
-from symgate.machines import _adder, _brackets, _copier, _counter, _decimals, _multiplier
+from symgate.machines import _decimals, _digits, _symbols
 from symgate.machines.steps import Steps
 
 _NUMBER = r"([0-9]+(?:\.[0-9]+)?)"
@@ -20,24 +20,24 @@ def solve(question: str, steps: Steps) -> str | None:
     """Return the answer as the machine writes it, or None for a question of no built-in task."""
     question = question.strip()
     if found := _SUM.fullmatch(question):
-        return _adder.sum_terms(found[1].split(", "), steps)
+        return _digits.sum_terms(found[1].split(", "), steps)
     if found := _BRACKETS.fullmatch(question):
-        return _brackets.evaluate(found[1], steps)
+        return _symbols.evaluate_mod_10(found[1], steps)
     if found := _PRODUCT.fullmatch(question):
-        return _multiplier.multiply(found[1], found[2], steps)
+        return _digits.multiply(found[1], found[2], steps)
     if found := _PRODUCT_FIRST.fullmatch(question) or _PRODUCT_LAST.fullmatch(question):
         first, sign, second, next_sign, third = found.groups()
         return _decimals.evaluate(first, sign, second, next_sign, third, steps)
     if found := _COUNT.fullmatch(question):
-        return _counter.count(found[1], found[2], steps)
+        return _symbols.count(found[1], found[2], steps)
     if found := _TABLE.fullmatch(question):
-        return _copier.look_up(found[1].splitlines(), found[2], steps) or "not in the table"
+        return _symbols.look_up(found[1].splitlines(), found[2], steps) or "not in the table"
     if found := _SYMBOLS.fullmatch(question):
-        return _copier.reverse(found[1].split(), steps)
+        return _symbols.reverse(found[1].split(), steps)
     return None
 
 
 def copy_terms(question: str, steps: Steps) -> list[int] | None:
     """Return the terms of a sequence, for a schema or a tool."""
     found = _SUM.fullmatch(question.strip())
-    return [_copier.copy(term, steps) for term in found[1].split(", ")] if found else None
+    return [_symbols.copy(term, steps) for term in found[1].split(", ")] if found else None
