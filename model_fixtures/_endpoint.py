@@ -45,11 +45,11 @@ def check_url(url: str, what: str) -> str:
     url = url.strip()
     try:
         parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         (parts.hostname or "").encode("idna")
     except ValueError:
-        sound = False
-    if not sound or not url.isprintable() or " " in url or "@" in parts.fragment:
+        is_valid = False
+    if not is_valid or not url.isprintable() or " " in url or "@" in parts.fragment:
         raise SetupError(
             f"{what}, {public_url(url)!r}, is not an http or https URL. Write it like "
             "http://localhost:8000/v1, with any password percent-encoded."
@@ -75,9 +75,9 @@ def endpoint_of(spec: ModelSpec) -> Endpoint:
     elif spec.provider is Provider.AZURE:
         path = re.sub(r"/openai(/v1|/deployments/[^/]*)?$", "", path) + "/openai/v1"
 
-    headers = {name: _sendable(v, f"The header {name}") for name, v in options.headers.items()}
+    headers = {name: _header_value(v, f"The header {name}") for name, v in options.headers.items()}
     for name, variable in options.headers_env.items():
-        headers[name] = _required(variable, f"headers_env.{name}")
+        headers[name] = _read_variable(variable, f"headers_env.{name}")
     if basic := credentials.basic_credentials(url):
         headers = {k: v for k, v in headers.items() if k.lower() != "authorization"}
         headers["Authorization"] = f"Basic {basic}"
@@ -140,13 +140,13 @@ def _provider_url(spec: ModelSpec) -> str:
 
 def _key(spec: ModelSpec, options: HostedOptions) -> tuple[str, str]:
     if options.api_key_env:
-        return _required(options.api_key_env, "api_key_env"), options.api_key_env
+        return _read_variable(options.api_key_env, "api_key_env"), options.api_key_env
     if spec.url:
         return "", ""
     variables = KEY_VARIABLES[spec.provider]
     for variable in variables:
         if key := os.environ.get(variable, "").strip():
-            return _sendable(key, variable), variable
+            return _header_value(key, variable), variable
     if spec.provider in _SIGN_IN:
         return "", _SIGN_IN[spec.provider]
     raise SetupError(
@@ -155,18 +155,18 @@ def _key(spec: ModelSpec, options: HostedOptions) -> tuple[str, str]:
     )
 
 
-def _required(variable: str, option: str) -> str:
+def _read_variable(variable: str, option: str) -> str:
     # A name in mixed case may be a key that was pasted in its place.
     shown = variable if variable.isupper() or variable.islower() else "that variable"
     if value := os.environ.get(variable, "").strip():
-        return _sendable(value, variable)
+        return _header_value(value, variable)
     raise SetupError(
         f"The option {option} names an environment variable, and {shown} is not set. "
         "Set it, or name another."
     )
 
 
-def _sendable(value: str, what: str) -> str:
+def _header_value(value: str, what: str) -> str:
     if not (value.isascii() and value.isprintable()):
         raise SetupError(
             f"{what} holds a line break or a character outside ASCII, which HTTP cannot send. "

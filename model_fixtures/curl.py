@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
     from model_fixtures._providers._hosted import HostedClient
 
-_STAND_IN = "symgate-variable({})"
+_PLACEHOLDER = "symgate-variable({})"
 _VARIABLE = re.compile(r"symgate-variable\((\w+)\)")
-_OF_THE_SDK = re.compile(r"host|accept.*|connection|user-agent|content-length|x-stainless-.*")
+_SDK_HEADERS = re.compile(r"host|accept.*|connection|user-agent|content-length|x-stainless-.*")
 
 
 def curl_command(spec: ModelSpec, prompt: Prompt, sent: Mapping[str, object]) -> str | None:
@@ -40,9 +40,9 @@ def curl_command(spec: ModelSpec, prompt: Prompt, sent: Mapping[str, object]) ->
         key = next(filter(os.environ.get, known), known[0])
     spec = replace(spec, options=options.model_copy(update={"api_key_env": key}))
     variables = filter(None, [key, *options.headers_env.values()])
-    with patch.dict(os.environ, {name: _STAND_IN.format(name) for name in variables}):
+    with patch.dict(os.environ, {name: _PLACEHOLDER.format(name) for name in variables}):
         request = asyncio.run(_request(spec, prompt, sent))
-    headers = (f"{n}: {v}" for n, v in request.headers.items() if not _OF_THE_SDK.fullmatch(n))
+    headers = (f"{n}: {v}" for n, v in request.headers.items() if not _SDK_HEADERS.fullmatch(n))
     words = [f"curl {shlex.quote(redact(str(request.url)))}"]
     if options.ca_bundle:
         words.append(f"--cacert {shlex.quote(options.ca_bundle)}")

@@ -80,7 +80,7 @@ def locate(name: str, *, has_url: bool, configured: Iterable[str]) -> tuple[Prov
         return provider or Provider.OPENAI, name
     if provider and not _is_misspelt(name):
         return provider, name
-    raise SetupError(_unknown(name, provider, [*ALIASES, *configured, *_KNOWN_IDS]))
+    raise SetupError(_unknown_model_message(name, provider, [*ALIASES, *configured, *_KNOWN_IDS]))
 
 
 def is_model(name: str) -> bool:
@@ -105,7 +105,7 @@ def _is_misspelt(name: str) -> bool:
     )
 
 
-def _unknown(name: str, provider: Provider | None, known: list[str]) -> str:
+def _unknown_model_message(name: str, provider: Provider | None, known: list[str]) -> str:
     if "/" in name:
         hint = f"For a local model, write 'hf:{name}'."
     else:

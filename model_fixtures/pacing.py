@@ -20,7 +20,7 @@ _PATIENCE = (32, 128)
 """This many replies in a row show that a limit has lifted. Each try doubles it, to the second."""
 # A running log-likelihood ratio (CUSUM): are half of all requests refused, or a fifth?
 _REFUSAL_WEIGHT, _REPLY_WEIGHT = log(0.5 / 0.2), log(0.5 / 0.8)
-_CONVINCED = 4.0
+_EVIDENCE_THRESHOLD = 4.0
 _LONGEST_BACKOFF = 60
 """A wait is at most this many times the first."""
 
@@ -34,10 +34,10 @@ class Pacer:
         self.in_flight = 0
         self._gap = 60 / per_minute if per_minute else 0.0
         self._next_start = 0.0
-        self._sent = self._calm = self._seen_at_once = self._calm_at = 0
+        self._sent = self._streak = self._seen_at_once = self._safe_limit = 0
         self._replied: deque[tuple[int, int]] = deque(maxlen=2 * most)
         """A reply has its request's number, and that of the last to leave before it came back."""
-        self._evidence = _CONVINCED * 0.9
+        self._evidence = _EVIDENCE_THRESHOLD * 0.9
         self._refused: deque[int] = deque(maxlen=24)
         self._bold = True
         self._patience = _PATIENCE[0]
@@ -71,9 +71,9 @@ class Pacer:
     def release(self, slot: int, failure: ErrorKind | None) -> None:
         self.in_flight -= 1
         if failure is None:
-            self._climb(slot)
+            self._on_reply(slot)
         elif failure is ErrorKind.RATE_LIMIT:
-            self._fall(slot)
+            self._on_rate_limit(slot)
 
     def cancel(self) -> None:
         """Give back a slot whose request never left."""
@@ -85,14 +85,14 @@ class Pacer:
     def make_room(self, slot: int, at_most: int) -> None:
         """A server that runs out of context fails all that it holds, so the limit falls fast."""
         self.limit, self._bold = min(self.limit, at_most), False
-        self._calm = self._seen_at_once = self._calm_at = 0
+        self._streak = self._seen_at_once = self._safe_limit = 0
         self._refused.append(slot)
 
-    def _fall(self, slot: int) -> None:
-        self.limit, self._calm = max(1, self.limit - 1), 0
+    def _on_rate_limit(self, slot: int) -> None:
+        self.limit, self._streak = max(1, self.limit - 1), 0
         self._refused.append(slot)
         self._evidence += _REFUSAL_WEIGHT
-        self._bold = self._bold and self._evidence < _CONVINCED
+        self._bold = self._bold and self._evidence < _EVIDENCE_THRESHOLD
 
     @property
     def _scattered(self) -> bool:
@@ -100,30 +100,30 @@ class Pacer:
         following = sum(slot - 1 in self._refused for slot in self._refused)
         return following <= len(self._refused) / 2
 
-    def _climb(self, slot: int) -> None:
+    def _on_reply(self, slot: int) -> None:
         self._replied.append((slot, self._sent))
         at_once = sum(other <= slot <= last for other, last in self._replied)
         self._seen_at_once = max(self._seen_at_once, at_once)
-        self._calm += 1
-        if self._refused or self._calm > _START:
+        self._streak += 1
+        if self._refused or self._streak > _START:
             self._evidence = max(0.0, self._evidence + _REPLY_WEIGHT)
         if not self._bold:
-            self._reconsider()
-        if self._bold or self._calm % _CAREFUL_REPLIES == 0:
+            self._maybe_turn_bold()
+        if self._bold or self._streak % _CAREFUL_REPLIES == 0:
             self.limit = min(self.most, self.limit + 1)
 
-    def _reconsider(self) -> None:
-        if self._calm % _CAREFUL_REPLIES == 0:
-            self._calm_at = max(self._calm_at, self.limit)
+    def _maybe_turn_bold(self) -> None:
+        if self._streak % _CAREFUL_REPLIES == 0:
+            self._safe_limit = max(self._safe_limit, self.limit)
         # A busy client sees more at once than the server does, so a calm limit is better proof.
-        far_below = self.limit < _FAR_BELOW * (self._calm_at or self._seen_at_once)
+        far_below = self.limit < _FAR_BELOW * (self._safe_limit or self._seen_at_once)
         if far_below and (self._scattered or self.limit <= 2):
-            self._seen_at_once = self._calm_at = 0
-        elif self._calm > self.limit + self._patience:
+            self._seen_at_once = self._safe_limit = 0
+        elif self._streak > self.limit + self._patience:
             self._patience = min(2 * self._patience, _PATIENCE[1])
         else:
             return
-        self._bold, self._evidence = True, _CONVINCED / 2
+        self._bold, self._evidence = True, _EVIDENCE_THRESHOLD / 2
 
 
 def strikes(error: ModelError) -> int:

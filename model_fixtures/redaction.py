@@ -20,7 +20,7 @@ def redactor(spec: ModelSpec, *more: str) -> Callable[[str], str]:
     forms = {
         form
         for secret in map(str.strip, (*_secrets_of(spec), *more))
-        if _is_telling(secret)
+        if _is_worth_hiding(secret)
         for form in (secret, quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1])
     }
     longest_first = sorted(forms, key=len, reverse=True)
@@ -33,7 +33,7 @@ def redactor(spec: ModelSpec, *more: str) -> Callable[[str], str]:
     return redact
 
 
-def _is_telling(secret: str) -> bool:
+def _is_worth_hiding(secret: str) -> bool:
     """A dummy key such as `x` or `1234` guards nothing, and could be part of an answer."""
     if not re.search(r"[^\d\s.,-]", secret):
         return len(secret) >= 20

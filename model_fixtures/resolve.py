@@ -40,10 +40,10 @@ def resolve(
         )
     if "id" in options:
         raise SetupError("The id is not an option. Name the model with --model.")
-    target, table = _follow(name, tables, base)
+    target, table = _follow_tables(name, tables, base)
     is_own = "client" in table or "client" in options
     flags = from_flags(options, {*TABLE_KEYS, *(OwnOptions.model_fields if is_own else _ALL_KEYS)})
-    values = merged(table, _anchored(flags, Path.cwd()))
+    values = merged(table, _with_absolute_paths(flags, Path.cwd()))
     table_url, table_tokens = values.pop("url", None), values.pop("max_tokens", None)
     given_url = table_url if url is None else url
     address = None if given_url is None else check_url(str(given_url), f"The URL of {name!r}")
@@ -88,12 +88,14 @@ def check_table(name: str, table: _Table) -> None:
         check_keys(table, _ALL_KEYS, f"in [models.{name}]")
 
 
-def _follow(name: str, tables: Mapping[str, _Table], base: Path) -> tuple[str, dict[str, object]]:
+def _follow_tables(
+    name: str, tables: Mapping[str, _Table], base: Path
+) -> tuple[str, dict[str, object]]:
     """Return the model that a name leads to through any tables, and the options on the way."""
     values: dict[str, object] = {}
     seen = [name]
     while name in tables:
-        table = _anchored(tables[name], base)
+        table = _with_absolute_paths(tables[name], base)
         target = table.pop("id", name)
         values = merged(table, values)
         if not isinstance(target, str) or not target.strip():
@@ -108,7 +110,7 @@ def _follow(name: str, tables: Mapping[str, _Table], base: Path) -> tuple[str, d
     return name, values
 
 
-def _anchored(table: _Table, base: Path) -> dict[str, object]:
+def _with_absolute_paths(table: _Table, base: Path) -> dict[str, object]:
     """Return the table with its paths made absolute."""
     values = dict(table)
     if isinstance(bundle := values.get("ca_bundle"), str):

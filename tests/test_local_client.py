@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from model_fixtures.errors import ErrorKind, ModelError
-from model_fixtures.local.rows import BatchRow, WaitingRows
+from model_fixtures.local.rows import BatchRow, RowQueue
 from model_fixtures.messages import Prompt, Stop
 from tests.tiny_models import END, HUNG, as_one_burst, ask_all, local_client, save_tiny_model
 
@@ -105,7 +105,7 @@ def test_a_replys_time_leaves_out_its_wait_in_the_line(tmp_path, monkeypatch, ar
 
 def test_a_row_that_is_put_back_is_not_timed_while_it_waits(monkeypatch):
     monkeypatch.setattr("model_fixtures.local.rows.perf_counter", iter([10, 12, 100, 103]).__next__)
-    row, line = BatchRow([7], limit=1), WaitingRows()
+    row, line = BatchRow([7], limit=1), RowQueue()
     line.join(row)
     line.put_back(line.take(lambda row: True))
     line.take(lambda row: True)
@@ -255,12 +255,14 @@ def test_a_prompt_that_the_model_cannot_take_fails_alone(tmp_path):
     [(2, 2.0, 2), (2, 1.8, 2), (2, 1.4, 1), (2, 0.2, 1), (4, 16, 4), (16, 9.1, 9), (16, 1, 4)],
 )
 def test_threads_keep_to_the_free_cores(monkeypatch, most, free, used):
-    from model_fixtures.local.threads import Look, Threads
+    from model_fixtures.local.threads import CpuSample, Threads
 
     settings = [most]
     monkeypatch.setattr("torch.get_num_threads", lambda: settings[-1])
     monkeypatch.setattr("torch.set_num_threads", settings.append)
-    monkeypatch.setattr(Look, "now", iter([Look(-20, 5), Look(-10, 5 + 10 * free)]).__next__)
+    monkeypatch.setattr(
+        CpuSample, "now", iter([CpuSample(-20, 5), CpuSample(-10, 5 + 10 * free)]).__next__
+    )
     threads = Threads()
     threads.adjust()
     assert settings[-1] == used

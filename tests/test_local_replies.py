@@ -143,8 +143,8 @@ def test_rows_put_back_for_want_of_memory_go_on_where_they_were(tmp_path, monkey
 
     folder = saved(tmp_path, generation={"repetition_penalty": 1.5})
     put_back = []
-    real = rows.WaitingRows.put_back
-    monkeypatch.setattr(rows.WaitingRows, "put_back", lambda *a: (put_back.extend(a[1]), real(*a)))
+    real = rows.RowQueue.put_back
+    monkeypatch.setattr(rows.RowQueue, "put_back", lambda *a: (put_back.extend(a[1]), real(*a)))
     monkeypatch.setattr(_refilled, "_HEADROOM", 1)
     # 256 bytes a token, and so room for 300 tokens.
     monkeypatch.setattr(batching, "free_bytes", lambda device: 300 * 256 / 0.4)

@@ -131,7 +131,7 @@ def local_client(folder, max_tokens=24, *, default_limit=False, **options):
 
 async def as_one_burst(client, asks):
     """The results of the asks, none of which the model starts on until all are in its line."""
-    with client._worker._line._changed:
+    with client._worker._queue._changed:
         asking = asyncio.gather(*asks, return_exceptions=True)
         await asyncio.sleep(0)
     return await asking

@@ -8,7 +8,15 @@ from model_fixtures._features import call_of, chat_messages
 from model_fixtures._providers._hosted import HostedClient
 from model_fixtures._providers._objections import is_malformed
 from model_fixtures._providers._request import RequestSettings
-from model_fixtures._providers._wire import GarbledError, Json, count, listed, table, tables, text
+from model_fixtures._providers._wire import (
+    GarbledError,
+    Json,
+    as_count,
+    as_dict,
+    as_dicts,
+    as_list,
+    as_str,
+)
 from model_fixtures.messages import Prompt, Reply, Stop
 from model_fixtures.options import AnthropicOptions
 from model_fixtures.spec import ModelSpec
@@ -56,7 +64,7 @@ class AnthropicClient(HostedClient):
         fields |= options.extra_body
         if options.reasoning_effort not in (None, "none"):
             effort = {"effort": options.reasoning_effort}
-            fields["output_config"] = table(fields.get("output_config")) | effort
+            fields["output_config"] = as_dict(fields.get("output_config")) | effort
         return fields
 
     def _body(self, prompt: Prompt, settings: RequestSettings) -> Json:
@@ -70,9 +78,9 @@ class AnthropicClient(HostedClient):
         body |= self._fields(settings)
         if prompt.schema:
             form = {"type": "json_schema", "schema": prompt.schema}
-            body["output_config"] = table(body.get("output_config")) | {"format": form}
+            body["output_config"] = as_dict(body.get("output_config")) | {"format": form}
         if prompt.tools:
-            body["tools"] = listed(body.get("tools")) + [
+            body["tools"] = as_list(body.get("tools")) + [
                 {
                     "name": tool.name,
                     "description": tool.description,
@@ -84,28 +92,28 @@ class AnthropicClient(HostedClient):
 
     def _reply(self, body: Json) -> Reply:
         reason = body.get("stop_reason")
-        if (stop := _STOPS.get(text(reason))) is None:
+        if (stop := _STOPS.get(as_str(reason))) is None:
             raise GarbledError(f"the unknown stop reason {reason!r}")
         if stop is Stop.DONE and not isinstance(body.get("content", ""), list | None):
             raise GarbledError("a message that has no content")
-        blocks, usage = tables(body.get("content")), table(body.get("usage"))
-        input_tokens = count(usage.get("input_tokens"))
+        blocks, usage = as_dicts(body.get("content")), as_dict(body.get("usage"))
+        input_tokens = as_count(usage.get("input_tokens"))
         if input_tokens is not None:
-            input_tokens += sum(count(usage.get(key)) or 0 for key in _CACHE_TOKENS)
-        details = table(body.get("stop_details"))
-        said = [text(reason)] if is_malformed(text(reason)) else []
-        said += [text(details.get(key)) for key in ("category", "explanation")]
+            input_tokens += sum(as_count(usage.get(key)) or 0 for key in _CACHE_TOKENS)
+        details = as_dict(body.get("stop_details"))
+        said = [as_str(reason)] if is_malformed(as_str(reason)) else []
+        said += [as_str(details.get(key)) for key in ("category", "explanation")]
         calls = (block for block in blocks if block.get("type") == "tool_use")
         return Reply(
-            "".join(text(block.get("text")) for block in blocks if block.get("type") == "text"),
+            "".join(as_str(block.get("text")) for block in blocks if block.get("type") == "text"),
             stop,
-            reasoning="".join(text(block.get("thinking")) for block in blocks),
+            reasoning="".join(as_str(block.get("thinking")) for block in blocks),
             tool_calls=tuple(call_of(call.get("name"), call.get("input")) for call in calls),
             detail=": ".join(filter(None, said)),
             input_tokens=input_tokens,
-            output_tokens=count(usage.get("output_tokens")),
-            served_model=text(body.get("model")),
-            response_id=text(body.get("id")),
+            output_tokens=as_count(usage.get("output_tokens")),
+            served_model=as_str(body.get("model")),
+            response_id=as_str(body.get("id")),
         )
 
     async def _assemble(self, stream: AsyncIterator[Json], sent: RequestSettings) -> Json:
@@ -116,21 +124,21 @@ class AnthropicClient(HostedClient):
         async for event in stream:
             match event.get("type"):
                 case "message_start":
-                    body |= table(event.get("message"))
+                    body |= as_dict(event.get("message"))
                 case "content_block_start" | "content_block_delta":
-                    piece = table(event.get("content_block") or event.get("delta"))
+                    piece = as_dict(event.get("content_block") or event.get("delta"))
                     for kind, parts in pieces.items():
-                        parts.append(text(piece.get(kind)))
-                    index = count(event.get("index"))
+                        parts.append(as_str(piece.get(kind)))
+                    index = as_count(event.get("index"))
                     if piece.get("type") == "tool_use":
                         arguments[index] = []
                         calls.append(piece | {"pieces": arguments[index]})
                     elif index in arguments:
-                        arguments[index].append(text(piece.get("partial_json")))
+                        arguments[index].append(as_str(piece.get("partial_json")))
                 case "message_delta":
-                    counts = {k: v for k, v in table(event.get("usage")).items() if v is not None}
-                    body |= table(event.get("delta"))
-                    body["usage"] = table(body.get("usage")) | counts
+                    counts = {k: v for k, v in as_dict(event.get("usage")).items() if v is not None}
+                    body |= as_dict(event.get("delta"))
+                    body["usage"] = as_dict(body.get("usage")) | counts
                 case "error":
                     body["error"] = event.get("error")
         if not (body.get("stop_reason") or body.get("error")):

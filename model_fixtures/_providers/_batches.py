@@ -8,7 +8,7 @@ from model_fixtures._features import check_sendable
 from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._hosted import HostedClient
 from model_fixtures._providers._request import first_settings
-from model_fixtures._providers._wire import GarbledError, Json, parse, text
+from model_fixtures._providers._wire import GarbledError, Json, as_str, parse
 from model_fixtures.errors import ErrorKind, ModelError, RequestChanged
 from model_fixtures.messages import Prompt, Reply, Stop
 
@@ -23,12 +23,12 @@ class BatchRows(HostedClient):
         """Assume that an earlier process submitted these rows as this one would have."""
         self._submitted |= {row: (text, self._settings_for(text)) for row, text in prompts.items()}
         self._recalled |= prompts.keys()
-        self._look_up_model()
+        self._start_retirement_lookup()
 
     async def _batch(self, path: str, batch_id: str, status_field: str) -> Json:
         batch = await self._get(f"{path}/{segment(batch_id)}")
-        with self._translating():
-            if not text(batch.get(status_field)):
+        with self._as_model_errors():
+            if not as_str(batch.get(status_field)):
                 raise GarbledError("a batch that has no status")
         return batch
 
@@ -40,7 +40,7 @@ class BatchRows(HostedClient):
         if all(prompt.tools for prompt in prompts.values()):
             rows = {row: (prompt, self._for_tools(sent)) for row, (prompt, sent) in rows.items()}
         self._submitted.update(rows)
-        self._look_up_model()
+        self._start_retirement_lookup()
         return {
             row: self._body(prompt, replace(sent, stream=False))
             for row, (prompt, sent) in rows.items()
@@ -53,10 +53,10 @@ class BatchRows(HostedClient):
     def _row_result(self, row: str, result: Json | Fault) -> Reply | ModelError:
         prompt, sent = self._submitted.get(row) or (None, first_settings(self._spec, self._options))
         try:
-            with self._translating():
+            with self._as_model_errors():
                 if isinstance(result, Fault):
-                    return self._refusal(result, prompt, sent)
-                reply = self._outcome(result, prompt, sent)
+                    return self._read_fault(result, prompt, sent)
+                reply = self._read_body(result, prompt, sent)
         except ModelError as error:
             return error
         cut_early = reply.stop is Stop.TOKEN_LIMIT and 0 < (reply.output_tokens or 0) < sent.limit
@@ -66,9 +66,9 @@ class BatchRows(HostedClient):
 
 
 def id_of(created: Json) -> str:
-    if not text(created.get("id")):
+    if not as_str(created.get("id")):
         raise GarbledError("no id for what it was sent")
-    return text(created["id"])
+    return as_str(created["id"])
 
 
 def segment(name: str) -> str:

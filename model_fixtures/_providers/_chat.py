@@ -6,7 +6,15 @@ from dataclasses import dataclass, field
 from model_fixtures._features import call_of, chat_tools
 from model_fixtures._providers._logprobs import entries_of, probabilities
 from model_fixtures._providers._objections import is_malformed
-from model_fixtures._providers._wire import GarbledError, Json, count, listed, table, tables, text
+from model_fixtures._providers._wire import (
+    GarbledError,
+    Json,
+    as_count,
+    as_dict,
+    as_dicts,
+    as_list,
+    as_str,
+)
 from model_fixtures.messages import PROBABILITIES_KEPT, Prompt, Reply, Stop
 
 _STOPS = {
@@ -17,8 +25,8 @@ _STOPS = {
     **dict.fromkeys(("content_filter", "refusal", "safety", "recitation"), Stop.REFUSED),
     **dict.fromkeys(("blocklist", "prohibited_content", "spii", "model_armor"), Stop.REFUSED),
 }
-_OF_THE_BODY = ("id", "model", "system_fingerprint", "usage", "error")
-_OF_THE_END = ("finish_reason", "native_finish_reason", "error")
+_BODY_KEYS = ("id", "model", "system_fingerprint", "usage", "error")
+_FINAL_KEYS = ("finish_reason", "native_finish_reason", "error")
 
 
 def with_features(body: Json, prompt: Prompt) -> Json:
@@ -26,21 +34,21 @@ def with_features(body: Json, prompt: Prompt) -> Json:
         schema = {"name": "reply", "strict": True, "schema": prompt.schema}
         body = body | {"response_format": {"type": "json_schema", "json_schema": schema}}
     if prompt.tools:
-        body = body | {"tools": listed(body.get("tools")) + chat_tools(prompt)}
+        body = body | {"tools": as_list(body.get("tools")) + chat_tools(prompt)}
     return body
 
 
 def reply_of(body: Json) -> Reply:
-    if not (choices := tables(body.get("choices"))):
+    if not (choices := as_dicts(body.get("choices"))):
         raise GarbledError("no choices")
     choice = choices[0]
-    message = table(choice.get("message"))
-    reason, refusal = choice.get("finish_reason"), text(message.get("refusal"))
+    message = as_dict(choice.get("message"))
+    reason, refusal = choice.get("finish_reason"), as_str(message.get("refusal"))
     # Gemini adds its own reason: "content_filter: RECITATION".
-    stop = Stop.REFUSED if refusal else _STOPS.get(text(reason).partition(":")[0].lower())
+    stop = Stop.REFUSED if refusal else _STOPS.get(as_str(reason).partition(":")[0].lower())
     # OpenRouter says "error", and gives its provider's reason beside that.
     malformed = next(
-        filter(is_malformed, map(text, (reason, choice.get("native_finish_reason")))), ""
+        filter(is_malformed, map(as_str, (reason, choice.get("native_finish_reason")))), ""
     )
     if malformed:
         stop = Stop.DONE
@@ -49,24 +57,24 @@ def reply_of(body: Json) -> Reply:
     elif stop is Stop.DONE and not message and "text" not in choice:
         raise GarbledError("a choice that has no message")
     content, thinking = _parts(message.get("content", choice.get("text")))
-    usage = table(body.get("usage"))
-    input_tokens = count(usage.get("prompt_tokens"))
-    output_tokens = count(usage.get("completion_tokens"))
-    if input_tokens is not None and (total := count(usage.get("total_tokens"))):
+    usage = as_dict(body.get("usage"))
+    input_tokens = as_count(usage.get("prompt_tokens"))
+    output_tokens = as_count(usage.get("completion_tokens"))
+    if input_tokens is not None and (total := as_count(usage.get("total_tokens"))):
         # Gemini bills thinking as output, and counts it only in the total.
         output_tokens = max(output_tokens or 0, total - input_tokens)
-    functions = (table(call.get("function")) for call in tables(message.get("tool_calls")))
+    functions = (as_dict(call.get("function")) for call in as_dicts(message.get("tool_calls")))
     return Reply(
         content,
         stop,
         reasoning=_reasoning(message) or thinking,
         tool_calls=tuple(call_of(each.get("name"), each.get("arguments")) for each in functions),
-        detail=(refusal or text(reason)) if stop is Stop.REFUSED else malformed,
+        detail=(refusal or as_str(reason)) if stop is Stop.REFUSED else malformed,
         input_tokens=input_tokens,
         output_tokens=output_tokens,
-        served_model=text(body.get("model")),
-        response_id=text(body.get("id")),
-        fingerprint=text(body.get("system_fingerprint")),
+        served_model=as_str(body.get("model")),
+        response_id=as_str(body.get("id")),
+        fingerprint=as_str(body.get("system_fingerprint")),
         token_probabilities=probabilities(entries_of(choice.get("logprobs"))),
     )
 
@@ -78,19 +86,19 @@ async def assemble(stream: AsyncIterator[Json]) -> Json:
     logprobs: list[Json] = []
     end: Json = {}
     async for chunk in stream:
-        body |= {key: chunk[key] for key in _OF_THE_BODY if chunk.get(key)}
-        if choices := tables(chunk.get("choices")):
+        body |= {key: chunk[key] for key in _BODY_KEYS if chunk.get(key)}
+        if choices := as_dicts(chunk.get("choices")):
             choice = choices[0]
-            delta = table(choice.get("delta"))
+            delta = as_dict(choice.get("delta"))
             content, thinking = _parts(delta.get("content", choice.get("text")))
             pieces["content"].append(content)
             pieces["reasoning"].append(_reasoning(delta) or thinking)
-            pieces["refusal"].append(text(delta.get("refusal")))
-            for piece in tables(delta.get("tool_calls")):
+            pieces["refusal"].append(as_str(delta.get("refusal")))
+            for piece in as_dicts(delta.get("tool_calls")):
                 _add_piece(calls, piece)
             if len(logprobs) < PROBABILITIES_KEPT:
                 logprobs += entries_of(choice.get("logprobs"))
-            end |= {key: choice[key] for key in _OF_THE_END if choice.get(key)}
+            end |= {key: choice[key] for key in _FINAL_KEYS if choice.get(key)}
     if not end and "error" not in body:
         raise GarbledError("a stream that ended before its reply did")
     message: Json = {key: "".join(parts) for key, parts in pieces.items()}
@@ -110,9 +118,9 @@ class _StreamedCall:
 
 def _add_piece(calls: list[_StreamedCall], piece: Json) -> None:
     """Gemini sends each call whole, with no index or always the same one."""
-    function = table(piece.get("function"))
-    index, call_id = piece.get("index"), text(piece.get("id"))
-    name, arguments = text(function.get("name")), function.get("arguments")
+    function = as_dict(piece.get("function"))
+    index, call_id = piece.get("index"), as_str(piece.get("id"))
+    name, arguments = as_str(function.get("name")), function.get("arguments")
     call = next((call for call in reversed(calls) if index in (None, call.index)), None)
     if call and name and call.name:
         starts_another = call_id != call.id if call_id else index is None
@@ -127,7 +135,7 @@ def _add_piece(calls: list[_StreamedCall], piece: Json) -> None:
 
 
 def _reasoning(message: Json) -> str:
-    return text(message.get("reasoning")) or text(message.get("reasoning_content"))
+    return as_str(message.get("reasoning")) or as_str(message.get("reasoning_content"))
 
 
 def _parts(content: object) -> tuple[str, str]:
@@ -136,8 +144,8 @@ def _parts(content: object) -> tuple[str, str]:
         return content or "", ""
     if not isinstance(content, list):
         raise GarbledError(f"content that is no text: {content!r}")
-    parts = tables(content)
+    parts = as_dicts(content)
     return (
-        "".join(text(part.get("text")) for part in parts if part.get("type") == "text"),
+        "".join(as_str(part.get("text")) for part in parts if part.get("type") == "text"),
         "".join(_parts(part.get("thinking"))[0] for part in parts),
     )

@@ -16,10 +16,10 @@ import aiohttp
 import httpx2
 
 from model_fixtures._endpoint import endpoint_of
-from model_fixtures._providers._explain import explain_fault, explain_loss
+from model_fixtures._providers._explain import explain_connection_error, explain_fault
 from model_fixtures._providers._faults import Fault, readable
 from model_fixtures._providers._request import RequestSettings
-from model_fixtures._providers._wire import GarbledError, Json, encode, lines, parse, text
+from model_fixtures._providers._wire import GarbledError, Json, as_str, encode, lines, parse
 from model_fixtures.errors import ErrorKind, ModelError, SetupError
 from model_fixtures.redaction import redactor
 from model_fixtures.spec import ModelSpec, Provider
@@ -41,7 +41,12 @@ class Connection:
         self._retires: str | None = None
         self._lookup: asyncio.Task[None] | None = None
         self._status_error = sdk.APIStatusError
-        self._losses = (sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError)
+        self._connection_errors = (
+            sdk.APIConnectionError,
+            httpx2.HTTPError,
+            aiohttp.ClientError,
+            OSError,
+        )
         self._withheld = dict.fromkeys(endpoint.withheld, sdk.Omit())
         # The engine times an attempt. This only keeps any other call from hanging for ever.
         timeout = httpx2.Timeout(
@@ -87,7 +92,9 @@ class Connection:
         )
         return response
 
-    async def _unsent(self, path: str, body: Json, settings: RequestSettings) -> httpx2.Request:
+    async def _capture_request(
+        self, path: str, body: Json, settings: RequestSettings
+    ) -> httpx2.Request:
         """Return the request that `_post` would send. After this the client sends nothing."""
         held: list[httpx2.Request] = []
 
@@ -96,20 +103,20 @@ class Connection:
             raise httpx2.RequestError("held back")
 
         self._http.event_hooks = {"request": [hold]}
-        with suppress(*self._losses):
+        with suppress(*self._connection_errors):
             await self._post(path, body, settings)
         return held[0]
 
     async def _get(self, path: str, **query: object) -> Json:
-        with self._translating():
+        with self._as_model_errors():
             options = {"headers": self._withheld, "params": query}
             return parse(
                 (await self._sdk.get(path, cast_to=httpx2.Response, options=options)).content
             )
 
-    async def _rows(self, path: str) -> AsyncIterator[Json]:
+    async def _get_rows(self, path: str) -> AsyncIterator[Json]:
         """Yield a JSONL file's lines as they arrive. A damaged one is left to be asked again."""
-        with self._translating():
+        with self._as_model_errors():
             response = await self._sdk.get(
                 path, cast_to=httpx2.Response, options={"headers": self._withheld}, stream=True
             )
@@ -123,7 +130,7 @@ class Connection:
                 await response.aclose()
 
     @contextmanager
-    def _translating(self) -> Iterator[None]:
+    def _as_model_errors(self) -> Iterator[None]:
         """Turn every failure into a ModelError, without its cause, which holds the request."""
         try:
             yield
@@ -134,13 +141,13 @@ class Connection:
             fault = fault_of(error.response)
             words = self._quoted(fault.message)
             raise explain_fault(fault, words, self._spec, self._endpoint) from None
-        except self._losses as error:
-            raise explain_loss(error, self._quoted, self._endpoint) from None
+        except self._connection_errors as error:
+            raise explain_connection_error(error, self._quoted, self._endpoint) from None
 
     def _quoted(self, words: str) -> str:
         return readable(self._redact(words))
 
-    def _look_up_model(self) -> None:
+    def _start_retirement_lookup(self) -> None:
         """Ask once, in the background, for a retirement date. Only two providers give one."""
         gives_date = self._spec.provider in (Provider.OPENAI, Provider.ANTHROPIC)
         if gives_date and not (self._lookup or self._spec.url):
@@ -150,7 +157,7 @@ class Connection:
         with suppress(ModelError, TimeoutError):
             async with asyncio.timeout(_LOOKUP_SECONDS):
                 model = await self._get(f"{self._models_path}/{quote(self._spec.id, safe=':')}")
-            date = text(model.get("shutdown_date") or model.get("retires_at"))
+            date = as_str(model.get("shutdown_date") or model.get("retires_at"))
             if re.match(r"\d{4}-\d\d-\d\d", date):
                 self._retires = date[:10]
 

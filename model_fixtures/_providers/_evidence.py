@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from model_fixtures._providers._wire import Json, count, table
+from model_fixtures._providers._wire import Json, as_count, as_dict
 from model_fixtures.messages import Prompt, Reply, Stop
 
 _LONGEST_NOTICE = 1000
@@ -25,7 +25,7 @@ _SENTENCE_END = re.compile(r"""([.!?\u3002]|\}|\\\]|\$\$)["')*$\s]*\Z""")
 _THINKING_TAG = re.compile(r"think(ing)?\|?[>\]]", re.IGNORECASE)
 
 
-class StandIns:
+class ProxyReplyDetector:
     """The detector learns which texts a proxy sends in place of a model's reply."""
 
     def __init__(self) -> None:
@@ -60,16 +60,16 @@ def stopped_by_limit(reply: Reply, limit: int) -> bool:
 
 def shows_thinking(reply: Reply, usage: Json) -> bool:
     unseen = reply.stop is Stop.TOKEN_LIMIT and not (reply.text.strip() or reply.tool_calls)
-    if reply.reasoning or unseen or counts_thinking(reply, usage):
+    if reply.reasoning or unseen or _counts_thinking(reply, usage):
         return True
     return reply.stop is Stop.TOKEN_LIMIT and bool(_THINKING_TAG.search(reply.text[:40]))
 
 
 def with_cache_counts(reply: Reply, usage: Json) -> Reply:
-    details = table(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
-    read = count(details.get("cached_tokens") or usage.get("cache_read_input_tokens")) or 0
+    details = as_dict(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
+    read = as_count(details.get("cached_tokens") or usage.get("cache_read_input_tokens")) or 0
     writes = details.get("cache_write_tokens") or usage.get("cache_creation_input_tokens")
-    written = count(writes) or 0
+    written = as_count(writes) or 0
     cached = read + written
     if not cached or (total := reply.input_tokens) is None:
         return reply
@@ -86,10 +86,10 @@ def without_false_zeros(reply: Reply) -> Reply:
     return replace(reply, output_tokens=None) if reply.output_tokens == 0 and wrote else reply
 
 
-def counts_thinking(reply: Reply, usage: Json) -> bool:
-    details = table(usage.get("completion_tokens_details") or usage.get("output_tokens_details"))
-    if count(details.get("reasoning_tokens") or details.get("thinking_tokens")):
+def _counts_thinking(reply: Reply, usage: Json) -> bool:
+    details = as_dict(usage.get("completion_tokens_details") or usage.get("output_tokens_details"))
+    if as_count(details.get("reasoning_tokens") or details.get("thinking_tokens")):
         return True
     # Gemini counts it only in the total.
-    shown = count(usage.get("completion_tokens"))
+    shown = as_count(usage.get("completion_tokens"))
     return shown is not None and shown < (reply.output_tokens or 0)

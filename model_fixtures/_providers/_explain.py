@@ -32,7 +32,7 @@ _FIXES = {
 def explain_fault(fault: Fault, words: str, spec: ModelSpec, endpoint: Endpoint) -> ModelError:
     """Turn a fault into an error. `words` are the server's own, already redacted."""
     server = endpoint.base_url
-    said = _said(fault, words)
+    said = _status_and_words(fault, words)
     match kind := fault.kind:
         case ErrorKind.AUTH if endpoint.key_source:
             message = (
@@ -47,7 +47,7 @@ def explain_fault(fault: Fault, words: str, spec: ModelSpec, endpoint: Endpoint)
         case ErrorKind.RETIRED:
             message = (
                 f"{server} does not serve {spec.id}: it is retired or unknown {said}. "
-                f"{_other_model(spec)}"
+                f"{_successor_hint(spec)}"
             )
         case ErrorKind.QUOTA:
             message = f"No credit or quota is left at {server} {said}. Add some, then --resume."
@@ -67,22 +67,22 @@ def explain_feature(features: Sequence[Feature], fault: Fault, words: str) -> Fe
         (fix for pattern, fix in _FIXES.items() if re.search(pattern, words)),
         f"Use a model and a server that take {what}, or leave out the tests that need that.",
     )
-    return FeatureRefused(f"The server refused {what} {_said(fault, words)}. {fix}")
+    return FeatureRefused(f"The server refused {what} {_status_and_words(fault, words)}. {fix}")
 
 
 def explain_logprobs(fault: Fault, words: str, endpoint: Endpoint) -> ModelError:
     return ModelError(
         ErrorKind.REJECTED,
-        f"{endpoint.base_url} refused to give log-probabilities {_said(fault, words)}. "
+        f"{endpoint.base_url} refused to give log-probabilities {_status_and_words(fault, words)}. "
         "Leave out the option logprobs.",
     )
 
 
-def _said(fault: Fault, words: str) -> str:
+def _status_and_words(fault: Fault, words: str) -> str:
     return f"(HTTP {fault.status}: {words})" if words else f"(HTTP {fault.status})"
 
 
-def _other_model(spec: ModelSpec) -> str:
+def _successor_hint(spec: ModelSpec) -> str:
     if not (successor := successor_of(spec.id)):
         return "Check the id against the models that it lists."
     advice = f"Its successor is {successor}: try --model {successor}."
@@ -94,7 +94,7 @@ def _other_model(spec: ModelSpec) -> str:
     return advice
 
 
-def explain_loss(
+def explain_connection_error(
     error: BaseException, quoted: Callable[[str], str], endpoint: Endpoint
 ) -> ModelError:
     """The SDKs' own classes call a dropped connection a failure to connect, so read aiohttp's."""

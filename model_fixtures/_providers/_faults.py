@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 
-from model_fixtures._providers._wire import Json, table, tables
+from model_fixtures._providers._wire import Json, as_dict, as_dicts
 from model_fixtures.errors import ErrorKind
 
 _LONGEST_TEXT = 400
@@ -39,7 +39,7 @@ _POLICY = re.compile(
     re.IGNORECASE,
 )
 _IN_FLIGHT = re.compile(r"in[-_ ]flight", re.IGNORECASE)
-_DEEPEST = 16
+_MAX_DEPTH = 16
 _DECODER = json.JSONDecoder(strict=False)
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
@@ -63,21 +63,21 @@ class Fault:
     @classmethod
     def of_error(cls, error: object) -> "Fault":
         """Wrap an error object from a stream, a batch or a 200, which has no HTTP status."""
-        return cls(status_in(error) or 500, json.dumps({"error": error}, ensure_ascii=False))
+        return cls(_status_in(error) or 500, json.dumps({"error": error}, ensure_ascii=False))
 
     @cached_property
-    def _inside(self) -> tuple[str, int | None]:
-        return unwrapped(self.body)
+    def _unwrapped(self) -> tuple[str, int | None]:
+        return _unwrap(self.body)
 
     @property
     def message(self) -> str:
         """Return the sentence of the server that failed first, or else the whole body."""
-        return self._inside[0]
+        return self._unwrapped[0]
 
     @property
     def first_status(self) -> int:
         """A gateway may pass any error on as a 400 or a 5xx. Its provider's key is not ours."""
-        inner = self._inside[1] or self.status
+        inner = self._unwrapped[1] or self.status
         is_vague = self.status == 400 or self.status >= 500
         is_about_request = inner in (400, 413, 422, 429) or inner >= 500
         return inner if is_vague and is_about_request else self.status
@@ -160,31 +160,31 @@ def _date(text: str) -> datetime | None:
 
 def error_in(body: Json) -> object:
     """Return any error that a 200 holds in place of a reply. OpenRouter may put it in a choice."""
-    choices = tables(body.get("choices"))
+    choices = as_dicts(body.get("choices"))
     return body.get("error") or (choices[0].get("error") if choices else None)
 
 
-def status_in(error: object) -> int | None:
+def _status_in(error: object) -> int | None:
     """Return the HTTP status that an error object names, by its code or its type."""
-    fields = table(error)
+    fields = as_dict(error)
     code = str(fields.get("code"))
     if len(code) == 3 and code.isdecimal():
         return int(code)
     return _STATUS_OF_TYPE.get(str(fields.get("type")))
 
 
-def unwrapped(body: str) -> tuple[str, int | None]:
+def _unwrap(body: str) -> tuple[str, int | None]:
     """Return the innermost message, or else the body, and the status of any error it quotes."""
     sentence, status, quotes = body, None, 0
     found: object = body
-    for _ in range(_DEEPEST):
+    for _ in range(_MAX_DEPTH):
         if isinstance(found, str):
             sentence, found, quotes = found, _quoted_json(found), quotes + 1
         elif isinstance(found, list) and found:  # Gemini wraps its errors in a list.
             found = found[0]
         elif isinstance(found, dict):
             if quotes > 1:
-                status = status_in(found) or status
+                status = _status_in(found) or status
             found = _inside(found)
         else:
             break
@@ -193,9 +193,9 @@ def unwrapped(body: str) -> tuple[str, int | None]:
 
 def _inside(error: Json) -> object:
     # OpenRouter's own message says only that its provider failed.
-    raw = table(error.get("metadata")).get("raw")
+    raw = as_dict(error.get("metadata")).get("raw")
     sentences = map(error.get, ("message", "Message", "detail", "error"))
-    return raw or table(error.get("error")) or next(filter(None, sentences), None)
+    return raw or as_dict(error.get("error")) or next(filter(None, sentences), None)
 
 
 def _quoted_json(text: str) -> object:

@@ -12,7 +12,7 @@ from model_fixtures._features import check_sendable
 from model_fixtures._providers import _objections
 from model_fixtures._providers._connection import Connection, fault_of
 from model_fixtures._providers._evidence import (
-    StandIns,
+    ProxyReplyDetector,
     shows_thinking,
     stopped_by_limit,
     with_cache_counts,
@@ -25,11 +25,11 @@ from model_fixtures._providers._request import (
     RequestSettings,
     adapted,
     first_settings,
-    for_a_reasoner,
+    with_reasoning_limit,
 )
 from model_fixtures._providers._server_window import ServerWindow
 from model_fixtures._providers._window import Window, is_full_cache, is_overflow, names_window
-from model_fixtures._providers._wire import GarbledError, Json, events, parse, table
+from model_fixtures._providers._wire import GarbledError, Json, as_dict, events, parse
 from model_fixtures._traits import limits_of
 from model_fixtures.client import LIMIT_FIELDS, ModelFacts
 from model_fixtures.credentials import without_secrets
@@ -58,7 +58,7 @@ class HostedClient(Connection, ABC):
         self._window = Window(spec.options.context_window or limits_of(spec.id).window)
         self._cuts = PromptCuts()
         self._server_window = ServerWindow(spec.id, self._endpoint.base_url, self._get)
-        self._stand_ins = StandIns()
+        self._proxy_replies = ProxyReplyDetector()
         self._submitted: dict[str, tuple[Prompt, RequestSettings]] = {}
         self._recalled: set[str] = set()
 
@@ -101,11 +101,11 @@ class HostedClient(Connection, ABC):
         sent = self._settings_for(prompt)
         if prompt.tools:
             sent = self._for_tools(sent)
-        with self._translating():
+        with self._as_model_errors():
             try:
                 response = await self._post(self._path(sent), self._body(prompt, sent), sent)
             except self._status_error as error:
-                return self._refusal(fault_of(error.response), prompt, sent)
+                return self._read_fault(fault_of(error.response), prompt, sent)
             try:
                 if response.headers.get("content-type", "").startswith("text/event-stream"):
                     watched = self._server_window.watching(events(response))
@@ -114,10 +114,10 @@ class HostedClient(Connection, ABC):
                     body = parse(await response.aread())
             finally:
                 await response.aclose()
-            reply = self._outcome(body, prompt, sent)
+            reply = self._read_body(body, prompt, sent)
         if self._spec.url:
             reply = await self._server_window.checked(reply, body, sent.limit)
-        self._look_up_model()
+        self._start_retirement_lookup()
         return reply
 
     async def unsent_request(self, prompt: Prompt, sent: Mapping[str, Any]) -> httpx2.Request:
@@ -134,22 +134,23 @@ class HostedClient(Connection, ABC):
         settings = self._settings_for(prompt)
         if prompt.tools and sent.get("api_for_tools"):
             settings = replace(settings, limit_field=LIMIT_FIELDS[-1])
-        return await self._unsent(self._path(settings), self._body(prompt, settings), settings)
+        body = self._body(prompt, settings)
+        return await self._capture_request(self._path(settings), body, settings)
 
     def _settings_for(self, prompt: Prompt) -> RequestSettings:
         limit = self._window.limit_for(prompt, self._settings.limit)
         return replace(self._settings, limit=limit)
 
-    def _outcome(self, body: Json, prompt: Prompt | None, sent: RequestSettings) -> Reply:
+    def _read_body(self, body: Json, prompt: Prompt | None, sent: RequestSettings) -> Reply:
         """Return the reply in a 200, which may hold an error all the same."""
         if error := error_in(body):
             try:
-                return self._refusal(Fault.of_error(error), prompt, sent)
+                return self._read_fault(Fault.of_error(error), prompt, sent)
             except ModelError as failure:
                 if failure.kind is ErrorKind.SERVER and failure.retry_after is None:
                     raise ModelError(ErrorKind.GARBLED, failure.message) from None
                 raise
-        usage = table(body.get("usage"))
+        usage = as_dict(body.get("usage"))
         reply = with_cache_counts(self._reply(body), usage)
         if reply.stop is Stop.DONE and _objections.is_malformed(reply.detail):
             if not (prompt and prompt.features):
@@ -157,7 +158,7 @@ class HostedClient(Connection, ABC):
             # The server has disowned what the model wrote, so none of it may be graded.
             detail = self._quoted(": ".join(filter(None, (reply.detail, reply.text))))
             reply = replace(reply, text="", tool_calls=(), detail=detail)
-        elif self._stand_ins.no_model_ran(prompt, reply):
+        elif self._proxy_replies.no_model_ran(prompt, reply):
             said = self._quoted(reply.text) or "an empty reply"
             raise Doubtful(
                 f"{self._endpoint.base_url} counted no prompt tokens, so no model ran: {said}",
@@ -175,34 +176,36 @@ class HostedClient(Connection, ABC):
         if stopped_by_limit(reply, sent.limit):
             reply = replace(reply, stop=Stop.TOKEN_LIMIT)
         if reply.stop is Stop.TOKEN_LIMIT and prompt:
-            return self._cut_off(reply, prompt, sent, thought=shows_thinking(reply, usage))
+            return self._read_cut_off(reply, prompt, sent, thought=shows_thinking(reply, usage))
         return replace(reply, detail=self._quoted(reply.detail)) if reply.detail else reply
 
-    def _cut_off(
+    def _read_cut_off(
         self, reply: Reply, prompt: Prompt, sent: RequestSettings, *, thought: bool
     ) -> Reply:
         """A reply that reached its limit stands only if symgate could not have given it more."""
         if thought:
-            before, self._settings = self._settings, for_a_reasoner(self._spec, self._settings)
+            before = self._settings
+            self._settings = with_reasoning_limit(self._spec, before)
             if self._settings.limit > before.limit:
-                raise self._changed(ErrorKind.GARBLED, "Thinking used up the token limit.", reply)
+                message = "Thinking used up the token limit."
+                raise self._retry_error(ErrorKind.GARBLED, message, reply)
         if sent.limit >= self._settings.limit:
             return reply
         widened = self._window.widen(prompt, sent.limit, reply.input_tokens)
         if widened or self._settings_for(prompt).limit > sent.limit:
             message = f"A reply was cut off at {sent.limit} tokens. There was room for more."
-            raise self._changed(ErrorKind.GARBLED, message, reply)
+            raise self._retry_error(ErrorKind.GARBLED, message, reply)
         detail = f"The token limit was clipped to {sent.limit} to fit the context window."
         return replace(reply, detail=detail)
 
-    def _refusal(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> Reply:
+    def _read_fault(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> Reply:
         """Return the reply that an error about the prompt stands for. Raise any other error."""
         message = fault.message
         words = self._quoted(message)
         if prompt and prompt.features and _objections.reports_malformed(fault):
             if _objections.ran_out_of_tokens(fault):
                 reply = Reply("", Stop.TOKEN_LIMIT, detail=words)
-                return self._cut_off(reply, prompt, sent, thought=True)
+                return self._read_cut_off(reply, prompt, sent, thought=True)
             return Reply("", detail=words)
         self._check_objection(fault, prompt)
         ran_out = is_overflow(message) and (fault.first_status >= 500 or is_full_cache(message))
@@ -211,12 +214,12 @@ class HostedClient(Connection, ABC):
                 return Reply("", Stop.REFUSED, detail=words)
             if settings := adapted(self._spec, self._settings, sent, message):
                 self._settings = settings
-                raise self._changed(
+                raise self._retry_error(
                     ErrorKind.SERVER, f"A default was refused, and changed: {words}"
                 )
             if is_overflow(fault.body):
                 if prompt is None or self._window.shrink(prompt, sent.limit, message):
-                    raise self._changed(ErrorKind.SERVER, f"The request did not fit: {words}")
+                    raise self._retry_error(ErrorKind.SERVER, f"The request did not fit: {words}")
                 reply = Reply(
                     "", Stop.CONTEXT_WINDOW, detail=words, input_tokens=0, output_tokens=0
                 )
@@ -225,7 +228,7 @@ class HostedClient(Connection, ABC):
                 return reply
             if fault.is_cut_off:
                 reply = Reply("", Stop.TOKEN_LIMIT, detail=words)
-                return self._cut_off(reply, prompt, sent, thought=True) if prompt else reply
+                return self._read_cut_off(reply, prompt, sent, thought=True) if prompt else reply
         rejected, first_limit = fault.kind is ErrorKind.REJECTED, self._spec.max_tokens
         if sent.limit > first_limit and (rejected or fault.kind is ErrorKind.QUOTA):
             self._settings = replace(self._settings, limit=first_limit, limit_may_rise=False)
@@ -244,7 +247,9 @@ class HostedClient(Connection, ABC):
         if prompt and (refused := _objections.refused_features(fault, prompt, self._spec.id)):
             raise explain_feature(refused, fault, words) from None
 
-    def _changed(self, kind: ErrorKind, message: str, paid: Reply | None = None) -> RequestChanged:
+    def _retry_error(
+        self, kind: ErrorKind, message: str, paid: Reply | None = None
+    ) -> RequestChanged:
         change = RequestChanged(kind, message)
         if self._settings.limit > self._spec.max_tokens:
             change = LimitRaised(kind, message, self._settings.limit)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from itertools import islice
 
-from model_fixtures._providers._wire import Json, listed, table, tables
+from model_fixtures._providers._wire import Json, as_dict, as_dicts, as_list
 from model_fixtures.messages import PROBABILITIES_KEPT
 
 _LOWEST = -100
@@ -14,9 +14,9 @@ _ROUNDING = 1e-3
 
 def entries_of(logprobs: object) -> list[Json]:
     """Return a choice's `logprobs` in the chat API's form, also from the completions API."""
-    found = table(logprobs)
-    pairs = zip(listed(found.get("tokens")), listed(found.get("token_logprobs")), strict=False)
-    return tables(found.get("content")) or [{"token": t, "logprob": value} for t, value in pairs]
+    found = as_dict(logprobs)
+    pairs = zip(as_list(found.get("tokens")), as_list(found.get("token_logprobs")), strict=False)
+    return as_dicts(found.get("content")) or [{"token": t, "logprob": value} for t, value in pairs]
 
 
 def probabilities(entries: Iterable[Json]) -> tuple[tuple[str, float], ...]:

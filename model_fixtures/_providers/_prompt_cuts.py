@@ -16,8 +16,8 @@ from model_fixtures.windows import RAISE_THE_WINDOW, SMALLEST_WINDOW, is_window
 
 _PIECE = re.compile(r"[^\w\s]+[^\W\d]*|[^\W\d]+|\d+")
 _DIGITS = frozenset("0123456789")
-_WORDS_OF_A_TEMPLATE = range(9)
-_MOST_CHARACTERS_A_TOKEN = 6
+_TEMPLATE_WORD_COUNTS = range(9)
+_MAX_CHARACTERS_PER_TOKEN = 6
 # A count under this share of what was expected is a cut.
 _SHARE_AT_A_WINDOW = 0.9
 _SHARE_WITH_A_RATE = 0.6
@@ -60,7 +60,7 @@ class PromptCuts:
     def __init__(self) -> None:
         self._ranges: dict[int, _Range] = {}
         self._cut_to: set[int] = set()
-        self._tokens_a_piece = 1.0
+        self._tokens_per_piece = 1.0
         """This is less than 1 on a server that only estimates its counts."""
 
     def was_cut(self, prompt: Prompt, tokens: int, cached: int) -> bool:
@@ -74,7 +74,8 @@ class PromptCuts:
             self._cut_to.add(tokens)
             return True
         if like is None or seen.characters > like.longest.characters:
-            self._tokens_a_piece = min(self._tokens_a_piece, tokens / max(1, _pieces(prompt.user)))
+            per_piece = tokens / max(1, _pieces(prompt.user))
+            self._tokens_per_piece = min(self._tokens_per_piece, per_piece)
         self._ranges.setdefault(kind, _Range(seen, seen)).add(seen)
         return False
 
@@ -95,13 +96,13 @@ class PromptCuts:
             return most < _SHARE_AT_A_WINDOW * rate * len(text)
         if rate is not None:
             return most < _SHARE_WITH_A_RATE * rate * len(text) and most < _pieces(text)
-        if tokens - len(prompt.joined.split()) in _WORDS_OF_A_TEMPLATE:
+        if tokens - len(prompt.joined.split()) in _TEMPLATE_WORD_COUNTS:
             return False  # Some gateways count words.
         # Whether it tokenises or estimates, a server counts no fewer than this.
-        fewest = min(len(text.split()), len(text) / _MOST_CHARACTERS_A_TOKEN)
+        fewest = min(len(text.split()), len(text) / _MAX_CHARACTERS_PER_TOKEN)
         if at_a_window and most < _SHARE_AT_A_WINDOW * fewest:
             return True
-        share = _SHARE_AT_A_WINDOW * self._tokens_a_piece if at_a_window else _SHARE_ALWAYS
+        share = _SHARE_AT_A_WINDOW * self._tokens_per_piece if at_a_window else _SHARE_ALWAYS
         # Counting the pieces takes time, and there are no more of them than characters.
         return most < share * len(text) and most < share * _pieces(text)
 

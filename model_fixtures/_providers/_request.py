@@ -67,7 +67,7 @@ def first_settings(spec: ModelSpec, options: HostedOptions) -> RequestSettings:
     )
 
 
-def for_a_reasoner(spec: ModelSpec, current: RequestSettings) -> RequestSettings:
+def with_reasoning_limit(spec: ModelSpec, current: RequestSettings) -> RequestSettings:
     """Give the limit that the model would have had, if its name had shown that it reasons."""
     if not current.limit_may_rise:
         return current
@@ -117,5 +117,5 @@ def adapted(
         current = replace(current, limit_field=_OTHER_FIELD[sent.limit_field])
         # OpenAI insists on the newer field only for models that reason.
         insists = sent.limit_field == "max_tokens" and "max_completion_tokens" in message
-        return for_a_reasoner(spec, current) if insists else current
+        return with_reasoning_limit(spec, current) if insists else current
     return None

@@ -6,7 +6,15 @@ from collections.abc import AsyncIterator
 from model_fixtures._features import call_of, function_of
 from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._logprobs import probabilities
-from model_fixtures._providers._wire import GarbledError, Json, count, listed, table, tables, text
+from model_fixtures._providers._wire import (
+    GarbledError,
+    Json,
+    as_count,
+    as_dict,
+    as_dicts,
+    as_list,
+    as_str,
+)
 from model_fixtures._traits import is_openai_reasoner
 from model_fixtures.messages import PROBABILITIES_KEPT, Prompt, Reply, Stop
 
@@ -39,14 +47,14 @@ _STREAMED_LOGPROBS = "streamed_logprobs"
 def with_features(body: Json, prompt: Prompt, *, logprobs: bool) -> Json:
     if prompt.schema:
         form = {"type": "json_schema", "name": "reply", "strict": True, "schema": prompt.schema}
-        body = body | {"text": table(body.get("text")) | {"format": form}}
+        body = body | {"text": as_dict(body.get("text")) | {"format": form}}
     if prompt.tools:
         # Here a tool is strict unless it says otherwise.
         tools = [
             {"type": "function", **function_of(tool), "strict": False} for tool in prompt.tools
         ]
-        body = body | {"tools": listed(body.get("tools")) + tools}
-    if logprobs and _LOGPROBS not in (included := listed(body.get("include"))):
+        body = body | {"tools": as_list(body.get("tools")) + tools}
+    if logprobs and _LOGPROBS not in (included := as_list(body.get("include"))):
         body = body | {"include": [*included, _LOGPROBS]}
     return body
 
@@ -66,10 +74,10 @@ def is_response(body: Json) -> bool:
 
 def with_plain_error(response: Json) -> Json:
     """A failed response has a code and no status. Here it gets the status that the code means."""
-    error = table(response.get("error"))
-    code = text(error.get("code"))
+    error = as_dict(response.get("error"))
+    code = as_str(error.get("code"))
     if _POLICY_CODE.search(code):
-        details = {"reason": "content_filter", "message": text(error.get("message")) or code}
+        details = {"reason": "content_filter", "message": as_str(error.get("message")) or code}
         return response | {"error": None, "status": "incomplete", "incomplete_details": details}
     if status := _STATUS_OF_CODE.get(code):
         return response | {"error": error | {"code": status, "type": code}}
@@ -77,35 +85,37 @@ def with_plain_error(response: Json) -> Json:
 
 
 def reply_of(response: Json) -> Reply:
-    status, details = response.get("status"), table(response.get("incomplete_details"))
-    reason = text(details.get("reason"))
+    status, details = response.get("status"), as_dict(response.get("incomplete_details"))
+    reason = as_str(details.get("reason"))
     stop = _INCOMPLETE.get(reason, Stop.DONE if status == "completed" and not reason else None)
     if stop is None:
         raise GarbledError(f"a response whose status is {status!r} {reason}".strip())
     if stop is Stop.DONE and not isinstance(response.get("output"), list):
         raise GarbledError("a response that has no output")
-    items = tables(response.get("output"))
+    items = as_dicts(response.get("output"))
     messages = [item for item in items if item.get("type") == "message"]
     answers = [item for item in messages if item.get("phase") != "commentary"] or messages
     thoughts = [item for item in items if item not in answers]
     if refusal := _joined(messages, "content", "refusal"):
         stop = Stop.REFUSED
-    usage = table(response.get("usage"))
+    usage = as_dict(response.get("usage"))
     calls = (item for item in items if item.get("type") == "function_call")
-    parts = (part for item in answers for part in tables(item.get("content")))
-    logprobs = [entry for part in parts for entry in tables(part.get("logprobs"))]
+    parts = (part for item in answers for part in as_dicts(item.get("content")))
+    logprobs = [entry for part in parts for entry in as_dicts(part.get("logprobs"))]
     return Reply(
         _joined(answers, "content", "text"),
         stop,
         reasoning=_joined(thoughts, "content", "text") or _joined(thoughts, "summary", "text"),
         tool_calls=tuple(call_of(call.get("name"), call.get("arguments")) for call in calls),
-        detail=(refusal or text(details.get("message")) or reason) if stop is Stop.REFUSED else "",
-        input_tokens=count(usage.get("input_tokens")),
-        output_tokens=count(usage.get("output_tokens")),
-        served_model=text(response.get("model")),
-        response_id=text(response.get("id")),
-        fingerprint=text(response.get("system_fingerprint")),
-        token_probabilities=probabilities(logprobs or tables(response.get(_STREAMED_LOGPROBS))),
+        detail=(refusal or as_str(details.get("message")) or reason)
+        if stop is Stop.REFUSED
+        else "",
+        input_tokens=as_count(usage.get("input_tokens")),
+        output_tokens=as_count(usage.get("output_tokens")),
+        served_model=as_str(response.get("model")),
+        response_id=as_str(response.get("id")),
+        fingerprint=as_str(response.get("system_fingerprint")),
+        token_probabilities=probabilities(logprobs or as_dicts(response.get(_STREAMED_LOGPROBS))),
     )
 
 
@@ -119,9 +129,9 @@ async def assemble(stream: AsyncIterator[Json]) -> Json:
         if kind == "response.output_item.done":
             items.append(event.get("item"))
         elif kind == "response.output_text.delta" and len(logprobs) < PROBABILITIES_KEPT:
-            logprobs += tables(event.get("logprobs"))
+            logprobs += as_dicts(event.get("logprobs"))
         elif kind in _LAST_EVENTS:
-            response |= {k: v for k, v in table(event.get("response")).items() if v is not None}
+            response |= {k: v for k, v in as_dict(event.get("response")).items() if v is not None}
         elif kind == "error" or event.get("error"):
             response["error"] = event.get("error") or event
     if not response:
@@ -131,5 +141,5 @@ async def assemble(stream: AsyncIterator[Json]) -> Json:
 
 def _joined(items: list[Json], parts: str, key: str) -> str:
     """A blank line sets items apart, so that two numbers never read as one."""
-    texts = ("".join(text(part.get(key)) for part in tables(item.get(parts))) for item in items)
+    texts = ("".join(as_str(part.get(key)) for part in as_dicts(item.get(parts))) for item in items)
     return "\n\n".join(filter(None, texts))

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
 
 from model_fixtures._providers._prompt_cuts import cut_detail
-from model_fixtures._providers._wire import Json, count, table, tables, text
+from model_fixtures._providers._wire import Json, as_count, as_dict, as_dicts, as_str
 from model_fixtures.errors import ModelError
 from model_fixtures.messages import Reply, Stop
 from model_fixtures.windows import is_window
@@ -40,24 +40,24 @@ class ServerWindow:
         read, written = reply.input_tokens, reply.output_tokens or 0
         if not read or reply.stop not in (Stop.DONE, Stop.TOKEN_LIMIT):
             return reply
-        if (detail := await self._in_ollama(read, written)) and reply.stop is Stop.DONE:
+        if (detail := await self._ollama_overflow(read, written)) and reply.stop is Stop.DONE:
             return replace(reply, stop=Stop.PROMPT_CUT, detail=detail)
         # The Responses API is the one whose stop reason cannot be trusted.
         if not detail and written < limit and (reply.stop is Stop.TOKEN_LIMIT or "output" in body):
-            detail = await self._in_llama_cpp(read + written)
+            detail = await self._llama_cpp_overflow(read + written)
         return replace(reply, stop=Stop.CONTEXT_WINDOW, detail=detail) if detail else reply
 
     def _notice(self, body: Json) -> None:
         self._is_ollama = self._is_ollama or body.get("system_fingerprint") == "fp_ollama"
 
-    async def _in_ollama(self, read: int, written: int) -> str | None:
+    async def _ollama_overflow(self, read: int, written: int) -> str | None:
         if not (self._is_ollama or is_window(read)):
             return None
-        loaded = tables((await self._answer_at("/api/ps")).get("models"))
+        loaded = as_dicts((await self._get_once("/api/ps")).get("models"))
         ours = next(
-            (model for model in loaded if text(model.get("name")).lower() in self._names), {}
+            (model for model in loaded if as_str(model.get("name")).lower() in self._names), {}
         )
-        if not (size := count(ours.get("context_length"))):
+        if not (size := as_count(ours.get("context_length"))):
             return None
         self._is_ollama = True
         # A count above the window shows that the model has been loaded again with a larger one.
@@ -72,10 +72,10 @@ class ServerWindow:
             "num_ctx."
         )
 
-    async def _in_llama_cpp(self, total: int) -> str | None:
+    async def _llama_cpp_overflow(self, total: int) -> str | None:
         if total % _LLAMA_CPP_STEP:
             return None
-        settings = table((await self._answer_at("/props")).get("default_generation_settings"))
+        settings = as_dict((await self._get_once("/props")).get("default_generation_settings"))
         if total != settings.get("n_ctx"):
             return None
         return (
@@ -83,7 +83,7 @@ class ServerWindow:
             "Raise llama.cpp's --ctx-size."
         )
 
-    async def _answer_at(self, path: str) -> Json:
+    async def _get_once(self, path: str) -> Json:
         """Return {} if the server gives no answer, so that only the token counts decide."""
         async with self._asking:
             if path not in self._answers:

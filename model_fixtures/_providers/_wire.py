@@ -31,23 +31,23 @@ def encode(body: object) -> bytes:
     return json.dumps(body, separators=(",", ":")).encode()
 
 
-def table(value: object) -> Json:
+def as_dict(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def tables(value: object) -> list[Json]:
-    return [item for item in listed(value) if isinstance(item, dict)]
+def as_dicts(value: object) -> list[Json]:
+    return [item for item in as_list(value) if isinstance(item, dict)]
 
 
-def listed(value: object) -> list[Any]:
+def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def text(value: object) -> str:
+def as_str(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
-def count(value: object) -> int | None:
+def as_count(value: object) -> int | None:
     return value if type(value) is int and 0 <= value < 2**40 else None
 
 

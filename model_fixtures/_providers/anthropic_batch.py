@@ -6,7 +6,7 @@ from datetime import datetime
 from model_fixtures._providers._anthropic import AnthropicClient
 from model_fixtures._providers._batches import CLOCK_SKEW, BatchRows, segment
 from model_fixtures._providers._faults import Fault
-from model_fixtures._providers._wire import Json, count, table, tables, text
+from model_fixtures._providers._wire import Json, as_count, as_dict, as_dicts, as_str
 from model_fixtures.client import BatchProgress
 from model_fixtures.errors import ErrorKind, ModelError
 from model_fixtures.messages import Prompt, Reply
@@ -20,7 +20,7 @@ class AnthropicBatchClient(AnthropicClient, BatchRows):
 
     async def submit_batch(self, prompts: Mapping[str, Prompt], tag: str) -> str:
         rows = [{"custom_id": k, "params": v} for k, v in self._row_bodies(prompts).items()]
-        with self._translating():
+        with self._as_model_errors():
             return await self._create_batch(_BATCHES, {"requests": rows})
 
     async def recent_batches(self, tag: str, rows: int, since: float) -> list[str]:
@@ -29,9 +29,9 @@ class AnthropicBatchClient(AnthropicClient, BatchRows):
         after: Json = {}
         while True:
             page = await self._get(_BATCHES, limit=100, **after)
-            batches = tables(page.get("data"))
+            batches = as_dicts(page.get("data"))
             recent = [batch for batch in batches if _created(batch) >= since - CLOCK_SKEW]
-            found += [text(b.get("id")) for b in recent if sum(_counts(b).values()) == rows]
+            found += [as_str(b.get("id")) for b in recent if sum(_counts(b).values()) == rows]
             if not (batches and page.get("has_more")) or len(recent) < len(batches):
                 return found
             after = {"after_id": batches[-1].get("id")}
@@ -43,13 +43,13 @@ class AnthropicBatchClient(AnthropicClient, BatchRows):
 
     async def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Reply | ModelError]]:
         # Not the batch's results_url: behind a gateway, that would take the key past it.
-        async for row in self._rows(f"{_BATCHES}/{segment(batch_id)}/results"):
-            row_id, result = text(row.get("custom_id")), table(row.get("result"))
+        async for row in self._get_rows(f"{_BATCHES}/{segment(batch_id)}/results"):
+            row_id, result = as_str(row.get("custom_id")), as_dict(row.get("result"))
             match state := result.get("type"):
                 case "succeeded":
-                    yield row_id, self._row_result(row_id, table(result.get("message")))
+                    yield row_id, self._row_result(row_id, as_dict(result.get("message")))
                 case "errored":
-                    error = table(result.get("error"))
+                    error = as_dict(result.get("error"))
                     fault = Fault.of_error(error.get("error", error))
                     yield row_id, self._row_result(row_id, fault)
                 case _:
@@ -58,11 +58,13 @@ class AnthropicBatchClient(AnthropicClient, BatchRows):
 
 
 def _counts(batch: Json) -> dict[str, int]:
-    return {state: count(rows) or 0 for state, rows in table(batch.get("request_counts")).items()}
+    return {
+        state: as_count(rows) or 0 for state, rows in as_dict(batch.get("request_counts")).items()
+    }
 
 
 def _created(batch: Json) -> float:
     try:
-        return datetime.fromisoformat(text(batch.get("created_at"))).timestamp()
+        return datetime.fromisoformat(as_str(batch.get("created_at"))).timestamp()
     except ValueError:
         return 0

@@ -13,7 +13,7 @@ from botocore.parsers import ResponseParserError
 from model_fixtures._endpoint import endpoint_of, region_of
 from model_fixtures._providers._cloud import CloudClient, Secrets, SignIn
 from model_fixtures._providers._request import RequestSettings
-from model_fixtures._providers._wire import GarbledError, Json, table, text
+from model_fixtures._providers._wire import GarbledError, Json, as_dict, as_str
 from model_fixtures.spec import ModelSpec
 
 _FIX = (
@@ -40,7 +40,7 @@ class BedrockClient(CloudClient):
             body = await super()._assemble(stream, sent)
         except (ParserError, ResponseParserError, ValueError) as error:
             raise GarbledError(f"a damaged event stream: {error}") from None
-        if status := _STATUS_OF_EXCEPTION.get(text(table(body.get("error")).get("type"))):
+        if status := _STATUS_OF_EXCEPTION.get(as_str(as_dict(body.get("error")).get("type"))):
             body["error"] |= {"code": status}
         return body
 

@@ -10,7 +10,7 @@ from model_fixtures._features import check_sendable
 from model_fixtures._traits import REASONING_TOKENS
 from model_fixtures.client import ModelFacts
 from model_fixtures.errors import ErrorKind, ModelError, SetupError
-from model_fixtures.local.batching import choose_batch, measure_room
+from model_fixtures.local.batching import choose_batch, measure_capacity
 from model_fixtures.local.chat import ChatFormat, Decoded
 from model_fixtures.local.decoding import Decoding
 from model_fixtures.local.loading import load, quietly
@@ -56,7 +56,7 @@ class LocalClient:
         self._vocabulary = model.get_input_embeddings().num_embeddings
         self._parameters = model.num_parameters()
         self._end_tokens = decoding.end_tokens
-        self._room = measure_room(model, options.batch_size)
+        self._capacity = measure_capacity(model, options.batch_size)
         self._sent: dict[str, JsonValue] = {
             "device": ",".join(sorted({str(p.device) for p in model.parameters()})),
             "dtype": str(model.dtype).removeprefix("torch."),
@@ -70,15 +70,15 @@ class LocalClient:
             "system_role": self._chat.system_role,
             "thinking": self._chat.reasons,
         }
-        self._worker = Worker(model, batch, self._room)
+        self._worker = Worker(model, batch, self._capacity)
 
     @property
     def facts(self) -> ModelFacts:
         return ModelFacts(
-            sent={**self._sent, "batch_size": self._room.rows},
+            sent={**self._sent, "batch_size": self._capacity.rows},
             parameters=self._parameters,
-            # A second batch in line, so that a place is filled as soon as it is free.
-            wants_at_once=2 * self._room.rows,
+            # A second batch in the queue, so that a place is filled as soon as it is free.
+            wants_at_once=2 * self._capacity.rows,
             cannot_send=self._cannot_send,
         )
 

@@ -12,7 +12,7 @@ from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._hosted import HostedClient
 from model_fixtures._providers._objections import refused_features
 from model_fixtures._providers._request import RequestSettings
-from model_fixtures._providers._wire import Json, table
+from model_fixtures._providers._wire import Json, as_dict
 from model_fixtures.client import ModelFacts
 from model_fixtures.errors import ErrorKind, ModelError, RequestChanged
 from model_fixtures.markers import before_invented_problem, stop_sequences
@@ -34,7 +34,7 @@ class OpenAIClient(HostedClient):
         self._may_switch = "api" not in spec.options.model_fields_set
         self._logprobs = spec.options.logprobs
         self._tools_need_responses = False
-        self._use(spec.options.api)
+        self._use_api(spec.options.api)
         if self._api == "completions":
             self._cannot_send = {
                 feature: f"The completions API has no field for {noun}."
@@ -50,7 +50,7 @@ class OpenAIClient(HostedClient):
             return replace(facts, sent={"api_for_tools": "responses", **facts.sent})
         return facts
 
-    def _use(self, api: Api) -> None:
+    def _use_api(self, api: Api) -> None:
         self._api = api
         if api == "responses":
             self._settings = replace(self._settings, limit_field=_RESPONSES_LIMIT)
@@ -78,7 +78,7 @@ class OpenAIClient(HostedClient):
             return {settings.limit_field: settings.limit} | fields | extra
         fields = {_RESPONSES_LIMIT: settings.limit} | fields | {"store": False} | extra
         if effort:
-            fields["reasoning"] = table(fields.get("reasoning")) | {"effort": effort}
+            fields["reasoning"] = as_dict(fields.get("reasoning")) | {"effort": effort}
         return fields
 
     def _body(self, prompt: Prompt, settings: RequestSettings) -> Json:
@@ -108,7 +108,7 @@ class OpenAIClient(HostedClient):
             body.setdefault("logprobs", 1 if api == "completions" else True)
         return _chat.with_features(body, prompt)
 
-    def _refusal(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> Reply:
+    def _read_fault(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> Reply:
         # A whole wave of chat requests gets the same refusal, also after the first has switched.
         was_chat = self._api_of(sent) == "chat"
         words = self._quoted(fault.message)
@@ -116,7 +116,7 @@ class OpenAIClient(HostedClient):
             # It sent the tools to an API that it does not pass on.
             raise explain_feature(["tools"], fault, words)
         if not (was_chat and _responses.is_needed(fault, self._spec.id)):
-            return super()._refusal(fault, prompt, sent)
+            return super()._read_fault(fault, prompt, sent)
         cause = (
             f"{self._endpoint.base_url} does not serve {self._spec.id} through the chat API "
             f"(HTTP {fault.status}: {words})."
@@ -128,13 +128,13 @@ class OpenAIClient(HostedClient):
         self._check_objection(fault, prompt)
         if not self._may_switch:
             raise ModelError(ErrorKind.REJECTED, f"{cause} Use --model-option api=responses.")
-        self._use("responses")
+        self._use_api("responses")
         raise RequestChanged(ErrorKind.SERVER, cause)
 
-    def _outcome(self, body: Json, prompt: Prompt | None, sent: RequestSettings) -> Reply:
+    def _read_body(self, body: Json, prompt: Prompt | None, sent: RequestSettings) -> Reply:
         if _responses.is_response(body):
             body = _responses.with_plain_error(body)
-        reply = super()._outcome(body, prompt, sent)
+        reply = super()._read_body(body, prompt, sent)
         if self._api == "completions" and prompt and reply.stop is Stop.TOKEN_LIMIT:
             # It answered and went on, in a way that no stop sequence foresaw.
             own = before_invented_problem(reply.text, prompt.user)

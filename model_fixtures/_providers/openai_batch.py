@@ -7,7 +7,7 @@ import httpx2
 
 from model_fixtures._providers._batches import CLOCK_SKEW, BatchRows, id_of, segment
 from model_fixtures._providers._faults import Fault
-from model_fixtures._providers._wire import Json, count, encode, parse, table, tables, text
+from model_fixtures._providers._wire import Json, as_count, as_dict, as_dicts, as_str, encode, parse
 from model_fixtures._providers.openai import PATHS, OpenAIClient
 from model_fixtures.client import BatchProgress
 from model_fixtures.errors import ErrorKind, ModelError
@@ -29,7 +29,7 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
             encode({"custom_id": row, "method": "POST", "url": url, "body": body}) + b"\n"
             for row, body in self._row_bodies(prompts).items()
         )
-        with self._translating():
+        with self._as_model_errors():
             uploaded = await self._sdk.post(
                 "/files",
                 cast_to=httpx2.Response,
@@ -53,33 +53,34 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
         after: Json = {}
         while True:
             page = await self._get("/batches", limit=100, **after)
-            batches = tables(page.get("data"))
+            batches = as_dicts(page.get("data"))
             found += [
-                text(batch.get("id"))
+                as_str(batch.get("id"))
                 for batch in batches
-                if table(batch.get("metadata")).get("symgate") == tag
+                if as_dict(batch.get("metadata")).get("symgate") == tag
             ]
             if not (batches and page.get("has_more")):
                 return found
-            if (count(batches[-1].get("created_at")) or 0) < since - CLOCK_SKEW:
+            if (as_count(batches[-1].get("created_at")) or 0) < since - CLOCK_SKEW:
                 return found
             after = {"after": batches[-1].get("id")}
 
     async def poll_batch(self, batch_id: str) -> BatchProgress:
         batch = await self._batch("/batches", batch_id, "status")
-        counts = table(batch.get("request_counts"))
-        done = sum(count(counts.get(key)) or 0 for key in ("completed", "failed"))
+        counts = as_dict(batch.get("request_counts"))
+        done = sum(as_count(counts.get(key)) or 0 for key in ("completed", "failed"))
         return BatchProgress(ended=batch["status"] in _ENDED, done=done)
 
     async def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Reply | ModelError]]:
         batch = await self._batch("/batches", batch_id, "status")
-        if _ONLY_TOOLS in table(batch.get("metadata")):
+        if _ONLY_TOOLS in as_dict(batch.get("metadata")):
             self._tools_need_responses = self._may_switch
-        elif self._may_switch and text(batch.get("endpoint")).endswith(PATHS["responses"]):
-            self._use("responses")  # The process that submitted it may have been an earlier one.
+        elif self._may_switch and as_str(batch.get("endpoint")).endswith(PATHS["responses"]):
+            # The process that submitted it may have been an earlier one.
+            self._use_api("responses")
         if batch["status"] == "failed":
             # It was refused whole, so its rows are named only in the file that went up.
-            if errors := tables(table(batch.get("errors")).get("data")):
+            if errors := as_dicts(as_dict(batch.get("errors")).get("data")):
                 error = errors[0]
                 is_queue_full = error.get("code") == "token_limit_exceeded"
                 status = 429 if is_queue_full else 400
@@ -87,22 +88,22 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
                 error, status = {"message": "The batch failed."}, 500
             fault = Fault(status, json.dumps(error), of_whole_batch=True)
             async for row in self._file(batch.get("input_file_id")):
-                row_id = text(row.get("custom_id"))
+                row_id = as_str(row.get("custom_id"))
                 yield row_id, self._row_result(row_id, fault)
             return
         for key in ("output_file_id", "error_file_id"):
             async for row in self._file(batch.get(key)):
-                yield text(row.get("custom_id")), self._read_row(row)
+                yield as_str(row.get("custom_id")), self._read_row(row)
 
     def _read_row(self, row: Json) -> Reply | ModelError:
-        row_id, response = text(row.get("custom_id")), table(row.get("response"))
-        status, body = count(response.get("status_code")), table(response.get("body"))
+        row_id, response = as_str(row.get("custom_id")), as_dict(row.get("response"))
+        status, body = as_count(response.get("status_code")), as_dict(response.get("body"))
         if status is None:
-            words = self._quoted(text(table(row.get("error")).get("message")))
+            words = self._quoted(as_str(as_dict(row.get("error")).get("message")))
             return ModelError(ErrorKind.SERVER, f"The batch did not run this row: {words}")
         return self._row_result(row_id, body if status == 200 else Fault(status, json.dumps(body)))
 
     async def _file(self, file_id: object) -> AsyncIterator[Json]:
-        if text(file_id):
-            async for row in self._rows(f"/files/{segment(text(file_id))}/content"):
+        if as_str(file_id):
+            async for row in self._get_rows(f"/files/{segment(as_str(file_id))}/content"):
                 yield row

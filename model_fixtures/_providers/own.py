@@ -41,11 +41,11 @@ class OwnClient:
             self._client = kind(**arguments)
         except Exception as error:
             raise SetupError(self._fault("could not be built:", error)) from None
-        self._sends_history = "history" in declared(kind)
+        self._sends_history = "history" in _declared_sends(kind)
         sent = spec.shaping()
         if "max_tokens" not in arguments:
             del sent["max_tokens"]
-        self.facts = ModelFacts(sent=sent, cannot_send=cannot_send(kind))
+        self.facts = ModelFacts(sent=sent, cannot_send=_unsendable(kind))
 
     async def ask(self, prompt: Prompt) -> Reply:
         check_sendable(prompt, self.facts.cannot_send)
@@ -59,8 +59,8 @@ class OwnClient:
         except (Exception, SystemExit) as error:
             raise ModelError(ErrorKind.REJECTED, self._fault("raised", error)) from None
         try:
-            return without_false_zeros(checked_reply(reply))
-        except BadReply as error:
+            return without_false_zeros(_checked_reply(reply))
+        except _BadReply as error:
             message = f"{self._name}.ask must return {readable(self._redact(str(error)))}."
             raise ModelError(ErrorKind.REJECTED, message) from None
 
@@ -93,7 +93,7 @@ def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
         raise SetupError(f"{source} has no class {name!r}. {nearest(name, classes)}")
     if not callable(getattr(classes[name], "ask", None)):
         raise SetupError(f"{name} has no method ask. Add `def ask(self, prompt) -> str`.")
-    declared(classes[name])  # It raises for a misspelt `sends`.
+    _declared_sends(classes[name])  # It raises for a misspelt `sends`.
 
     parameters = inspect.signature(classes[name]).parameters.values()
     named = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
@@ -112,12 +112,12 @@ def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
     return classes[name], arguments
 
 
-class BadReply(Exception):
+class _BadReply(Exception):
     """The message says what `ask` must return, and what it did return."""
 
 
-def cannot_send(kind: type) -> dict[Feature, str]:
-    sends = declared(kind)
+def _unsendable(kind: type) -> dict[Feature, str]:
+    sends = _declared_sends(kind)
     return {
         feature: f"The client {kind.__name__} does not send {noun}. If its ask passes on "
         f'prompt.{feature}, say so in the class: sends = ("{feature}",).'
@@ -126,29 +126,29 @@ def cannot_send(kind: type) -> dict[Feature, str]:
     }
 
 
-def checked_reply(reply: object) -> Reply:
+def _checked_reply(reply: object) -> Reply:
     if isinstance(reply, str):
         return Reply(reply)
     if not (isinstance(reply, Reply) and isinstance(reply.text, str) and type(reply.stop) is Stop):
-        raise BadReply(f"a str, or a Reply of a str and a Stop, not {reply!r}")
+        raise _BadReply(f"a str, or a Reply of a str and a Stop, not {reply!r}")
     calls, pairs = reply.tool_calls, reply.token_probabilities
     if not (isinstance(calls, tuple | list) and all(map(_is_call, calls))):
-        raise BadReply(
+        raise _BadReply(
             "tool_calls as a tuple of ToolCall(name, arguments), with the arguments as JSON text, "
             f"not {calls!r}"
         )
     if not (isinstance(pairs, tuple | list) and all(map(_is_probability, pairs))):
-        raise BadReply(
+        raise _BadReply(
             "token_probabilities as a tuple of (token, probability) pairs, each a str and a number "
             f"from 0 to 1, not {pairs!r}"
         )
     if not isinstance(reply.fingerprint, str):
-        raise BadReply(f"a fingerprint that is a str, not {reply.fingerprint!r}")
+        raise _BadReply(f"a fingerprint that is a str, not {reply.fingerprint!r}")
     kept = tuple((token, float(chance)) for token, chance in pairs[:PROBABILITIES_KEPT])
     return replace(reply, tool_calls=tuple(calls), token_probabilities=kept)
 
 
-def declared(kind: type) -> list[object]:
+def _declared_sends(kind: type) -> list[object]:
     """A class may have a `sends` of its own, which names nothing like a feature."""
     sends = getattr(kind, "sends", ())
     if isinstance(sends, str):

@@ -24,7 +24,7 @@ class Calls(NamedTuple):
     calls: tuple[ToolCall, ...]
 
 
-def by_response_template(
+def parse_with_template(
     tokenizer: Any, prompt: Prompt, before: Sequence[int], reply: Sequence[int]
 ) -> Calls | None:
     """Return the calls that the tokenizer's own `response_template` finds, or None."""
@@ -40,7 +40,7 @@ def by_response_template(
     return Calls(str(message.get("content") or ""), calls) if calls else None
 
 
-def in_common_forms(text: str, without_special: Callable[[str], str]) -> Calls | None:
+def parse_calls(text: str, without_special: Callable[[str], str]) -> Calls | None:
     """Read text with its special tokens. Return None if it has no call, or a malformed one."""
     try:
         if tagged := _TAGGED.findall(text):

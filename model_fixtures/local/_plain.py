@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from transformers import StopStringCriteria
 
-from model_fixtures.local.decoding import NOT_A_NUMBER, Decoding, of_chosen
-from model_fixtures.local.rows import BatchRow, Room, WaitingRows
+from model_fixtures.local.decoding import NOT_A_NUMBER, Decoding, chosen_probabilities
+from model_fixtures.local.rows import BatchCapacity, BatchRow, RowQueue
 
 
 def padded(model: Any, prompts: list[list[int]], pad_token: int) -> dict[str, torch.Tensor]:
@@ -33,8 +33,8 @@ class PlainBatch:
         self.rows: list[BatchRow] = []
         self._logits: torch.Tensor | None = None
 
-    def advance(self, line: WaitingRows, room: Room) -> None:
-        self.rows = self._take(line, room)
+    def advance(self, queue: RowQueue, capacity: BatchCapacity) -> None:
+        self.rows = self._take(queue, capacity)
         if self.rows:
             # A logits processor would see them only after the model's penalties and bans.
             with self._model.register_forward_hook(self._keep_logits):
@@ -51,8 +51,8 @@ class PlainBatch:
     def clear(self) -> None:
         self.rows, self._logits = [], None
 
-    def _take(self, line: WaitingRows, room: Room) -> list[BatchRow]:
-        admits = room.admitting([], lambda row: len(row.prompt) + row.limit)
+    def _take(self, queue: RowQueue, capacity: BatchCapacity) -> list[BatchRow]:
+        admits = capacity.admitting([], lambda row: len(row.prompt) + row.limit)
         first: BatchRow | None = None
 
         def wanted(row: BatchRow) -> bool:
@@ -62,7 +62,7 @@ class PlainBatch:
             # With one limit for all, no padded row runs past the end of the context window.
             return alike and row.limit == first.limit and admits(row)
 
-        rows = line.take(wanted, overtaking=True)
+        rows = queue.take(wanted, overtaking=True)
         for row in rows:
             row.reply.clear()  # It has one if its last batch ran out of memory.
             row.probabilities.clear()
@@ -73,11 +73,11 @@ class PlainBatch:
         self._logits = output.logits[:, -1].clone() if wanted else None
 
     def _check_scores(self, tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        sound = scores.amax(-1).isfinite()
-        for row, is_sound in zip(self.rows, sound.tolist(), strict=True):
-            if not is_sound:
+        finite = scores.amax(-1).isfinite()
+        for row, is_finite in zip(self.rows, finite.tolist(), strict=True):
+            if not is_finite:
                 row.fail(NOT_A_NUMBER)
-        return scores.masked_fill(~sound[:, None], 0)
+        return scores.masked_fill(~finite[:, None], 0)
 
     def _record_tokens(self, tokens: Any, scores: Any, **_: object) -> torch.Tensor:
         stopped = [False] * len(self.rows)
@@ -85,7 +85,7 @@ class PlainBatch:
             stopped = self._stop_strings(tokens, scores).tolist()
         probabilities: list[float | None] = [None] * len(self.rows)
         if self._logits is not None:
-            probabilities = of_chosen(self.rows, self._logits, tokens[:, -1])
+            probabilities = chosen_probabilities(self.rows, self._logits, tokens[:, -1])
         for row, token, probability, stop in zip(
             self.rows, tokens[:, -1].tolist(), probabilities, stopped, strict=True
         ):

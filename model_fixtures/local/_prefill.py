@@ -13,11 +13,11 @@ from model_fixtures.local.rows import BatchRow
 
 _GROUP_TOKENS = 4096
 _PASS_TOKENS = 1024
-_STEMS_KEPT = 8
-_LONGEST_STEM = 2048
+_PREFIXES_KEPT = 8
+_LONGEST_PREFIX = 2048
 
 
-class _Stem(NamedTuple):
+class _SharedPrefix(NamedTuple):
     """All prompts with one system prompt have so far started with these tokens."""
 
     tokens: list[int]
@@ -30,7 +30,7 @@ class Prefill:
         self._pad_token = pad_token
         takes = inspect.signature(model.forward).parameters
         self._few_logits = {"logits_to_keep": 1} if "logits_to_keep" in takes else {}
-        self._stems: dict[str, _Stem] = {}
+        self._prefixes: dict[str, _SharedPrefix] = {}
         cache = DynamicCache()
         model(torch.tensor([[pad_token]], device=model.device), cache=cache, use_cache=True)
         self.empty = [states[:, :, :0] for states in states_of(cache)]
@@ -44,22 +44,23 @@ class Prefill:
         ordered = sorted(rows, key=lambda row: (row.system, row.length))
         for system, same_system in groupby(ordered, key=lambda row: row.system):
             related = list(same_system)
-            stem = self._stem(system, [row.tokens[:-1] for row in related])
-            for group in _similar_lengths(related, len(stem.tokens)):
-                rests = [row.tokens[len(stem.tokens) : -1] for row in group]
-                yield group, self._extend(stem.states, rests)
+            prefix = self._shared_prefix(system, [row.tokens[:-1] for row in related])
+            for group in _similar_lengths(related, len(prefix.tokens)):
+                rests = [row.tokens[len(prefix.tokens) : -1] for row in group]
+                yield group, self._extend(prefix.states, rests)
 
-    def _stem(self, system: str, prompts: list[list[int]]) -> _Stem:
-        if known := self._stems.pop(system, None):
+    def _shared_prefix(self, system: str, prompts: list[list[int]]) -> _SharedPrefix:
+        if known := self._prefixes.pop(system, None):
             tokens = _common_start([known.tokens, *prompts])
-            stem = _Stem(tokens, [s[:, :, : len(tokens)].contiguous() for s in known.states])
+            states = [s[:, :, : len(tokens)].contiguous() for s in known.states]
         else:
-            tokens = _common_start(prompts)[:_LONGEST_STEM]
-            stem = _Stem(tokens, self._extend(self.empty, [tokens]))
-        self._stems[system] = stem
-        if len(self._stems) > _STEMS_KEPT:
-            del self._stems[next(iter(self._stems))]
-        return stem
+            tokens = _common_start(prompts)[:_LONGEST_PREFIX]
+            states = self._extend(self.empty, [tokens])
+        prefix = _SharedPrefix(tokens, states)
+        self._prefixes[system] = prefix
+        if len(self._prefixes) > _PREFIXES_KEPT:
+            del self._prefixes[next(iter(self._prefixes))]
+        return prefix
 
     def _extend(self, start: States, rests: list[list[int]]) -> States:
         width = max(map(len, rests))

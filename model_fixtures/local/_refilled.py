@@ -6,8 +6,8 @@ import torch
 
 from model_fixtures.local._cache import RowCache
 from model_fixtures.local._prefill import Prefill
-from model_fixtures.local.decoding import NOT_A_NUMBER, Decoding, of_chosen
-from model_fixtures.local.rows import BatchRow, Room, WaitingRows
+from model_fixtures.local.decoding import NOT_A_NUMBER, Decoding, chosen_probabilities
+from model_fixtures.local.rows import BatchCapacity, BatchRow, RowQueue
 
 _STEPS_BETWEEN_REFILLS = 8
 """A refill reads all the weights once more, however few rows it brings."""
@@ -28,18 +28,18 @@ class RefilledBatch:
         self._seen: dict[BatchRow, torch.Tensor] = {}
         self._steps = 0
 
-    def advance(self, line: WaitingRows, room: Room) -> None:
+    def advance(self, queue: RowQueue, capacity: BatchCapacity) -> None:
         if self._steps % _STEPS_BETWEEN_REFILLS == 0:
-            self.add(line.take(room.admitting(self.rows, _expected_length)))
+            self.add(queue.take(capacity.admitting(self.rows, _expected_length)))
         if self.rows:
             self._choose(self.next_scores())
             self._steps += 1
         self._drop([row for row in self.rows if row.ended.done()])
-        while not room.holds(len(self.rows), max(self._cache.lengths, default=0)):
+        while not capacity.holds(len(self.rows), max(self._cache.lengths, default=0)):
             # It keeps its tokens, and goes on from them when there is room again.
             cheapest = min(self.rows, key=lambda row: row.length)
             self._drop([cheapest])
-            line.put_back([cheapest])
+            queue.put_back([cheapest])
         if not self.rows:
             self.clear()
 
@@ -69,11 +69,11 @@ class RefilledBatch:
         if temperature := self._decoding.temperature:
             chances = ((scores - best[:, None]) / temperature).softmax(-1)
             tokens = chances.nan_to_num(1).multinomial(1)[:, 0]
-        probabilities = of_chosen(self.rows, logits, tokens)
-        for row, token, probability, sound in zip(
+        probabilities = chosen_probabilities(self.rows, logits, tokens)
+        for row, token, probability, finite in zip(
             self.rows, tokens.tolist(), probabilities, best.isfinite().tolist(), strict=True
         ):
-            if sound:
+            if finite:
                 row.add(token, token in self._decoding.end_tokens, probability)
             else:
                 row.fail(NOT_A_NUMBER)

@@ -13,7 +13,7 @@ from model_fixtures.local._placement import free_bytes
 from model_fixtures.local._plain import PlainBatch, padded
 from model_fixtures.local._refilled import RefilledBatch
 from model_fixtures.local.decoding import Decoding
-from model_fixtures.local.rows import BatchRow, DecodingBatch, Room
+from model_fixtures.local.rows import BatchCapacity, BatchRow, DecodingBatch
 
 # On a CPU, more rows than this gain little. The figures for GPUs are guesses.
 _ROWS = {"cpu": 128, "mps": 64, "cuda": 256}
@@ -50,7 +50,7 @@ def choose_batch(model: Any, tokenizer: Any, decoding: Decoding) -> tuple[Batchi
     return Batching.EQUAL_LENGTHS, PlainBatch(model, tokenizer, decoding, padding=False)
 
 
-def measure_room(model: Any, batch_size: int | None) -> Room:
+def measure_capacity(model: Any, batch_size: int | None) -> BatchCapacity:
     config = model.config.get_text_config(decoder=True)
     heads = getattr(config, "num_attention_heads", None) or 1
     hidden = getattr(config, "hidden_size", None) or model.get_input_embeddings().embedding_dim
@@ -64,7 +64,7 @@ def measure_room(model: Any, batch_size: int | None) -> Room:
         weights[parameter.device] += parameter.numel()
     free = min(free_bytes(device) * weights.total() / held for device, held in weights.items())
     rows = batch_size or _ROWS.get(model.device.type, _ROWS["cpu"])
-    return Room(rows, int(_MEMORY_SHARE * free / token_bytes))
+    return BatchCapacity(rows, int(_MEMORY_SHARE * free / token_bytes))
 
 
 def _counts_padding(model: Any, decoding: Decoding) -> bool:

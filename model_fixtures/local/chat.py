@@ -11,7 +11,7 @@ from jinja2 import TemplateError
 
 from model_fixtures._features import chat_messages, chat_tools
 from model_fixtures.errors import SetupError
-from model_fixtures.local._calls import Calls, by_response_template, in_common_forms
+from model_fixtures.local._calls import Calls, parse_calls, parse_with_template
 from model_fixtures.markers import REASONING_TAG, before_invented_problem, split_reasoning
 from model_fixtures.messages import Prompt, Tool
 from model_fixtures.options import LocalOptions
@@ -75,14 +75,14 @@ class ChatFormat:
     def calls_in(self, reply: Sequence[int], prompt: Prompt, before: Sequence[int]) -> Calls | None:
         """`before` are the prompt's tokens. A call in the model's reasoning does not count."""
         if getattr(self._tokenizer, "response_template", None):
-            return by_response_template(self._tokenizer, prompt, before, reply)
+            return parse_with_template(self._tokenizer, prompt, before, reply)
         text, _ = split_reasoning(self._opened + self._written(reply))
-        return in_common_forms(text, self._plain)
+        return parse_calls(text, self._plain)
 
     def token_text(self, token: int) -> str:
         """Some tokenizers drop the space before a text's first token, so this one comes second."""
-        start = self._written(self._any_start)
-        both = self._written([*self._any_start, token])
+        start = self._written(self._dummy_start)
+        both = self._written([*self._dummy_start, token])
         return both[len(start) :] if both.startswith(start) else self._written([token])
 
     def why_no_tools(self) -> str | None:
@@ -102,7 +102,7 @@ class ChatFormat:
         return None
 
     @cached_property
-    def _any_start(self) -> list[int]:
+    def _dummy_start(self) -> list[int]:
         return list(self._tokenizer("a", add_special_tokens=False)["input_ids"])
 
     @cached_property
@@ -162,7 +162,7 @@ class ChatFormat:
         written = (
             whole[len(shown) :] if whole.startswith(shown) else whole.partition(_PROBE.user)[2]
         )
-        return _PROBE_TOOL.name not in written or bool(in_common_forms(written, self._plain))
+        return _PROBE_TOOL.name not in written or bool(parse_calls(written, self._plain))
 
     def _checked_probe(self) -> str:
         fix = "Mend the template, or go without it: --model-option chat_template=false."

@@ -86,7 +86,7 @@ class Decoding:
         return GenerationConfig.from_dict(settings)
 
 
-def of_chosen(
+def chosen_probabilities(
     rows: Sequence[BatchRow], logits: torch.Tensor, tokens: torch.Tensor
 ) -> list[float | None]:
     """Return the probability that each row's logits gave its token, or None if none is wanted."""

@@ -1,4 +1,4 @@
-"""A prompt on its way through a batch, and the line in which it waits."""
+"""A prompt on its way through a batch, and the queue in which it waits."""
 
 import threading
 import time
@@ -50,7 +50,7 @@ class BatchRow:
         if probability is not None and self.wants_probability:
             self.probabilities.append(probability)
         self.reply.append(token)
-        last = last or (_is_time_to_look(len(self.reply)) and self.has_moved_on(self.reply))
+        last = last or (_is_check_due(len(self.reply)) and self.has_moved_on(self.reply))
         if last or len(self.reply) >= self.limit:
             self.leave_batch()
             # The asker may cancel at any moment, from its own thread.
@@ -65,12 +65,12 @@ class BatchRow:
             self.ended.set_exception(ModelError(ErrorKind.REJECTED, message))
 
 
-def _is_time_to_look(tokens: int) -> bool:
+def _is_check_due(tokens: int) -> bool:
     """A check reads the whole reply, so they grow rarer: every 4 tokens, then every 6 to 12%."""
     return tokens % (1 << max(2, tokens.bit_length() - 4)) == 0
 
 
-class WaitingRows:
+class RowQueue:
     """Rows wait here for a place in the batch. Two threads may use it at once."""
 
     def __init__(self) -> None:
@@ -126,7 +126,7 @@ class WaitingRows:
 
 
 @dataclass
-class Room:
+class BatchCapacity:
     """A batch may be this large. Each row is as wide as the widest."""
 
     rows: int
@@ -156,7 +156,7 @@ class DecodingBatch(Protocol):
     rows: list[BatchRow]
     """The batch has taken these from the queue, and not yet let them go."""
 
-    def advance(self, line: WaitingRows, room: Room) -> None:
+    def advance(self, queue: RowQueue, capacity: BatchCapacity) -> None:
         """Take rows from the queue as room allows, and do some of their work."""
 
     def clear(self) -> None:

@@ -13,16 +13,16 @@ from typing import NamedTuple
 import psutil
 import torch
 
-_SECONDS_BETWEEN_LOOKS = 0.5
+_SECONDS_BETWEEN_SAMPLES = 0.5
 
 
-class Look(NamedTuple):
+class CpuSample(NamedTuple):
     clock: float
     unclaimed: float
     """The cores open to this process have so far spent this many seconds idle, or on it."""
 
     @classmethod
-    def now(cls) -> "Look":
+    def now(cls) -> "CpuSample":
         cores = psutil.cpu_times(percpu=True)
         if hasattr(os, "sched_getaffinity"):
             cores = [cores[i] for i in os.sched_getaffinity(0) if i < len(cores)] or cores
@@ -35,30 +35,30 @@ class Threads:
 
     def __init__(self) -> None:
         self._most = torch.get_num_threads()
-        self._last = Look.now()
+        self._last = CpuSample.now()
 
     def adjust(self) -> None:
         """Call it often, from the thread that runs the model."""
-        if time.monotonic() - self._last.clock < _SECONDS_BETWEEN_LOOKS:
+        if time.monotonic() - self._last.clock < _SECONDS_BETWEEN_SAMPLES:
             return
-        before, self._last = self._last, Look.now()
+        before, self._last = self._last, CpuSample.now()
         free = (self._last.unclaimed - before.unclaimed) / (self._last.clock - before.clock)
         # A part of a core is of no use. But some are kept, or a greedy neighbour would get all.
-        _use(min(self._most, max(1, self._most // 4, int(free + 0.25))))
+        _set_threads(min(self._most, max(1, self._most // 4, int(free + 0.25))))
 
     def restore(self) -> None:
-        _use(self._most)
+        _set_threads(self._most)
 
     @contextmanager
     def starting_with_one(self) -> Iterator[None]:
         """Use one thread until `adjust` has seen what is free, and torch's number at the end."""
-        _use(1)
+        _set_threads(1)
         try:
             yield
         finally:
             self.restore()
 
 
-def _use(threads: int) -> None:
+def _set_threads(threads: int) -> None:
     if threads != torch.get_num_threads():
         torch.set_num_threads(threads)

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from model_fixtures.local.rows import BatchRow, DecodingBatch, Room, WaitingRows
+from model_fixtures.local.rows import BatchCapacity, BatchRow, DecodingBatch, RowQueue
 from model_fixtures.local.threads import Threads
 
 
@@ -15,10 +15,10 @@ class _Closed(Exception):
 
 
 class Worker:
-    def __init__(self, model: Any, batch: DecodingBatch, room: Room) -> None:
+    def __init__(self, model: Any, batch: DecodingBatch, capacity: BatchCapacity) -> None:
         self._batch = batch
-        self._room = room
-        self._line = WaitingRows()
+        self._capacity = capacity
+        self._queue = RowQueue()
         self._threads = Threads()
         # One pass over a long prompt can take many seconds, and a layer only a part of one.
         self._hooks = [
@@ -33,32 +33,32 @@ class Worker:
         atexit.register(self.stop)
 
     def submit(self, row: BatchRow) -> None:
-        self._line.join(row)
+        self._queue.join(row)
 
     def stop(self) -> None:
-        self._line.close()
+        self._queue.close()
         self._thread.join()
         atexit.unregister(self.stop)
         for hook in self._hooks:
             hook.remove()
 
     def _before_layer(self, *_: object) -> None:
-        if self._line.closed:
+        if self._queue.closed:
             raise _Closed
         self._threads.adjust()
 
     def _run(self) -> None:
         with torch.inference_mode():
-            while not self._line.closed:
+            while not self._queue.closed:
                 if not self._batch.rows:
-                    self._line.gather()
+                    self._queue.gather()
                 try:
-                    self._batch.advance(self._line, self._room)
+                    self._batch.advance(self._queue, self._capacity)
                 except _Closed:
                     break
                 except Exception as error:
                     self._recover(error)
-            for row in self._batch.rows + self._line.take(lambda row: True):
+            for row in self._batch.rows + self._queue.take(lambda row: True):
                 row.fail("The local model has been closed.")
             self._batch.clear()
         self._threads.restore()
@@ -70,8 +70,8 @@ class Worker:
             for row in rows:
                 row.fail(f"The local model failed: {type(error).__name__}: {error}")
         elif len(rows) > 1:
-            self._room.rows = len(rows) // 2
-            self._line.put_back(rows)
+            self._capacity.rows = len(rows) // 2
+            self._queue.put_back(rows)
         else:
             for row in rows:
                 row.fail(

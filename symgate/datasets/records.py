@@ -85,7 +85,7 @@ def _from_text(source: Source) -> Iterator[Record]:
         with suppress(csv.Error):
             delimiter = sniffer.sniff(line[:2000], _SEPARATORS).delimiter
             headers.append((delimiter, next(csv.reader([line], delimiter=delimiter))))
-    delimiter, _ = min(headers, key=lambda found: _unlikeness(source, found[1]))
+    delimiter, _ = min(headers, key=lambda found: _header_rank(source, found[1]))
     return _under_header(source, _parsed(source, text, delimiter))
 
 
@@ -101,7 +101,7 @@ def _parsed(source: Source, text: str, delimiter: str) -> Iterator[list[str]]:
                     "around the cell, and double those inside it. If the cell is meant to hold a "
                     "table, save the file as CSV.",
                 )
-            yield list(map(_unless_failed, row))
+            yield list(map(_mark_failed_formula, row))
     except csv.Error as error:
         raise source.fault(
             f"row {done + 1}",
@@ -111,7 +111,7 @@ def _parsed(source: Source, text: str, delimiter: str) -> Iterator[list[str]]:
         ) from None
 
 
-def _unless_failed(cell: str) -> str:
+def _mark_failed_formula(cell: str) -> str:
     if not _FAILED_FORMULA.fullmatch(text := cell.strip()):
         return cell
     return Unreadable(cell).because(
@@ -141,9 +141,9 @@ def _under_header(source: Source, rows: Iterator[list[str]]) -> Iterator[Record]
             break
         above.append((number, header))
     else:
-        number, header = min(above, key=lambda row: _unlikeness(source, row[1]), default=(1, []))
+        number, header = min(above, key=lambda row: _header_rank(source, row[1]), default=(1, []))
         raise source.missing(source.lacking(header)[0], header, f"row {number}")
-    places = _places(source, header, f"row {number}")
+    places = _column_indexes(source, header, f"row {number}")
     names = {role: header[at] for role, at in places.items()}
     for number, cells in numbered:
         values = {role: cells[at] for role, at in places.items() if at < len(cells)}
@@ -163,14 +163,14 @@ def _under_header(source: Source, rows: Iterator[list[str]]) -> Iterator[Record]
         yield Record(f"row {number}", values)
 
 
-def _unlikeness(source: Source, cells: Sequence[str]) -> tuple[int, int]:
+def _header_rank(source: Source, cells: Sequence[str]) -> tuple[int, int]:
     """Rank a row. The header ranks lowest, also where it lacks a column."""
     if not (lacking := source.lacking(cells)):
         return 0, 0
     return len(lacking), -min(2, sum(bool(cell.strip()) for cell in cells))
 
 
-def _places(source: Source, header: Sequence[str], place: str) -> dict[str, int]:
+def _column_indexes(source: Source, header: Sequence[str], place: str) -> dict[str, int]:
     keys, places = list(map(_key, header)), {}
     taken = set(map(_key, source.named.values()))
     for role in ROLES:
@@ -199,7 +199,7 @@ def _from_json_lines(source: Source) -> Iterator[Record]:
                 cause += f" ({one_line(row)})"
             raise source.fault(place, f"{cause}. Write each row as {{...}} on a line of its own.")
         names, cells = list(row), list(row.values())
-        values = {role: cells[at] for role, at in _places(source, names, place).items()}
+        values = {role: cells[at] for role, at in _column_indexes(source, names, place).items()}
         for name in names:
             if _key(name) == "messages":
                 values["messages"] = row[name]

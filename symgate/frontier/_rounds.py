@@ -9,7 +9,7 @@ from symgate.gate.curve_fit import Point, fit, pooled
 from symgate.tasks.suite import checked_problems
 from symgate.tasks.task import Problem, Task
 
-_RUNG_REQUESTS = 2
+_REQUESTS_PER_DOUBLING = 2
 _SMALLEST_ROUND = 10
 _LARGEST_ROUND = 32
 ENOUGH_TO_STOP = 30
@@ -30,10 +30,10 @@ def next_round(
     asked = pooled(points)
     if budget_left <= 0 or _settled(task, asked):
         return []
-    wanted = Counter(_within(task, level) for level in _requests(task, asked)[:budget_left])
+    wanted = Counter(_clamped(task, level) for level in _requests(task, asked)[:budget_left])
     # The seed orders a level's problems, but does not change how many there are.
     supply = supply or (lambda level, count: checked_problems(task, level, 0, count))
-    return _with_room(task, wanted, {level: count for level, _, count in asked}, supply)
+    return _fit_to_supply(task, wanted, {level: count for level, _, count in asked}, supply)
 
 
 def gate_levels(task: Task, points: Sequence[Point]) -> list[int]:
@@ -50,7 +50,7 @@ def gate_levels(task: Task, points: Sequence[Point]) -> list[int]:
         if len({*map(round, levels)}) == 1:  # A step, and perhaps only the side that always fails.
             below = int(curve.quantile(0.5))
             levels = [below, below + 1]
-    return sorted({_within(task, level) for level in levels})
+    return sorted({_clamped(task, level) for level in levels})
 
 
 def _settled(task: Task, asked: tuple[Point, ...]) -> bool:
@@ -68,11 +68,11 @@ def _settled(task: Task, asked: tuple[Point, ...]) -> bool:
 def _requests(task: Task, asked: tuple[Point, ...]) -> Sequence[float]:
     """Return a level for each request of the round. Those a short budget can spare come last."""
     if not asked:
-        return [min(task.levels) * step for step in (1, 2, 4)] * _RUNG_REQUESTS
+        return [min(task.levels) * step for step in (1, 2, 4)] * _REQUESTS_PER_DOUBLING
     curve, highest = fit(asked), asked[-1][0]
     if curve.quantile(0.5) > 2 * highest and highest < task.max_level:
         # Tokens grow with the level, so the climb is in doublings, with few requests on each.
-        return [highest * step for step in (2, 4, 8)] * _RUNG_REQUESTS
+        return [highest * step for step in (2, 4, 8)] * _REQUESTS_PER_DOUBLING
     # Early rounds are small, since they are aimed badly.
     size = min(max(sum(count for _, _, count in asked) // 3, _SMALLEST_ROUND), _LARGEST_ROUND)
     # Asking on both sides of the estimate also measures the slope, which the interval needs.
@@ -89,11 +89,11 @@ def _snapped(level: float) -> float:
     return 2 ** (round(8 * log2(level)) / 8)
 
 
-def _within(task: Task, level: float) -> int:
+def _clamped(task: Task, level: float) -> int:
     return min(max(round(level), task.min_level), task.max_level)
 
 
-def _with_room(
+def _fit_to_supply(
     task: Task, wanted: Counter[int], asked: dict[int, int], supply: Supply
 ) -> list[tuple[int, int]]:
     """Move requests up from a level that has run out of distinct problems."""

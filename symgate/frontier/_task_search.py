@@ -9,9 +9,9 @@ from symgate.gate.curve_fit import Point
 from symgate.tasks.suite import checked_problems
 from symgate.tasks.task import Problem, Task
 
-_PLENTY = 32
-_DECIDES = 0.5
-_MATTERS = 0.1
+_MOST_EXTRA_PROBLEMS = 32
+_LIMITED_SHARE = 0.5
+_WARNING_SHARE = 0.1
 """At these shares of the misses, cut-off replies decide the crossing, and move it."""
 
 
@@ -36,7 +36,7 @@ class TaskSearch:
     def problems(self, level: int, count: int) -> tuple[Problem, ...]:
         if len(self._made.get(level, ())) < count:
             # Each time starts from the first problem, so a search that spares many makes plenty.
-            most = self.spared + count + min(self.spared, _PLENTY)
+            most = self.spared + count + min(self.spared, _MOST_EXTRA_PROBLEMS)
             self._made[level] = checked_problems(self.task, level, self.seed, most)[self.spared :]
         return self._made.get(level, ())[:count]
 
@@ -70,7 +70,7 @@ class TaskSearch:
     def limited(self) -> bool:
         """Return whether the pass rate falls for lack of tokens, and not of ability."""
         cut, misses = self.cut_off
-        return cut > _DECIDES * misses and not self.crossing.surely_above
+        return cut > _LIMITED_SHARE * misses and not self.crossing.surely_above
 
     def next_sizes(self, budget: int) -> dict[int, int]:
         """Return how many problems each level will have after the next round; {} at the end."""
@@ -89,7 +89,7 @@ class TaskSearch:
 
     def warning(self) -> str | None:
         cut, misses = self.cut_off
-        if cut <= _MATTERS * misses:
+        if cut <= _WARNING_SHARE * misses:
             return None
         effect = (
             "That is the limit on tokens and not a break of the model, whose breaking point is "

@@ -3,8 +3,15 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from symgate.grading._mentions import BY_LETTER, DENIED, MENTION, named, unmarked, with_signs
-from symgate.grading._options import letter_of, narrow, options_in
+from symgate.grading._mentions import (
+    BY_LETTER,
+    DENIED,
+    MENTION,
+    options_named,
+    with_signs,
+    without_markup,
+)
+from symgate.grading._options import half_width, letter_of, options_in
 from symgate.grading._visible import WINDOW
 from symgate.grading.outcome import Answer, Grade, Outcome, graded
 
@@ -41,7 +48,7 @@ _BOLD_LINE = re.compile(r"^[ -]*\*\*(.+)\*\*\.? *$", re.MULTILINE)
 
 def grade_choice(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
     options = options_in(question)
-    found = next(filter(None, _readings(narrow(text[-WINDOW:]), question, options)), set())
+    found = next(filter(None, _readings(half_width(text[-WINDOW:]), question, options)), set())
     if len(found) != 1:
         return Grade(Outcome.NO_ANSWER)
     letter = min(found)
@@ -51,7 +58,7 @@ def grade_choice(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
 
 def _readings(reply: str, question: str, options: Mapping[str, str]) -> Iterator[set[str]]:
     """Yield the options that the reply offers, from the surest sign of a choice to the least."""
-    if letter := letter_of(reply, options) or letter_of(unmarked(reply), options):
+    if letter := letter_of(reply, options) or letter_of(without_markup(reply), options):
         yield {letter}
     if len(_NUMBERING.findall(reply)) > 1:  # Of steps, which must not be read as options' texts.
         reply = _NUMBERING.sub("", reply)
@@ -60,7 +67,7 @@ def _readings(reply: str, question: str, options: Mapping[str, str]) -> Iterator
         rest = text[mark.end() : mark.end() + 2000]
         if not (rest.lstrip(" ").startswith("\n") and _goes_through_options(rest)):
             sentence = _SENTENCE_END.split(rest.strip(), maxsplit=1)[0]
-            yield _named_in(_OPENS_ANSWER.match(sentence)) or named(sentence)
+            yield _named_in(_OPENS_ANSWER.match(sentence)) or options_named(sentence)
     above, _, last_line = text.rpartition("\n")
     ends_a_list = _ITEM.match(last_line) and _ITEM.match(above.rpartition("\n")[2])
     if not (ends_a_list or _goes_through_options(text, to_the_end=True)):
@@ -68,21 +75,21 @@ def _readings(reply: str, question: str, options: Mapping[str, str]) -> Iterator
     if not _goes_through_options(text):
         yield _named_in(_OPENS_REPLY.match(text))
     bold = {letter_of(line, options) for line in _BOLD_LINE.findall(reply)}
-    for marked in (set(filter(None, bold)), named("".join(_CALLED_RIGHT.findall(text)))):
+    for marked in (set(filter(None, bold)), options_named("".join(_CALLED_RIGHT.findall(text)))):
         if len(marked) == 1:
             yield marked
     if not (above and _ITEM.match(last_line)):
         yield _named_in(_CONCLUDED.search(last_line[-500:]))
-    yield named(text)
+    yield options_named(text)
 
 
 def _goes_through_options(text: str, *, to_the_end: bool = False) -> bool:
     """Return whether it opens with a line on A and then one on B, or ends on the list's next."""
-    items = [min(named(sign), default="") for sign in _ITEM.findall(text)]
+    items = [min(options_named(sign), default="") for sign in _ITEM.findall(text)]
     if to_the_end:
         return len(items) > 1 and items[-1] not in items[:-1] and any(items[:-1])
     return bool(_ITEM.match(text.lstrip())) and items[:2] in (["A", "B"], ["A", ""])
 
 
 def _named_in(found: re.Match[str] | None) -> set[str]:
-    return named("".join(found.groups(""))) if found else set()
+    return options_named("".join(found.groups(""))) if found else set()

@@ -51,14 +51,14 @@ _ASKS_FOR_WRONG = re.compile(rf"{_ASKS}\b(?:{_WRONG}|not (?:true|correct))|é”™è¯
 _ASKS_FOR_NEGATION = re.compile(rf"{_ASKS}(?:\bnot|n't)\b|\bexcept\b", re.IGNORECASE)
 
 
-def unmarked(text: str) -> str:
+def without_markup(text: str) -> str:
     """Remove Markdown and LaTeX."""
     return _MARKUP.sub("", text).strip()
 
 
 def with_signs(text: str, question: str, options: Mapping[str, str]) -> str:
     """A mention is a letter, an option's text or both. One that is ruled out becomes DENIED."""
-    text = _with_signs_for_texts(unmarked(text), options)
+    text = _with_signs_for_texts(without_markup(text), options)
     text = _LETTER.sub(partial(_sign_for_letter, options), text)
     text = _DENIED_BEFORE.sub(DENIED, _WITH_ITS_TEXT.sub(_as_one, text))
     # `B is false` chooses B where the question is which statement is false.
@@ -68,13 +68,13 @@ def with_signs(text: str, question: str, options: Mapping[str, str]) -> str:
     return text if _ASKS_FOR_NEGATION.search(question) else _NEGATED.sub(DENIED, text)
 
 
-def named(text: str) -> set[str]:
+def options_named(text: str) -> set[str]:
     """Return the options that a text with signs mentions by letter, or else by their text."""
     return {_LETTER_OF[sign] for sign in re.findall(BY_LETTER, text) or re.findall(BY_TEXT, text)}
 
 
 def _with_signs_for_texts(text: str, options: Mapping[str, str]) -> str:
-    texts = {letter: bare(unmarked(option)) for letter, option in options.items()}
+    texts = {letter: bare(without_markup(option)) for letter, option in options.items()}
     spellings = Counter(option.casefold() for option in texts.values())
     # The longest first, so that `York` is not found in `New York`.
     for letter, option in sorted(texts.items(), key=lambda entry: -len(entry[1])):

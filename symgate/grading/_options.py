@@ -35,7 +35,7 @@ def checked_choice(answer: str, question: str) -> str:
 
 def options_in(question: str) -> dict[str, str]:
     """Return the options, by letter, of the last list that goes A, B and so on."""
-    question = narrow(question)
+    question = half_width(question)
     for pattern in (_ON_A_LINE, _IN_RUNNING_TEXT):
         runs: list[list[re.Match[str]]] = [[]]
         for label in pattern.finditer(question):
@@ -57,7 +57,7 @@ def options_in(question: str) -> dict[str, str]:
 
 def letter_of(answer: str, options: Mapping[str, str]) -> str | None:
     """Read an answer that is no more than a letter, an option's text, or the two together."""
-    answer = narrow(answer).strip()
+    answer = half_width(answer).strip()
     said = bare(answer)
     if (alone := _ALONE.fullmatch(said)) and alone[1].upper() in options:
         return alone[1].upper()
@@ -70,7 +70,7 @@ def letter_of(answer: str, options: Mapping[str, str]) -> str | None:
     return None
 
 
-def narrow(text: str) -> str:
+def half_width(text: str) -> str:
     """Put ASCII for the full-width letters and signs of Chinese and Japanese text."""
     return unified(text).translate(_FULL_WIDTH)
 

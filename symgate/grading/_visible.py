@@ -14,14 +14,14 @@ _LONG_SUM = re.compile(r"\+(?: ?\d++ ?\+){8,}+")
 _LONG_LIST = re.compile(r",(?: \d++,){8,}+")
 
 
-def spoken(reply: str) -> str:
+def without_reasoning(reply: str) -> str:
     """Return the reply without reasoning blocks and what follows the end of the turn."""
     return own_turn(split_reasoning(reply)[0]).strip()
 
 
 def visible(reply: str) -> str:
     """Return the spoken text, without program source too."""
-    return _PROGRAM.sub("\n", spoken(reply)).strip()
+    return _PROGRAM.sub("\n", without_reasoning(reply)).strip()
 
 
 def last_window(text: str) -> str:

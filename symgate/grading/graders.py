@@ -9,7 +9,7 @@ from symgate.grading._choice import grade_choice
 from symgate.grading._options import checked_choice
 from symgate.grading._question import Question
 from symgate.grading._text import checked_regex, grade_contains, grade_regex, grade_text
-from symgate.grading._visible import spoken
+from symgate.grading._visible import without_reasoning
 from symgate.grading.outcome import Answer, Grade, Outcome, grade_number, graded
 from symgate.grading.structured import checked_json, grade_value
 
@@ -18,8 +18,8 @@ _UP_TO_A_BAR_IN_JSON = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^|])++')
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?P<decimals>\.\d+)?")
 _BESIDE_DIGITS = re.compile(r"[$€£¥%]|(?<=\d)[\s'](?=\d{3})")
-DECIMAL_COMMA = re.compile(r"(?:\d+|\d{1,3}(?:\.\d{3})+),\d+")
-_IN_TWO_WAYS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_DECIMAL_COMMA = re.compile(r"(?:\d+|\d{1,3}(?:\.\d{3})+),\d+")
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _DECIMAL_POINT = re.compile(r"[\d,]+\.\d+")
 _WRITTEN = re.compile(r"[(\[]\d++,\d++[)\]]|\d++(?:[.,]\d++)++")
 """A pair in brackets is matched whole, and so left as it is."""
@@ -51,10 +51,10 @@ class OwnGrader:
 
     def call(self, reply: str, question: str, answer: Answer) -> object:
         extra = {"question": question} if self.takes_question else {}
-        return self.function(spoken(reply), answer, **extra)
+        return self.function(without_reasoning(reply), answer, **extra)
 
     def grade(self, reply: str, *, correct: bool) -> Grade:
-        return graded(correct, spoken(reply))
+        return graded(correct, without_reasoning(reply))
 
     def __str__(self) -> str:
         return f"{self.name} (version {self.version})"
@@ -62,12 +62,14 @@ class OwnGrader:
 
 def grade_with(name: str, reply: str, question: str, accepted: Sequence[Answer]) -> Grade:
     # The grader of numbers sets reasoning aside itself.
-    return GRADERS[name].read(reply if name == "number" else spoken(reply), question, accepted)
+    return GRADERS[name].read(
+        reply if name == "number" else without_reasoning(reply), question, accepted
+    )
 
 
 def _grade_numbers(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
     if isinstance(accepted[0], str):  # A row's answer. That of a task is a number.
-        text, question = with_points(spoken(text), question, accepted)
+        text, question = _with_decimal_points(without_reasoning(text), question, accepted)
         # The question may give the answer, and a number that was given is passed over.
         if any(Question(question).gives(str(answer)) for answer in accepted):
             question = ""
@@ -84,8 +86,8 @@ def _checked_number(answer: str, question: str) -> str:
             whole, decimal = text.replace(",", ""), text.replace(",", ".")
             raise ValueError(f"can be read in two ways. Write {whole} or {decimal}.")
         text = text.replace(",", "")
-    elif DECIMAL_COMMA.fullmatch(text.lstrip("+-")):
-        text = with_point(text)
+    elif _DECIMAL_COMMA.fullmatch(text.lstrip("+-")):
+        text = _with_decimal_point(text)
     if not _NUMBER.fullmatch(text):
         raise ValueError("is not a number. Write one such as 1234.5, or choose another grader.")
     return f"{Decimal(text):f}"
@@ -101,25 +103,24 @@ GRADERS = {
 }
 
 
-def with_points(reply: str, question: str, accepted: Sequence[Answer]) -> tuple[str, str]:
+def _with_decimal_points(reply: str, question: str, accepted: Sequence[Answer]) -> tuple[str, str]:
     """Give both decimal points. Their other numbers say how `1,234` and `1.234` are meant.
 
     The answer does not say so: 1.234 kg given as `1,234` is a common mistake.
     """
     reply, question = (text.replace("{,}", ",") for text in (reply, question))
-    clear = [n for n in _WRITTEN.findall(f"{question}\n{reply}") if not _IN_TWO_WAYS.fullmatch(n)]
-    uses_commas = any(map(DECIMAL_COMMA.fullmatch, clear)) and not any(
-        map(_DECIMAL_POINT.fullmatch, clear)
-    )
+    clear = [n for n in _WRITTEN.findall(f"{question}\n{reply}") if not _AMBIGUOUS.fullmatch(n)]
+    has_point = any(map(_DECIMAL_POINT.fullmatch, clear))
+    uses_commas = any(map(_DECIMAL_COMMA.fullmatch, clear)) and not has_point
 
     def rewritten(found: re.Match[str]) -> str:
         number = found[0]
-        if _IN_TWO_WAYS.fullmatch(number):
-            return with_point(number) if uses_commas and number not in accepted else number
-        return with_point(number) if DECIMAL_COMMA.fullmatch(number) else number
+        if _AMBIGUOUS.fullmatch(number):
+            return _with_decimal_point(number) if uses_commas and number not in accepted else number
+        return _with_decimal_point(number) if _DECIMAL_COMMA.fullmatch(number) else number
 
     return _WRITTEN.sub(rewritten, reply), _WRITTEN.sub(rewritten, question)
 
 
-def with_point(number: str) -> str:
+def _with_decimal_point(number: str) -> str:
     return number.replace(".", "").replace(",", ".")

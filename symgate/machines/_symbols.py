@@ -6,7 +6,7 @@ from string import ascii_lowercase
 from symgate.machines.steps import Steps
 
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
-_SYMBOLS_A_LINE = 10
+_SYMBOLS_PER_LINE = 10
 
 
 def evaluate_mod_10(expression: str, steps: Steps) -> str | None:
@@ -34,9 +34,9 @@ def evaluate_mod_10(expression: str, steps: Steps) -> str | None:
 def count(register: str, string: str, steps: Steps) -> str:
     """Run a counter machine: a register holds the character, and a counter its matches."""
     counter = 0
-    for start in range(0, len(string), _SYMBOLS_A_LINE):
+    for start in range(0, len(string), _SYMBOLS_PER_LINE):
         symbols = []
-        for symbol in string[start : start + _SYMBOLS_A_LINE]:
+        for symbol in string[start : start + _SYMBOLS_PER_LINE]:
             if steps.match(symbol == register):
                 counter += 1
                 symbols.append(f"[{symbol}]")

@@ -16,9 +16,9 @@ from symgate.text import clipped, counted, one_line
 DEFAULT_BUDGET = 60
 _ASKS = 2
 """A miss counts only if it comes this many times in a row."""
-_EXAMPLES_A_REQUEST = 5
+_EXAMPLES_PER_REQUEST = 5
 """Hypothesis repeats problems, which costs no request."""
-_EXAMPLES_A_DESCENT = 10
+_EXAMPLES_PER_DESCENT = 10
 
 
 class _SearchOver(BaseException):
@@ -47,17 +47,17 @@ def check_searchable(probe: Probe, budget: int) -> None:
 
 
 def smallest_miss(probe: Probe, budget: int) -> Finding:
-    hunt = _Hunt(probe, budget)
+    search = _MissSearch(probe, budget)
     with suppress(_SearchOver):
-        hunt.run()
-    if hunt.smallest:
-        return Finding(Status.FAILED, "\n".join(_missed(hunt, hunt.smallest)))
-    if hunt.error:
-        raise hunt.error
-    return Finding(Status.PASSED, _unbroken(hunt))
+        search.run()
+    if search.smallest:
+        return Finding(Status.FAILED, "\n".join(_miss_report(search, search.smallest)))
+    if search.error:
+        raise search.error
+    return Finding(Status.PASSED, _pass_note(search))
 
 
-class _Hunt:
+class _MissSearch:
     def __init__(self, probe: Probe, budget: int) -> None:
         self.probe, self.budget = probe, budget
         self.tried: dict[str, _Tried] = {}
@@ -68,21 +68,21 @@ class _Hunt:
 
     def run(self) -> None:
         task, seed = self.probe.task, self.probe.dice("falsify").integer(0, 2**64)
-        search = Search(task, max(self.probe.levels), _EXAMPLES_A_REQUEST * self.budget, seed)
+        search = Search(task, max(self.probe.levels), _EXAMPLES_PER_REQUEST * self.budget, seed)
         last = None
         # Shrinking a long problem takes many requests, so first look afresh at half its level.
-        while (miss := self._follow(search, shrink=False)) is not None:
+        while (miss := self._find(search, shrink=False)) is not None:
             last = search
             if miss.level == task.min_level:
                 break
-            search = Search(task, (task.min_level + miss.level) // 2, _EXAMPLES_A_DESCENT, seed)
+            search = Search(task, (task.min_level + miss.level) // 2, _EXAMPLES_PER_DESCENT, seed)
         # Hypothesis ends a shrink after five minutes. A further pass catches up at no cost.
         spent = None
         while last is not None and spent != self.requests:
             spent = self.requests
-            self._follow(last, shrink=True)
+            self._find(last, shrink=True)
 
-    def _follow(self, search: Search, *, shrink: bool) -> Candidate | None:
+    def _find(self, search: Search, *, shrink: bool) -> Candidate | None:
         taken: list[Candidate] = []
 
         def fails(found: Candidate) -> bool:
@@ -116,14 +116,15 @@ class _Hunt:
         return self.tried.setdefault(found.problem.question, _Tried(found, misses))
 
 
-def _unbroken(hunt: _Hunt) -> str:
-    task, levels = hunt.probe.task, [tried.candidate.level for tried in hunt.tried.values()]
+def _pass_note(search: _MissSearch) -> str:
+    task = search.probe.task
+    levels = [tried.candidate.level for tried in search.tried.values()]
     span = " to ".join(map(str, sorted({min(levels), max(levels)})))
     note = (
         f"no confirmed miss in {counted(len(levels), 'problem')} of {task.name}[{span}] "
-        f"({counted(hunt.requests, 'request')})."
+        f"({counted(search.requests, 'request')})."
     )
-    if flaky := [tried.candidate for tried in hunt.tried.values() if tried.misses]:
+    if flaky := [tried.candidate for tried in search.tried.values() if tried.misses]:
         note += (
             f" Flaky: {len(flaky)} missed once and then solved, such as "
             f"{one_line(min(flaky).problem.question)}"
@@ -131,22 +132,23 @@ def _unbroken(hunt: _Hunt) -> str:
     return note
 
 
-def _missed(hunt: _Hunt, miss: _Tried) -> Iterator[str]:
-    task, problem = hunt.probe.task, miss.candidate.problem
-    first = next(tried for tried in hunt.tried.values() if tried.confirmed).candidate
-    answers = dict.fromkeys(answer_words(hunt.probe.grade(problem, reply)) for reply in miss.misses)
+def _miss_report(search: _MissSearch, miss: _Tried) -> Iterator[str]:
+    task, problem = search.probe.task, miss.candidate.problem
+    first = next(tried for tried in search.tried.values() if tried.confirmed).candidate
+    grades = (search.probe.grade(problem, reply) for reply in miss.misses)
+    answers = dict.fromkeys(map(answer_words, grades))
     yield f"The model misses this problem of {task.name}[{miss.candidate.level}], twice in a row:"
     yield f"\n{problem.question}\n"
     yield f"Expected {plain(problem.answer)}, got {', then '.join(answers)}."
     if text := miss.misses[-1].text.strip():
         yield f"Its reply: {one_line(text, 300)}"
     shrunk = f"The first miss was at level {first.level}"
-    if hunt.error:
-        yield f"{shrunk}. Shrinking stopped for lack of a reply: {clipped(str(hunt.error), 300)}"
-    elif hunt.out_of_budget:
-        yield f"{shrunk}. --budget {hunt.budget} ran out, so a simpler one may exist."
+    if search.error:
+        yield f"{shrunk}. Shrinking stopped for lack of a reply: {clipped(str(search.error), 300)}"
+    elif search.out_of_budget:
+        yield f"{shrunk}. --budget {search.budget} ran out, so a simpler one may exist."
     else:
-        yield f"{shrunk}. Hypothesis finds none simpler ({counted(hunt.requests, 'request')})."
+        yield f"{shrunk}. Hypothesis finds none simpler ({counted(search.requests, 'request')})."
     if task.grader != "number":
         return
     yield f"""
@@ -158,7 +160,7 @@ from symgate import extract_answer
 
 def test_{task.name}_miss(model):
     question = {problem.question!r}
-    system = {hunt.probe.prompt(problem.question).system!r}
+    system = {search.probe.prompt(problem.question).system!r}
     reply = model.ask(Prompt(question, system))
     assert reply.stop == "done"
     assert extract_answer(reply.text, question) == Decimal("{plain(problem.answer)}")"""
