@@ -37,7 +37,6 @@ _RESERVED_FIELDS = {
 
 
 def merged(under: Mapping[str, object], over: Mapping[str, object]) -> dict[str, object]:
-    """Merge two mappings at every depth."""
     result = dict(under)
     for key, value in over.items():
         below = result.get(key)

@@ -54,14 +54,12 @@ def without_secrets(settings: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
 
 
 def sdk_headers(provider: str) -> dict[str, str]:
-    """Return the headers that a provider's SDK takes from the environment."""
     lines = os.environ.get(f"{provider.upper()}_CUSTOM_HEADERS", "").splitlines()
     pairs = (line.split(":", 1) for line in lines if ":" in line)
     return {name.strip(): value.strip() for name, value in pairs}
 
 
 def basic_credentials(url: str) -> str | None:
-    """Return the URL's user and password as Basic authentication sends them."""
     parts = urlsplit(url)
     if not (parts.username or parts.password):
         return None

@@ -8,8 +8,6 @@ Api = Literal["chat", "responses", "completions"]
 
 
 class Options(BaseModel):
-    """Every model takes these options."""
-
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     context_window: int | None = Field(None, gt=0)

@@ -47,7 +47,6 @@ class Pacer:
         return self.in_flight >= self.limit
 
     def delay(self, now: float) -> float:
-        """Return seconds until another request may leave."""
         return max(0.0, self._next_start - now)
 
     def pause(self, until: float) -> None:

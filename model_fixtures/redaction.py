@@ -16,7 +16,6 @@ _HIDDEN = "[hidden]"
 
 
 def redactor(spec: ModelSpec, *more: str) -> Callable[[str], str]:
-    """Return a function that takes this model's secrets, and any `more`, out of any text."""
     forms = {
         form
         for secret in map(str.strip, (*_secrets_of(spec), *more))

@@ -111,7 +111,6 @@ def _follow_tables(
 
 
 def _with_absolute_paths(table: _Table, base: Path) -> dict[str, object]:
-    """Return the table with its paths made absolute."""
     values = dict(table)
     if isinstance(bundle := values.get("ca_bundle"), str):
         values["ca_bundle"] = str(base.absolute() / expanded(bundle))

@@ -32,7 +32,6 @@ class Provider(StrEnum):
 
     @property
     def sdk(self) -> str:
-        """Return the package through which a hosted provider is reached."""
         claude = (Provider.ANTHROPIC, Provider.BEDROCK, Provider.VERTEX)
         return "anthropic" if self in claude else "openai"
 

@@ -165,7 +165,6 @@ def error_in(body: Json) -> object:
 
 
 def _status_in(error: object) -> int | None:
-    """Return the HTTP status that an error object names, by its code or its type."""
     fields = as_dict(error)
     code = str(fields.get("code"))
     if len(code) == 3 and code.isdecimal():
@@ -199,7 +198,6 @@ def _inside(error: Json) -> object:
 
 
 def _quoted_json(text: str) -> object:
-    """Return the first JSON object in a text, such as "Upstream said: {...}"."""
     try:
         return _DECODER.raw_decode(text, text.index("{"))[0]
     except (ValueError, RecursionError):

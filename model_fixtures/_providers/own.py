@@ -75,7 +75,6 @@ class OwnClient:
 
 
 def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
-    """Return the client's class, and arguments that fit its signature."""
     assert isinstance(spec.options, OwnOptions)
     source, _, name = spec.options.client.rpartition(":")
     is_file = source.endswith(".py")

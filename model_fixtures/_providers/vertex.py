@@ -48,8 +48,6 @@ class VertexClient(CloudClient):
 
 
 class _DefaultCredentials:
-    """Google's application default credentials are looked up on first use."""
-
     def __init__(self) -> None:
         self.project: str | None = None
         self._credentials: Any = None

@@ -20,7 +20,6 @@ _NAMED = re.compile(r"\s*([\w.-]+)(?:\[CALL_ID\]\w+)?\[ARGS\](.*)", re.DOTALL)
 
 class Calls(NamedTuple):
     text: str
-    """The model wrote this beside the calls."""
     calls: tuple[ToolCall, ...]
 
 

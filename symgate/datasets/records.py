@@ -47,7 +47,6 @@ class Source:
         return SetupError(f"{short(self.file)}, {place}: {cause}")
 
     def lacking(self, names: Iterable[str]) -> list[str]:
-        """Return the roles that need a column, and have none among these."""
         found = set(map(_key, names))
         needed = dict.fromkeys(["question", "answer", *self.named])
         return [role for role in needed if _key(self.name_of(role)) not in found]

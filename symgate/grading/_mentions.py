@@ -52,7 +52,6 @@ _ASKS_FOR_NEGATION = re.compile(rf"{_ASKS}(?:\bnot|n't)\b|\bexcept\b", re.IGNORE
 
 
 def without_markup(text: str) -> str:
-    """Remove Markdown and LaTeX."""
     return _MARKUP.sub("", text).strip()
 
 

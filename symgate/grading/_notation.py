@@ -109,7 +109,6 @@ def value_of(number: str, *, decimal_comma: bool = False) -> Decimal | None:
 
 
 def _ungrouped(written: str, decimal_comma: bool) -> str | None:
-    """Return digits with at most a decimal point."""
     digits = written.replace(" ", "").replace("'", "").replace("_", "")
     point_at, comma_at = digits.find("."), digits.find(",")
     if digits.count(".") > 1 or (0 < point_at < comma_at and comma_at > len(digits) - 3):

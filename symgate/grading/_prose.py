@@ -31,7 +31,6 @@ _MARKUP_LINE = re.compile(r"\s*(?:```\w*|\\(?:begin|end)\{\w+\*?\}|</?\w+>)\s*")
 
 
 def lines_backwards(text: str) -> Iterator[str]:
-    """Yield the lines that hold more than markup."""
     for line in reversed(text.splitlines()):
         if _CONTENT.search(line) and not _MARKUP_LINE.fullmatch(line):
             yield line

@@ -115,7 +115,6 @@ _ONE_WORD = re.compile(r",? ?[^\s\d=,]{1,8} ?")
 
 
 def read_sentence(sentence: str, question: Question) -> Statement | None:
-    """Return None if the sentence states no number."""
     text = essentials(sentence, question)
     sizeless = without_sizes(text, question)
     if sizeless == text or DIGIT.search(sizeless):

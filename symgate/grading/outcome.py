@@ -27,7 +27,6 @@ class Outcome(StrEnum):
 class Grade(NamedTuple):
     outcome: Outcome
     stated: Decimal | str | None = None
-    """The reply states this answer."""
 
 
 def grade_number(text: str, question: str, answer: Answer) -> Grade:

@@ -51,7 +51,6 @@ def copy(number: str, steps: Steps) -> int:
 
 
 def look_up(rows: list[str], key: str, steps: Steps) -> str | None:
-    """Pass down the table once, comparing each row's key."""
     for place, row in enumerate(rows, 1):
         name, _, value = row.partition(" = ")
         if steps.match(name == key):

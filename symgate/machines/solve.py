@@ -38,6 +38,5 @@ def solve(question: str, steps: Steps) -> str | None:
 
 
 def copy_terms(question: str, steps: Steps) -> list[int] | None:
-    """Return the terms of a sequence, for a schema or a tool."""
     found = _SUM.fullmatch(question.strip())
     return [_symbols.copy(term, steps) for term in found[1].split(", ")] if found else None

@@ -19,8 +19,6 @@ _NO_NUMBER = {
 
 @dataclass(frozen=True)
 class Probe:
-    """A probe holds one task, and the way to its model."""
-
     task: Task
     levels: Sequence[int]
     seed: int
