@@ -9,6 +9,7 @@ from math import log
 
 from model_fixtures.messages import Prompt
 from symgate.frontier._rounds import next_round
+from symgate.frontier._task_search import TaskSearch
 from symgate.gate.crossing import crossing
 from symgate.machines.automaton import Automaton
 from symgate.tasks.dice import seeded_dice
@@ -74,7 +75,8 @@ class Trial:
 def search(task, slip, seed):
     machine = Automaton(slip, zlib.crc32(str(seed).encode()))
     streams, points, rounds, left = {}, [], 0, BUDGET
-    while requests := next_round(task, points, left):
+    supply = TaskSearch(task).problems
+    while requests := next_round(task, points, left, supply):
         for level, count in requests:
             dice = seeded_dice(seed, task.name, level)
             stream = streams.setdefault(level, distinct_problems(task, level, dice))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from symgate.frontier._rounds import gate_levels, next_round
+from symgate.frontier._task_search import TaskSearch
 from symgate.gate.crossing import crossing
 from symgate.tasks.catalogue import TASKS
 from symgate.tasks.task import Problem
@@ -16,8 +17,8 @@ SUMS, PRODUCTS = TASKS["sum_of_sequence"], TASKS["multiplication"]
 
 def searched(task, limit, budget=150):
     """The points of a search on a model that solves all up to `limit`, and nothing above."""
-    points = []
-    while requests := next_round(task, points, budget - sum(asked for _, _, asked in points)):
+    points, supply = [], TaskSearch(task).problems
+    while requests := next_round(task, points, budget - sum(n for _, _, n in points), supply):
         points += [(level, count * (level <= limit), count) for level, count in requests]
     return points
 

@@ -6,7 +6,6 @@ from math import log2
 
 from symgate.gate.crossing import Where, crossing
 from symgate.gate.curve_fit import Point, fit, pooled
-from symgate.tasks.suite import checked_problems
 from symgate.tasks.task import Problem, Task
 
 _REQUESTS_PER_DOUBLING = 2
@@ -21,7 +20,7 @@ Supply = Callable[[int, int], Sequence[Problem]]
 
 
 def next_round(
-    task: Task, points: Sequence[Point], budget_left: int, supply: Supply | None = None
+    task: Task, points: Sequence[Point], budget_left: int, supply: Supply
 ) -> list[tuple[int, int]]:
     """Return levels, each with how many more problems to ask there, or [] at the search's end.
 
@@ -31,8 +30,6 @@ def next_round(
     if budget_left <= 0 or _settled(task, asked):
         return []
     wanted = Counter(_clamped(task, level) for level in _requests(task, asked)[:budget_left])
-    # The seed orders a level's problems, but does not change how many there are.
-    supply = supply or (lambda level, count: checked_problems(task, level, 0, count))
     return _fit_to_supply(task, wanted, {level: count for level, _, count in asked}, supply)
 
 
