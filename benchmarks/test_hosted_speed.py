@@ -19,7 +19,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from symgate.tasks.catalogue import PROFILES, TASKS
-from symgate.tasks.suite import plain
+from symgate.tasks.posed import plain
 from symgate.tasks.task import PromptStyle, problems, system_prompt
 
 HERE = Path(__file__).parent

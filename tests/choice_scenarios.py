@@ -1,9 +1,10 @@
 """Simulated choices among candidates, judged by the product's code. Shared with the benchmark."""
 
 from collections import Counter
+from dataclasses import replace
 
-from symgate.gate.standing import Standing, case_comparisons, common_tests, standing
-from symgate.gate.tests import Rules
+from symgate.gate.assessment import assess
+from symgate.gate.standing import Standing
 from tests.gate_scenarios import baselines
 
 
@@ -18,13 +19,10 @@ def standings(setting, count, gain, choices, early_stop=False, seed=0):
     # A gain is spread over the levels as their variance is, so the hopeless ones stay hopeless.
     room = setting.rates * misses
     ahead = setting.rates + gain * room / room.mean()
+    rules = replace(setting.rules(early_stop), candidates=count)
     for baseline in baselines(setting, choices, seed):
-        cases = case_comparisons(baseline.tests)
-        tests = common_tests([cases] * count, Rules().alpha)
-        found = [
-            standing(test, baseline.night(setting.rates if place else ahead), early_stop=early_stop)
-            for place, test in enumerate(tests)
-        ]
+        nights = [baseline.night(setting.rates if place else ahead) for place in range(count)]
+        found = [assess(rules, baseline.recorded, night).standing for night in nights]
         tally["called better"] += found[0] is Standing.BETTER
         tally["an equal one misjudged"] += bool({*found[bool(gain) :]} - {Standing.UNCLEAR})
     return {name: hits / choices for name, hits in tally.items()}

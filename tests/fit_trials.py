@@ -7,21 +7,18 @@ baselines and nights are then drawn at those rates, all independently.
 
 import zlib
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 
 from symgate.frontier._fit import fitted_levels
 from symgate.frontier._task_search import Tally, TaskSearch
 from symgate.frontier.run import DEFAULT_BUDGET
-from symgate.gate.outcomes import Outcomes, first
-from symgate.gate.tests import Rules, all_scopes, build_tests
-from symgate.gate.verdict import Status, judge
-from symgate.grading.outcome import Outcome
+from symgate.gate.assessment import assess
 from symgate.machines.automaton import Automaton
 from symgate.tasks.catalogue import TASKS
 from symgate.tasks.task import Case, problems
 from tests.frontier_trials import solves
+from tests.observed import observed, rules_for
 
 SAMPLES = 100
 WORSE = 1.5
@@ -64,19 +61,15 @@ def red_nights(levels, slip, seed, nights, passes):
             case: np.packbits(rng.random(n) < rates[case], bitorder="little")
             for case, n in sizes.items()
         }
-        return {case: int.from_bytes(row, "little") for case, row in rows.items()}
+        return observed(sizes, {case: int.from_bytes(row, "little") for case, row in rows.items()})
 
+    both = [rules_for(levels, sizes, early_stop=early_stop) for early_stop in (False, True)]
     for _ in range(nights):
-        tests = build_tests(all_scopes(levels), levels, sizes, draw(healthy), Rules())
+        baseline = draw(healthy)
         for name, rates in (("false alarms", healthy), ("caught", worse)):
-            outcomes = Outcomes()
-            for case, correct in draw(rates).items():
-                outcomes[case].add(Outcome.CORRECT, correct)
-                outcomes[case].add(Outcome.WRONG, first(sizes[case]) & ~correct)
-            # Only a test that fails in full can fail with early stopping.
-            failing = (test for test in tests if test.comparison.fails(outcomes, test.sizes))
-            verdicts = (judge(replace(test, early_stop=True), outcomes) for test in failing)
-            red[name] += any(verdict.status is Status.FAILED for verdict in verdicts)
+            # Only a night that is red in full can be red with early stopping.
+            night = draw(rates)
+            red[name] += all(assess(rules, baseline, night).verdict == "fail" for rules in both)
     shares = {name: count / nights for name, count in red.items()}
     return shares | {"pass rate": np.mean([*healthy.values()]), "problems": sum(sizes.values())}
 

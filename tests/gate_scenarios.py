@@ -4,17 +4,18 @@ Five tasks have seven levels. A model solves a problem when a latent normal fall
 quantile; `rho` is the correlation of the two models' latents, so 1 is a deterministic model.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.special import ndtri
 
-from symgate.gate.outcomes import Outcomes, first, widest
-from symgate.gate.power import detectable_drops, smallest_drop
-from symgate.gate.tests import Rules, Scope, all_scopes, build_tests
-from symgate.gate.verdict import Status, judge
-from symgate.grading.outcome import Outcome
+from symgate.gate.assessment import assess
+from symgate.gate.observations import Observations
+from symgate.gate.power import smallest_drop
+from symgate.gate.scopes import Scope, all_scopes
 from symgate.tasks.task import Case
+from tests.observed import observed, rules_for
 
 TOKENS = (150, 220, 350, 700, 1300, 2400, 4000)
 CURVES = {
@@ -46,11 +47,13 @@ class Setting:
     def cases(self):
         return [Case(task, level) for task in [*LEVELS][: self.tasks] for level in LEVELS[task]]
 
-    def tests(self, solved):
-        selected = [*LEVELS][: self.tasks] + [None] * (self.tasks == len(LEVELS))
+    @cache  # noqa: B019 (there are few settings)
+    def rules(self, early_stop=True):
+        selected = [*LEVELS][: self.tasks]
+        selected += [None] if self.tasks == len(LEVELS) else []
         scopes = [scope for scope in all_scopes(LEVELS) if scope.task in selected]
         sizes = dict.fromkeys(self.cases, self.samples)
-        return build_tests(scopes, LEVELS, sizes, solved, Rules(early_stop=True))
+        return rules_for(LEVELS, sizes, scopes, early_stop=early_stop)
 
     def scope_of(self, place):
         """The narrowest test that holds all of a loss in this place."""
@@ -103,29 +106,27 @@ class SimulatedBaseline:
     def __init__(self, setting, rng):
         self.setting, self.rng = setting, rng
         self.latents = rng.standard_normal((*setting.rates.shape, setting.samples))
-        self.tests = setting.tests(self._solved(self.latents, setting.rates))
+        self.recorded = self._observed(self.latents, setting.rates)
 
     def night(self, rates):
         rho, noise = self.setting.rho, self.rng.standard_normal(self.latents.shape)
-        latents, outcomes = rho * self.latents + np.sqrt(1 - rho**2) * noise, Outcomes()
-        for case, correct in self._solved(latents, rates).items():
-            outcomes[case].add(Outcome.CORRECT, correct)
-            outcomes[case].add(Outcome.WRONG, first(self.setting.samples) & ~correct)
-        return outcomes
+        return self._observed(rho * self.latents + np.sqrt(1 - rho**2) * noise, rates)
 
-    def red(self, outcomes):
-        """Without early stopping and with it. Only a test that fails in full can fail with it."""
-        failing = [t for t in self.tests if t.comparison.fails(outcomes, t.sizes)]
-        return [
-            any(judge(replace(t, early_stop=on), outcomes).status is Status.FAILED for t in failing)
-            for on in (False, True)
-        ]
+    def assess(self, night, early_stop=True):
+        return assess(self.setting.rules(early_stop), self.recorded, night)
 
-    def _solved(self, latents, rates):
+    def red(self, night):
+        """Without early stopping and with it. Only a night that is red in full can be with it."""
+        in_full = self.assess(night, early_stop=False).verdict == "fail"
+        return [in_full, in_full and self.assess(night).verdict == "fail"]
+
+    def _observed(self, latents, rates):
         solved = (latents < ndtri(rates)[..., None]).reshape(-1, self.setting.samples)
         rows = np.packbits(solved, axis=1, bitorder="little")
         sets = (int.from_bytes(row, "little") for row in rows)
-        return dict(zip(self.setting.cases, sets, strict=True))
+        return observed(
+            self.setting.rules().sizes, dict(zip(self.setting.cases, sets, strict=True))
+        )
 
 
 def baselines(setting, count, seed):
@@ -145,12 +146,11 @@ def healthy(setting, nights, seed=0):
     """The share of nights that are red, and the share of the tokens that early stopping asks."""
     full = early = tokens = 0
     for baseline in baselines(setting, nights, seed):
-        outcomes = baseline.night(setting.rates)
-        verdicts = [judge(test, outcomes) for test in baseline.tests]
-        full += baseline.red(outcomes)[0]
-        early += any(verdict.status is Status.FAILED for verdict in verdicts)
-        asked = widest(verdict.sample for verdict in verdicts)
-        tokens += sum(TOKENS[case.level] * count for case, count in asked.items())
+        night = baseline.night(setting.rates)
+        assessment = baseline.assess(night)
+        full += baseline.assess(night, early_stop=False).verdict == "fail"
+        early += assessment.verdict == "fail"
+        tokens += sum(TOKENS[case.level] * count for case, count in assessment.sample.items())
     return {
         "red": full / nights,
         "red with early stopping": early / nights,
@@ -159,8 +159,7 @@ def healthy(setting, nights, seed=0):
 
 
 def stated_by_a_run(baseline):
-    outcomes = baseline.night(baseline.setting.rates)
-    return detectable_drops([judge(test, outcomes) for test in baseline.tests], outcomes)
+    return baseline.assess(baseline.night(baseline.setting.rates)).detectable_drops
 
 
 def stated_by_plan(baseline):
@@ -168,7 +167,9 @@ def stated_by_plan(baseline):
     churn = float(baseline.setting.rho < 1)
     scopes = {*map(baseline.setting.scope_of, PLACES)}
     return {
-        t.scope: smallest_drop(t.comparison, churn) for t in baseline.tests if t.scope in scopes
+        t.scope: smallest_drop(t.comparison, churn)
+        for t in baseline.assess(Observations()).tests
+        if t.scope in scopes
     }
 
 
@@ -177,7 +178,10 @@ def stated_drops_caught(setting, stated_by, count, nights_each, seed=0):
     caught = {place: [] for place in PLACES}
     for baseline in baselines(setting, count, seed):
         stated = stated_by(baseline)
-        recorded = {test.scope: test.comparison.baseline_rate for test in baseline.tests}
+        recorded = {
+            test.scope: test.comparison.baseline_rate
+            for test in baseline.assess(Observations()).tests
+        }
         for place, found in caught.items():
             scope = setting.scope_of(place)
             if drop := stated.get(scope):

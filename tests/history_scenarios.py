@@ -9,7 +9,6 @@ from symgate.gate.night import answers_of
 from symgate.gate.sign_figures import lasting_moves, sign_figures
 from symgate.gate.signs import Sign
 from symgate.gate.steps import lasting_steps
-from symgate.gate.watch import in_full
 from tests.gate_scenarios import Setting, baselines
 from tests.incident_scenarios import HEALTHY, WIDEST, SimulatedModel
 
@@ -23,7 +22,8 @@ def drops_found(baseline, lower=(), place="even", drop=0.05):
     """The nights of each lasting drop, where the model is worse on the nights in `lower`."""
     setting = baseline.setting
     rates = setting.rates, setting.after(place, drop)
-    nights = [answers_of(baseline.tests, baseline.night(rates[n in lower])) for n in range(NIGHTS)]
+    assessed = (baseline.assess(baseline.night(rates[n in lower])) for n in range(NIGHTS))
+    nights = [answers_of(assessment, baseline.recorded) for assessment in assessed]
     return [step.nights for step in lasting_steps(nights) if step.drop > 0]
 
 
@@ -65,11 +65,9 @@ def with_signs(incident, histories, seed=0):
     for number in range(histories):
         model, answers, figures = SimulatedModel(WIDEST, (seed, number)), [], []
         for count in range(NIGHTS):
-            night = model.night(incident if count >= NIGHTS // 2 else HEALTHY)
-            harder = model.watch.looks_harder(model.tests, night.outcomes, night.read)
-            tests = in_full(model.tests) if harder else model.tests
-            answers.append(answers_of(tests, night.outcomes))
-            figures.append(sign_figures(model.watch, tests, night.outcomes, night.read))
+            assessment = model.assess(model.night(incident if count >= NIGHTS // 2 else HEALTHY))
+            answers.append(answers_of(assessment, model.recorded))
+            figures.append(sign_figures(assessment))
         found = [step.nights for step in lasting_steps(answers) if step.drop > 0]
         for sign in Sign:
             found += (nights for nights, _ in lasting_moves([own[sign] for own in figures]))

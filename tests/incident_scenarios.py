@@ -6,28 +6,28 @@ standard deviation of 0.2 to 0.9 with heavy tails, and 0.08% of replies have a s
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
 import numpy as np
 from scipy.special import ndtri
 
-from symgate.gate.baseline import Baseline, BaselineCase, ModelInfo
-from symgate.gate.outcomes import Outcomes, first
-from symgate.gate.readings import Reading, RecordedReadings
+from symgate.gate.assessment import assess
+from symgate.gate.baseline import BaselineCase
+from symgate.gate.observations import CaseObservations, Observation, Observations
+from symgate.gate.problem_sets import first
+from symgate.gate.readings import Reading
+from symgate.gate.sign_sample import small_sample, with_probabilities
 from symgate.gate.signs import Sign
-from symgate.gate.tests import Rules, all_scopes, build_tests
-from symgate.gate.verdict import Status, judge
-from symgate.gate.watch import Watch, in_full, sample_of, small_sample, with_probabilities
 from symgate.grading.outcome import Outcome
 from symgate.plan.settings import Settings
 from symgate.plan.suite import load_suite
 from symgate.tasks.catalogue import TASKS
 from symgate.tasks.task import Case
 from tests.gate_scenarios import CURVES, TOKENS
+from tests.observed import rules_for
 
-MODEL = ModelInfo(name="m", id="own:m", label=None, simulated=True, settings={})
 SERVING = {
     "table_lookup": ((0.98, 0.95, 0.91), (10, 10, 10)),
     "reverse_sequence": ((0.98, 0.7, 0.2), (30, 200, 1000)),
@@ -96,26 +96,16 @@ def shape(profile):
     suite = load_suite(Settings(profile=profile))
     cases = [Case(task, level) for task, levels in suite.levels.items() for level in levels]
     sizes = {case: len(suite.problems(case)) for case in cases}
-    return suite.levels, sizes, {c: round(len(suite.prompt(c, 0).joined) / 1.75) for c in cases}
+    return (
+        suite.levels,
+        sizes,
+        {c: round(len(suite.problems(c)[0].prompt.joined) / 1.75) for c in cases},
+    )
 
 
-@dataclass
-class Night:
-    outcomes: Outcomes = field(default_factory=Outcomes)
-    columns: dict = field(default_factory=dict)
-
-    def read(self, sample):
-        return {case: dict(enumerate(self.readings(case, n))) for case, n in sample.items()}
-
-    def readings(self, case, count):
-        return list(map(Reading, *(column[:count] for column in self.columns[case])))
-
-    def tokens(self, sample, prices=(1, 1)):
-        return sum(
-            price * sum(column[:count])
-            for case, count in sample.items()
-            for price, column in zip(prices, self.columns[case], strict=False)
-        )
+def tokens(night, sample, prices=(1, 1)):
+    readings = (r for case, n in sample.items() for r in night[case].readings(first(n)).values())
+    return sum(prices[0] * r.input_tokens + prices[1] * r.output_tokens for r in readings)
 
 
 class SimulatedModel:
@@ -130,16 +120,11 @@ class SimulatedModel:
         }
         self.probed = with_probabilities(self.sizes)
         self.chances = {c: self._rng(c).uniform(0.4, 0.9, (n, 32)) for c, n in self.probed.items()}
-        self.recorded = self.night(HEALTHY, rho=1)
-        self.solved = {
-            c: found.having[Outcome.CORRECT] for c, found in self.recorded.outcomes.items()
-        }
-        scopes, rules = all_scopes(self.levels), Rules(early_stop=True)
-        self.tests = build_tests(scopes, self.levels, self.sizes, self.solved, rules)
-        self.watch = Watch(list(Sign), self._baseline(), rules.alpha, same_model=True)
+        self.rules = rules_for(self.levels, self.sizes, early_stop=True, signs=list(Sign))
+        self.recorded = self._as_a_baseline_keeps_it(self.night(HEALTHY, rho=1))
 
     def night(self, incident, rho=None):
-        rng, rho, night = self.rngs[1], rho or self.noise.rho, Night()
+        rng, rho, night = self.rngs[1], rho or self.noise.rho, Observations()
         # A whole night's lengths wander a little too.
         drift = incident.length * np.exp(0.015 * rng.standard_normal())
         for case, size in self.sizes.items():
@@ -152,27 +137,23 @@ class SimulatedModel:
             right = (latents < ndtri(rates[place])) & (
                 rng.random(size) < incident.kept(case, prompt)
             )
-            correct = int.from_bytes(np.packbits(right, bitorder="little"), "little")
-            night.outcomes[case].add(Outcome.CORRECT, correct)
-            night.outcomes[case].add(Outcome.WRONG, first(size) & ~correct)
             # Student's t with 4 degrees of freedom has a variance of 2, and a ratio has two draws.
             spread = np.exp(self.noise.length / 2 * rng.standard_t(4, size))
-            night.columns[case] = (
+            columns = (
                 [incident.prompt_tokens(prompt)] * size,
                 (lengths[place] * drift * spread).clip(1, 32_000).round().astype(int).tolist(),
                 (rng.random(size) < incident.stray).tolist(),
                 self._probabilities(case, 0 if rho == 1 else incident.probabilities),
-                np.where(rng.random(size) < incident.renamed, "other", "m").tolist(),
+                np.where(rng.random((size, 1)) < incident.renamed, "other", "m").tolist(),
             )
+            night[case] = CaseObservations(items := self.rules.items[case])
+            for number, reading in enumerate(map(Reading, *columns)):
+                outcome = Outcome.CORRECT if right[number] else Outcome.WRONG
+                night[case].add(number, Observation(case, items[number], outcome, reading))
         return night
 
-    def judge(self, night):
-        """Whether the night is red, whether it reports a change, and what it asks."""
-        harder = self.watch.looks_harder(self.tests, night.outcomes, night.read)
-        tests = in_full(self.tests) if harder else self.tests
-        red = any(judge(test, night.outcomes).status is Status.FAILED for test in tests)
-        signs = self.watch.judge(tests, night.outcomes, night.read)
-        return red, any(sign.is_change for sign in signs), sample_of(tests, night.outcomes)
+    def assess(self, night):
+        return assess(self.rules, self.recorded, night)
 
     def _rng(self, case):
         return self.rngs[case.task in TASKS]
@@ -189,24 +170,12 @@ class SimulatedModel:
             rows.append([("aa", p) for p in moved.clip(0, 1)[:shared].tolist()])
         return rows + [()] * (self.sizes[case] - len(rows))
 
-    def _baseline(self):
-        cases = [
-            BaselineCase(
-                task=case.task,
-                level=case.level,
-                correct=self.solved[case].bit_count(),
-                outcomes="".join("wc"[self.solved[case] >> n & 1] for n in range(size)),
-                fingerprint="00" * size,
-                input_tokens=self.prompt_tokens[case],
-                output_tokens=round(np.mean(self.recorded.columns[case][1])),
-                readings=RecordedReadings.of(self.recorded.readings(case, size), 1, None),
-            )
-            for case, size in self.sizes.items()
-        ]
-        about = {"runs": [], "profile": "nightly", "seed": 0, "grader_version": 0}
-        return Baseline(
-            format=2, model=MODEL, served_models=["m"], system_prompts={}, cases=cases, **about
+    def _as_a_baseline_keeps_it(self, night):
+        cases = (
+            BaselineCase.of(case, [[found] for found in own.first_replies().values()], None)
+            for case, own in night.items()
         )
+        return Observations.joined(self.rules.items, (o for c in cases for o in c.observations()))
 
 
 def nights_of(noise, incident, nights, seed=0):
@@ -214,7 +183,8 @@ def nights_of(noise, incident, nights, seed=0):
     found = []
     for number in range(nights):
         model = SimulatedModel(noise, (seed, number))
-        red, changed, _ = model.judge(model.night(incident))
+        assessment = model.assess(model.night(incident))
+        red, changed = assessment.verdict == "fail", any(s.is_change for s in assessment.signs)
         found.append((red, changed, red or changed))
     return dict(zip(("red", "changed", "either"), np.mean(found, axis=0).tolist(), strict=True))
 
@@ -225,12 +195,12 @@ def costs(noise, nights, seed=0):
     for number, profile in product(range(nights), usd):
         model = SimulatedModel(noise, (seed, number), profile)
         night = model.night(HEALTHY)
-        usd[profile] += night.tokens(model.judge(night)[2], HAIKU_USD)
+        usd[profile] += tokens(night, model.assess(night).sample, HAIKU_USD)
         whole = {case: size for case, size in model.sizes.items() if case.task in TASKS}
-        sample = small_sample(model.watch.baseline, model.sizes.get)
-        alone.append(night.tokens(sample) / night.tokens(whole))
-        now = {case: night.outcomes[case].having[Outcome.CORRECT] for case in whole}
-        flips.append(sum((now[c] ^ model.solved[c]).bit_count() for c in now) / sum(whole.values()))
+        sample = small_sample(model.recorded, model.sizes)
+        alone.append(tokens(night, sample) / tokens(night, whole))
+        flipped = (night[case].correct ^ model.recorded[case].correct for case in whole)
+        flips.append(sum(own.bit_count() for own in flipped) / sum(whole.values()))
     return {
         "cost against paper": usd["nightly"] / usd["paper"],
         "tokens of the signs alone": max(alone),

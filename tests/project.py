@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from symgate.cli import main
+from symgate.cli._parser import Parser
 from symgate.store.folders import list_runs
 
 
@@ -29,6 +30,13 @@ class Ran:
 
     def case(self, task, level):
         return next(c for c in self.summary["cases"] if (c["task"], c["level"]) == (task, level))
+
+
+def printed_by(command, *arguments):
+    """For a command that needs no project. A SetupError is raised, and not printed."""
+    with redirect_stdout(io.StringIO()) as out:
+        assert not command(Parser("symgate", "", [str(argument) for argument in arguments]))
+    return out.getvalue()
 
 
 class Project:

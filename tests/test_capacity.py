@@ -3,20 +3,13 @@
 from math import log2
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
 from model_fixtures.errors import SetupError
 from symgate.capacity import BOUNDS, memorised_level
 from symgate.cli._capacity import capacity
+from tests.project import printed_by
 
 SUMS, PRODUCTS, COUNTS, STRINGS = BOUNDS
-
-
-def run(*arguments):
-    app = typer.Typer()
-    app.command()(capacity)
-    return CliRunner().invoke(app, arguments, catch_exceptions=False)
 
 
 def test_the_formulas_give_the_papers_table_for_7b():
@@ -56,16 +49,16 @@ def test_parameters_are_half_the_bits():
 
 @pytest.mark.parametrize("size", ["7B", "7b", "7e9", "7000M", "0.007T", "7,000,000,000", " 7 B"])
 def test_the_command_prints_the_table(size):
-    text = run("--params", size).output
+    text = printed_by(capacity, "--params", size)
     for expected in ("7,000,000,000", "363 terms", "8 digits", "5.3e17", "unknown", "modular"):
         assert expected in text
 
 
 def test_sizes_beyond_a_float_are_printed():
-    assert "3.3e1000000000012" in run("--params", "7B", "--level", str(10**12)).output
+    assert "3.3e1000000000012" in printed_by(capacity, "--params", "7B", "--level", 10**12)
 
 
 @pytest.mark.parametrize("size", ["", "big", "0", "-7B", "7GB", "1,5B", "nan", "inf", "1e99"])
 def test_a_bad_size_is_refused(size):
     with pytest.raises(SetupError, match="like 7B"):
-        run("--params", size)
+        printed_by(capacity, f"--params={size}")

@@ -26,8 +26,12 @@ def saved(tmp_path, content, name="ours.csv"):
     return file
 
 
+def items(dataset):
+    return {group: [row.item for row in rows] for group, rows in dataset.groups.items()}
+
+
 def contents(dataset):
-    return sorted((r.name, r.question, r.answer) for g in dataset.groups.values() for r in g)
+    return sorted((r.row, r.prompt.user, r.answer) for g in dataset.groups.values() for r in g)
 
 
 def separated(by):
@@ -55,7 +59,7 @@ def separated(by):
 )
 def test_a_file_as_it_is_really_saved_reads_like_a_clean_one(tmp_path, content):
     found, clean = read(saved(tmp_path, content)), read(saved(tmp_path, CLEAN))
-    assert (contents(found), found.marks) == (EXPECTED, clean.marks)
+    assert (contents(found), items(found)) == (EXPECTED, items(clean))
     assert list(found.groups) == ["Café"]
 
 
@@ -131,7 +135,9 @@ def test_a_cell_that_is_merged_down_belongs_to_each_of_its_rows(tmp_path):
     ]
     header = ["A1:XFD1", "A2:A3", "B2:B3", "C2:C3", "D2:E2"]
     found = read(merged(tmp_path, lines, *header, "A4:A7", "C4:C5", "B8:B9"))
-    assert {g: sorted((r.question, r.answer) for r in own) for g, own in found.groups.items()} == {
+    assert {
+        g: sorted((r.prompt.user, r.answer) for r in own) for g, own in found.groups.items()
+    } == {
         "tax": [("a", "yes"), ("b", "yes"), ("c", "no")],
         "ungrouped": [("d", "no")],
     }
@@ -180,9 +186,13 @@ def test_json_lines_hold_conversations_lists_and_numbers(tmp_path):
     messages = [{"role": role, "content": text} for role, text in turns]
     lines = [{"ID": 0, "Messages": messages, "answer": [4, "four"]}, {"question": "q", "answer": 0}]
     file = saved(tmp_path, "\r\n\r\n".join(map(json.dumps, lines)), "ours.jsonl")
-    talk, plain = sorted(read(file).groups["all"], key=lambda row: row.name)
-    assert (talk.name, talk.system, talk.history) == ("0", "Be brief.", tuple(turns[1:3]))
-    assert (talk.question, talk.accepted, plain.accepted) == ("2 + 2?", ["4", "four"], ["0"])
+    talk, plain = sorted(read(file).groups["all"], key=lambda row: row.row)
+    assert (talk.row, talk.prompt.system, talk.prompt.history) == (
+        "0",
+        "Be brief.",
+        tuple(turns[1:3]),
+    )
+    assert (talk.prompt.user, talk.accepted, plain.accepted) == ("2 + 2?", ["4", "four"], ["0"])
 
 
 @pytest.mark.parametrize(
@@ -282,7 +292,7 @@ def test_groups_ignore_case_and_may_be_left_empty(tmp_path):
 def test_the_order_of_asking_follows_the_seed_and_not_the_file(tmp_path):
     def order(numbers, seed=0):
         file = saved(tmp_path, "question,answer\n" + "".join(f"{n},a\n" for n in numbers))
-        return [int(row.question) for row in read(file, seed=seed).groups["all"]]
+        return [int(row.prompt.user) for row in read(file, seed=seed).groups["all"]]
 
     assert order(range(50)) == order(reversed(range(50))) != order(range(50), seed=1)
     assert [number for number in order(range(60)) if number < 50] == order(range(50))

@@ -145,7 +145,7 @@ def test_a_question_that_is_repeated_is_one_piece_of_evidence(project, server):
     server.hook = model(lambda number: number == 0)
     ran = project.pytest(*FLAGS)
     assert (ran.code, ran.case("tickets", "billing")["lost"]) == (0, 1)
-    assert "leaves out 30 rows with the same question" in ran.output
+    assert "The 60 rows of tickets ask 30 different questions" in ran.output
 
 
 @pytest.mark.parametrize("numbers", [range(46, 136), range(44), range(181)])
@@ -184,7 +184,7 @@ def test_a_question_that_two_sets_ask_counts_once_in_the_whole(project, server):
     # Five losses are within chance, and ten would not be.
     server.hook = model(lambda number: number % 18 == 0)
     ran = project.pytest("--model=gpt-4o")
-    pools = {pool["task"]: (pool["lost"], pool["problems"]) for pool in ran.summary["pooled"]}
+    pools = {p["task"]: (p["lost"], p.get("questions", p["asked"])) for p in ran.summary["pooled"]}
     assert (ran.code, pools) == (0, dict.fromkeys(["tickets", "twin", None], (5, 90)))
     project.symgate("choose", "gpt-4o", "--baseline=gpt-4o", "-o", "table.json")
     table = json.loads((project.path / "table.json").read_text())

@@ -5,27 +5,25 @@ import sys
 from collections import Counter
 
 import pytest
-from typer.testing import CliRunner
 
 from model_fixtures.errors import SetupError
 from model_fixtures.messages import Prompt, Stop
 from symgate import extract_answer
-from symgate.cli._finetune import app
+from symgate.cli._app import finetune
 from symgate.finetune.examples import Example, read_examples
 from symgate.finetune.training import local_source
 from symgate.machines.automaton import Automaton
 from symgate.store.training import FILE_NAME, TrainingSchedule
 from symgate.tasks.catalogue import TASKS
 from symgate.tasks.task import PromptStyle, problems, system_prompt
+from tests.project import printed_by
 from tests.tiny_models import CHAT_TEMPLATE, ask_all, local_client, save_tiny_model
 
 SMALL = ("--task", "sum_of_sequence", "--levels", "2,3", "--train", 4, "--validation", 2)
 
 
 def run(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.output
+    return printed_by(finetune, *arguments)
 
 
 def export(folder, *arguments):

@@ -4,14 +4,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from symgate.gate.assessment import assess
 from symgate.gate.baseline import LETTERS
 from symgate.gate.looks import looks, needs, risk
-from symgate.gate.outcomes import Outcomes, first
+from symgate.gate.observations import Observations
 from symgate.gate.power import detectable_drops
-from symgate.gate.tests import Rules, Scope, build_tests, complete_scopes
+from symgate.gate.problem_sets import first
+from symgate.gate.scopes import Scope, complete_scopes
 from symgate.gate.verdict import Status, judge
 from symgate.grading.outcome import Outcome
 from symgate.tasks.task import Case
+from tests.observed import observed, rules_for
 
 A, B, C = Case("a", 1), Case("a", 2), Case("b", 1)
 LEVELS = {"a": [1, 2], "b": [1]}
@@ -21,18 +24,23 @@ BY_LETTER = {letter: outcome for outcome, letter in LETTERS.items()} | {"e": Out
 
 def outcomes_of(letters):
     """A letter a problem, as in a baseline; `e` is an error, and `.` was not asked."""
-    outcomes = Outcomes()
+    outcomes = Observations()
     for case, text in letters.items():
         for number, letter in enumerate(text):
             if letter != ".":
-                outcomes[case].add(BY_LETTER[letter], 1 << number)
+                outcomes[case].mark(BY_LETTER[letter], 1 << number)
     return outcomes
+
+
+def planned(scopes, sizes, solved, **rules):
+    rules = rules_for(LEVELS, sizes, scopes, **rules)
+    return assess(rules, observed(sizes, solved), Observations()).tests
 
 
 def gate(solved=None, size=100, scopes=SCOPES, **rules):
     sizes = {case: size for case in (A, B, C) if Scope(*case) in scopes}
     masks = solved and {case: first(solved.get(case, size)) for case in sizes}
-    return {t.scope: t for t in build_tests(scopes, LEVELS, sizes, masks, Rules(**rules))}
+    return {t.scope: t for t in planned(scopes, sizes, masks, **rules)}
 
 
 def status(test, letters):
@@ -81,7 +89,10 @@ def test_an_error_where_the_baseline_missed_might_have_been_a_gain():
 def test_alpha_is_shared_out_over_the_suite_whatever_is_selected():
     tests = gate({A: 100}, alpha=0.06)
     assert sum(test.comparison.alpha for test in tests.values()) == pytest.approx(0.06)
-    assert gate({A: 100}, alpha=0.06, scopes=[Scope(*A)])[A].comparison == tests[A].comparison
+    assert (
+        gate({A: 100}, alpha=0.06, scopes=[Scope(*A)])[A].comparison.alpha
+        == tests[A].comparison.alpha
+    )
 
 
 def test_a_pool_that_is_cut_is_left_out():
@@ -100,7 +111,7 @@ def test_a_drop_must_exceed_the_tolerance():
 
 def test_gains_never_fail():
     verdict = judge(gate({A: 20})[A], outcomes_of({A: "c" * 100}))
-    assert (verdict.status, verdict.change.gained, verdict.change.drop) == ("passed", 80, -0.8)
+    assert (verdict.status, verdict.rates.gained, verdict.rates.drop) == ("passed", 80, -0.8)
 
 
 def test_a_pool_sees_a_loss_that_no_case_does():
@@ -117,10 +128,10 @@ def test_a_test_is_xfail_exactly_when_a_total_loss_would_pass():
 
 def test_early_stopping_asks_a_tenth_at_a_time_and_passes_early():
     test = gate({A: 100}, early_stop=True)[A]
-    assert needs(test, Outcomes()) == {A: 10}
+    assert needs(test, Observations()) == {A: 10}
     assert needs(test, outcomes_of({A: "c" * 10})) == {A: 20}
     verdict = judge(test, outcomes_of({A: "c" * 50 + "w" * 50}))
-    assert (verdict.status, verdict.partial, verdict.pass_rate) == ("passed", True, 1)
+    assert (verdict.status, verdict.sample) == ("passed", {A: 50})
 
 
 def test_red_rests_on_the_full_sample():
@@ -130,7 +141,7 @@ def test_red_rests_on_the_full_sample():
 
 def test_a_look_that_holds_nothing_the_baseline_solved_proves_nothing():
     late = {A: first(100) & ~first(80)}
-    (test,) = build_tests([Scope(*A)], LEVELS, {A: 100}, late, Rules(early_stop=True))
+    (test,) = planned([Scope(*A)], {A: 100}, late, early_stop=True)
     assert status(test, "w" * 100) is Status.FAILED
 
 
@@ -143,13 +154,13 @@ def test_a_threshold_stops_only_when_passing_is_certain():
 
 def early_pool(solved, size=100):
     sizes = dict.fromkeys(solved, size)
-    return build_tests([Scope("a")], LEVELS, sizes, solved, Rules(early_stop=True))[0]
+    return planned([Scope(*A), Scope(*B), Scope("a")], sizes, solved, early_stop=True)[-1]
 
 
 def test_a_pool_looks_at_cases_that_cannot_fail_by_themselves():
     tests = gate({B: 9}, size=20, early_stop=True)
-    assert needs(tests[B], Outcomes()) == {}
-    assert needs(tests[Scope("a")], Outcomes()) == {A: 2, B: 2}
+    assert needs(tests[B], Observations()) == {}
+    assert needs(tests[Scope("a")], Observations()) == {A: 2, B: 2}
 
 
 def test_a_rarely_solved_case_is_asked_only_up_to_a_problem_that_can_be_lost():

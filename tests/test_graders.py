@@ -4,11 +4,11 @@ from decimal import Decimal
 
 import pytest
 
-from model_fixtures import Reply, Stop
+from model_fixtures import Prompt, Reply, Stop
 from symgate.grading import _text
 from symgate.grading.graders import GRADERS, grade_with
-from symgate.tasks.dataset import DataSet, Mark, Row
-from symgate.tasks.marking import grade
+from symgate.tasks.item import Item
+from symgate.tasks.posed import PosedProblem
 from tests.pasting import paste
 from tests.tickets import FLAGS, SETTINGS, write
 
@@ -245,8 +245,8 @@ def test_a_letter_with_no_options_is_refused(system):
 
 @pytest.mark.parametrize("where", [{"system": CAPITAL}, {"history": (("user", CAPITAL),)}])
 def test_options_may_stand_before_the_question(where):
-    row = Row("Well?", "B", name="T1", mark=Mark("", ""), listed=["B"], **where)
-    found = grade(DataSet("quiz", "", "choice", {}), row, Reply("New York", Stop.DONE))
+    row = PosedProblem(Item("", ""), Prompt("Well?", **where), "B", ["B"], "choice")
+    found = row.grade(Reply("New York", Stop.DONE))
     assert found == ("correct", "B) New York")
 
 

@@ -10,7 +10,6 @@ from symgate.gate.history import Series
 from symgate.gate.night import Answered, Night, SignFigure, packed
 from symgate.gate.sign_figures import sign_figures
 from symgate.gate.signs import Sign
-from symgate.gate.watch import in_full
 from symgate.report.history_page import history_page
 from symgate.report.history_words import history_findings, history_headline
 from symgate.tasks.task import Case
@@ -165,12 +164,12 @@ def test_a_signs_figure_is_that_of_its_test():
     changed = Incident(
         length=0.7, stray=0.03, prompt_tokens=lambda n: n + 2, renamed=0.5, probabilities=0.04
     )
-    asked, tests = model.night(changed), in_full(model.tests)
-    figures = sign_figures(model.watch, tests, asked.outcomes, asked.read)
+    assessment = model.assess(model.night(changed))
+    figures = sign_figures(assessment)
     for figure, truth in zip(figures.values(), (-0.3, 2, 0.03, 0.5, 0.04), strict=True):
         assert figure.interval[0] <= figure.value <= figure.interval[1]
         assert (figure.moved, figure.value) == (True, pytest.approx(truth, rel=0.25))
-    judged = model.watch.judge(tests, asked.outcomes, asked.read)[-1].found
+    judged = assessment.signs[-1].found
     assert figures[Sign.TOKEN_PROBABILITIES].value == pytest.approx(judged.after, abs=1e-5)
 
 

@@ -34,7 +34,7 @@ def trespasses(file, name):
 
 def test_an_underscore_keeps_a_name_within_its_folder():
     assert trespasses(Path("symgate/cli/_run.py"), "symgate.plugin._link.Link")
-    assert trespasses(Path("symgate/cli/_run.py"), "symgate.cli._plan._ABOUT")
+    assert trespasses(Path("symgate/cli/_run.py"), "symgate.cli._app._dispatch")
     imports = [(file, name) for file, node in NODES for name in imported_names(node)]
     assert [(file, name) for file, name in imports if trespasses(file, name)] == []
 

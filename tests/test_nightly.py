@@ -16,7 +16,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from symgate.cli import _nightly
+from symgate.workflows import nightly as workflow
 from tests.conftest import REPOSITORY
 from tests.loopback import Hang, Status, Wrong
 
@@ -82,7 +82,7 @@ def night(project, name, *flags):
 def quick_night(project, monkeypatch):
     """The night and its commands all in this process, which spares seconds of imports."""
 
-    class InProcess(_nightly.Subcommands):
+    class InProcess(workflow.Subcommands):
         def __call__(self, command, *arguments):
             run = project.pytest if command == "run" else partial(project.symgate, command)
             ran = run(*map(str, arguments))
@@ -91,7 +91,7 @@ def quick_night(project, monkeypatch):
 
     def call(name, *flags):
         done = Night(project.path / name)
-        monkeypatch.setattr(_nightly, "Subcommands", InProcess)
+        monkeypatch.setattr(workflow, "Subcommands", InProcess)
         monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(done.folder.with_suffix(".md")))
         done.code = project.symgate("nightly", *flags, "-o", name).code
         return done

@@ -1,7 +1,6 @@
 """`pytest -m consistency`: agreement on scripted models, and then through pytest."""
 
 from dataclasses import replace
-from functools import partial
 
 import pytest
 
@@ -10,7 +9,7 @@ from model_fixtures.errors import SetupError
 from symgate.probes.consistency import asked_again, in_another_form, other_forms
 from symgate.probes.probe import Probe
 from symgate.tasks.catalogue import TASKS
-from symgate.tasks.marking import grade
+from symgate.tasks.posed import pose
 from symgate.tasks.task import PromptStyle
 from tests.loopback import Wrong, solve
 
@@ -26,7 +25,14 @@ def probe(answer=None, task=PRODUCTS, level=4):
         answers = (answer(place, repeat) for place in range(len(prompts)))
         return [Reply(found) if isinstance(found, str) else found for found in answers]
 
-    return Probe(task, [level], 0, PromptStyle.PAPER, ask_all, partial(grade, task))
+    return Probe(
+        task,
+        [level],
+        0,
+        PromptStyle.PAPER,
+        ask_all,
+        lambda p, reply: pose(task, p, PromptStyle.PAPER).grade(reply),
+    )
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import re
 import sys
 import types
-from functools import partial
 
 import pytest
 
@@ -11,7 +10,7 @@ from model_fixtures import ErrorKind, ModelError, Reply, Stop
 from symgate.probes.falsify import smallest_miss
 from symgate.probes.probe import Probe
 from symgate.tasks.catalogue import TASKS
-from symgate.tasks.marking import grade
+from symgate.tasks.posed import pose
 from symgate.tasks.task import PromptStyle
 from tests.loopback import Status, Wrong, solve
 
@@ -34,7 +33,12 @@ def hunt(misses, *, task="sum_of_sequence", level=12, budget=120, seed=0):
         return [Reply(str(solve(question) + answer)) if isinstance(answer, bool) else answer]
 
     probe = Probe(
-        TASKS[task], [level], seed, PromptStyle.PAPER, ask_all, partial(grade, TASKS[task])
+        TASKS[task],
+        [level],
+        seed,
+        PromptStyle.PAPER,
+        ask_all,
+        lambda p, reply: pose(TASKS[task], p, PromptStyle.PAPER).grade(reply),
     )
     return smallest_miss(probe, budget), asked
 

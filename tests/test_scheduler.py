@@ -21,17 +21,20 @@ from symgate.engine._live import LiveTransport
 from symgate.engine.scheduler import Scheduler
 from symgate.engine.signals import watching_signals
 from symgate.engine.transport import Halted, ReplayTransport, Request, Scrubber, Transport
-from symgate.gate.outcomes import first
-from symgate.gate.tests import Rules, Scope, all_scopes, build_tests
+from symgate.gate.assessment import assess
+from symgate.gate.ending import INTERRUPTED, NOTHING_ASKED, STOPPED, Halt, Reason
+from symgate.gate.observations import Observations
+from symgate.gate.problem_sets import first
+from symgate.gate.scopes import Scope, all_scopes
 from symgate.plan.settings import Flags
 from symgate.store.database import Store, reply_key
-from symgate.store.ending import INTERRUPTED, NOTHING_ASKED, STOPPED, Halt, Reason
 from symgate.tasks.catalogue import TASKS
 from symgate.tasks.suite import Suite
 from symgate.tasks.task import Case, PromptStyle
 from tests.clock import now, run_on_fake_clock
 from tests.loopback import solve
 from tests.loopback.asking import spec_for
+from tests.observed import observed, rules_for
 
 EASY, HARD = Case("multiplication", 4), Case("multiplication", 8)
 LEVELS, SIZE = {"multiplication": (4, 8)}, 40
@@ -90,8 +93,8 @@ async def started(
     budget = Budget(store.usage(), Flags(**caps or {}), A_CENT_A_TOKEN, 10, 0)
     scheduler = Scheduler(SUITE, store, transport, budget, Scrubber())
     sizes = dict.fromkeys((EASY, HARD), SIZE)
-    rules = Rules(early_stop=early_stop)
-    await scheduler.add(build_tests(all_scopes(LEVELS), LEVELS, sizes, solved, rules))
+    rules = rules_for(LEVELS, sizes, early_stop=early_stop)
+    await scheduler.add(assess(rules, observed(sizes, solved), Observations()).tests)
     scheduler.first_test_leads = leads
     await scheduler.start(**how)
     return scheduler
@@ -143,12 +146,13 @@ async def test_nothing_is_asked_past_the_look_that_decides(store):
 
 @on_fake_clock
 async def test_a_failed_attempt_waits_its_turn_and_ends_as_an_error_when_it_has_none_left(store):
-    unlucky = SUITE.prompt(EASY, 0)
+    unlucky = SUITE.problems(EASY)[0].prompt
     transport = FakeTransport(lambda r: r.prompt == unlucky and ModelError(ErrorKind.SERVER, "500"))
     scheduler = await started(store, transport)
     assert await statuses(scheduler) == ["error", "passed"]
     assert [time for time, r in transport.sent if r.prompt == unlucky] == [0, 11, 22]
-    assert (scheduler.halt, store.commonest_errors(1)) == (None, [("500 (3 attempts)", 1)])
+    errors = [found.error for found in store.observations() if found.error]
+    assert (scheduler.halt, errors) == (None, ["500 (3 attempts)"])
 
 
 @on_fake_clock
@@ -169,7 +173,7 @@ async def test_an_outage_halts_the_run_long_before_every_problem_is_tried(store)
 
 @on_fake_clock
 async def test_a_halt_keeps_the_replies_that_come_within_its_grace_and_no_longer_waits(store):
-    number = {SUITE.prompt(EASY, n): n for n in range(4)}
+    number = {SUITE.problems(EASY)[n].prompt: n for n in range(4)}
     transport = FakeTransport(
         script=lambda r: number[r.prompt] == 0 and ModelError(ErrorKind.AUTH, "bad key"),
         seconds=lambda r: (1, 3, 5, 600)[number[r.prompt]],
@@ -192,11 +196,13 @@ async def test_a_cap_is_used_up_and_never_passed(store, caps, sent):
 @on_fake_clock
 async def test_a_resume_asks_only_what_has_no_reply_and_a_replay_nothing(store):
     def script(request):
-        return request.prompt == SUITE.prompt(HARD, 7) and ModelError(ErrorKind.SERVER, "500")
+        return request.prompt == SUITE.problems(HARD)[7].prompt and ModelError(
+            ErrorKind.SERVER, "500"
+        )
 
     await statuses(await started(store, FakeTransport(script)))
     replay = await started(store, ReplayTransport())
-    assert (await replay.verdict(Scope(*HARD))).errors == 1
+    assert (await replay.verdict(Scope(*HARD))).rates.errors == 1
     (answer,) = await replay.ask([Prompt("new")], 0)
     assert (answer.halt, store.usage().requests) == (NOTHING_ASKED, 2 * SIZE + 2)
 
@@ -207,7 +213,7 @@ async def test_a_resume_asks_only_what_has_no_reply_and_a_replay_nothing(store):
 
 @on_fake_clock
 async def test_what_an_earlier_process_left_in_flight_is_not_bought_again(store):
-    prompts = [SUITE.prompt(EASY, number) for number in range(SIZE)]
+    prompts = [SUITE.problems(EASY)[number].prompt for number in range(SIZE)]
     transport = FakeTransport(recovered=[Request(reply_key(p, 0), p, 0) for p in prompts])
     scheduler = await started(store, transport)
     assert await statuses(scheduler) == ["passed", "passed"]
@@ -217,7 +223,7 @@ async def test_what_an_earlier_process_left_in_flight_is_not_bought_again(store)
 @on_fake_clock
 async def test_a_prompt_that_two_tests_want_is_bought_once(store):
     scheduler = await started(store, transport := FakeTransport(), looks_ahead=False)
-    prompt = SUITE.prompt(EASY, 0)
+    prompt = SUITE.problems(EASY)[0].prompt
     await asyncio.gather(scheduler.ask([prompt, prompt], 0), scheduler.verdict(Scope(*EASY)))
     assert len(transport.sent) == SIZE
     await scheduler.ask([prompt], 1)

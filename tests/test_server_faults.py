@@ -53,7 +53,7 @@ async def test_a_full_cache_is_load_and_uses_up_no_attempt(store, room, concurre
     cache = SharedCache(room)
     scheduler = await started(store, live(cache.ask, concurrency, attempts=1))
     assert await statuses(scheduler) == ["passed", "passed"]
-    assert scheduler.gradebook.outcomes.count("correct", {EASY: SIZE}) == SIZE
+    assert scheduler.gradebook.observations.count("correct", {EASY: SIZE}) == SIZE
     assert cache.requests <= 1.8 * 2 * SIZE
 
 

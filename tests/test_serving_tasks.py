@@ -8,8 +8,7 @@ import pytest
 from model_fixtures import Reply, ToolCall
 from symgate.machines.automaton import Automaton
 from symgate.tasks.catalogue import SERVING_TASKS
-from symgate.tasks.marking import grade
-from symgate.tasks.suite import fingerprint
+from symgate.tasks.posed import fingerprint, pose
 from symgate.tasks.task import Problem, PromptStyle, problems, prompt_for
 
 TABLE, REVERSE, JSON, TOOL = SERVING_TASKS.values()
@@ -18,7 +17,7 @@ each_task = pytest.mark.parametrize("task", SERVING_TASKS.values(), ids=list(SER
 
 def outcome(task, question, answer, reply):
     reply = Reply(reply) if isinstance(reply, str) else reply
-    return grade(task, Problem(question, answer), reply).outcome
+    return pose(task, Problem(question, answer), PromptStyle.PAPER).grade(reply).outcome
 
 
 def test_the_problems_never_change():
@@ -50,7 +49,8 @@ def test_the_automaton_solves_them_until_it_slips(task):
         asked = problems(task, task.levels[1], 0, 8)
         replies = (machine.ask(prompt_for(task, p.question, PromptStyle.PAPER)) for p in asked)
         return sum(
-            grade(task, *pair).outcome == "correct" for pair in zip(asked, replies, strict=True)
+            pose(task, problem, PromptStyle.PAPER).grade(reply).outcome == "correct"
+            for problem, reply in zip(asked, replies, strict=True)
         )
 
     assert (right(Automaton()), right(Automaton(trace=True)), right(Automaton(0.2))) == (8, 8, 0)

@@ -5,28 +5,31 @@ import random
 import pytest
 from scipy.stats import binomtest
 
-from symgate.gate.evidence import Comparison
-from symgate.gate.outcomes import Outcomes, first
-from symgate.gate.standing import Standing, common_tests, standing
+from symgate.gate.assessment import assess
+from symgate.gate.problem_sets import first
+from symgate.gate.standing import Standing
 from symgate.grading.outcome import Outcome
 from symgate.tasks.task import Case
 from tests.choice_scenarios import standings
 from tests.gate_scenarios import Setting
+from tests.observed import observed, rules_for
 
 CASE, SIZE = Case("a", 1), 100
-HALF = {CASE: Comparison({CASE: SIZE}, {CASE: first(50)}, alpha=1)}
+HALF = observed({CASE: SIZE}, {CASE: first(50)})
 
 
-def outcomes_of(correct, replied=None, errors=0):
-    outcomes, replied = Outcomes(), first(SIZE) if replied is None else replied
-    outcomes[CASE].add(Outcome.CORRECT, correct & replied)
-    outcomes[CASE].add(Outcome.WRONG, ~correct & replied)
-    outcomes[CASE].add(Outcome.ERROR, errors & ~replied)
+def outcomes_of(correct, replied=None, errors=0, size=SIZE):
+    replied = first(size) if replied is None else replied
+    outcomes = observed({CASE: size}, {CASE: correct}).only({CASE: replied})
+    outcomes[CASE].mark(Outcome.ERROR, errors & ~replied)
     return outcomes
 
 
-def among(count, outcomes):
-    return standing(common_tests([HALF] * count, 0.01)[0], outcomes)
+def among(count, outcomes, baseline=HALF, **rules):
+    sizes = {CASE: len(baseline[CASE].items)}
+    return assess(
+        rules_for({"a": [1]}, sizes, candidates=count, **rules), baseline, outcomes
+    ).standing
 
 
 @pytest.mark.parametrize(("count", "early_stop"), [(2, False), (10, False), (2, True)])
@@ -64,15 +67,13 @@ def test_missing_replies_never_give_a_standing_that_the_full_run_lacks():
 
 
 def test_a_run_that_stopped_at_its_first_look_can_be_better():
-    cases = {CASE: Comparison({CASE: 200}, {CASE: first(100) << 100}, alpha=1)}
-    (test,) = common_tests([cases], 0.01)
+    late = observed({CASE: 200}, {CASE: first(100) << 100})
     for gained, expected in ((8, Standing.UNCLEAR), (9, Standing.BETTER)):
-        outcomes = outcomes_of(first(gained), replied=first(20))
-        assert standing(test, outcomes, early_stop=True) is expected
-        assert standing(test, outcomes) is Standing.UNCLEAR
+        outcomes = outcomes_of(first(gained), replied=first(20), size=200)
+        assert among(1, outcomes, late, early_stop=True) is expected
+        assert among(1, outcomes, late) is Standing.UNCLEAR
 
 
 def test_rows_that_the_baseline_lacks_are_no_gains():
-    cases = {CASE: Comparison({CASE: SIZE}, {CASE: first(50)}, 1, unpaired={CASE: first(50) << 50})}
-    (test,) = common_tests([cases], 0.01)
-    assert standing(test, outcomes_of(first(SIZE))) is Standing.UNCLEAR
+    assert among(1, outcomes_of(first(SIZE))) is Standing.BETTER
+    assert among(1, outcomes_of(first(SIZE)), HALF.only({CASE: first(50)})) is Standing.UNCLEAR

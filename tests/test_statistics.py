@@ -2,8 +2,9 @@ import pytest
 from scipy import stats
 
 from symgate.gate.evidence import Comparison
-from symgate.gate.outcomes import first
+from symgate.gate.pieces import Pieces
 from symgate.gate.power import power, samples_to_detect, smallest_drop
+from symgate.gate.problem_sets import first
 from symgate.gate.statistics import drop_interval, rate_interval, sign_test
 from symgate.tasks.task import Case
 from symgate.text import points
@@ -37,7 +38,8 @@ def test_the_drop_interval_covers_the_true_drop(lose, gain, count):
 
 def comparison(rates, samples=100, **settings):
     solved = {Case("t", n): first(round(rate * samples)) for n, rate in enumerate(rates)}
-    return Comparison(dict.fromkeys(solved, samples), solved, **settings)
+    paired = Pieces(dict.fromkeys(solved, first(samples)), {})
+    return Comparison(dict.fromkeys(solved, samples), paired, solved, **settings)
 
 
 @pytest.mark.parametrize(

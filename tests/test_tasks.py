@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from symgate.tasks.catalogue import PROFILES, TASKS
 from symgate.tasks.dice import Dice, seeded_dice
-from symgate.tasks.suite import fingerprint
+from symgate.tasks.posed import fingerprint
 from symgate.tasks.task import PromptStyle, problems, system_prompt
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=40)

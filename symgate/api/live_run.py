@@ -11,16 +11,16 @@ from model_fixtures.errors import SetupError
 from symgate.engine.engine import Engine
 from symgate.engine.launch import Launch
 from symgate.engine.progress import Progress
-from symgate.engine.signals import watching_signals
-from symgate.engine.transport import Answer, Halted
+from symgate.engine.signals import putting_off_signals, watching_signals
+from symgate.engine.transport import Halted, Response
+from symgate.gate.ending import INTERRUPTED, NOTHING_ASKED, Ending, Halt, Reason
+from symgate.gate.scopes import Scope
 from symgate.gate.signs import Sign
-from symgate.gate.tests import GateTest, Scope
-from symgate.plan.compare import watch_of
+from symgate.gate.tests import GateTest
 from symgate.report.opening import cost_line
 from symgate.report.progress_line import ProgressLine
 from symgate.report.signs import sign_result
 from symgate.report.summarise import result, summarise
-from symgate.store.ending import INTERRUPTED, NOTHING_ASKED, Ending, Halt, Reason
 from symgate.store.folders import cannot_write, list_runs
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result, SignResult, read_summary, write_summary
@@ -31,7 +31,7 @@ _UNFINISHED = Halt(Reason.CRASH, "The run has not finished: it is still going, o
 
 class LiveRun:
     def __init__(self, launch: Launch, workers: int = 1) -> None:
-        """Makes the run's folder, and asks nothing until `start`."""
+        """Make the run's folder, and ask nothing until `start`."""
         self.launch, earlier = launch, launch.earlier
         self._recorded_halt = earlier.ending.halt if earlier and launch.plan.replays else None
         self._signs: dict[Sign, SignResult] = {}
@@ -45,19 +45,19 @@ class LiveRun:
             unfinished = Ending(broken=_UNFINISHED, finished=False)
             write_summary(launch.folder, summarise(self.run, unfinished))
             try:
-                self.add(self.run.plan.work())
+                self.add(self.run.assessment.planned_tests)
             except Halted as halted:
                 raise cannot_write(launch.folder, halted) from None
             self._cleanup = cleanup.pop_all()
 
     @property
     def halt(self) -> Halt | None:
-        """Why it stopped asking; in a replay, why the run that is replayed did."""
+        """This says why it stopped asking, or in a replay why the run that is replayed did."""
         return self._recorded_halt or self._scheduler.halt
 
     @property
     def has_asked(self) -> bool:
-        """Whether this process has had a reply from the model."""
+        """Say whether this process has had a reply from the model."""
         return self._scheduler.failures.replies > 0
 
     def cost_line(self) -> str:
@@ -72,51 +72,50 @@ class LiveRun:
         self._engine.call(self._scheduler.start(looks_ahead=ahead, most_failures=most_failures))
 
     def result(self, scope: Scope) -> tuple[Result, Halt | None]:
-        """Waits until the test is decided, or until the run halts."""
+        """Wait until the test is decided, or until the run halts."""
 
         async def worded() -> Result:
             verdict = await self._scheduler.verdict(scope)
             if verdict.causes:  # Its note may name the token limit that was sent.
                 self._engine.save_facts(asked=self.has_asked)
-            return result(verdict, self._scheduler.gradebook.outcomes, self.run)
+            return result(verdict, self.run)
 
         found, halt = self._engine.call(worded()), self._scheduler.halt
         return found, None if halt == NOTHING_ASKED else halt
 
     def complete(self, out: TextIO, warnings: Sequence[str] = ()) -> StoredRun:
-        """Ask all that the tests need, with progress on `out`, and finish whatever happens."""
-        ending = Ending(broken=INTERRUPTED, warnings=warnings)
+        """Drive the run to its end, with progress on `out`. Ctrl-C is raised once it is stored."""
+        broken: Halt | None = INTERRUPTED
         try:
             with closing(ProgressLine(self.progress, out)):
                 self.start()
-                for test in self.run.plan.work():
-                    self.result(test.scope)
-            ending = Ending(warnings=warnings)
+                self._ask_all()
+            broken = None
         except Halted as halted:
-            ending = Ending(broken=halted.halt, warnings=warnings)
+            broken = halted.halt
         finally:
-            run = self.finish(ending)
-        return run
+            with putting_off_signals():
+                self.finish(Ending(broken=broken, warnings=warnings))
+        return self.run
+
+    def _ask_all(self) -> None:
+        for scope in [*self._scheduler.agenda.tests]:
+            self._engine.call(self._scheduler.decided(scope))
 
     def sign_result(self, sign: Sign) -> tuple[SignResult, Halt | None]:
-        """Waits until every test is decided, or until the run halts."""
+        """Wait until every test is decided, or until the run halts."""
 
         async def worded() -> SignResult:
-            agenda, watch = self._scheduler.agenda, watch_of(self.run.plan)
-            assert watch is not None
-            for scope in [*agenda.tests]:
+            for scope in [*self._scheduler.agenda.tests]:
                 await self._scheduler.decided(scope)
             if not self._signs:
-                found = watch.judge(
-                    [*agenda.tests.values()], agenda.outcomes, self.run.store.readings
-                )
-                self._signs = {verdict.sign: sign_result(verdict, watch) for verdict in found}
+                self._signs = {own.sign: sign_result(own) for own in self._engine.assess().signs}
             return self._signs[sign]
 
         found, halt = self._engine.call(worded()), self._scheduler.halt
         return found, None if halt == NOTHING_ASKED else halt
 
-    def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Answer]:
+    def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Response]:
         return self._engine.call(self._scheduler.ask(prompts, repeat))
 
     def progress(self) -> Progress:
@@ -146,8 +145,8 @@ class LiveRun:
         return run
 
     def left_out(self, selected: Collection[str]) -> Iterator[str]:
-        """A warning, if the earlier run had tests that this one lacks."""
-        earlier = self.launch.earlier.plan.test_names if self.launch.earlier else ()
+        """Warn if the earlier run had tests that this one lacks."""
+        earlier = self.launch.plan.test_names if self.launch.earlier else ()
         if lacking := [name for name in earlier if name not in selected]:
             yield (
                 f"This leaves out {counted(len(lacking), 'test')} of the earlier run, such as "

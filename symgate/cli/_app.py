@@ -1,66 +1,58 @@
-"""Gathers the commands, and turns whatever goes wrong into an exit code."""
+"""Finds the command, and turns whatever goes wrong into an exit code."""
 
+import inspect
 import sys
 import traceback
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
-from typing import Annotated, Any
 
-import typer
-
-from model_fixtures.errors import SetupError
-from symgate.cli._baseline import app as baseline
+from model_fixtures.errors import SetupError, nearest
+from symgate.cli._baseline import baseline_accept, baseline_list, baseline_record, baseline_show
 from symgate.cli._capacity import capacity
-from symgate.cli._choose import choose
-from symgate.cli._compare import compare
-from symgate.cli._finetune import app as finetune
-from symgate.cli._frontier import frontier
-from symgate.cli._history import history
-from symgate.cli._init import init
-from symgate.cli._merge import merge
-from symgate.cli._nightly import nightly
-from symgate.cli._plan import plan
-from symgate.cli._report import report
+from symgate.cli._finetune import export, train
+from symgate.cli._gating import choose, frontier, init, merge, nightly, plan
+from symgate.cli._parser import Parser
+from symgate.cli._reading import compare, history, report, runs, show
 from symgate.cli._run import run
-from symgate.cli._runs import runs
-from symgate.cli._shared import INTERNAL_ERROR, INTERRUPTION, USAGE_ERROR
-from symgate.cli._show import show
 from symgate.files import as_setup_errors, outlive_closed_pipe
-from symgate.text import printable
+from symgate.report.console import aligned, tell
+from symgate.store.summary import INTERNAL_ERROR, INTERRUPTION, USAGE_ERROR
 
-_OWN_PARSER: dict[str, Any] = {
-    "context_settings": {"allow_extra_args": True, "ignore_unknown_options": True},
-    "add_help_option": False,
-}
-
-app = typer.Typer(
-    help="Tells you whether a language model got worse.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-_GATING = (init, run, plan, nightly, merge)
-_READING = (report, runs, show, history, compare)
-for command in (*_GATING, *_READING, choose, frontier, capacity):
-    app.command(**_OWN_PARSER if command in (run, plan, choose, nightly, frontier) else {})(command)
-app.add_typer(baseline, name="baseline")
-app.add_typer(finetune, name="finetune")
+Command = Callable[[Parser], int | None]
+"""A command's docstring is its help. It declares its arguments, and returns its exit code."""
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"symgate {version('symgate')}")
-        raise typer.Exit
+def symgate(parser: Parser) -> int | None:
+    """Tells you whether a language model got worse."""
+    parser.add_argument("--version", action="version", version=f"symgate {version('symgate')}")
+    gating, reading = (init, run, plan, nightly, merge), (report, runs, show, history, compare)
+    commands = (*gating, *reading, choose, frontier, capacity, baseline, finetune)
+    return _dispatch(parser, {command.__name__: command for command in commands})
 
 
-@app.callback()
-def _options(
-    shown: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
+def baseline(parser: Parser) -> int | None:
+    """Record the bar that later runs must meet."""
+    commands = (baseline_record, baseline_accept, baseline_show, baseline_list)
+    return _dispatch(parser, {each.__name__.removeprefix("baseline_"): each for each in commands})
+
+
+def finetune(parser: Parser) -> int | None:
+    """Write training data, and tune a local model on it."""
+    return _dispatch(parser, {"export": export, "train": train})
+
+
+def _dispatch(parser: Parser, commands: Mapping[str, Command]) -> int | None:
+    helps = {name: inspect.getdoc(command) or "" for name, command in commands.items()}
+    listed = aligned([(f"  {name}", text.splitlines()[0]) for name, text in helps.items()])
+    parser.epilog = "\n".join(["commands:", *listed])
+    parser.add_argument("command", metavar="COMMAND", help="each has a --help of its own")
+    if not parser.words:
+        parser.print_help(sys.stderr)
+        return USAGE_ERROR
+    name = parser.parse_args(parser.words[:1]).command
+    if name not in commands:
+        raise SetupError(f"{parser.prog} has no command {name!r}. {nearest(name, commands)}")
+    return commands[name](Parser(f"{parser.prog} {name}", helps[name], parser.words[1:]))
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -69,18 +61,17 @@ def main(arguments: list[str] | None = None) -> int:
         outlive_closed_pipe(stream)
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    words = sys.argv[1:] if arguments is None else arguments
     try:
         with as_setup_errors():
-            code = app(arguments, prog_name="symgate", standalone_mode=False)
+            return symgate(Parser("symgate", str(symgate.__doc__), words)) or 0
     except SetupError as error:
-        print(f"ERROR: {printable(str(error))}", file=sys.stderr)
+        tell(f"ERROR: {error}")
         return USAGE_ERROR
-    except typer.Abort:
+    except KeyboardInterrupt:
         return INTERRUPTION
-    except typer.TyperException as error:
-        error.show()  # type: ignore[attr-defined]
-        return USAGE_ERROR
-    except Exception:
+    except (Exception, SystemExit) as error:
+        if isinstance(error, SystemExit) and not error.code:  # --help ends so.
+            return 0
         traceback.print_exc()
         return INTERNAL_ERROR  # Python's own 1 would read as a regression.
-    return INTERRUPTION if code == 130 else int(code or 0)

@@ -2,13 +2,11 @@
 
 import re
 from decimal import ROUND_CEILING, Decimal
-from typing import Annotated
-
-from typer import Option
 
 from model_fixtures.errors import SetupError
 from symgate.capacity import BITS_A_PARAMETER, BOUNDS
-from symgate.cli._shared import say, say_table
+from symgate.cli._parser import Parser, between
+from symgate.report.console import aligned, say
 from symgate.tasks.catalogue import TASKS
 
 _SIZE = re.compile(r"([0-9]+(?:\.[0-9]+)?(?:e\+?[0-9]{1,2})?) ?([kmbt]?)")
@@ -17,29 +15,30 @@ _POWERS = {"": 0, "k": 3, "m": 6, "b": 9, "t": 12}
 _MOST_PARAMETERS = 1e18
 
 
-def capacity(
-    params: Annotated[str, Option(help="The model's parameters, such as 7B, 135M or 7e9.")],
-    level: Annotated[int | None, Option(min=1, max=10**12, help="An input's size.")] = None,
-) -> None:
+def capacity(parser: Parser) -> None:
     """Show how large an input memorised tuples could cover, and how little a machine needs.
 
     The input is of the size --level, or else each task's highest level in the paper profile.
     """
-    parameters = _parameters(params)
+    add = parser.add_argument
+    add("--params", required=True, help="the model's parameters, such as 7B, 135M or 7e9")
+    add("--level", type=between(1, 10**12), help="an input's size")
+    given = parser.parse()
+    parameters = _parameters(given.params)
     covered = [("task", "largest input")]
     needed = [("task", "input", "as tuples", "as a machine")]
     for bound in BOUNDS:
         task, largest = TASKS[bound.task], bound.largest_level(parameters)
         name = f"{task.name} ({bound.form})" if bound.form else task.name
         covered.append((name, f"{largest:,} {task.unit}" if largest else "none"))
-        size = level or max(task.levels)
+        size = given.level or max(task.levels)
         tuples, machine = bound.tuple_parameters(size), bound.machine_parameters(size)
         needed.append((name, f"{size:,} {task.unit}", _count(tuples), _count(machine)))
     absent = [name for name in TASKS if all(bound.task != name for bound in BOUNDS)]
     say(f"What {parameters:,.0f} parameters could memorise, at {BITS_A_PARAMETER} bits each:")
-    say_table(covered)
+    say(*aligned(covered))
     say("\nThe parameters that an input needs:")
-    say_table(needed)
+    say(*aligned(needed))
     say("\nThese are bounds on storage, not forecasts of a pass rate.")
     say("The paper's formula for the adding machine is lost.")
     say(f"None is known for {' or '.join(absent)}.")

@@ -5,18 +5,11 @@ import os
 from itertools import pairwise
 from pathlib import Path
 
-import typer
-
-from symgate.cli._shared import FlagParser
+from symgate.cli._parser import Parser
 from symgate.plan.config import find_root
 from symgate.plan.selection import suite_folder
 from symgate.plan.settings import add_flags
 
-_ABOUT = (
-    "Run the model suite from any folder, without the project's own pytest\n"
-    "settings and conftests. For example:\n\n"
-    "  symgate run -m multiplication --model claude-haiku-5-5"
-)
 _OBJECTS_A_COLLECTION = 20_000
 """Python's 700 would have the collector run hundreds of times while the SDKs are loading."""
 _TAKE_IDS = ("--deselect", "-k", "-m")
@@ -29,11 +22,16 @@ _OF_PYTEST = {
 }
 
 
-def run(context: typer.Context) -> int:
-    """Run the model suite from any folder. Takes pytest's arguments."""
-    arguments = context.args
+def run(parser: Parser) -> int:
+    """Run the model suite from any folder. Takes pytest's arguments.
+
+    The project's own pytest settings and conftests are left out. For example:
+
+      symgate run -m multiplication --model claude-haiku-5-5
+    """
+    arguments = parser.words
     if {"-h", "--help"}.intersection(arguments):
-        _print_help()
+        _print_help(parser)
         return 0
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     import pytest
@@ -68,8 +66,8 @@ def _in_suite(argument: str, suite: Path) -> str:
     return f"{suite.parent}{os.sep}{argument}" if named else argument
 
 
-def _print_help() -> None:
-    page = FlagParser("run", _ABOUT)
+def _print_help(page: Parser) -> None:
+    page.usage = "%(prog)s [FLAGS]"
     add_flags(page.add_argument_group("symgate's flags").add_argument)
     theirs = page.add_argument_group("pytest's flags (`pytest --help` has the rest)")
     for flag, (metavar, text) in _OF_PYTEST.items():

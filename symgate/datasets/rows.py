@@ -3,19 +3,21 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from unicodedata import normalize
 
+from model_fixtures import Prompt
 from model_fixtures.errors import SetupError
 from symgate.datasets.records import Record, Source, records
 from symgate.files import short
 from symgate.grading.graders import GRADERS, OwnGrader
 from symgate.grading.outcome import Answer
-from symgate.tasks.dataset import WHOLE_SET, DataSet, Mark, Row, digest, shuffled
+from symgate.tasks.item import Item, digest
+from symgate.tasks.posed import PosedProblem, piece_of
+from symgate.tasks.suite import DataSet
 from symgate.text import one_line, printable, storable
 
 MOST_ROWS, MOST_GROUPS, LONGEST_GROUP = 50_000, 100, 60
-_UNGROUPED = "ungrouped"
+_UNGROUPED, _WHOLE_SET = "ungrouped", "all"
 _SYSTEM_ROLES = ("system", "developer")
 _Turns = tuple[tuple[str, str], ...]
 
@@ -23,22 +25,19 @@ _Turns = tuple[tuple[str, str], ...]
 def read_dataset(
     name: str, source: Source, system: str, grader: str | OwnGrader, seed: int
 ) -> DataSet:
-    """Raises SetupError for the first fault, with its row."""
-    found = list(_unique_rows(source, system, grader))
+    """Raise SetupError for the first fault, with its row."""
+    found = list(_grouped_rows(source, system, grader))
     if not found:
         raise SetupError(f"{short(source.file)} has no rows. Add some, or take {name} out.")
-    groups: defaultdict[str, list[Row]] = defaultdict(list)
+    groups: defaultdict[str, list[PosedProblem]] = defaultdict(list)
     spellings = Counter(group for group, _ in found)
     # Where a group is spelt in several cases, the commonest spelling names it.
     names = {
         group.casefold(): group for group in sorted(spellings, key=lambda g: (spellings[g], g))
     }
-    names[""] = names.get(_UNGROUPED, _UNGROUPED) if any(names) else WHOLE_SET
-    asked: set[object] = set()
-    for group, row in sorted(found, key=lambda entry: entry[1].mark.key):
-        if (prompt := (row.system, row.history, row.question)) in asked:
-            row = replace(row, mark=row.mark._replace(repeats=True))
-        asked.add(prompt)
+    names[""] = names.get(_UNGROUPED, _UNGROUPED) if any(names) else _WHOLE_SET
+    # In this shuffle, neither the order of the file nor its other rows move a row before another.
+    for group, row in sorted(found, key=lambda entry: digest([seed, entry[1].item.key], 16)):
         groups[names[group.casefold()]].append(row)
     if len(groups) > MOST_GROUPS:
         raise SetupError(
@@ -46,12 +45,12 @@ def read_dataset(
             f"{MOST_GROUPS}. Each is a test and needs many rows, so join some, or group by "
             "another column."
         )
-    ordered = sorted(groups, key=str.casefold)
-    return DataSet(name, system, grader, {g: shuffled(groups[g], seed) for g in ordered})
+    return DataSet(system, grader, {g: tuple(groups[g]) for g in sorted(groups, key=str.casefold)})
 
 
-def _unique_rows(source: Source, system: str, grader: str | OwnGrader) -> Iterator[tuple[str, Row]]:
-    """Each with its group."""
+def _grouped_rows(
+    source: Source, system: str, grader: str | OwnGrader
+) -> Iterator[tuple[str, PosedProblem]]:
     places: dict[str, str] = {}
     roles: set[str] = set()
     for record in records(source):
@@ -62,24 +61,23 @@ def _unique_rows(source: Source, system: str, grader: str | OwnGrader) -> Iterat
             group, row = _group(record), _row(record, system, grader)
         except ValueError as error:
             raise source.fault(record.place, str(error)) from None
-        if (earlier := places.setdefault(row.mark.key, record.place)) != record.place:
+        if (earlier := places.setdefault(row.item.key, record.place)) != record.place:
             raise source.fault(
                 record.place,
-                f"the id {one_line(row.name)!r} is also that of {earlier}. Give each row its own."
-                if _label(record, "id")
+                f"the id {one_line(row_id)!r} is also that of {earlier}. Give each row its own."
+                if (row_id := _label(record, "id"))
                 else f"it has the same question as {earlier}, and rows with no id are told apart "
                 "by their question. Remove one, or add a column `id`.",
             )
         roles |= record.values.keys()
         yield group, row
     # In JSON Lines, any one row may go without an id or a group.
-    for role in sorted(source.named.keys() - roles - {"question"}) if places else ():
-        raise SetupError(
-            f"No row of {short(source.file)} has {source.name_of(role)!r}. Correct `columns`."
-        )
+    if places and (absent := source.named.keys() - roles - {"question"}):
+        column = source.name_of(min(absent))
+        raise SetupError(f"No row of {short(source.file)} has {column!r}. Correct `columns`.")
 
 
-def _row(record: Record, system: str, grader: str | OwnGrader) -> Row:
+def _row(record: Record, system: str, grader: str | OwnGrader) -> PosedProblem:
     values = record.values
     own_system, history, question = _conversation(values.get("messages"), values.get("question"))
     if not question:
@@ -97,16 +95,9 @@ def _row(record: Record, system: str, grader: str | OwnGrader) -> Row:
     if not (answer and listed):
         raise ValueError("the answer is empty. Fill it in, or remove the row.")
     asked, row_id = [own_system, history, question], _label(record, "id")
-    mark = Mark(digest(row_id or asked, 10), digest([asked, answer], 4))
-    return Row(
-        question,
-        answer,
-        name=row_id or record.place,
-        mark=mark,
-        listed=listed,
-        system=own_system,
-        history=history,
-    )
+    prompt = Prompt(question, "\n\n".join(filter(None, [system, own_system])), history=history)
+    item = Item(digest(row_id or asked, 10), digest([asked, answer], 4), piece_of(prompt))
+    return PosedProblem(item, prompt, answer, listed, grader, row=row_id or record.place)
 
 
 def _checked(answer: str, grader: str, question: str) -> Answer:
@@ -117,7 +108,7 @@ def _checked(answer: str, grader: str, question: str) -> Answer:
 
 
 def _group(record: Record) -> str:
-    """It goes into a test's id, in which pytest reads `::` as a separator."""
+    """The name goes into a test's id, in which pytest reads `::` as a separator."""
     group = printable(" ".join(_label(record, "group").split())).replace("::", ":")
     if len(group) > LONGEST_GROUP:
         cause = f"its group has {len(group):,} characters, and a name can have {LONGEST_GROUP}"
@@ -126,13 +117,14 @@ def _group(record: Record) -> str:
 
 
 def _conversation(messages: object, question: object) -> tuple[str, _Turns, str]:
-    """The row's own system prompt, the earlier turns, and the question."""
+    """Return the row's own system prompt, the earlier turns, and the question."""
     if not messages and not isinstance(question, list):
         return "", (), _text(question)
     if not isinstance(listed := messages or question, list):
         raise ValueError('`messages` must be a list, such as [{"role": "user", "content": "Hi"}].')
     turns = [_turn(message) for message in listed]
-    turns += [("user", _text(question))] * bool(messages and question and question != messages)
+    if messages and question and question != messages:
+        turns.append(("user", _text(question)))
     if not turns or turns[-1][0] != "user":
         raise ValueError("the last message must be the user's. Put the reply under `answer`.")
     system = "\n\n".join(text for role, text in turns if role in _SYSTEM_ROLES)

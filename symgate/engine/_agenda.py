@@ -1,13 +1,14 @@
 """Which problem to ask next: what the tests need, in their order."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from math import inf
 
-from symgate.gate.looks import needs, risk
-from symgate.gate.outcomes import Outcomes, ProblemSet, Sample, members
-from symgate.gate.tests import GateTest, Scope
-from symgate.gate.watch import in_full, sample_of
+from symgate.gate.looks import last_look, needs, risk
+from symgate.gate.observations import Observations
+from symgate.gate.problem_sets import ProblemSet, Sample, members
+from symgate.gate.scopes import Scope
+from symgate.gate.tests import GateTest
 from symgate.tasks.task import Case
 
 _SURVEY_SHARE = 3
@@ -15,23 +16,23 @@ _SURVEY_SHARE = 3
 
 
 class Agenda:
-    def __init__(self, outcomes: Outcomes) -> None:
+    def __init__(self, observations: Observations) -> None:
         self.tests: dict[Scope, GateTest] = {}
         self.needs: dict[Scope, Sample] = {}
-        """Of the undecided tests."""
-        self.outcomes = outcomes
+        """Only undecided tests are here."""
+        self.observations = observations
         self._opened: defaultdict[Case, ProblemSet] = defaultdict(int)
         self._covering: defaultdict[Case, dict[Scope, None]] = defaultdict(dict)
         self._risks: dict[Scope, float] = {}
         self._survey: Sample | None = None
-        self.looks_harder: Callable[[list[GateTest]], bool] | None = None
-        """Asked once, when no test needs more: whether to turn early stopping off after all."""
+        self.needs_full_sample: Callable[[], bool] | None = None
+        """This is asked once, when no test needs more, and may turn early stopping off."""
 
     def add(self, test: GateTest) -> None:
         self.tests[test.scope] = test
         for case in test.sizes:
             self._covering[case][test.scope] = None
-        if sample := needs(test, self.outcomes):
+        if sample := needs(test, self.observations):
             self.needs[test.scope] = sample
         else:
             self.needs.pop(test.scope, None)
@@ -41,23 +42,24 @@ class Agenda:
 
     def is_held(self, scope: Scope) -> bool:
         """A test that stopped early must wait for the others, whose replies may show a change."""
-        if self.looks_harder is None or scope in self.needs:
+        if self.needs_full_sample is None or scope in self.needs:
             return False
-        return sample_of([test := self.tests[scope]], self.outcomes) != Counter(test.sizes)
+        return last_look(self.tests[scope], self.observations) != self.tests[scope].sizes
 
     def reconsider(self) -> None:
-        if self.looks_harder and not self.needs:
-            tests, looks_harder, self.looks_harder = [*self.tests.values()], self.looks_harder, None
-            for test in in_full(tests) if looks_harder(tests) else ():
-                self.add(test)
+        if self.needs_full_sample and not self.needs:
+            in_full, self.needs_full_sample = self.needs_full_sample(), None
+            if in_full:
+                for test in [*self.tests.values()]:
+                    self.add(test.in_full())
 
     def advance(self, case: Case) -> bool:
-        """Take in a new outcome of the case. Returns whether some test then needs no more."""
+        """Take in a new outcome of the case. Return whether some test then needs no more."""
         decided = False
         for scope in self._covering[case]:
             self._risks.pop(scope, None)
-            if scope in self.needs and self.outcomes.covers(self.needs[scope]):
-                self.needs[scope] = needs(self.tests[scope], self.outcomes)
+            if scope in self.needs and self.observations.covers(self.needs[scope]):
+                self.needs[scope] = needs(self.tests[scope], self.observations)
                 if not self.needs[scope]:
                     del self.needs[scope]
                     decided = True
@@ -67,19 +69,19 @@ class Agenda:
     def take(
         self, scopes: Iterable[Scope], defers: Callable[[Case], bool], affordable: float = inf
     ) -> tuple[Case, int] | None:
-        """The next problem of these tests. `affordable` is how many more the caps allow."""
+        """Take the next problem of these tests. `affordable` is how many more the caps allow."""
         samples = [self.needs[scope] for scope in scopes]
         if self._survey is None and affordable < inf and sum(self.unopened().values()) > affordable:
             self._survey = self._plan_survey(affordable)
         if self._survey is not None:
             survey = {c: n for c, n in self._survey.items() if any(c in s for s in samples)}
-            if self.outcomes.covers({c: n for c, n in survey.items() if not defers(c)}):
+            if self.observations.covers({c: n for c, n in survey.items() if not defers(c)}):
                 samples = [self.needs[scope] for scope in sorted(scopes, key=self._urgency)]
             else:
                 samples = [survey]
         for sample in samples:
             for case, count in sample.items():
-                free = self.outcomes[case].unasked(count) & ~self._opened[case]
+                free = self.observations[case].unasked(count) & ~self._opened[case]
                 if free and not defers(case):
                     number = next(members(free))
                     self._opened[case] |= 1 << number
@@ -87,10 +89,10 @@ class Agenda:
         return None
 
     def unopened(self) -> dict[Case, int]:
-        """What the undecided tests may yet ask, should none stop early."""
+        """Count what the undecided tests may yet ask, should none stop early."""
         sizes = {c: n for scope in self.needs for c, n in self.tests[scope].sizes.items()}
         return {
-            case: (self.outcomes[case].unasked(size) & ~self._opened[case]).bit_count()
+            case: (self.observations[case].unasked(size) & ~self._opened[case]).bit_count()
             for case, size in sizes.items()
         }
 
@@ -105,9 +107,9 @@ class Agenda:
         return {case: min(each, count, max(3, count // 10)) for case, count in cases.items()}
 
     def _urgency(self, scope: Scope) -> tuple[bool, float, int]:
-        """Cases before pools, which take longer to finish; harder levels where nothing is known."""
+        """Cases go before pools, which take longer, and hard levels before easy ones."""
         if scope not in self._risks:
-            self._risks[scope] = risk(self.tests[scope], self.outcomes)
+            self._risks[scope] = risk(self.tests[scope], self.observations)
         cases = (
             other.case for other in self.tests if other.task == scope.task and not other.pooled
         )

@@ -19,9 +19,9 @@ from model_fixtures.errors import Crowded
 from model_fixtures.pacing import strikes, wait_before_retry
 from model_fixtures.spec import ModelSpec
 from symgate.engine._failures import Failures
-from symgate.engine.transport import Answers, Halted, Request, Scrubber, Transport
+from symgate.engine.transport import Halted, Request, Responses, Scrubber, Transport
+from symgate.gate.ending import Halt, Reason
 from symgate.store.batches import BatchStore, ProviderBatch, SubmittedRow
-from symgate.store.ending import Halt, Reason
 
 T = TypeVar("T")
 
@@ -59,18 +59,20 @@ class BatchTransport(Transport):
         """Failed rows, and what the caps held back, wait for the open batches and go as one."""
         return inf if self._open else 0
 
-    def send(self, requests: Sequence[Request]) -> Answers:
-        recovered, size = bool(self._open), inf
-        for request in () if recovered else requests:
+    def send(self, requests: Sequence[Request]) -> Responses:
+        by_key, size = {request.key: request for request in requests}, inf
+        if self._open:
+            return self._responses(by_key, recovered=True)
+        for request in requests:
             size += (row_size := len(request.prompt.joined.encode()) + _ROW_OVERHEAD_BYTES)
             if size > self._api.batch_bytes or len(self._open[-1].rows) == self._api.batch_rows:
                 self._open.append(ProviderBatch(secrets.token_hex(8), None, time.time()))
                 size = row_size
             prompt = self._scrub.prompt(request.prompt)
             self._open[-1].add(SubmittedRow(request.key, prompt, request.repeat, request.held_usd))
-        for batch in () if recovered else self._open:
+        for batch in self._open:
             self._store.add(batch)
-        return self._answers({request.key: request for request in requests}, recovered)
+        return self._responses(by_key, recovered=False)
 
     def retry_delay(self, request: Request, error: ModelError) -> float | None:
         crowded = error.kind is ErrorKind.RATE_LIMIT
@@ -80,7 +82,7 @@ class BatchTransport(Transport):
     async def close(self) -> None:
         await self._api.close()
 
-    async def _answers(self, requests: dict[str, Request], recovered: bool) -> Answers:
+    async def _responses(self, requests: dict[str, Request], recovered: bool) -> Responses:
         """All batches are submitted before the first is waited for."""
         try:
             for batch in [batch for batch in self._open if batch.id is None]:
@@ -103,7 +105,7 @@ class BatchTransport(Transport):
     async def _submit(
         self, batch: ProviderBatch, requests: dict[str, Request]
     ) -> ModelError | None:
-        """Returns the provider's refusal, and raises where it may have the batch all the same."""
+        """Return the provider's refusal, and raise where it may have the batch all the same."""
         prompts = {row_id: requests[row.key].prompt for row_id, row in batch.rows.items()}
         failures, perhaps_sent = 0, False
         while batch.id is None:
@@ -134,21 +136,24 @@ class BatchTransport(Transport):
                 break
         return None
 
-    async def _collect(self, batch: ProviderBatch, requests: dict[str, Request]) -> Answers:
+    async def _collect(self, batch: ProviderBatch, requests: dict[str, Request]) -> Responses:
         await self._wait_for_end(batch, batch_id := str(batch.id))
         size, crowded = len(batch.rows), []
         for failures in count(1):
             try:
-                async for row_id, answer in self._api.batch_results(batch_id):
+                async for row_id, response in self._api.batch_results(batch_id):
                     if row_id in batch.rows:
                         request = requests[self._store.close_row(batch, row_id).key]
-                        if isinstance(answer, Crowded) and size == 1:
-                            answer = answer.reply_if_alone
-                        elif isinstance(answer, Crowded):
+                        if isinstance(response, Crowded) and size == 1:
+                            response = response.reply_if_alone
+                        elif isinstance(response, Crowded):
                             self.capacity = min(self.capacity, size // 2)
-                        if isinstance(answer, ModelError) and answer.kind is ErrorKind.RATE_LIMIT:
-                            crowded.append((answer, request.failures + 1))
-                        yield request, answer
+                        if (
+                            isinstance(response, ModelError)
+                            and response.kind is ErrorKind.RATE_LIMIT
+                        ):
+                            crowded.append((response, request.failures + 1))
+                        yield request, response
                 break
             except ModelError as error:
                 if not await self._waits_to_retry(error, failures):
@@ -168,7 +173,7 @@ class BatchTransport(Transport):
             pause = min(pause * 1.3, _POLL_SECONDS[1])
 
     async def _retried(self, call: Callable[[], Awaitable[T]], failures: int = 0) -> T:
-        """A call that only reads from the batch API."""
+        """The call must only read from the batch API."""
         try:
             return await call()
         except ModelError as error:

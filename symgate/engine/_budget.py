@@ -13,7 +13,7 @@ from symgate.text import dollars
 
 _MAY_BE_BILLED = (ErrorKind.DROPPED, ErrorKind.TIMEOUT, ErrorKind.GARBLED)
 _FIRST_SHARE = 1 / 20
-"""Of a cost cap, what may be in flight until a bill has shown how the server counts."""
+"""This much of a cost cap may be in flight until a bill has shown how the server counts."""
 
 
 class Budget:
@@ -44,7 +44,7 @@ class Budget:
         return self._price.most(most_input_tokens(prompt) + self._added_input, self._most_output)
 
     def cap_in_the_way(self, prompt: Prompt) -> str | None:
-        """The cap that one more attempt might exceed."""
+        """Name the cap that one more attempt might exceed."""
         if self._requests_left < 1:
             return f"--max-requests {self._max_requests} is reached"
         if self._max_cost is not None and (worst := self.worst_case(prompt)) > self._dollars_left:
@@ -55,14 +55,14 @@ class Budget:
         return None
 
     def needs_bill_first(self, prompt: Prompt) -> bool:
-        """Whether the attempts in flight may cost more than they hold, and should land first."""
+        """Attempts in flight that may cost more than they hold should land first."""
         if self._max_cost is None:
             return False
         staked = self._open_usd + self.worst_case(prompt)
         return self._overrun or (not self._billed and staked > self._max_cost * _FIRST_SHARE)
 
     def affords(self) -> float:
-        """About how many more requests the caps allow."""
+        """Estimate how many more requests the caps allow."""
         spent = self.usage.cost_usd
         typical_cost = spent / self.usage.requests if spent else self._typical_usd
         left = self._dollars_left + self._open_usd

@@ -7,12 +7,12 @@ retried may be just the ones that the server chokes on.
 from collections import Counter, defaultdict
 
 from model_fixtures import ErrorKind, ModelError
-from symgate.store.ending import Halt, Reason
+from symgate.gate.ending import Halt, Reason
 from symgate.tasks.task import Case
 
 PROBLEMS_IN_A_ROW = 16
 _PROOF = 8
-"""More than a task has cases, since one task's prompts may all be what the server rejects."""
+"""This is more than a task has cases, since the server may reject just one task's prompts."""
 _UNREACHABLE_SECONDS = 5
 _LONGEST_RETRY_AFTER = 900
 _FATAL = {
@@ -51,12 +51,13 @@ class Failures:
         self.last = error
         self._kinds[error.kind] += 1
         self._failing[case].add(key)
-        self._errors[case] += for_good
+        if for_good:
+            self._errors[case] += 1
         if key in self._opened:
             self._failed.add(key)
 
     def halt_for(self, error: ModelError, now: float) -> Halt | None:
-        """Where asking again cannot help."""
+        """Halt where asking again cannot help."""
         if error.kind is not ErrorKind.UNREACHABLE:
             self._unreachable_since = None
         elif self._unreachable_since is None:
@@ -95,5 +96,5 @@ class Failures:
         """Other cases should go first. In a suspected outage, each tries one problem."""
         if self.gives_up(case):
             return False
-        failing = case not in self.answered and len(self._failing.get(case, ()))
+        failing = 0 if case in self.answered else len(self._failing.get(case, ()))
         return failing >= PROBLEMS_IN_A_ROW or (self.suspects_outage and case in self._tried)

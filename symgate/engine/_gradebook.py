@@ -1,15 +1,16 @@
-"""The outcome of each problem so far, kept in memory and in the store alike."""
+"""The observation of each problem so far, kept in memory and in the store alike."""
 
 import asyncio
 from collections.abc import Awaitable
 
-from model_fixtures import ModelError, Reply
+from model_fixtures import ErrorKind, ModelError, Reply
 from symgate.engine.own_grader import graded
-from symgate.engine.transport import Answer, Scrubber
-from symgate.gate.outcomes import Outcomes, members
+from symgate.engine.transport import Response, Scrubber
+from symgate.gate.observations import Observation, Observations
+from symgate.gate.problem_sets import members
+from symgate.gate.readings import reading_of
 from symgate.grading.outcome import Grade, Outcome
 from symgate.store.database import Store, reply_key
-from symgate.tasks.marking import grade, own_grader
 from symgate.tasks.suite import Suite
 from symgate.tasks.task import Case
 
@@ -19,49 +20,56 @@ _GRADED_AT_ONCE = 8
 class Gradebook:
     def __init__(self, suite: Suite, store: Store, scrub: Scrubber, *, keeps_errors: bool) -> None:
         """A replay keeps the stored errors. A resume forgets them, and so asks once more."""
-        self.suite, self.outcomes, self._store, self._scrub = suite, Outcomes(), store, scrub
-        self._stored = store.outcomes() if keeps_errors else Outcomes()
+        self.suite, self._store, self._scrub = suite, store, scrub
+        self.observations = Observations()
+        stored = store.observations() if keeps_errors else ()
+        self._errors = {(o.case, o.item.key): o.error for o in stored if o.outcome is Outcome.ERROR}
         self._turns = asyncio.Semaphore(_GRADED_AT_ONCE)
 
     async def load(self, case: Case, size: int) -> None:
         """Grade the stored replies again."""
-        found, waiting = self.outcomes[case], []
-        for number in members(found.unasked(size) if self._store.has_replies() else 0):
-            key = reply_key(self.suite.prompt(case, number), 0)
+        found, problems, waiting = self.observations[case], self.suite.problems(case), []
+        found.items = tuple(problem.item for problem in problems)
+        if not (self._errors or self._store.has_replies()):
+            return
+        for number in members(found.unasked(size)):
+            key = reply_key(problems[number].prompt, 0)
             if reply := self._store.reply(key):
                 waiting.append(self.record(case, number, key, reply))
+            elif error := self._errors.get((case, problems[number].item.key)):
+                self.record(case, number, key, ModelError(ErrorKind.REJECTED, error))
         await asyncio.gather(*filter(None, waiting))
-        found.add(Outcome.ERROR, self._stored[case].having[Outcome.ERROR] & found.unasked(size))
 
     def is_right(self, case: Case, number: int, reply: Reply) -> bool:
-        """As far as can be told at once."""
-        source, problem = self.suite.source(case), self.suite.problems(case)[number]
+        """A team's own grader is not waited for."""
+        problem = self.suite.problems(case)[number]
         return (
-            not own_grader(source, reply)
-            and grade(source, problem, reply).outcome is Outcome.CORRECT
+            not problem.needs_own_grader(reply) and problem.grade(reply).outcome is Outcome.CORRECT
         )
 
-    def record(self, case: Case, number: int, key: str, answer: Answer) -> Awaitable[None] | None:
+    def record(
+        self, case: Case, number: int, key: str, response: Response
+    ) -> Awaitable[None] | None:
         """Where a team's function grades the reply, that is left for the caller to await."""
-        source, problem = self.suite.source(case), self.suite.problems(case)[number]
+        problem = self.suite.problems(case)[number]
 
-        def save(found: Grade | ModelError) -> None:
-            found, error = (
-                (Grade(Outcome.ERROR), found.message)
-                if isinstance(found, ModelError)
-                else (found, None)
-            )
-            self._store.save_outcome(case, number, key, problem, found, error)
-            self.outcomes[case].add(found.outcome, 1 << number)
+        def save(grade: Grade, error: str | None = None) -> None:
+            reading = reading_of(problem.prompt, response) if isinstance(response, Reply) else None
+            found = Observation(case, problem.item, grade.outcome, reading, error)
+            self._store.save_observation(found, number, key, problem, grade.stated)
+            self.observations[case].add(number, found)
 
         async def save_once_graded(reply: Reply) -> None:
             async with self._turns:
                 try:
-                    save(await graded(source, problem, reply))
+                    save(await graded(problem, reply))
                 except ModelError as error:
-                    save(self._scrub.error(error))
+                    save(Grade(Outcome.ERROR), self._scrub.error(error).message)
 
-        if isinstance(answer, Reply) and own_grader(source, answer):
-            return save_once_graded(answer)
-        save(grade(source, problem, answer) if isinstance(answer, Reply) else answer)
+        if isinstance(response, ModelError):
+            save(Grade(Outcome.ERROR), response.message)
+        elif problem.needs_own_grader(response):
+            return save_once_graded(response)
+        else:
+            save(problem.grade(response))
         return None

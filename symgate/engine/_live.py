@@ -10,10 +10,10 @@ from model_fixtures.client import Client
 from model_fixtures.errors import Crowded, LimitRaised
 from model_fixtures.pacing import Pacer, strikes, wait_before_retry
 from model_fixtures.spec import ModelSpec
-from symgate.engine.transport import Answer, Answers, Request, Transport
+from symgate.engine.transport import Request, Response, Responses, Transport
 
 _RAMP_SECONDS = (1.5, 0.25)
-"""Until the first doubling, by when even a slow 429 has come, and between the later ones."""
+"""The first doubling waits until even a slow 429 has come. The later ones follow quickly."""
 _TRIES_ALONE = 4
 
 
@@ -22,8 +22,8 @@ class LiveTransport(Transport):
         self._client, self._spec, self._pacer = client, spec, pacer
         self._next_ramp: float | None = None
         self._longest = 0
-        self._company: dict[str, int] = {}
-        """For each request that was crowded out, how many may be in flight until it is answered."""
+        self._most_in_flight: dict[str, int] = {}
+        """A request that was crowded out sets such a limit until it is answered."""
 
     def delay(self) -> float:
         now = _now()
@@ -31,11 +31,11 @@ class LiveTransport(Transport):
             self._next_ramp = now + _RAMP_SECONDS[0]
         elif now >= self._next_ramp:
             self._next_ramp = now + _RAMP_SECONDS[1] if self._pacer.ramp_up() else inf
-        if self._company and self._pacer.in_flight >= min(self._company.values()):
+        if self._most_in_flight and self._pacer.in_flight >= min(self._most_in_flight.values()):
             return inf
         return self._next_ramp - now if self._pacer.full else self._pacer.delay(now)
 
-    def send(self, requests: Sequence[Request]) -> Answers:
+    def send(self, requests: Sequence[Request]) -> Responses:
         (request,) = requests
         slot = self._pacer.take(_now())
         return self._attempt(request, slot, self._pacer.in_flight, self._spec.max_tokens)
@@ -43,7 +43,7 @@ class LiveTransport(Transport):
     def retry_delay(self, request: Request, error: ModelError) -> float | None:
         request.strikes += strikes(error)
         if request.strikes >= self._spec.options.attempts:
-            self._company.pop(request.key, None)
+            self._most_in_flight.pop(request.key, None)
             return None
         return wait_before_retry(error, request.failures, self._spec.options.backoff)
 
@@ -53,42 +53,42 @@ class LiveTransport(Transport):
     async def close(self) -> None:
         await self._client.close()
 
-    async def _attempt(self, request: Request, slot: int, at_once: int, limit: int) -> Answers:
+    async def _attempt(self, request: Request, slot: int, at_once: int, limit: int) -> Responses:
         if limit < self._spec.max_tokens:  # It was raised since this reserved its worst case.
             self._pacer.cancel()
             yield request, None
             return
         began = _now()
-        answer: Answer
+        response: Response
         try:
             async with asyncio.timeout(self._spec.timeout):
                 reply = await self._client.ask(request.prompt)
             # A local model times itself, since a prompt may wait long in its queue.
             own = not self._spec.hosted and reply.seconds
-            answer = replace(reply, seconds=own or _now() - began)
+            response = replace(reply, seconds=own or _now() - began)
         except TimeoutError:
-            answer = ModelError(
+            response = ModelError(
                 ErrorKind.TIMEOUT,
                 f"No reply in {self._spec.timeout:g} s. A slow model needs "
                 "--model-option timeout=SECONDS.",
             )
         except ModelError as error:
-            answer = error
-        if isinstance(answer, LimitRaised):
-            self._spec = replace(self._spec, max_tokens=max(self._spec.max_tokens, answer.limit))
-        if isinstance(answer, Crowded):
+            response = error
+        if isinstance(response, LimitRaised):
+            self._spec = replace(self._spec, max_tokens=max(self._spec.max_tokens, response.limit))
+        if isinstance(response, Crowded):
             if at_once == 1 and self._pacer.is_latest(slot):
-                answer = self._when_alone(request, answer)
+                response = self._when_alone(request, response)
             else:
                 self._thin_out(request, slot, max(at_once, self._pacer.in_flight))
-        if isinstance(answer, Reply) and answer.stop is not Stop.CONTEXT_WINDOW:
+        if isinstance(response, Reply) and response.stop is not Stop.CONTEXT_WINDOW:
             self._longest = max(self._longest, len(request.prompt.joined))
-        if not isinstance(answer, Crowded):
-            self._company.pop(request.key, None)
-        self._pacer.release(slot, answer.kind if isinstance(answer, ModelError) else None)
-        yield request, answer
+        if not isinstance(response, Crowded):
+            self._most_in_flight.pop(request.key, None)
+        self._pacer.release(slot, response.kind if isinstance(response, ModelError) else None)
+        yield request, response
 
-    def _when_alone(self, request: Request, full: Crowded) -> Answer:
+    def _when_alone(self, request: Request, full: Crowded) -> Response:
         """Other clients may be what fills the server, so a prompt gets the blame only if it is
         refused again and again, and no longer one has been answered."""
         tries = min(_TRIES_ALONE, self._spec.options.attempts)
@@ -98,8 +98,8 @@ class LiveTransport(Transport):
 
     def _thin_out(self, request: Request, slot: int, at_once: int) -> None:
         """Each time, a request is sent with half as many others, and so in the end alone."""
-        fewer = max(1, min(at_once, self._company.get(request.key, at_once)) // 2)
-        self._company[request.key] = fewer
+        fewer = max(1, min(at_once, self._most_in_flight.get(request.key, at_once)) // 2)
+        self._most_in_flight[request.key] = fewer
         self._pacer.make_room(slot, fewer)
 
 

@@ -9,16 +9,16 @@ from model_fixtures import ErrorKind, ModelError, Reply
 from model_fixtures.errors import Doubtful, FeatureRefused, LimitRaised, RequestChanged
 from symgate.engine._budget import Budget
 from symgate.engine._failures import Failures
-from symgate.engine.transport import Answer, Request, Scrubber, Transport
+from symgate.engine.transport import Request, Response, Scrubber, Transport
+from symgate.gate.ending import Halt, Reason
 from symgate.store.database import Store
-from symgate.store.ending import Halt, Reason
 from symgate.text import counted, one_line
 
 MOST_REPLY_CHARACTERS = 8_000_000
 MOST_CHANGES = 8
 
 Objection = Callable[[str], str | None]
-"""From the name under which a reply is served to why that must stop the run, if it must."""
+"""An objection says why a reply that is served under some name must stop the run."""
 
 
 class OpenRequests:
@@ -36,7 +36,7 @@ class OpenRequests:
         self._transport, self._store, self._budget, self._scrub = transport, store, budget, scrub
         self._served_before, self._objection = store.served_models(), cache(objection)
 
-    def add(self, wanted: Request, receiver: Callable[[Answer], None]) -> None:
+    def add(self, wanted: Request, receiver: Callable[[Response], None]) -> None:
         """A prompt is bought once, however many wait for it."""
         if (request := self.by_key.setdefault(wanted.key, wanted)) is wanted:
             self.ready.append(request)
@@ -45,31 +45,33 @@ class OpenRequests:
         request.is_right = wanted.is_right
         request.receivers.append(receiver)
 
-    def settle(self, request: Request, answer: Answer | None) -> Halt | float | None:
-        """Returns what stops the run, or else the seconds after which to ask again, if at all."""
-        if isinstance(answer, Doubtful) and request.is_right(answer.reply):
-            answer = answer.reply
-        if isinstance(answer, Reply) and len(answer.text) > MOST_REPLY_CHARACTERS:
+    def settle(self, request: Request, response: Response | None) -> Halt | float | None:
+        """Return what stops the run, or else the seconds after which to ask again, if at all."""
+        if isinstance(response, Doubtful) and request.is_right(response.reply):
+            response = response.reply
+        if isinstance(response, Reply) and len(response.text) > MOST_REPLY_CHARACTERS:
             limit = f"{MOST_REPLY_CHARACTERS:,} characters"
-            answer = ModelError(ErrorKind.GARBLED, f"The reply is over the limit of {limit}.")
-        if isinstance(answer, Reply):
-            return self._replied(request, self._scrub.reply(answer))
-        if answer is None:
+            response = ModelError(ErrorKind.GARBLED, f"The reply is over the limit of {limit}.")
+        if isinstance(response, Reply):
+            return self._replied(request, self._scrub.reply(response))
+        if response is None:
             self._budget.refund(request.held_usd)
             return 0
-        if isinstance(answer, RequestChanged) and answer.discarded:
-            self._budget.settle(request.held_usd, request.prompt, answer.discarded)
+        if isinstance(response, RequestChanged) and response.discarded:
+            self._budget.settle(request.held_usd, request.prompt, response.discarded)
         else:
-            self._budget.release(request.held_usd, answer.kind)
-        if isinstance(answer, FeatureRefused):  # It says nothing of an outage, or of other prompts.
-            self._deliver(request, FeatureRefused(self._scrub.error(answer).message))
+            self._budget.release(request.held_usd, response.kind)
+        if isinstance(
+            response, FeatureRefused
+        ):  # It says nothing of an outage, or of other prompts.
+            self._deliver(request, FeatureRefused(self._scrub.error(response).message))
             return None
-        if isinstance(answer, LimitRaised):
-            self._budget.expect(answer.limit)
-        if isinstance(answer, RequestChanged) and request.changes < MOST_CHANGES:
+        if isinstance(response, LimitRaised):
+            self._budget.expect(response.limit)
+        if isinstance(response, RequestChanged) and request.changes < MOST_CHANGES:
             request.changes += 1
             return 0
-        return self._failed(request, self._scrub.error(answer))
+        return self._failed(request, self._scrub.error(response))
 
     def retry(self, request: Request) -> None:
         if not request.receivers:  # From before a resume. Whoever wants it will add it again.
@@ -110,7 +112,7 @@ class OpenRequests:
             self._deliver(request, error)
         return delay
 
-    def _deliver(self, request: Request, answer: Answer) -> None:
+    def _deliver(self, request: Request, response: Response) -> None:
         del self.by_key[request.key]
         for receiver in request.receivers:
-            receiver(answer)
+            receiver(response)

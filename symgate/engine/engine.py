@@ -7,7 +7,6 @@ import threading
 from collections.abc import Coroutine
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -25,13 +24,12 @@ from symgate.engine.launch import Launch
 from symgate.engine.progress import say_if_loading
 from symgate.engine.scheduler import Scheduler
 from symgate.engine.transport import Halted, ReplayTransport, Scrubber, Transport
+from symgate.gate.assessment import Assessment, assess
+from symgate.gate.ending import INTERRUPTED
 from symgate.gate.tests import GateTest
 from symgate.grading.outcome import Outcome
-from symgate.plan.compare import watch_of
 from symgate.plan.estimate import Estimator
-from symgate.plan.served import answered_by_baseline
 from symgate.store.batches import BatchStore
-from symgate.store.ending import INTERRUPTED
 from symgate.store.folders import cannot_write, claim
 from symgate.store.run import StoredRun
 from symgate.store.training import Training, read_record
@@ -47,7 +45,7 @@ _REFUSALS = 3
 
 class Engine:
     def __init__(self, launch: Launch, cleanup: ExitStack, workers: int = 1) -> None:
-        """Asks nothing until its scheduler starts. `cleanup` unlocks and closes the run."""
+        """Nothing is asked until its scheduler starts. `cleanup` unlocks and closes the run."""
         plan, spec, self._spec = launch.plan, launch.spec, launch.spec
         self.estimator = Estimator.of(plan, launch.suite, spec)
         if spec:
@@ -66,20 +64,20 @@ class Engine:
         self.scheduler = self._scheduler(launch, workers)
         self.scheduler.leave_out = self._leave_out
         self.scheduler.first_test_leads = bool(spec and not spec.hosted)
-        if (watch := watch_of(launch.plan)) and watch.same_model and plan.settings.early_stop:
-            self.scheduler.agenda.looks_harder = partial(
-                watch.looks_harder,
-                outcomes=self.scheduler.agenda.outcomes,
-                read=self.run.store.readings,
-            )
+        if self.assess().may_need_full_sample:
+            self.scheduler.agenda.needs_full_sample = lambda: self.assess().needs_full_sample
         self._loop, self._lock, self._closed = asyncio.new_event_loop(), threading.Lock(), False
         self._loop.set_exception_handler(lambda *_: None)  # For a client's stray tasks.
         self._thread = threading.Thread(target=self._loop.run_forever, name="symgate", daemon=True)
         self._thread.start()
         cleanup.callback(self.close)
 
+    def assess(self) -> Assessment:
+        """Assess the replies so far. Once the run has started, only `call` may do this."""
+        return assess(self.run.rules, self.run.plan.recorded, self.scheduler.agenda.observations)
+
     def call(self, work: Coroutine[None, None, T]) -> T:
-        """From any other thread: wait for work that uses the scheduler or the store."""
+        """From any other thread, wait for work that uses the scheduler or the store."""
 
         async def guarded() -> T:
             try:
@@ -108,7 +106,7 @@ class Engine:
         self._loop.close()
 
     def save_facts(self, *, asked: bool) -> None:
-        """What the client has learnt. On a resume that is nothing, until it has asked."""
+        """Store what the client has learnt. On a resume that is nothing, until it has asked."""
         record = self.run.record
         if self._client and self._spec and (asked or not record.sent):
             facts = self._client.facts
@@ -121,22 +119,16 @@ class Engine:
         self.run.save()
 
     def _leave_out(self, refused: Case, why: str) -> list[GateTest]:
-        """Once the server has refused a few of the case's problems, and taken none of its task."""
-        plan, task, outcomes = self.run.plan, refused.task, self.scheduler.agenda.outcomes
-        own = {case: size for case, size in plan.sizes.items() if case.task == task}
-        refusals = outcomes.count(Outcome.ERROR, {refused: own[refused]})
-        if (
-            task in plan.left_out
-            or refusals < min(_REFUSALS, own[refused])
-            or outcomes.replies(own)
-        ):
+        """Leave a task out once the server has refused a few of its problems, and taken none."""
+        run, task, observations = self.run, refused.task, self.scheduler.agenda.observations
+        own = {case: size for case, size in run.plan.sizes.items() if case.task == task}
+        refusals = observations.count(Outcome.ERROR, {refused: own[refused]})
+        is_certain = refusals >= min(_REFUSALS, own[refused]) and not observations.replies(own)
+        if task in run.left_out or not is_certain or not run.plan.may_leave_out(task):
             return []
-        plan = plan.replace(refused=plan.refused | {task: why})
-        if task not in plan.left_out:
-            return []
-        self.run.plan = plan
-        self.run.save()
-        return [test for test in self.run.plan.tests() if test.scope.task == task]
+        run.record = run.record.replace(refused=run.record.refused | {task: why})
+        run.save()
+        return [test for test in self.assess().planned_tests if test.scope.task == task]
 
     def _scheduler(self, launch: Launch, workers: int) -> Scheduler:
         spec, client = launch.spec, self._client
@@ -164,8 +156,7 @@ class Engine:
                 per_minute=spec.options.requests_per_minute or settings.requests_per_minute,
             )
             transport = LiveTransport(client, spec, pacer)
-        objection = partial(answered_by_baseline, launch.plan)
-        return Scheduler(launch.suite, store, transport, budget, scrub, objection)
+        return Scheduler(launch.suite, store, transport, budget, scrub, self.run.rules.objection)
 
 
 def _open_run(launch: Launch, cleanup: ExitStack) -> StoredRun:

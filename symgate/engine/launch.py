@@ -8,21 +8,21 @@ from model_fixtures.errors import SetupError
 from model_fixtures.spec import ModelSpec
 from symgate.files import short
 from symgate.gate.baseline import Baseline
+from symgate.gate.scopes import Scope
 from symgate.gate.signs import Sign
-from symgate.gate.tests import Scope
-from symgate.plan.compare import Aspect, checked, differences, watch_of
+from symgate.plan.checks import checked
 from symgate.plan.config import find_root, read_flags
-from symgate.plan.make import make_plan, with_tests
+from symgate.plan.differences import Aspect, differences
+from symgate.plan.make import continued_plan, new_plan, with_tests
 from symgate.plan.plan import Plan, Purpose
+from symgate.plan.selection import Choice, select
 from symgate.plan.settings import LATEST, Flags
 from symgate.store.database import Usage, reply_key
-from symgate.store.folders import find_run, holds_run, occupied, runs_folder
+from symgate.store.folders import holds_run, locate_run, occupied, runs_folder
 from symgate.store.run import Recording, RunRecord, StoredRun
-from symgate.tasks.dataset import marks_in
 from symgate.tasks.suite import Suite
-from symgate.tasks.task import Case
 
-_SAME_REPLIES = Aspect.MODEL | Aspect.SEED | Aspect.PROFILE | Aspect.PROBLEMS
+_SAME_REPLIES = Aspect.REPLIES | Aspect.SEED | Aspect.PROFILE | Aspect.PROBLEMS
 
 
 @dataclass(frozen=True)
@@ -30,21 +30,30 @@ class Launch:
     plan: Plan
     suite: Suite
     spec: ModelSpec | None
-    """How to reach the model. A replay needs no way."""
+    """A replay needs no way to the model."""
     record: RunRecord
     root: Path
     folder: Path
     earlier: StoredRun | None
-    """The run that is resumed or replayed. A replay is a copy, unless --run-dir names this."""
+    """This run is resumed or replayed. A replay is a copy, unless --run-dir names this."""
     spent: Usage | None = None
-    """By the search that came before, which counts towards this run's caps."""
+    """The search that came before spent this, which counts towards this run's caps."""
 
     @property
     def in_place(self) -> bool:
         return self.earlier is not None and self.earlier.record.id == self.record.id
 
+    @property
+    def recording(self) -> Recording:
+        assert self.record.recording is not None
+        return self.record.recording
+
     def with_recording(self, recording: Recording) -> "Launch":
         return replace(self, record=self.record.replace(recording=recording))
+
+    def choosing(self, choice: Choice) -> "Launch":
+        """Select tests as pytest would."""
+        return self.selecting(*select(self.plan, choice))
 
     def selecting(
         self,
@@ -56,9 +65,9 @@ class Launch:
         """`test_names` has those of pytest's other tests."""
         # A run's record must not turn green by leaving out the tests that were not.
         lacking: list[object] = [scope for scope in self.plan.scopes if scope not in scopes]
-        if watch_of(self.plan):
-            lacking += [sign.test_name for sign in self.plan.signs if sign not in signs]
-            lacking += ["only the signs of change"] * bool(self.plan.only_watches and scopes)
+        lacking += [sign.test_name for sign in self.plan.judged_signs if sign not in signs]
+        if self.plan.signs_only and scopes:
+            lacking.append("only the signs of change")
         if self.in_place and lacking:
             raise SetupError(
                 f"Run {self.record.id} has {lacking[0]}, and is finished only as a whole. "
@@ -73,8 +82,8 @@ class Launch:
                 "a data set, put system_file under its [datasets.NAME] in the settings; for a task "
                 "of your own, give the Task a `system`."
             )
-        dropped = [s for s in dict.fromkeys([*plan.dropped, *dropped]) if s not in scopes]
-        return replace(self, plan=checked(plan.replace(dropped=dropped)))
+        dropped = [s for s in dict.fromkeys([*self.record.dropped, *dropped]) if s not in scopes]
+        return replace(self, plan=checked(plan), record=self.record.replace(dropped=dropped))
 
 
 def prepare(
@@ -86,28 +95,49 @@ def prepare(
     named: Collection[str] = (),
     like: tuple[str, Baseline] | None = None,
 ) -> Launch:
-    """Writes nothing. `command` and `arguments` are what it would take to resume the run."""
+    """Nothing is written. `command` and `arguments` are what it would take to resume the run."""
     flags = given if isinstance(given, Flags) else read_flags(given, start)
     root, record = find_root(start), RunRecord(command=tuple(command), arguments=tuple(arguments))
-    earlier = _earlier_run(flags, root, purpose)
-    before = earlier.plan if earlier else None
-    plan, suite, spec = make_plan(flags, start, purpose, before, named, like)
-    chosen = flags.run_dir if earlier else plan.settings.run_dir
-    folder = earlier.folder if earlier and not plan.replays else chosen
-    folder = folder or runs_folder(root) / record.id
-    if earlier:
-        _check_unchanged(earlier, plan, suite)
-        own = record.model_dump(include={"command", "arguments"})
-        if earlier.folder.resolve() != folder.resolve():
-            paid_by = earlier.record.copied_from or [earlier.record.id]
-            own |= {"id": record.id, "started": record.started, "copied_from": paid_by}
-        record = earlier.record.replace(**own)
-        if spec and spec.max_tokens_is_default:  # The run may have learnt that its model reasons.
-            spec = replace(spec, max_tokens=max(spec.max_tokens, record.token_limit or 0))
-    launch = Launch(plan, suite, spec, record, root, folder, earlier)
-    if holds_run(folder) and not launch.in_place:
-        raise occupied(folder)
+    if earlier := _earlier_run(flags, root, purpose):
+        launch = _continued(earlier, flags, start, record, named)
+    else:
+        plan, suite, spec, warnings = new_plan(flags, start, purpose, named, like)
+        folder = plan.settings.run_dir or runs_folder(root) / record.id
+        launch = Launch(
+            plan, suite, spec, record.replace(setup_warnings=warnings), root, folder, None
+        )
+    if holds_run(launch.folder) and not launch.in_place:
+        raise occupied(launch.folder)
     return launch
+
+
+def _continued(
+    earlier: StoredRun, flags: Flags, start: Path, new: RunRecord, named: Collection[str]
+) -> Launch:
+    root, record = find_root(start), earlier.record
+    plan, suite, spec, warnings = continued_plan(earlier.plan, flags, start, named)
+    _check_unchanged(earlier, plan, suite)
+    record = record.replace(command=new.command, arguments=new.arguments)
+    if flags.baseline is not None:
+        record = record.replace(setup_warnings=warnings)
+    if plan.replays:
+        folder = flags.run_dir or runs_folder(root) / new.id
+    else:
+        # A resume takes on the tests that were dropped, and tries what the server refused.
+        names = [*plan.test_names, *(scope.test_name for scope in record.dropped)]
+        folder, plan, record = (
+            earlier.folder,
+            plan.replace(test_names=names),
+            record.replace(refused={}),
+        )
+    if earlier.folder.resolve() != folder.resolve():
+        paid_by = record.copied_from or [record.id]
+        record = record.replace(id=new.id, started=new.started, copied_from=paid_by)
+    elif plan.scopes != earlier.plan.scopes:
+        raise SetupError("That baseline lacks some of the run's tasks. Leave out --run-dir.")
+    if spec and spec.max_tokens_is_default:  # The run may have learnt that its model reasons.
+        spec = replace(spec, max_tokens=max(spec.max_tokens, record.token_limit or 0))
+    return Launch(plan, suite, spec, record, root, folder, earlier)
 
 
 def _earlier_run(flags: Flags, root: Path, purpose: Purpose) -> StoredRun | None:
@@ -116,7 +146,7 @@ def _earlier_run(flags: Flags, root: Path, purpose: Purpose) -> StoredRun | None
         return None
     if name in (True, LATEST) and named and (resumes or holds_run(named)):
         name = str(named)
-    folder = find_run(root, LATEST if name is True else name)
+    folder = locate_run(LATEST if name is True else name, root)
     if resumes and named and named.resolve() != folder.resolve():
         raise SetupError(f"A resume continues in {short(folder)}. Leave out --run-dir.")
     with StoredRun.open(folder) as run:
@@ -139,7 +169,11 @@ def _check_unchanged(earlier: StoredRun, plan: Plan, suite: Suite) -> None:
     aspects = _SAME_REPLIES if plan.replays else _SAME_REPLIES | Aspect.SIZE
     if plan.is_search and earlier.record.recording:  # It skips the problems that a plan lists.
         aspects &= ~Aspect.PROBLEMS
-    if found := differences(_with_corrections(earlier, plan, suite), plan, aspects):
+    with StoredRun.open(earlier.folder, thorough=False) as run:
+        if not run.store.has_replies():  # A client that never gave one may be mended.
+            aspects &= ~Aspect.CLIENT_CODE
+        found = differences(_with_corrections(run, plan, suite), plan, aspects)
+    if found:
         raise SetupError(
             f"Cannot {'replay' if plan.replays else 'resume'} run {earlier.record.id} of "
             f"{earlier.plan.model.title} with a change: {'; '.join(found[:4])}. "
@@ -148,25 +182,24 @@ def _check_unchanged(earlier: StoredRun, plan: Plan, suite: Suite) -> None:
 
 
 def _with_corrections(earlier: StoredRun, plan: Plan, suite: Suite) -> Plan:
-    """The earlier plan, with today's rows of any data set in which every stored reply still holds.
+    """Give the earlier plan today's rows of any data set in which every stored reply still holds.
 
     Replies are graded anew, so an answer may be corrected. A question that was asked may not.
     """
-
-    def keys(groups: Mapping[str, str]) -> dict[str, list[str]]:
-        return {group: [mark.key for mark in marks_in(marks)] for group, marks in groups.items()}
-
-    tasks = dict(earlier.plan.tasks)
-    for name, before in earlier.plan.datasets.items():
-        if (rows := plan.datasets.get(name, before)) == before or keys(rows) != keys(before):
-            continue
-        with StoredRun.open(earlier.folder) as run:
-            asked = {case: run.store.reply_keys(case) for case in (Case(name, g) for g in rows)}
-        dataset = suite.datasets[name]
-        if all(
-            key == reply_key(dataset.prompt(dataset.groups[str(case.level)][number]), 0)
-            for case, stored in asked.items()
-            for number, key in stored.items()
-        ):
-            tasks[name] = tasks[name].replace(rows=rows)
-    return earlier.plan.replace(tasks=tasks)
+    keys = [
+        {
+            name: {g: [item.key for item in own] for g, own in groups.items()}
+            for name, groups in sets
+        }
+        for sets in (earlier.plan.datasets.items(), plan.datasets.items())
+    ]
+    corrected = {name for name in keys[0] if keys[0][name] == keys[1].get(name)}
+    for case, number, key in earlier.store.reply_keys():
+        if case.task in corrected:
+            row = suite.datasets[case.task].groups[str(case.level)][number]
+            if key != reply_key(row.prompt, 0):
+                corrected.remove(case.task)
+    rows = {
+        name: earlier.plan.tasks[name].replace(rows=plan.tasks[name].rows) for name in corrected
+    }
+    return earlier.plan.replace(tasks=earlier.plan.tasks | rows)

@@ -1,4 +1,4 @@
-"""Grades a reply where that may take a team's own function or pattern."""
+"""The grade of a reply, where that may take a team's own function or pattern."""
 
 import asyncio
 from functools import partial
@@ -7,34 +7,32 @@ from model_fixtures import ErrorKind, ModelError, Reply
 from model_fixtures.calling import called
 from symgate.grading.graders import OwnGrader
 from symgate.grading.outcome import Grade
-from symgate.tasks.dataset import DataSet, Row
-from symgate.tasks.marking import grade, own_grader
-from symgate.tasks.task import Problem, Task
+from symgate.tasks.posed import PosedProblem
 from symgate.text import one_line
 
 _SECONDS = 120
 
 
-async def graded(task: Task | DataSet, problem: Problem, reply: Reply) -> Grade:
-    """Raises ModelError where either gives no verdict, since that is never a miss."""
-    if not own_grader(task, reply):
-        return grade(task, problem, reply)
-    place = f" for {problem.name:.80}" if isinstance(problem, Row) else ""
-    if isinstance(task.grader, OwnGrader):
-        return grade(task, problem, reply, await _by_function(task.grader, problem, reply, place))
+async def graded(problem: PosedProblem, reply: Reply) -> Grade:
+    """Raise ModelError where either gives no verdict, since that is never a miss."""
+    if not problem.needs_own_grader(reply):
+        return problem.grade(reply)
+    place = f" for {problem.row:.80}" if problem.row else ""
+    if isinstance(problem.grader, OwnGrader):
+        return problem.grade(reply, await _by_function(problem.grader, problem, reply, place))
     try:
-        return await asyncio.to_thread(grade, task, problem, reply)
+        return await asyncio.to_thread(problem.grade, reply)
     except TimeoutError:
         raise ModelError(
             ErrorKind.REJECTED,
-            f"The pattern `{one_line(str(problem.answer), 80)}`{place} in {task.name} took too "
+            f"The pattern `{one_line(str(problem.answer), 80)}`{place} took too "
             "long to search a reply. Write it so that it can match a text in only one way: "
             "`a+` in place of `(a|aa)+`, for example.",
         ) from None
 
 
-async def _by_function(grader: OwnGrader, problem: Problem, reply: Reply, place: str) -> Grade:
-    call = partial(grader.call, reply.text, problem.question, problem.answer)
+async def _by_function(grader: OwnGrader, problem: PosedProblem, reply: Reply, place: str) -> Grade:
+    call = partial(grader.call, reply.text, problem.prompt.user, problem.answer)
     try:
         async with asyncio.timeout(_SECONDS) as limit:
             found = await called(call)

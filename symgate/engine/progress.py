@@ -8,8 +8,8 @@ from pathlib import Path
 from model_fixtures import Stop
 from model_fixtures.spec import ModelSpec
 from symgate.engine._agenda import Agenda
-from symgate.gate.outcomes import first, widest
-from symgate.gate.tests import Scope
+from symgate.gate.problem_sets import first, widest
+from symgate.gate.scopes import Scope
 from symgate.grading.outcome import Outcome
 from symgate.store.database import Usage
 from symgate.text import dollars, one_line
@@ -29,7 +29,7 @@ class Progress:
 
 
 class EarlyWarning:
-    """Speaks up once, while stopping the run would still save most of its cost."""
+    """This speaks up once, while stopping the run would still save most of its cost."""
 
     def __init__(self) -> None:
         self.warnings: tuple[str, ...] = ()
@@ -52,15 +52,17 @@ def say_if_loading(spec: ModelSpec) -> None:
 
 
 def progress_line(scope: Scope | None, agenda: Agenda, usage: Usage, note: str) -> str:
-    """The test that is waited for, then the run as a whole."""
-    parts, outcomes = [], agenda.outcomes
+    """Describe the test that is waited for, then the run as a whole."""
+    parts, observations = [], agenda.observations
     if scope:
         sample = agenda.needs[scope]
-        asked = sum((outcomes[case].asked & first(n)).bit_count() for case, n in sample.items())
-        correct = outcomes.count(Outcome.CORRECT, sample)
+        asked = sum((observations[case].asked & first(n)).bit_count() for case, n in sample.items())
+        correct = observations.count(Outcome.CORRECT, sample)
         parts.append(f"{scope} {asked}/{sum(sample.values())}, {correct} correct")
-    done = sum(found.asked.bit_count() for found in outcomes.values())
-    left = sum(outcomes[c].unasked(n).bit_count() for c, n in widest(agenda.needs.values()).items())
+    done = sum(found.asked.bit_count() for found in observations.values())
+    left = sum(
+        observations[c].unasked(n).bit_count() for c, n in widest(agenda.needs.values()).items()
+    )
     parts.append(f"run {done}/{done + left}" if left else f"{usage.requests} requests")
     parts += [dollars(usage.cost_usd) if usage.cost_usd else "", note]
     return " | ".join(filter(None, parts))

@@ -19,19 +19,20 @@ from symgate.engine._failures import PROBLEMS_IN_A_ROW
 from symgate.engine._gradebook import Gradebook
 from symgate.engine._requests import Objection, OpenRequests
 from symgate.engine.progress import EarlyWarning, Progress, progress_line
-from symgate.engine.transport import Answer, Answers, Halted, Request, Scrubber, Transport
-from symgate.gate.tests import GateTest, Scope
+from symgate.engine.transport import Halted, Request, Response, Responses, Scrubber, Transport
+from symgate.gate.ending import INTERRUPTED, STOPPED, Halt, Reason
+from symgate.gate.scopes import Scope
+from symgate.gate.tests import GateTest
 from symgate.gate.verdict import Status, Verdict, judge
 from symgate.store.database import Store, reply_key
-from symgate.store.ending import INTERRUPTED, STOPPED, Halt, Reason
 from symgate.tasks.suite import Suite
 from symgate.tasks.task import Case
 from symgate.text import one_line
 
 _GRACE_SECONDS = 5
-"""How long a halted run waits for replies that are in flight, and so paid for."""
+"""A halted run waits so long for replies that are in flight, and so paid for."""
 _LEAD = 0.9
-"""Of a first test that leads, the share that is answered alone. The rest may be slow."""
+"""This share of a first test that leads is answered alone. The rest may be slow."""
 
 
 class Scheduler:
@@ -46,18 +47,18 @@ class Scheduler:
     ) -> None:
         self.halt, self.budget = transport.halt, budget
         self.gradebook = Gradebook(suite, store, scrub, keeps_errors=self.halt is not None)
-        self.agenda = Agenda(self.gradebook.outcomes)
+        self.agenda = Agenda(self.gradebook.observations)
         self._store, self._transport, self._scrub = store, transport, scrub
         self._requests = OpenRequests(transport, store, budget, scrub, objection)
         self.failures, self._early = self._requests.failures, EarlyWarning()
         self._in_flight: set[asyncio.Task[None]] = set()
         self._waiting: dict[Scope, asyncio.Event] = {}
-        self._asking: set[asyncio.Future[Answer]] = set()
+        self._asking: set[asyncio.Future[Response]] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._looks_ahead, self._failures_left = False, inf
         self.is_interrupted: Callable[[], bool] = lambda: False
         self.leave_out: Callable[[Case, str], Sequence[GateTest]] = lambda case, why: ()
-        """Told that a case's schema or tools are refused; gives the tests that change with that."""
+        """This is told that a case's schema or tools are refused, and gives the changed tests."""
         self.first_test_leads = False
         """A local model works on all its prompts at once, so no test would end until most do."""
         self._lead = 0.0
@@ -68,7 +69,7 @@ class Scheduler:
         for test in tests:
             for case, size in test.sizes.items():
                 await self.gradebook.load(case, size)
-                if self.gradebook.outcomes[case].asked:
+                if self.gradebook.observations[case].asked:
                     self.failures.answered.add(case)
             self.agenda.add(test)
         self._store.commit()
@@ -78,8 +79,8 @@ class Scheduler:
         self._looks_ahead, self._failures_left = looks_ahead, most_failures or inf
         self.agenda.reconsider()
         if self.first_test_leads and self.agenda.needs:
-            first, outcomes = next(iter(self.agenda.needs.values())), self.agenda.outcomes
-            self._lead = _LEAD * (sum(first.values()) - outcomes.replies(first))
+            first = next(iter(self.agenda.needs.values()))
+            self._lead = _LEAD * (sum(first.values()) - self.agenda.observations.replies(first))
         if recovered := self._transport.recover():
             self._requests.by_key |= {request.key: request for request in recovered}
             self.budget.reopen(sum(request.held_usd for request in recovered))
@@ -88,27 +89,28 @@ class Scheduler:
 
     async def verdict(self, scope: Scope) -> Verdict:
         await self.decided(scope)
-        verdict = judge(self.agenda.tests[scope], self.gradebook.outcomes)
+        verdict = judge(self.agenda.tests[scope], self.gradebook.observations)
         # By the time a worker's report arrives, waves more could have left.
-        self._failures_left -= verdict.status is Status.FAILED
+        if verdict.status is Status.FAILED:
+            self._failures_left -= 1
         if self._failures_left <= 0:
             await self.stop(STOPPED)
         return verdict
 
     async def decided(self, scope: Scope) -> None:
-        """Waits until the test is decided, or until the run has stopped asking."""
+        """Wait until the test is decided, or until the run has stopped asking."""
         if not (self.agenda.is_decided(scope) or self._ended):
             decided = self._waiting.setdefault(scope, asyncio.Event())
             self._pump()
             await decided.wait()
 
-    async def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Answer]:
-        def receive(future: asyncio.Future[Answer], answer: Answer) -> None:
+    async def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Response]:
+        def receive(future: asyncio.Future[Response], response: Response) -> None:
             if future in self._asking:
                 self._asking.remove(future)
-                future.set_result(answer)
+                future.set_result(response)
 
-        futures = [asyncio.Future[Answer]() for _ in prompts]
+        futures = [asyncio.Future[Response]() for _ in prompts]
         self._asking.update(futures)
         for prompt, future in zip(prompts, futures, strict=True):
             prompt = Scrubber().prompt(prompt)
@@ -124,7 +126,9 @@ class Scheduler:
                 (s for s in (*self._waiting, *self.agenda.needs) if s in self.agenda.needs), None
             )
             retrying = len(self._requests.by_key) - len(self._requests.ready) - len(self._in_flight)
-            note = self._transport.progress or f"{retrying} waiting to retry" * (retrying > 0)
+            note = self._transport.progress or (
+                f"{retrying} waiting to retry" if retrying > 0 else ""
+            )
             line = progress_line(scope, self.agenda, self.budget.usage, note)
         return Progress(line, self._early.warnings)
 
@@ -199,7 +203,7 @@ class Scheduler:
             self._send(requests)
 
     def _is_stuck(self) -> bool:
-        """With nothing in flight: whether the failures so far leave nothing worth trying."""
+        """With nothing in flight, say whether the failures so far leave nothing worth trying."""
         if self.failures.blames_setup or not self.failures.last:
             return self.failures.blames_setup
         return not (self._requests.by_key or self._has_ready()) and bool(self._undecided())
@@ -222,13 +226,13 @@ class Scheduler:
         return scopes[:1] if leads else scopes
 
     def _has_ready(self) -> bool:
-        """Opens problems until one needs a request."""
+        """Open problems until one needs a request."""
         while not self._requests.ready:
             found = self.agenda.take(self._undecided(), self.failures.defers, self.budget.affords())
             if found is None:
                 return False
             case, number = found
-            prompt = self.gradebook.suite.prompt(case, number)
+            prompt = self.gradebook.suite.problems(case)[number].prompt
             is_right = partial(self.gradebook.is_right, case, number)
             request = Request(reply_key(prompt, 0), prompt, 0, case, is_right)
             record = partial(self._record, case, number, request.key)
@@ -239,29 +243,31 @@ class Scheduler:
                 self._request(request, record)
         return True
 
-    def _request(self, request: Request, receiver: Callable[[Answer], None]) -> None:
+    def _request(self, request: Request, receiver: Callable[[Response], None]) -> None:
         if (stored := self._store.reply(request.key)) is not None:
             receiver(stored)
         else:
             self._requests.add(request, receiver)
 
-    def _record(self, case: Case, number: int, key: str, answer: Answer) -> None:
+    def _record(self, case: Case, number: int, key: str, response: Response) -> None:
         async def once_graded(grading: Awaitable[None]) -> None:
             try:
                 await grading
-                self._advance(case, answer)
+                self._advance(case, response)
             except Exception as error:
                 self.crash(error)
 
-        if grading := self.gradebook.record(case, number, key, answer):
+        if grading := self.gradebook.record(case, number, key, response):
             self._fly(once_graded(grading))
         else:
-            self._advance(case, answer)
+            self._advance(case, response)
 
-    def _advance(self, case: Case, answer: Answer) -> None:
-        if not isinstance(answer, ModelError):
-            self._early.see(answer.stop)
-        changed = self.leave_out(case, answer.message) if isinstance(answer, FeatureRefused) else ()
+    def _advance(self, case: Case, response: Response) -> None:
+        if not isinstance(response, ModelError):
+            self._early.see(response.stop)
+        changed = (
+            self.leave_out(case, response.message) if isinstance(response, FeatureRefused) else ()
+        )
         for test in changed:
             self.agenda.add(test)
         if self.agenda.advance(case) or changed:
@@ -283,10 +289,10 @@ class Scheduler:
         self._in_flight.add(task)
         task.add_done_callback(landed)
 
-    async def _receive(self, answers: Answers, count: int) -> None:
+    async def _receive(self, responses: Responses, count: int) -> None:
         try:
-            async for request, answer in answers:
-                if isinstance(step := self._requests.settle(request, answer), Halt):
+            async for request, response in responses:
+                if isinstance(step := self._requests.settle(request, response), Halt):
                     self._halt(step)
                 elif step:
                     asyncio.get_running_loop().call_later(step, self._retry, request)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from model_fixtures import ErrorKind, ModelError, Prompt, Reply, ToolCall
-from symgate.store.ending import NOTHING_ASKED, Halt
+from symgate.gate.ending import NOTHING_ASKED, Halt
 from symgate.tasks.task import Case
 from symgate.text import one_line, storable
 
-Answer = Reply | ModelError
+Response = Reply | ModelError
 
 
 class Halted(ModelError):
@@ -22,52 +22,52 @@ class Halted(ModelError):
 
 @dataclass(eq=False)
 class Request:
-    """A prompt, from its first attempt until it has a reply or is given up."""
+    """A request is a prompt, from its first attempt until it has a reply or is given up."""
 
     key: str
     prompt: Prompt
     repeat: int
     case: Case | None = None
     is_right: Callable[[Reply], bool] = lambda reply: False
-    receivers: list[Callable[[Answer], None]] = field(default_factory=list)
+    receivers: list[Callable[[Response], None]] = field(default_factory=list)
     held_usd: float = 0.0
-    """What the attempt in flight has reserved."""
+    """The attempt in flight has reserved this."""
     failures: int = 0
     strikes: int = 0
-    """How many of its allowed attempts those failures have used up."""
+    """Those failures have used up so many of its allowed attempts."""
     changes: int = 0
-    """How often the client has changed the request to suit the server."""
+    """So often has the client changed the request to suit the server."""
 
 
-Answers = AsyncIterator[tuple[Request, Answer | None]]
-"""None for a request that never reached the provider."""
+Responses = AsyncIterator[tuple[Request, Response | None]]
+"""None stands for a request that never reached the provider."""
 
 
 class Transport(Protocol):
-    """Makes single attempts. What to ask, and whether to ask again, is the scheduler's affair."""
+    """A transport makes single attempts. The scheduler decides what to ask, and how often."""
 
     halt: Halt | None = None
-    """Why it will send nothing."""
+    """This says why it will send nothing."""
     capacity: float = 1
-    """How many requests go in one `send`."""
+    """So many requests go in one `send`."""
 
     @property
     def progress(self) -> str:
         return ""
 
     def recover(self) -> list[Request]:
-        """What an earlier process left in flight. To `send` it is to wait for it."""
+        """Return what an earlier process left in flight. To `send` it is to wait for it."""
         return []
 
     def delay(self) -> float:
-        """Seconds until it can send; infinite if something must come back first."""
+        """Return the seconds until it can send, or infinity if something must come back first."""
         return 0
 
-    def send(self, requests: Sequence[Request]) -> Answers:
-        """Raises Halted when it is of no more use."""
+    def send(self, requests: Sequence[Request]) -> Responses:
+        """Raise Halted when the transport is of no more use."""
 
     def retry_delay(self, request: Request, error: ModelError) -> float | None:
-        """Count a failure against the request. None if that was its last attempt."""
+        """Count a failure against the request. Return None if that was its last attempt."""
         return None
 
     def pause(self, seconds: float) -> None:
@@ -79,17 +79,17 @@ class Transport(Protocol):
 
 
 class ReplayTransport(Transport):
-    """Sends nothing, so that the stored replies are all there is."""
+    """This sends nothing, so that the stored replies are all there is."""
 
     halt: Halt | None = NOTHING_ASKED
 
-    def send(self, requests: Sequence[Request]) -> Answers:
+    def send(self, requests: Sequence[Request]) -> Responses:
         raise Halted(NOTHING_ASKED)
 
 
 @dataclass(frozen=True)
 class Scrubber:
-    """Takes secrets, and what UTF-8 cannot hold, out of all that is stored or shown."""
+    """This takes secrets, and what UTF-8 cannot hold, out of all that is stored or shown."""
 
     redact: Callable[[str], str] = str
 

@@ -11,16 +11,16 @@ from model_fixtures.errors import SetupError
 from symgate.engine.launch import Launch, prepare
 from symgate.frontier._fit import fitted_levels
 from symgate.frontier._task_search import TaskSearch
-from symgate.gate.tests import all_scopes
+from symgate.gate.scopes import all_scopes
 from symgate.plan.commands import RECORD
-from symgate.plan.make import make_plan
+from symgate.plan.make import continued_plan
 from symgate.plan.plan import Purpose
 from symgate.plan.settings import Flags
 from symgate.store.folders import runs_folder
-from symgate.store.run import Recording, RunRecord, StoredRun
+from symgate.store.run import RunRecord, StoredRun
 
 
-def search_before(launch: Launch, recording: Recording, flags: Flags, start: Path) -> Launch:
+def search_before(launch: Launch, flags: Flags, start: Path) -> Launch:
     plan, folder = launch.plan, launch.plan.settings.run_dir
     if not (tasks := plan.searchable):
         raise SetupError(
@@ -41,23 +41,24 @@ def search_before(launch: Launch, recording: Recording, flags: Flags, start: Pat
         RECORD,
         purpose=Purpose.SEARCH,
     )
-    return search.with_recording(recording.replace(plan=plan, folder=folder, fitted=tasks))
+    search = replace(
+        search, record=search.record.replace(setup_warnings=launch.record.setup_warnings)
+    )
+    return search.with_recording(launch.recording.replace(plan=plan, folder=folder, fitted=tasks))
 
 
 def recording_after(
     search: Launch, searches: Sequence[TaskSearch], flags: Flags, start: Path
 ) -> Launch:
-    """Under the search's caps, and with what that has spent."""
-    recording = search.record.recording
-    assert recording is not None
+    """It runs under the search's caps, and with what that has spent."""
+    recording = search.recording
     assert recording.plan is not None
     before, found = recording.plan, {s.task.name: fitted_levels(s) for s in searches}
     fitted = {task: fit.levels for task, fit in found.items() if fit.levels}
-    usual = {task: own for task, own in before.levels.items() if task not in before.datasets}
     caps = search.plan.settings.model_dump(include={"max_cost", "max_requests"})
-    flags = flags.without("resume", "run_dir").replace(levels=usual | fitted, **caps)
+    flags = flags.without("resume", "run_dir").replace(levels=before.task_levels | fitted, **caps)
     unselected = before.replace(cases=[], scopes=[], test_names=[])
-    plan, suite, spec = make_plan(flags, start, earlier=unselected)
+    plan, suite, spec, _ = continued_plan(unselected, flags, start)
     record = RunRecord(command=RECORD)
     folder = recording.folder or runs_folder(search.root) / record.id
     with StoredRun.open(search.folder, writes=True, thorough=False) as run:

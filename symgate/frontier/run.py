@@ -2,83 +2,65 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from symgate.api.live_run import LiveRun
 from symgate.engine.launch import Launch
 from symgate.frontier._task_search import Tally, TaskSearch
-from symgate.gate.tests import GateTest, Scope
+from symgate.gate.ending import Ending, Halt, Reason
+from symgate.gate.scopes import Scope
+from symgate.gate.tests import GateTest
 from symgate.gate.verdict import Status
 from symgate.plan.make import with_tests
 from symgate.plan.plan import Plan
-from symgate.store.ending import INTERRUPTED, Ending, Halt, Reason
 from symgate.store.run import StoredRun
-from symgate.tasks.suite import Suite
-from symgate.tasks.task import Case, Problem
+from symgate.tasks.task import Case
 
 DEFAULT_BUDGET = 150
 _UNFINISHED = Halt(Reason.CRASH, "The run lacks replies that the search needs.")
 
 
-@dataclass(frozen=True)
-class _GrowingSuite(Suite):
-    """Each case has as many problems as the search has come to want."""
-
-    _grown: dict[Case, tuple[Problem, ...]] = field(default_factory=dict)
-
-    def grow(self, case: Case, problems: tuple[Problem, ...]) -> None:
-        self._grown[case] = problems
-
-    def problems(self, case: Case) -> tuple[Problem, ...]:
-        return self._grown[case]
-
-
-class FrontierRun:
+class FrontierRun(LiveRun):
     """A round depends only on the whole rounds before it.
 
     So a resume retraces the same search from the store, and buys no problem twice.
     """
 
     def __init__(self, launch: Launch, tasks: Sequence[str]) -> None:
-        self._suite, self._first_plan = _GrowingSuite(**vars(launch.suite)), launch.plan
+        self._suite, self._first_plan = launch.suite, launch.plan
         self.budget = launch.plan.settings.budget or DEFAULT_BUDGET
         recording, seed = launch.record.recording, launch.plan.seed
         spared = recording.plan.samples if recording and recording.plan else 0
         self.searches = [TaskSearch(launch.suite.tasks[name], seed, spared) for name in tasks]
-        self.interrupted = self._over = False
+        self._over = False
         self._threads = ThreadPoolExecutor(len(tasks), "symgate-frontier")
-        self.live = LiveRun(replace(launch, suite=self._suite, plan=self._plan()))
+        super().__init__(replace(launch, plan=self._plan()))
 
-    def search(self) -> None:
-        try:
-            self.live.start()
-            for done in as_completed(self._threads.submit(self._follow, s) for s in self.searches):
-                done.result()
-        except KeyboardInterrupt:
-            self.interrupted = True
+    def _ask_all(self) -> None:
+        for done in as_completed(self._threads.submit(self._follow, s) for s in self.searches):
+            done.result()
 
-    def finish(self) -> StoredRun:
-        self._over, halt = True, self.live.halt
-        self.live.run.plan = self._plan()
-        broken = INTERRUPTED if self.interrupted else None
+    def finish(self, ending: Ending) -> StoredRun:
+        self._over, halt, broken = True, self.halt, ending.broken
+        self.run.plan = self._plan()
         unfinished = [search for search in self.searches if not search.finished]
         lacking = any(t.replied < t.planned for s in unfinished for t in s.levels.values())
         if unfinished and not (broken or lacking):
             broken = halt if halt and halt.reason else _UNFINISHED
         warnings = [warning for search in self.searches if (warning := search.warning())]
         with self._threads:  # Those that still wait for replies are let go as the engine closes.
-            return self.live.finish(Ending(broken=broken, warnings=warnings))
+            return super().finish(Ending(broken=broken, warnings=warnings))
 
     def _follow(self, search: TaskSearch) -> None:
         name = search.task.name
         while sizes := search.next_sizes(self.budget):
             for level, size in sizes.items():
-                self._suite.grow(Case(name, level), search.problems(level, size))
+                self._suite.set_problems(Case(name, level), search.problems(level, size))
             if self._over:
                 return
             search.plan(sizes)
-            self.live.add([GateTest(Scope(name, n), {Case(name, n): sizes[n]}) for n in sizes])
-            results = {level: self.live.result(Scope(name, level))[0] for level in sizes}
+            self.add([GateTest(Scope(name, n), {Case(name, n): sizes[n]}) for n in sizes])
+            results = {level: self.result(Scope(name, level))[0] for level in sizes}
             tallies = search.levels | {
                 level: Tally(sizes[level], got.replied, got.correct, got.truncated)
                 for level, got in results.items()
@@ -90,7 +72,7 @@ class FrontierRun:
         search.finished = True
 
     def _plan(self) -> Plan:
-        """With the levels and sizes that were asked."""
+        """Make the plan with the levels and sizes that were asked."""
         plan, asked = self._first_plan, {s.task.name: sorted(s.levels) for s in self.searches}
         samples = max((t.planned for s in self.searches for t in s.levels.values()), default=1)
         plan = plan.replace(

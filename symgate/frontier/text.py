@@ -10,7 +10,7 @@ from symgate.text import counted, dollars
 
 
 def opening(frontier: FrontierRun) -> Iterator[str]:
-    launch, estimator, tasks = frontier.live.launch, frontier.live.estimator, len(frontier.searches)
+    launch, estimator, tasks = frontier.launch, frontier.estimator, len(frontier.searches)
     line = (
         f"symgate: {counted(tasks, 'task')}, at most {counted(tasks * frontier.budget, 'problem')}"
     )
@@ -39,12 +39,14 @@ def breaking_points(searches: Sequence[TaskSearch]) -> Iterator[str]:
             found = f"unknown: cut-off replies put it at {search.crossing}"
         else:
             found = str(search.crossing)
-        basis = counted(search.replied, "reply", "replies") + ", unfinished" * (not search.finished)
+        basis = counted(search.replied, "reply", "replies")
+        if not search.finished:
+            basis += ", unfinished"
         yield f"  {search.task.name:<{width}}  {search.task.unit}: {found}, from {basis}"
 
 
 def levels_table(searches: Sequence[TaskSearch]) -> str | None:
-    """TOML, for the searches that ended at the model's own limit."""
+    """Write TOML for the searches that ended at the model's own limit."""
     rows = [
         f"{search.task.name} = {gate_levels(search.task, search.points)}\n"
         for search in searches

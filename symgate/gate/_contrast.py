@@ -1,4 +1,4 @@
-"""Sets one stretch of nights against another, on the problems that both asked.
+"""One stretch of nights set against another, on the problems that both asked.
 
 The baseline plays no part, so neither does its luck. Nor does it matter that a night which stopped
 early asked other problems than a full one. This is the Mantel-Haenszel test, a stratum a problem.
@@ -10,36 +10,36 @@ from math import sqrt
 from typing import NamedTuple
 
 from symgate.gate.night import Answers
-from symgate.gate.outcomes import ProblemSet
-from symgate.gate.tests import Scope
+from symgate.gate.problem_sets import ProblemSet
+from symgate.gate.scopes import Scope
 from symgate.tasks.task import Case
 
 
 class Contrast(NamedTuple):
-    """Of one scope. The later stretch has `excess` more misses than if nothing had changed."""
+    """The later stretch has `excess` more misses than if nothing had changed."""
 
     excess: float = 0
     variance: float = 0
     lost: float = 0
-    """An estimate of the net loss on one full night, in problems."""
+    """This estimates the net loss on one full night, in problems."""
     lost_variance: float = 0
     size: int = 0
 
     @property
     def z(self) -> float:
-        """With Bernstein's term, or a few misses where there are seldom any would look certain."""
-        return self.excess and self.excess / sqrt(self.variance + abs(self.excess) / 3)
+        """Without Bernstein's term, a few misses where there are seldom any would look certain."""
+        return self.excess / sqrt(self.variance + abs(self.excess) / 3) if self.excess else 0
 
 
 class _Block(NamedTuple):
-    """Problems that were asked on the same nights. The lists are running totals."""
+    """These problems were asked on the same nights. The lists are running totals."""
 
     size: int
     asked_before: list[int]
-    """By night. The other two are by the count that this gives."""
+    """This list goes by night, and the other two by the count that it gives."""
     misses: list[int]
     flips: list[int]
-    """From one night that asked them to the next. They measure the noise."""
+    """Flips from one night that asked them to the next measure the noise."""
 
 
 class NightTable:
@@ -51,11 +51,11 @@ class NightTable:
             self._tasks.setdefault(case.task, []).append(Scope(*case))
 
     def alike(self, scope: Scope) -> int:
-        """How many scopes are as wide as this one."""
+        """Count the scopes that are as wide as this one."""
         return len(self.sizes if not scope.pooled else self._tasks) if scope.task else 1
 
     def contrasts(self, before: range, after: range) -> dict[Scope, Contrast]:
-        """Of the whole, then each task, then each case."""
+        """The whole comes first, then each task, then each case."""
         cases = {Scope(*case): self._of_case(case, before, after) for case in self.sizes}
         tasks = {
             Scope(task): _sum(map(cases.__getitem__, own)) for task, own in self._tasks.items()
@@ -73,7 +73,7 @@ class NightTable:
                 excess += share * (now - then)
                 variance += share * (flips[d - 1] - flips[a]) / (2 * (d - 1 - a))
                 weight += share * size
-        scale = weight and self.sizes[case] / weight
+        scale = self.sizes[case] / weight if weight else 0
         return Contrast(excess, variance, excess * scale, variance * scale**2, self.sizes[case])
 
 

@@ -1,18 +1,24 @@
 """A baseline: what one model made of each problem."""
 
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from statistics import fmean
 from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from symgate.gate.outcomes import ProblemSet
+from symgate.gate.observations import Observation, Observations
+from symgate.gate.pieces import Pieces, copies_among
+from symgate.gate.problem_sets import first
 from symgate.gate.readings import RecordedReadings
-from symgate.gate.stored import Stored
+from symgate.gate.stored import Stored, is_none
 from symgate.grading.outcome import Outcome
-from symgate.tasks.dataset import MARKS
-from symgate.tasks.suite import FINGERPRINT_WIDTH
+from symgate.tasks.item import ITEMS, Item, generated_key, items_in
+from symgate.tasks.posed import FINGERPRINT_WIDTH
 from symgate.tasks.task import Case, Level
 
-BASELINE_FORMAT = 2
+BASELINE_FORMAT = 3
 
 LETTERS = {
     Outcome.CORRECT: "c",
@@ -21,18 +27,18 @@ LETTERS = {
     Outcome.TRUNCATED: "t",
     Outcome.REFUSED: "r",
 }
-UNPAIRED = "-"
-"""For a row of today's data set that has no outcome in the baseline. No file holds this."""
+_OUTCOMES = {letter: outcome for outcome, letter in LETTERS.items()}
+_SCORES = r"^([cwntr](0|1|0\.[0-9]{1,6})?([, ]|$))+$"
 
 
 class ModelInfo(Stored):
     name: str
-    """As asked for."""
+    """The user asked for it by this name."""
     id: str
     label: str | None
     simulated: bool
     settings: dict[str, JsonValue]
-    """Those that shape a reply, the prompt style among them."""
+    """These shape a reply. The prompt style is among them."""
 
     @property
     def title(self) -> str:
@@ -40,7 +46,6 @@ class ModelInfo(Stored):
 
     @property
     def bare_id(self) -> str:
-        """Without the provider."""
         return self.id.partition(":")[2]
 
 
@@ -49,76 +54,110 @@ class BaselineCase(Stored):
     level: Level
     correct: int
     outcomes: str = Field(pattern=f"^[{''.join(LETTERS.values())}]+$")
-    """A letter a problem."""
-    fingerprint: str
+    """Each problem has a letter, for its first reply."""
+    scores: str | None = Field(None, pattern=_SCORES, exclude_if=is_none)
+    """Where the letters do not say it all, each problem has a word such as `c,w0.4,c` here."""
+    parts: dict[str, float] | None = Field(None, exclude_if=is_none)
+    fingerprint: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]*$", exclude_if=is_none)
+    """A generated problem's key follows from its place, so only its content is kept."""
+    rows: str | None = Field(None, pattern=ITEMS, exclude_if=is_none)
+    """A data set's group lists all its items. The outcomes are those of the first ones."""
     input_tokens: int | None = Field(ge=0)
     output_tokens: int | None = Field(ge=0)
-    """Means, from which later runs estimate their cost."""
+    """Later runs estimate their cost from these two means."""
     readings: RecordedReadings | None = None
     """Format 1 has none."""
-    rows: str | None = Field(None, pattern=MARKS, exclude_if=lambda rows: rows is None)
-    """Of a data set's group: the mark of each row. The outcomes are those of the first ones."""
 
     @model_validator(mode="after")
     def _adds_up(self) -> Self:
-        if len(self.fingerprint) != len(self.outcomes) * FINGERPRINT_WIDTH:
+        count = len(self.outcomes)
+        if len(self.items) < count or (not self.rows and len(self.items) > count):
             raise ValueError(f"{self.case} has not as many outcomes as problems")
-        if self.readings and len(self.readings.by_problem) != len(self.outcomes):
+        if self.readings and len(self.readings.by_problem()) != count:
             raise ValueError(f"{self.case} has not as many token counts as problems")
-        if self.rows and len(self.rows.split()) < len(self.outcomes):
-            raise ValueError(f"{self.case} has more outcomes than rows")
+        if self.scores and "".join(word[0] for word in self.scores.split()) != self.outcomes:
+            raise ValueError(f"the scores of {self.case} do not agree with its outcomes")
         if self.correct != self.outcomes.count(LETTERS[Outcome.CORRECT]):
             raise ValueError(f"the outcomes of {self.case} do not add up to its `correct`")
         return self
+
+    @classmethod
+    def of(cls, case: Case, problems: Sequence[Sequence[Observation]], rows: str | None) -> Self:
+        """Each problem comes with its repeats, in their order."""
+        firsts = [repeats[0] for repeats in problems]
+        readings = [found.reading for found in firsts if found.reading]
+        billed = [reading for reading in readings if reading.input_tokens]
+        words = [",".join(map(_score_text, repeats)) for repeats in problems]
+        parts = [found.parts for repeats in problems for found in repeats if found.parts]
+        names = sorted({name for own in parts for name in own})
+        return cls(
+            task=case.task,
+            level=case.level,
+            correct=sum(found.outcome is Outcome.CORRECT for found in firsts),
+            outcomes="".join(word[0] for word in words),
+            scores=" ".join(words) if any(len(word) > 1 for word in words) else None,
+            parts={n: round(fmean(own[n] for own in parts if n in own), 6) for n in names} or None,
+            fingerprint=None if rows else "".join(found.item.content for found in firsts),
+            rows=rows,
+            input_tokens=round(fmean(r.input_tokens for r in billed)) if billed else None,
+            output_tokens=round(fmean(r.output_tokens for r in billed)) if billed else None,
+            readings=RecordedReadings.of(readings) if readings else None,
+        )
 
     @property
     def case(self) -> Case:
         return Case(self.task, self.level)
 
-    @property
-    def solved(self) -> ProblemSet:
-        return self._having(LETTERS[Outcome.CORRECT])
-
-    @property
-    def unpaired(self) -> ProblemSet:
-        return self._having(UNPAIRED)
+    @cached_property
+    def items(self) -> Sequence[Item]:
+        if self.rows:
+            return items_in(self.rows)
+        contents = re.findall("." * FINGERPRINT_WIDTH, self.fingerprint or "")
+        return tuple(Item(generated_key(self.level, n), text) for n, text in enumerate(contents))
 
     @property
     def is_sampled(self) -> bool:
-        """Whether it is a group of which only some rows were asked."""
-        return self.rows is not None and len(self.rows.split()) > len(self.outcomes)
+        """Only some rows of the group were asked."""
+        return len(self.items) > len(self.outcomes)
 
-    def _having(self, letter: str) -> ProblemSet:
-        return int("".join("01"[found == letter] for found in reversed(self.outcomes)), 2)
+    def observations(self) -> Iterator[Observation]:
+        case, readings = self.case, self.readings.by_problem() if self.readings else None
+        for number, word in enumerate(self.scores.split() if self.scores else self.outcomes):
+            for repeat, text in enumerate(filter(None, word.split(","))):
+                reading = readings[number] if readings and repeat == 0 else None
+                outcome, score = _OUTCOMES[text[0]], float(text[1:]) if text[1:] else None
+                yield Observation(case, self.items[number], outcome, reading, None, repeat, score)
 
 
 class RecordedSuite(Stored):
-    """Marks a baseline whose profile, seed, levels and samples go to the runs that use it."""
+    """A baseline with this lends its profile, seed, levels and samples to the runs that use it."""
 
     samples: int | None = Field(ge=1, le=10_000)
-    """None for the profile's own."""
+    """None stands for the profile's own number."""
     fitted: list[str] = Field(default_factory=list, fail_fast=True)
-    """The tasks whose levels were searched for."""
+    """The levels of these tasks were searched for."""
 
 
 class Baseline(Stored):
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
     model: ModelInfo
+    client_code: str | None = Field(None, exclude_if=is_none)
+    """This is a hash of the file that holds a team's own client."""
     # Each stops at its first fault, since a list of millions of those would fill the memory.
     served_models: list[str] = Field(fail_fast=True)
     runs: list[str] = Field(fail_fast=True)
-    """The ids of the runs that it was accepted from."""
+    """It was accepted from the runs with these ids."""
     profile: str
     seed: int
-    suite: RecordedSuite | None = Field(None, exclude_if=lambda suite: suite is None)
+    suite: RecordedSuite | None = Field(None, exclude_if=is_none)
     grader_version: int
     system_prompts: dict[str, str]
     graders: dict[str, str] = Field(default_factory=dict)
-    """By task or data set. One that is not listed has the grader of numbers, or is built in."""
+    """A task that is not listed has the grader of numbers, or is built in."""
     fingerprints: list[str] = Field(default_factory=list, fail_fast=True)
-    """The server's own, of its build."""
+    """The server gave its build these names."""
     left_out: dict[str, str] = Field(default_factory=dict)
-    """The tasks whose schema or tools could not be used, each with the reason."""
+    """This says by task why its schema or tools could not be used."""
     cases: list[BaselineCase] = Field(min_length=1, fail_fast=True)
 
     @model_validator(mode="after")
@@ -127,13 +166,33 @@ class Baseline(Stored):
             raise ValueError("it lists a case twice")
         return self
 
+    @cached_property
+    def observations(self) -> Observations:
+        found = (observation for entry in self.cases for observation in entry.observations())
+        return Observations.joined({entry.case: entry.items for entry in self.cases}, found)
+
     @property
+    def task_names(self) -> list[str]:
+        """These are its tasks and data sets, with those that it had to leave out."""
+        return [*dict.fromkeys(entry.task for entry in self.cases), *self.left_out]
+
+    def has_readings(self, tasks: Iterable[str]) -> bool:
+        return not {entry.task for entry in self.cases if entry.readings}.isdisjoint(tasks)
+
+    def pass_rate(self, cases: Sequence[BaselineCase]) -> float:
+        """Weigh these of its cases as a run does, in which a question counts once."""
+        asked = {entry.case: first(len(entry.outcomes)) for entry in cases}
+        pieces = Pieces(asked, copies_among({entry.case: entry.items for entry in cases}))
+        solved = sum(pieces.weight(case, self.observations[case].correct) for case in asked)
+        return float(solved / pieces.count)
+
+    @cached_property
     def by_case(self) -> dict[Case, BaselineCase]:
         return {entry.case: entry for entry in self.cases}
 
     @property
     def levels(self) -> dict[str, list[int]]:
-        """Of its tasks. Data sets have none."""
+        """Only its tasks are here, since data sets have no levels."""
         levels: dict[str, list[int]] = {}
         for entry in self.cases:
             if isinstance(entry.level, int):
@@ -143,3 +202,8 @@ class Baseline(Stored):
 
 def model_title(name: str, label: str | None, simulated: bool) -> str:
     return name + (f"@{label}" if label else "") + (" (simulated)" if simulated else "")
+
+
+def _score_text(found: Observation) -> str:
+    score = "" if found.score is None else f"{found.score:.6f}".rstrip("0").rstrip(".")
+    return LETTERS[found.outcome] + score

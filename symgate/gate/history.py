@@ -1,30 +1,33 @@
-"""Sorts nights into series that can be compared, and says what lastingly changed in each."""
+"""Nights in series that can be compared, and what lastingly changed in each."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from symgate.gate.night import Night
+from symgate.gate.scopes import Scope
 from symgate.gate.sign_figures import lasting_moves
 from symgate.gate.signs import Sign
 from symgate.gate.steps import lasting_steps
-from symgate.gate.tests import Scope
 
 
 @dataclass(frozen=True)
 class LastingChange:
     sign: Sign | None
-    """None for the pass rate."""
+    """None stands for the pass rate."""
     nights: Sequence[Night]
     before: Night | None
-    """The last complete night without it. With none, it may be older than the series."""
+    """This is the last complete night without it. With none, it may be older than the series."""
     after: Night | None
-    """The first complete night on which it was gone."""
+    """This is the first complete night on which it was gone."""
     size: float
-    """The drop since the nights before; for a sign, its figure against the baseline."""
+    """This is the drop since the nights before, or a sign's figure against the baseline."""
     interval: tuple[float, float]
     scope: Scope | None = None
     names: str | None = None
+    hidden_from: Night | None = None
+    """The rows that showed it were edited or removed, so it cannot be seen from this night on."""
 
     @property
     def is_rise(self) -> bool:
@@ -33,7 +36,7 @@ class LastingChange:
 
 @dataclass(frozen=True)
 class Series:
-    """Nights with one model, baseline and selection of problems, oldest first."""
+    """These nights have one model, baseline and selection of problems. The oldest is first."""
 
     nights: Sequence[Night]
 
@@ -47,27 +50,35 @@ class Series:
 
     @cached_property
     def changes(self) -> list[LastingChange]:
-        """Those of the pass rate and then those of the signs, each by its first night."""
+        """Those of the pass rate come before those of the signs, each by its first night."""
         signs = sorted(self._of_signs(), key=lambda change: change.nights[0].started)
         return [*self._of_pass_rate(), *signs]
 
     @cached_property
     def began(self) -> LastingChange | None:
-        """The first drop that is still there, or else the first such sign."""
+        """This is the first drop that is still there, or else the first such sign."""
         return next((c for c in self.changes if c.before and not (c.after or c.is_rise)), None)
 
     @cached_property
     def low_start(self) -> Sequence[Night]:
-        """The nights before any step, if mostly they had regressed already."""
+        """These are the nights before any step, if mostly they had regressed already."""
         steps = (change.nights[0] for change in self.changes if change.sign is None)
         nights = self.complete[: next(map(self.complete.index, steps), None)]
         regressed = sum(night.regressed for night in nights)
         return nights if regressed >= max(2, len(nights) / 2) else []
 
+    @cached_property
+    def edits(self) -> list[int]:
+        """On these of the complete nights, more of the baseline's rows ceased to be compared."""
+        counts = pairwise(night.edited_rows for night in self.complete)
+        return [place for place, (before, now) in enumerate(counts, 1) if now > before]
+
     def _of_pass_rate(self) -> Iterator[LastingChange]:
-        for step in lasting_steps([night.answers for night in self.complete]):
-            extent = _extent(self.complete, step.nights)
-            yield LastingChange(None, *extent, step.drop, step.interval, step.scope)
+        nights = self.complete
+        for step in lasting_steps([night.answers for night in nights], self.edits):
+            hidden = None if step.hidden_from is None else nights[step.hidden_from]
+            extent = _extent(nights, step.nights)
+            yield LastingChange(None, *extent, step.drop, step.interval, step.scope, None, hidden)
 
     def _of_signs(self) -> Iterator[LastingChange]:
         for sign in Sign:
@@ -87,16 +98,17 @@ def _extent(
 
 
 def series_of(nights: Iterable[Night]) -> list[Series]:
-    """The one with the latest night comes first."""
+    """The series with the latest night comes first, but checks for signs alone come last."""
     groups: dict[tuple[str, ...], list[Night]] = {}
     for night in _each_reply_once(nights):
         key = night.baseline, night.baseline_hash, night.settings_hash, night.selection_hash
         groups.setdefault(key, []).append(night)
-    return sorted(map(Series, groups.values()), key=lambda s: s.latest.started, reverse=True)
+    latest_first = sorted(map(Series, groups.values()), key=lambda s: s.latest.started)[::-1]
+    return sorted(latest_first, key=lambda series: any(night.is_check for night in series.nights))
 
 
 def latest_of_each_run(nights: Iterable[Night]) -> list[Night]:
-    """Oldest first. A run that was resumed has been seen in several states."""
+    """The oldest comes first. A run that was resumed has been seen in several states."""
     ordered = sorted(nights, key=lambda night: night.summarised or night.started)
     latest = {night.run: night for night in ordered}
     return sorted(latest.values(), key=lambda night: (night.started, night.run))

@@ -3,20 +3,18 @@
 import base64
 import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AwareDatetime, Field, TypeAdapter, model_validator
 
-from symgate.gate.baseline import Baseline, model_title
-from symgate.gate.outcomes import Outcomes, ProblemSet, members
-from symgate.gate.pairing import Groups
+from symgate.gate.assessment import Assessment
+from symgate.gate.baseline import model_title
+from symgate.gate.observations import Observations
+from symgate.gate.problem_sets import ProblemSet, first
 from symgate.gate.signs import Sign
-from symgate.gate.stored import Stored
-from symgate.gate.tests import GateTest
-from symgate.gate.watch import sample_of
-from symgate.tasks.dataset import marks_in
+from symgate.gate.stored import Stored, is_none
 from symgate.tasks.task import Case, Level
 
 NIGHT_FORMAT = 1
@@ -27,8 +25,6 @@ _PACKED = TypeAdapter(list[tuple[str, Level, Annotated[int, Field(gt=0)], str, s
 
 
 class Answered(NamedTuple):
-    """Of one case."""
-
     size: int
     asked: ProblemSet
     missed: ProblemSet
@@ -38,14 +34,14 @@ Answers = Mapping[Case, Answered]
 
 
 class SignFigure(Stored):
-    """How far one sign lay from the baseline's, so that 0 means no difference."""
+    """This says how far one sign lay from the baseline's, so 0 means no difference."""
 
     value: _Finite
     interval: tuple[_Finite, _Finite]
     moved: bool
-    """By the run's own test."""
-    names: str | None = Field(None, exclude_if=lambda names: names is None)
-    """Of the served model, where it is not the baseline's."""
+    """The run's own test decided this."""
+    names: str | None = Field(None, exclude_if=is_none)
+    """The server gave the model these names, which are not the baseline's."""
 
 
 class Night(Stored):
@@ -65,17 +61,20 @@ class Night(Stored):
     settings_hash: str
     selection_hash: str
     problems: int = Field(ge=0)
-    """In the selection, asked or not."""
+    """The selection has so many, asked or not."""
     replies: int = Field(ge=0)
+    signs_only: bool = False
+    edited_rows: int = 0
+    """So many of the baseline's rows had been edited or removed, and were not compared."""
     verdict: Literal["pass", "fail", "error"]
     incomplete: str | None
-    """Why some test has no verdict, such as an outage. Such a night has none of what follows."""
+    """This says why some test has no verdict. Such a night has none of what follows."""
     regressed: bool = False
     drop: _Finite | None = None
     drop_interval: tuple[_Finite, _Finite] | None = None
     signs: dict[Sign, SignFigure] = Field(default_factory=dict)
     outcomes: str = ""
-    """As `packed` writes them."""
+    """`packed` writes these."""
 
     @model_validator(mode="after")
     def _unpacks(self) -> Self:
@@ -85,6 +84,11 @@ class Night(Stored):
     @property
     def title(self) -> str:
         return model_title(self.model, self.label, self.simulated)
+
+    @property
+    def is_check(self) -> bool:
+        """A check asks only for signs. Older nights lack the field, but a check has no drop."""
+        return self.signs_only or (self.drop is None and bool(self.signs))
 
     @cached_property
     def answers(self) -> Answers:
@@ -105,40 +109,16 @@ def packed(answers: Answers) -> str:
     return base64.b64encode(zlib.compress(json.dumps(rows).encode(), 9)).decode()
 
 
-def answers_of(
-    tests: Sequence[GateTest], outcomes: Outcomes, repeats: Mapping[Case, ProblemSet] | None = None
-) -> dict[Case, Answered]:
-    """The outcomes that the verdicts rest on, where the baseline has one too.
-
-    Replies beyond those are left out: they are the ones that happened to arrive quickly.
-    """
-    sample, answers = sample_of(tests, outcomes), {}
-    for test in tests:
-        if test.comparison and not test.scope.pooled:
-            case = test.scope.case
-            asked = test.comparison.paired(case, sample.get(case, 0)) & ~(repeats or {}).get(
-                case, 0
-            )
-            size = test.comparison.pairs[case]
-            answers[case] = Answered(size, asked, asked & outcomes[case].missed)
-    return answers
-
-
-def in_baseline_order(
-    answers: Answers, baseline: Baseline, datasets: Mapping[str, Groups]
-) -> dict[Case, Answered]:
-    """With each row of a data set at its place in the baseline, which no edit of the file moves."""
-    places = {
-        (entry.task, mark.key): (entry, number)
-        for entry in baseline.cases
-        for number, mark in enumerate(marks_in(entry.rows or ""))
+def answers_of(assessment: Assessment, baseline: Observations) -> dict[Case, Answered]:
+    """Give the outcomes that the verdicts rest on, in the baseline's order, which no edit moves."""
+    if not (assessment.verdicts and assessment.baseline):
+        return {}
+    pairs, order = assessment.distinct_pairs, {case: own.items for case, own in baseline.items()}
+    judged = {case: own & first(assessment.sample.get(case, 0)) for case, own in pairs.items()}
+    paired = assessment.baseline.only(pairs).in_order_of(order)
+    now = assessment.observations.only(judged).in_order_of(order)
+    return {
+        case: Answered(paired[case].asked.bit_count(), now[case].asked, now[case].missed)
+        for case in order
+        if paired[case].asked
     }
-    found = {case: own for case, own in answers.items() if case.task not in datasets}
-    for case in (case for case in answers if case.task in datasets):
-        marks, own = marks_in(datasets[case.task][str(case.level)]), answers[case]
-        for number in members(own.asked):
-            entry, place = places[case.task, marks[number].key]
-            size, asked, missed = found.get(entry.case, (len(entry.outcomes), 0, 0))
-            missed |= (own.missed >> number & 1) << place
-            found[entry.case] = Answered(size, asked | 1 << place, missed)
-    return found

@@ -10,38 +10,39 @@ from dataclasses import replace
 from math import sqrt
 
 from symgate.gate.evidence import Comparison
-from symgate.gate.outcomes import Outcomes, widest
+from symgate.gate.observations import Observations
+from symgate.gate.pieces import Pieces
+from symgate.gate.problem_sets import first, problems_in, widest
+from symgate.gate.scopes import Scope
 from symgate.gate.statistics import binomial
-from symgate.gate.tests import Scope
 from symgate.gate.verdict import Status, Verdict
 from symgate.tasks.task import Case
 
 _AIM = 0.85
 """The promise is 80%. The rest is room for early stopping, and for churn that was judged low."""
 _DROPS = [n / 1000 for n in (*range(1, 100), *range(100, 1001, 10))]
-"""Those that print exactly, so that rounding never makes a claim bolder."""
+"""These print exactly, so that rounding never makes a claim bolder."""
 
 
 def power(test: Comparison, drop: float, churn: float, samples: int | None = None) -> float:
-    """The chance that the comparison fails at its full sample, or at `samples` a case.
+    """Return the chance that the comparison fails at its full sample, or at `samples` a case.
 
     The baseline counts as a draw too, and the problems as one population. No way of sharing the
     drop out among the cases then gives a wider spread of lost less gained.
     """
-    gain = (
-        churn * sum(n * _unrelated_gain(test, case) for case, n in test.pairs.items()) / test.size
-    )
+    unrelated = sum(test.paired.weight(case) * _unrelated_gain(test, case) for case in test.sizes)
+    gain = churn * unrelated / test.size
     if len(test.sizes) == 1:
         # A drop takes gains with it. In a pool it may lie in cases that had none.
         gain *= 1 - drop / test.baseline_rate
     gain = max(0.0, min(gain, test.baseline_rate - drop))
     if samples is not None:
-        test = replace(test, sizes=dict.fromkeys(test.sizes, samples), unpaired={})
+        test = replace(test, paired=Pieces(problems_in(dict.fromkeys(test.sizes, samples)), {}))
     return _chance_to_regress(test, gain + drop, gain)
 
 
 def smallest_drop(test: Comparison, churn: float) -> float | None:
-    """The drop in pass rate that fails the test at least 80% of the time; None if no drop can."""
+    """Find the drop in pass rate that fails the test at least 80% of the time, if any can."""
     if not test.can_fail:
         return None
     drops = [drop for drop in _DROPS if drop < test.baseline_rate]
@@ -50,7 +51,7 @@ def smallest_drop(test: Comparison, churn: float) -> float | None:
 
 
 def samples_to_detect(test: Comparison, drop: float, churn: float, most: int) -> int | None:
-    """Samples a case to see `drop` at least 80% of the time; None if `most` are too few."""
+    """Find the samples a case that see `drop` at least 80% of the time, if `most` are enough."""
 
     def enough(samples: int) -> bool:
         return power(test, drop, churn, samples) >= _AIM
@@ -63,8 +64,10 @@ def samples_to_detect(test: Comparison, drop: float, churn: float, most: int) ->
     return bisect_left(range(min(high, most)), True, lo=1, key=enough)
 
 
-def detectable_drops(verdicts: Sequence[Verdict], outcomes: Outcomes) -> dict[Scope, float | None]:
-    """For each comparison that passed, the drop that the run would have seen.
+def detectable_drops(
+    verdicts: Sequence[Verdict], observations: Observations
+) -> dict[Scope, float | None]:
+    """Give each comparison that passed the drop that the run would have seen.
 
     Churn is that of the whole run, or the test's own where that is more.
     """
@@ -75,8 +78,8 @@ def detectable_drops(verdicts: Sequence[Verdict], outcomes: Outcomes) -> dict[Sc
         test, holds = verdict.test, verdict.status in (Status.PASSED, Status.XFAILED)
         if holds and test.comparison and not test.scope.pooled:
             case = test.scope.case
-            changes[case] = sum(test.comparison.lost_and_gained(outcomes, asked))
-            pairs = test.comparison.paired(case, asked[case]).bit_count()
+            changes[case] = sum(test.comparison.lost_and_gained(observations, asked))
+            pairs = test.comparison.paired.weight(case, first(asked[case]))
             if_unrelated[case] = 2 * pairs * _unrelated_gain(test.comparison, case)
 
     def churn(scope: Scope, doubt: int = 0) -> float:
@@ -95,13 +98,13 @@ def detectable_drops(verdicts: Sequence[Verdict], outcomes: Outcomes) -> dict[Sc
 
 
 def _unrelated_gain(test: Comparison, case: Case) -> float:
-    """The share of a case that an equally good model gains, and also loses, at a churn of 1."""
+    """At a churn of 1, an equally good model gains this share of a case, and loses as much."""
     rate = test.rates[case]
     return rate * (1 - rate)
 
 
 def _chance_to_regress(test: Comparison, lose: float, gain: float) -> float:
-    """The exact power of the sign test, where a problem is lost or gained with these chances."""
+    """Return the sign test's exact power, where a problem is lost or gained with these chances."""
     change = min(1.0, lose + gain)
     losing = lose / (lose + gain)
     mean, reach = test.size * change, 5 * sqrt(test.size * change * (1 - change)) + 3

@@ -1,27 +1,30 @@
-"""The counts and rates that reports show. A verdict may rest on a look; these use every reply."""
+"""The counts and rates that reports show. Counts are of problems, and rates weigh pieces."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
+from statistics import fmean
+from typing import NamedTuple
 
 from pydantic import Field
 
-from symgate.gate.outcomes import Outcomes, ProblemSet, first
+from symgate.gate.evidence import Comparison
+from symgate.gate.observations import Observations
+from symgate.gate.pieces import Pieces, Weight
+from symgate.gate.problem_sets import problems_in
 from symgate.gate.statistics import drop_interval, rate_interval
-from symgate.gate.stored import Stored
+from symgate.gate.stored import Stored, is_none
 from symgate.gate.tests import GateTest
-from symgate.gate.verdict import measure_change
 from symgate.grading.outcome import Outcome
 from symgate.tasks.task import Case
 
 _FIELDS = {outcome: outcome.value for outcome in Outcome} | {Outcome.ERROR: "errors"}
-_OF_THE_CHANGE = ("baseline_rate", "lost", "gained", "drop", "drop_interval")
+_OF_THE_CHANGE = {"baseline_rate", "lost", "gained", "drop", "drop_interval"}
 
 
 class Rates(Stored):
-    """Of one case, or of several."""
-
     problems: int
-    """The full sample."""
+    """This is the full sample."""
     asked: int
     correct: int
     wrong: int
@@ -29,22 +32,24 @@ class Rates(Stored):
     truncated: int
     refused: int
     errors: int
+    questions: int | None = Field(None, exclude_if=is_none)
+    """Where some problems ask the same question, so many different ones got a reply."""
     partial: bool = True
     pass_rate: float | None = None
     interval: tuple[float, float] | None = None
     baseline_rate: float | None = None
-    """Over the same problems as the pass rate; over all of a case where none got a reply."""
+    """It is over the same problems as the pass rate, or over all of a case that got no reply."""
     lost: int | None = None
     gained: int | None = None
     drop: float | None = None
     drop_interval: tuple[float, float] | None = None
-    paired: "Rates | None" = Field(None, exclude_if=lambda paired: paired is None)
-    """Set where some rows of a data set have no outcome in the baseline: the figures of the others.
+    paired: "Rates | None" = Field(None, exclude_if=is_none)
+    """Where some problems have no outcome in the baseline, these are the figures of the others.
     The five fields above are then of those too."""
 
     @property
     def compared(self) -> "Rates":
-        """The figures to show beside the baseline's."""
+        """These are the figures to show beside the baseline's."""
         return self.paired or self
 
     @property
@@ -56,68 +61,121 @@ class Rates(Stored):
         return {outcome: getattr(self, name) for outcome, name in _FIELDS.items()}
 
 
-def case_rates(test: GateTest, outcomes: Outcomes) -> dict[Case, Rates]:
-    def counts(case: Case, problems: ProblemSet) -> Rates:
-        tally = outcomes.tally({case: problems})
-        found = {name: tally[outcome] for outcome, name in _FIELDS.items()}
-        return Rates.model_validate(
-            {"problems": problems.bit_count(), "asked": tally.total(), **found}
-        )
+class _Part(NamedTuple):
+    """This is one case's part in a rate. The weights are in pieces of evidence."""
 
-    rates = {}
-    for case, size in test.sizes.items():
-        found = counts(case, first(size))
-        if comparison := test.comparison:
-            change = measure_change(comparison, outcomes, {case: size})
-            lost, gained = (change.lost, change.gained) if change else (0, 0)
-            against = {"lost": lost, "gained": gained, "baseline_rate": comparison.rates[case]}
-            paired = counts(case, comparison.paired(case, size)).replace(**against)
-            found = found.replace(**against, paired=paired)
-        rates[case] = total([found])
-    return rates
+    problems: int
+    counts: Mapping[Outcome, int]
+    baseline_rate: float | None
+    size: Weight
+    replied: Weight
+    correct: Weight
+    lost: Weight
+    gained: Weight
+
+
+def rates_of(test: GateTest, observations: Observations) -> Rates:
+    comparison = test.comparison
+    whole = _rates(Pieces(problems_in(test.sizes), test.copies), observations, comparison, None)
+    if comparison is None:
+        return whole
+    missed = {case: observations[case].missed for case in test.sizes}
+    correct = {case: observations[case].correct for case in test.sizes}
+    changes = comparison.changes(missed, correct, test.sizes)
+    return _with_paired(whole, _rates(comparison.paired, observations, comparison, changes))
 
 
 def total(cases: Sequence[Rates]) -> Rates:
+    """Add up the cases of a summary from an earlier release, which lacks the overall rates."""
+
+    def part(case: Rates) -> _Part:
+        weights = case.problems, case.replied, case.correct, case.lost or 0, case.gained or 0
+        return _Part(case.problems, case.counts, case.baseline_rate, *weights)
+
+    whole = _total([*map(part, cases)], None)
+    if not (paired := [part(case.compared) for case in cases if case.lost is not None]):
+        return whole
+    changes = int(sum(p.lost for p in paired)), int(sum(p.gained for p in paired))
+    return _with_paired(whole, _total(paired, changes))
+
+
+def cost_per_correct(pieces: Pieces, observations: Observations) -> float | None:
+    """Go by each case's mean cost, so that a case weighs the same however much of it was asked."""
+    usd = correct = 0.0
+    for case, problems in pieces.problems.items():
+        found, size = observations[case], pieces.weight(case)
+        costs = [r.cost_usd for r in found.readings(problems).values() if r.cost_usd is not None]
+        if not (costs and (replied := pieces.weight(case, found.correct | found.missed))):
+            return None
+        usd += size * fmean(costs)
+        correct += size * pieces.weight(case, found.correct) / replied
+    return usd / correct if correct else None
+
+
+def outcome_counts(cases: Iterable[Rates | _Part]) -> Counter[Outcome]:
+    return sum((Counter(case.counts) for case in cases), Counter())
+
+
+def _with_paired(whole: Rates, paired: Rates) -> Rates:
+    if paired.problems == whole.problems:
+        return paired
+    return whole.replace(paired=paired, **paired.model_dump(include=_OF_THE_CHANGE))
+
+
+def _rates(
+    pieces: Pieces,
+    observations: Observations,
+    comparison: Comparison | None,
+    changes: tuple[int, int] | None,
+) -> Rates:
+    replied = {c: observations[c].correct | observations[c].missed for c in pieces.problems}
+
+    def part(case: Case) -> _Part:
+        problems, correct = pieces.problems[case], observations[case].correct
+        solved = comparison.solved.get(case, 0) if comparison else 0
+        lost, gained = observations[case].missed & solved, correct & ~solved
+        return _Part(
+            problems.bit_count(),
+            observations.tally({case: problems}),
+            comparison.rates.get(case) if comparison else None,
+            *(pieces.weight(case, own) for own in (problems, replied[case], correct, lost, gained)),
+        )
+
+    rates = _total([*map(part, pieces.problems)], changes)
+    questions = sum(own.bit_count() for own in pieces.one_of_each(replied).values())
+    return rates if questions == rates.replied else rates.replace(questions=questions)
+
+
+def _total(parts: Sequence[_Part], changes: tuple[int, int] | None) -> Rates:
     """Each case weighs as in the full suite, however much of it was asked, so that runs compare.
 
-    A case with no reply counts at its baseline's rate, and is left out if it has none.
+    A case with no reply counts at its baseline's rate, and is left out if it has none. `changes`
+    are the pieces lost and gained, where these problems are compared.
     """
-    cases = [case for case in cases if case.problems]
-    if not (shared := [case.compared for case in cases if case.lost is not None]):
-        return _total(cases, compared=False)
-    paired = _total(shared, compared=True)
-    if paired.problems == sum(case.problems for case in cases):
-        return paired
-    change = {name: getattr(paired, name) for name in _OF_THE_CHANGE}
-    return _total(cases, compared=False).replace(paired=paired, **change)
-
-
-def _total(cases: Sequence[Rates], *, compared: bool) -> Rates:
-    names = ("problems", "asked", *_FIELDS.values(), *(("lost", "gained") if compared else ()))
-    rates = Rates(**{name: sum(getattr(case, name) for case in cases) for name in names})
-    answered = [case for case in cases if case.replied]
-    weight = sum(case.problems for case in cases if case.replied or case.lost is not None)
-    unasked = sum(round((c.baseline_rate or 0) * c.problems) for c in cases if not c.replied)
+    counts, problems = outcome_counts(parts), sum(part.problems for part in parts)
+    named = {name: counts[outcome] for outcome, name in _FIELDS.items()}
+    rates = Rates.model_validate({"problems": problems, "asked": counts.total(), **named})
+    rates = rates.replace(partial=rates.replied < problems)
+    if changes:
+        rates = rates.replace(lost=changes[0], gained=changes[1])
+    answered = [part for part in parts if part.replied]
+    weight = sum(part.size for part in parts if part.replied or part.baseline_rate is not None)
+    unasked = sum(round((p.baseline_rate or 0) * p.size) for p in parts if not p.replied)
     if not answered:
-        before = unasked / weight if compared else None
-        return rates.replace(partial=rates.problems > 0, baseline_rate=before)
+        return rates.replace(baseline_rate=float(unasked / weight)) if changes else rates
 
-    def share(count: Callable[[Rates], int | None]) -> Fraction:
-        scaled = (Fraction((count(c) or 0) * c.problems, c.replied) for c in answered)
-        return sum(scaled, Fraction()) / weight
+    def share(count: Callable[[_Part], Weight]) -> Fraction:
+        return sum((Fraction(count(p) * p.size, p.replied) for p in answered), Fraction()) / weight
 
-    # As many evenly spread replies as would be as precise. With every reply, that is their number.
-    spread = sum(Fraction(case.problems**2, case.replied) for case in answered)
-    size = sum(case.problems for case in answered) ** 2 / spread
-    rate = share(lambda case: case.correct) + Fraction(unasked, weight)
-    rates = rates.replace(
-        partial=rates.replied < rates.problems,
-        pass_rate=float(rate),
-        interval=rate_interval(float(rate * size), float(size)),
-    )
-    if not compared:
+    # So many evenly spread replies would be as precise. With every reply, that is their number.
+    spread = sum(Fraction(part.size**2, part.replied) for part in answered)
+    size = sum(part.size for part in answered) ** 2 / spread
+    rate = min(Fraction(1), share(lambda part: part.correct) + Fraction(unasked, weight))
+    interval = rate_interval(float(rate * size), float(size))
+    rates = rates.replace(pass_rate=float(rate), interval=interval)
+    if not changes:
         return rates
-    lost, gained = share(lambda case: case.lost), share(lambda case: case.gained)
+    lost, gained = share(lambda part: part.lost), share(lambda part: part.gained)
     return rates.replace(
         baseline_rate=float(rate + lost - gained),
         drop=float(lost - gained),

@@ -3,15 +3,15 @@
 import base64
 import hashlib
 import unicodedata
-from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from collections.abc import Sequence
+from functools import cache
+from statistics import fmean
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field
 
 from model_fixtures import Prompt, Reply
 from symgate.gate.stored import Stored
-from symgate.tasks.task import Case
 
 _OF_MATHEMATICS = frozenset(("LATIN", "GREEK", ""))
 _Counts = Annotated[str, Field(pattern=r"^([0-9]{1,12}( |$))+$")]
@@ -24,15 +24,14 @@ class Reading(NamedTuple):
     """These two are 0 where the server gave no count."""
     has_stray_script: bool = False
     probabilities: Sequence[tuple[str, float]] = ()
-    """Each with a hash of its token, since a baseline holds no text of a reply."""
-    served_model: str = ""
+    """Each comes with a hash of its token, since a baseline holds no text of a reply."""
+    served_models: Sequence[str] = ()
+    seconds: float = 0.0
+    cost_usd: float | None = None
+    """A baseline keeps these three by case, so its readings have their case's names and means."""
 
 
-Readings = Mapping[Case, Mapping[int, Reading]]
-"""By case, and by the number of the problem."""
-
-
-def reading_of(prompt: Prompt, reply: Reply) -> Reading:
+def reading_of(prompt: Prompt, reply: Reply, cost_usd: float | None = None) -> Reading:
     written = "".join([reply.text, *map(str, reply.tool_calls)])
     scripts = _scripts(written)
     return Reading(
@@ -40,26 +39,29 @@ def reading_of(prompt: Prompt, reply: Reply) -> Reading:
         reply.output_tokens or 0,
         bool(scripts and scripts - _scripts(prompt.joined)),
         [(_hashed(token), round(chance, 3)) for token, chance in reply.token_probabilities],
-        reply.served_model,
+        [reply.served_model] if reply.served_model else (),
+        reply.seconds,
+        cost_usd,
     )
 
 
 class RecordedReadings(Stored):
-    """Of one case. A line of the file holds all its problems, so that a diff stays short."""
+    """A line of the file holds all the problems of a case, so that a diff stays short."""
 
     input_tokens: _Counts
     output_tokens: _Counts
     stray_script: list[int] = Field(fail_fast=True)
-    """The numbers of the problems whose reply has one."""
+    """These are the numbers of the problems whose reply has one."""
     token_probabilities: list[_Probabilities] = Field(fail_fast=True)
-    """Of the first few problems, or of none."""
+    """Only the first few problems have them, if any does."""
     served_models: list[str] = Field(default_factory=list, fail_fast=True)
     seconds: float = Field(ge=0, allow_inf_nan=False)
     cost_usd: float | None = Field(ge=0, allow_inf_nan=False)
     """These two are means."""
 
     @classmethod
-    def of(cls, readings: Sequence[Reading], seconds: float, cost_usd: float | None) -> Self:
+    def of(cls, readings: Sequence[Reading]) -> Self:
+        costs = [reading.cost_usd for reading in readings if reading.cost_usd is not None]
         lines = [" ".join(f"{token}:{p:.3f}" for token, p in r.probabilities) for r in readings]
         while lines and not lines[-1]:
             lines.pop()
@@ -68,28 +70,26 @@ class RecordedReadings(Stored):
             output_tokens=" ".join(str(reading.output_tokens) for reading in readings),
             stray_script=[n for n, reading in enumerate(readings) if reading.has_stray_script],
             token_probabilities=lines,
-            served_models=sorted({reading.served_model for reading in readings} - {""}),
-            seconds=float(f"{seconds:.3g}"),
-            cost_usd=cost_usd and float(f"{cost_usd:.3g}"),
+            served_models=sorted({name for reading in readings for name in reading.served_models}),
+            seconds=float(f"{fmean(reading.seconds for reading in readings):.3g}"),
+            cost_usd=float(f"{fmean(costs):.3g}") if costs else None,
         )
 
-    @cached_property
-    def by_problem(self) -> Mapping[int, Reading]:
+    def by_problem(self) -> list[Reading]:
         stray, lines = set(self.stray_script), dict(enumerate(self.token_probabilities))
         counts = zip(self.input_tokens.split(), self.output_tokens.split(), strict=False)
-        return {
-            number: Reading(
+        return [
+            Reading(
                 int(read),
                 int(written),
                 number in stray,
                 [(word[:2], float(word[3:])) for word in lines.get(number, "").split()],
+                self.served_models,
+                self.seconds,
+                self.cost_usd,
             )
             for number, (read, written) in enumerate(counts)
-        }
-
-    def rearranged(self, by_problem: Mapping[int, Reading]) -> Self:
-        """With its means and names, but these readings. Such a copy is never stored."""
-        return self.replace(by_problem=by_problem)
+        ]
 
 
 def _scripts(text: str) -> set[str]:
@@ -98,7 +98,7 @@ def _scripts(text: str) -> set[str]:
 
 @cache
 def _script(character: str) -> str:
-    """The first word of a letter's name in Unicode. Bold and other styled letters are plain."""
+    """Take the first word of a letter's name in Unicode. Styled letters count as plain ones."""
     if unicodedata.category(character) not in ("Ll", "Lu", "Lo"):
         return ""
     return unicodedata.name(unicodedata.normalize("NFKC", character)[0], "UNNAMED").split()[0]

@@ -1,15 +1,15 @@
 """The five signs that a model has changed, each measured against the baseline's replies."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import takewhile
 from math import exp, log, sqrt
 from statistics import NormalDist, fmean, stdev
+from typing import NamedTuple
 
-from symgate.gate.baseline import Baseline
-from symgate.gate.readings import Reading, Readings
+from symgate.gate.readings import Reading
 from symgate.gate.statistics import binomial, sign_test
 
 LEAST_LENGTH_CHANGE = 0.1
@@ -34,7 +34,7 @@ class Sign(StrEnum):
 
 
 class Gap(StrEnum):
-    """Why a sign cannot be measured."""
+    """A gap is why a sign cannot be measured."""
 
     NOT_RECORDED = "not_recorded"
     NOT_REPORTED = "not_reported"
@@ -44,22 +44,45 @@ class Gap(StrEnum):
 @dataclass(frozen=True)
 class Shift:
     moved: bool
-    """By more than chance explains, and by enough to matter."""
+    """It differs by more than chance explains, and by enough to matter."""
     before: float | str
     after: float | str
     replies: int
-    """How many it rests on."""
     affected: int = 0
-    """How many of those differ, for the signs that count replies."""
+    """For the signs that count replies, so many of them differ."""
 
 
-def measure(sign: Sign, baseline: Baseline, readings: Readings, alpha: float) -> Shift | Gap:
+class CaseReadings(NamedTuple):
+    """Both sides go by the problem's number. Each reading of the run has one in the baseline."""
+
+    before: Mapping[int, Reading]
+    after: Mapping[int, Reading]
+
+
+Readings = Sequence[CaseReadings]
+
+
+def measure(sign: Sign, readings: Readings, alpha: float, *, is_greedy: bool) -> Shift | Gap:
     """An unchanged model moves the sign with a chance of at most `alpha`."""
-    return _MEASURES[sign](baseline, readings, alpha)
+    match sign:
+        case Sign.REPLY_LENGTH:
+            return _reply_length(readings, alpha)
+        case Sign.PROMPT_TOKENS:
+            return _prompt_tokens(readings, alpha)
+        case Sign.STRAY_SCRIPT:
+            return _stray_script(readings, alpha)
+        case Sign.SERVED_MODEL:
+            return _served_model(readings)
+        case Sign.TOKEN_PROBABILITIES:
+            return _token_probabilities(readings, alpha, is_greedy=is_greedy)
 
 
-def _reply_length(baseline: Baseline, readings: Readings, alpha: float) -> Shift | Gap:
-    pairs = _pairs(baseline, readings, lambda r: r.output_tokens, _fewest(alpha))
+def pairs_in(readings: Readings) -> list[tuple[Reading, Reading]]:
+    return [(before[n], new) for before, after in readings for n, new in after.items()]
+
+
+def _reply_length(readings: Readings, alpha: float) -> Shift | Gap:
+    pairs = _pairs(readings, lambda r: r.output_tokens, _fewest(alpha))
     if isinstance(pairs, Gap):
         return pairs
     # Lengths vary severalfold from run to run, so their logarithms are compared. If nothing has
@@ -71,8 +94,8 @@ def _reply_length(baseline: Baseline, readings: Readings, alpha: float) -> Shift
     return Shift(matters and 2 * _NORMAL.cdf(-abs(z)) <= alpha, before, after, len(pairs))
 
 
-def _prompt_tokens(baseline: Baseline, readings: Readings, alpha: float) -> Shift | Gap:
-    pairs = _pairs(baseline, readings, lambda r: r.input_tokens, _fewest(alpha))
+def _prompt_tokens(readings: Readings, alpha: float) -> Shift | Gap:
+    pairs = _pairs(readings, lambda r: r.input_tokens, _fewest(alpha))
     if isinstance(pairs, Gap):
         return pairs
     # A gateway that spreads requests over several providers moves counts both ways every night.
@@ -85,11 +108,11 @@ def _prompt_tokens(baseline: Baseline, readings: Readings, alpha: float) -> Shif
     return Shift(moved, before, after, len(pairs), len(more))
 
 
-def _stray_script(baseline: Baseline, readings: Readings, alpha: float) -> Shift | Gap:
+def _stray_script(readings: Readings, alpha: float) -> Shift | Gap:
     """Stray letters are rare, so all of the baseline's replies to a case serve as the yardstick."""
     replies = found = in_all = 0
     expected = before = 0.0
-    for old, own in _cases(baseline, readings):
+    for old, own in readings:
         theirs, ours = (
             sum(r.has_stray_script for r in side) for side in (old.values(), own.values())
         )
@@ -104,12 +127,10 @@ def _stray_script(baseline: Baseline, readings: Readings, alpha: float) -> Shift
     return Shift(p_value <= alpha, before / replies, found / replies, replies, found)
 
 
-def _served_model(baseline: Baseline, readings: Readings, alpha: float) -> Shift | Gap:
-    names = Counter(r.served_model for own in readings.values() for r in own.values())
-    del names[""]
-    # The cases of a baseline may have been recorded at different times, under different names.
-    asked = (entry.readings for entry in baseline.cases if readings.get(entry.case))
-    known = {name for old in asked if old for name in old.served_models}
+def _served_model(readings: Readings) -> Shift | Gap:
+    pairs = pairs_in(readings)
+    names = Counter(name for _, new in pairs for name in new.served_models)
+    known = {name for old, _ in pairs for name in old.served_models}
     if not (known and names):
         return Gap.NOT_REPORTED if known else Gap.NOT_RECORDED
     new = sorted(names.keys() - known)
@@ -117,21 +138,27 @@ def _served_model(baseline: Baseline, readings: Readings, alpha: float) -> Shift
     return Shift(bool(new), before, after, names.total(), sum(names[name] for name in new))
 
 
-def _token_probabilities(baseline: Baseline, readings: Readings, alpha: float) -> Shift | Gap:
-    pairs = _pairs(baseline, readings, lambda r: r.probabilities, _FEWEST_WITH_PROBABILITIES)
+def _token_probabilities(readings: Readings, alpha: float, *, is_greedy: bool) -> Shift | Gap:
+    pairs = _pairs(readings, lambda r: r.probabilities, _FEWEST_WITH_PROBABILITIES)
     if isinstance(pairs, Gap):
         return pairs
-    greedy = baseline.model.settings.get("temperature") == 0
-    found = (_probability_change(old, new, greedy=greedy) for old, new in pairs)
-    if len(changes := [size for size in found if size is not None]) < _FEWEST_WITH_PROBABILITIES:
+    if len(changes := probability_changes(pairs, is_greedy=is_greedy)) < _FEWEST_WITH_PROBABILITIES:
         return Gap.TOO_FEW
     margin = _NORMAL.inv_cdf(1 - alpha) * stdev(changes) / sqrt(len(changes))
     size = fmean(changes)
     return Shift(size - margin > LEAST_PROBABILITY_CHANGE, 0.0, size, len(changes))
 
 
-def _probability_change(old: Reading, new: Reading, *, greedy: bool) -> float | None:
-    """The mean over their tokens, until the two replies part. None if that shows nothing."""
+def probability_changes(
+    pairs: Sequence[tuple[Reading, Reading]], *, is_greedy: bool
+) -> list[float]:
+    both = ((old, new) for old, new in pairs if old.probabilities and new.probabilities)
+    found = (_probability_change(old, new, is_greedy=is_greedy) for old, new in both)
+    return [size for size in found if size is not None]
+
+
+def _probability_change(old: Reading, new: Reading, *, is_greedy: bool) -> float | None:
+    """Take the mean over their tokens until the two replies part, if that shows anything."""
     tokens = list(zip(old.probabilities, new.probabilities, strict=False))
     shared = takewhile(lambda both: both[0][0] == both[1][0], tokens)
     if changes := [abs(after - before) for (_, before), (_, after) in shared]:
@@ -139,26 +166,16 @@ def _probability_change(old: Reading, new: Reading, *, greedy: bool) -> float | 
     # They part at once. If each took its likeliest token, some token has moved by at least the
     # difference. If they drew by chance, only probabilities that add up to over 1 prove anything.
     (_, before), (_, after) = tokens[0]
-    if greedy:
+    if is_greedy:
         return abs(after - before)
     return before + after - 1 if before + after > 1 else None
 
 
-def _cases(
-    baseline: Baseline, readings: Readings
-) -> Iterator[tuple[Mapping[int, Reading], dict[int, Reading]]]:
-    """Of each case, the baseline's readings, and those of the run that have a partner there."""
-    for entry in baseline.cases:
-        old = entry.readings.by_problem if entry.readings else {}
-        if own := {n: new for n, new in readings.get(entry.case, {}).items() if n in old}:
-            yield old, own
-
-
 def _pairs(
-    baseline: Baseline, readings: Readings, value: Callable[[Reading], object], fewest: int
+    readings: Readings, value: Callable[[Reading], object], fewest: int
 ) -> list[tuple[Reading, Reading]] | Gap:
-    """The problems for which both sides have the value."""
-    both = [(old[n], new) for old, own in _cases(baseline, readings) for n, new in own.items()]
+    """Keep the problems for which both sides have the value."""
+    both = pairs_in(readings)
     recorded = [(old, new) for old, new in both if value(old)]
     pairs = [(old, new) for old, new in recorded if value(new)]
     if len(pairs) >= fewest:
@@ -171,12 +188,3 @@ def _pairs(
 def _fewest(alpha: float) -> int:
     """With fewer replies, even all of them moving one way could be chance."""
     return int(log(2 / alpha, 2)) + 1
-
-
-_MEASURES = {
-    Sign.REPLY_LENGTH: _reply_length,
-    Sign.PROMPT_TOKENS: _prompt_tokens,
-    Sign.STRAY_SCRIPT: _stray_script,
-    Sign.SERVED_MODEL: _served_model,
-    Sign.TOKEN_PROBABILITIES: _token_probabilities,
-}

@@ -12,7 +12,7 @@ _MOST_EXACT_TOSSES = 1000
 
 @lru_cache(maxsize=1 << 14)
 def sign_test(lost: int, gained: int) -> float:
-    """The exact chance of at least `lost` heads in `lost + gained` fair tosses."""
+    """Return the exact chance of at least `lost` heads in `lost + gained` fair tosses."""
     if lost == 0:
         return 1.0
     if lost <= gained:
@@ -36,21 +36,21 @@ def binomial(count: int, trials: int, chance: float) -> float:
 
 
 def rate_interval(correct: float, count: float) -> tuple[float, float]:
-    """Wilson's 95% interval."""
+    """Return Wilson's 95% interval."""
     middle = (correct + _Z95**2 / 2) / (count + _Z95**2)
     half = _Z95 * sqrt(correct * (count - correct) / count + _Z95**2 / 4) / (count + _Z95**2)
     return middle - half if correct else 0.0, middle + half if correct < count else 1.0
 
 
 def drop_interval(lost: float, gained: float, count: float) -> tuple[float, float]:
-    """Bonett and Price's 95% interval for the difference of two paired rates."""
+    """Return Bonett and Price's 95% interval for the difference of two paired rates."""
     down, up = (lost + 1) / (count + 2), (gained + 1) / (count + 2)
     half = _Z95 * sqrt((down + up - (down - up) ** 2) / (count + 2))
     return max(-1.0, down - up - half), min(1.0, down - up + half)
 
 
 def chance_to_fail(lost: int, gained: float, share: float, alpha: float) -> float:
-    """The chance that the sign test fails at the full sample, having seen `share` of it.
+    """Return the chance that the sign test fails at the full sample, having seen `share` of it.
 
     This is predictive power under a flat prior on the drop. Half a loss is added, so that a short
     run with no change at all is not taken for proof.

@@ -1,7 +1,7 @@
 """The nights on which the pass rate took a lasting step, down or up."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 from math import sqrt
@@ -9,12 +9,12 @@ from statistics import NormalDist
 
 from symgate.gate._contrast import Contrast, NightTable
 from symgate.gate.night import Answers
-from symgate.gate.tests import Scope
+from symgate.gate.scopes import Scope
 
 _CHANCE = 0.01
-"""Shared among the nights, and among the scopes of one width. It was set by simulation."""
+"""This is shared among the nights, and among the scopes of one width. It was set by simulation."""
 _STILL_THERE = 2.0
-"""The z from which a step, once found, counts as present in a stretch of nights."""
+"""From this z on, a step, once found, counts as present in a stretch of nights."""
 _LEAST_STEP, _LEAST_PROBLEMS = 0.01, 3
 """Enough nights make any difference certain, even one problem that is now answered otherwise."""
 _NORMAL = NormalDist()
@@ -24,14 +24,15 @@ _NORMAL = NormalDist()
 class Step:
     before: range
     nights: range
-    """Those that it lasted."""
     scope: Scope
-    """Where it is clearest."""
+    """The step is clearest here."""
     contrast: Contrast
+    hidden_from: int | None = None
+    """On this night the rows that showed it were edited or removed."""
 
     @property
     def drop(self) -> float:
-        """Negative for a rise."""
+        """A rise is negative."""
         return self.contrast.lost / self.contrast.size
 
     @property
@@ -40,12 +41,17 @@ class Step:
         return max(-1.0, self.drop - half), min(1.0, self.drop + half)
 
 
-def lasting_steps(nights: Sequence[Answers]) -> list[Step]:
-    """In the order of their first nights."""
+def lasting_steps(nights: Sequence[Answers], edits: Sequence[int] = ()) -> list[Step]:
+    """Return them by their first nights. On each of `edits`, some rows ceased to be compared."""
     if not any(nights):
         return []
     search = _StepSearch(nights)
-    return [search.measured(step) for step in search.steps() if search.lasts(step)]
+    steps = [search.measured(step) for step in search.steps() if search.lasts(step)]
+    for edit in edits:
+        for step in lasting_steps(nights[:edit]):
+            if step.drop > 0 and step.nights.stop == edit:
+                steps = search.keeping(step, steps)
+    return sorted(steps, key=lambda step: step.nights.start)
 
 
 class _StepSearch:
@@ -71,13 +77,24 @@ class _StepSearch:
     def lasts(self, step: Step) -> bool:
         """One odd night lies in one half only. A rise must not be the end of one bad night."""
         pairs = [(step.before, half) for half in _halves(step.nights)]
-        pairs += [(half, step.nights) for half in _halves(step.before) if step.contrast.z < 0]
+        if step.contrast.z < 0:
+            pairs += [(half, step.nights) for half in _halves(step.before)]
         return all(self._shows(step, *pair) for pair in pairs)
 
     def measured(self, step: Step) -> Step:
         """Over its first stretch alone, a step that was found by its size would look too large."""
         contrast = self._contrasts(step.before, step.nights)[step.scope]
-        return Step(step.before, step.nights, step.scope, contrast)
+        return replace(step, contrast=contrast)
+
+    def keeping(self, old: Step, steps: list[Step]) -> list[Step]:
+        """Keep a drop that was there at an edit, unless the rows that remain show it to be over."""
+        edit, same = old.nights.stop, [s for s in steps if s.drop > 0 and _begin_together(s, old)]
+        if same:
+            later = range(max(edit, same[0].nights.stop), self._count)
+            if not later or self._contrasts(old.nights, later)[old.scope].z <= -_STILL_THERE:
+                return steps
+        kept = replace(old, nights=range(old.nights.start, self._count), hidden_from=edit)
+        return [kept, *(step for step in steps if step not in same)]
 
     def _begin(self, new: Step, steps: list[Step]) -> None:
         for old in steps:
@@ -93,7 +110,7 @@ class _StepSearch:
         return (z if step.contrast.z > 0 else -z) >= _STILL_THERE
 
     def _cuts(self, nights: range) -> list[int]:
-        """Seeded binary segmentation: the clearest split of any window, then each side again."""
+        """Split at the clearest cut of any window, then each side again: binary segmentation."""
         found = [
             (clearest[0], cut)
             for window in _windows(nights)
@@ -106,7 +123,7 @@ class _StepSearch:
         return [*self._cuts(range(nights.start, cut)), cut, *self._cuts(range(cut, nights.stop))]
 
     def _clearest(self, before: range, after: range) -> tuple[float, Scope, Contrast] | None:
-        """The scope in which the two differ most clearly, if they do in any."""
+        """Find the scope in which the two differ most clearly, if they do in any."""
         clear = [
             (margin, scope, found)
             for scope, found in self._contrasts(before, after).items()
@@ -114,6 +131,10 @@ class _StepSearch:
             and (margin := found.z**2 - _bar(self._count * self._table.alike(scope))) > 0
         ]
         return max(clear, key=lambda each: each[0], default=None)
+
+
+def _begin_together(one: Step, other: Step) -> bool:
+    return abs(one.nights.start - other.nights.start) <= 1
 
 
 def _matters(found: Contrast) -> bool:
@@ -131,7 +152,7 @@ def _halves(nights: range) -> tuple[range, range]:
 
 
 def _windows(nights: range) -> Iterator[range]:
-    """All of them, and then ever shorter parts, each overlapping the next by half."""
+    """Yield all the nights, and then ever shorter parts, each overlapping the next by half."""
     width = len(nights)
     while width >= 2:
         last = len(nights) - width

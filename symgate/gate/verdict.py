@@ -1,12 +1,16 @@
-"""A test's verdict, from the outcomes so far."""
+"""One test's verdict, from the observations so far."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 
-from symgate.gate.evidence import Cause, Comparison
-from symgate.gate.looks import looks
-from symgate.gate.outcomes import Outcomes, ProblemSet, Sample, first
+from symgate.gate.evidence import Cause
+from symgate.gate.looks import last_look
+from symgate.gate.observations import Observations
+from symgate.gate.pieces import Pieces
+from symgate.gate.problem_sets import Problems, Sample, first
+from symgate.gate.rates import Rates, rates_of
+from symgate.gate.scopes import Scope
 from symgate.gate.statistics import sign_test
 from symgate.gate.tests import GateTest
 from symgate.grading.outcome import Outcome
@@ -21,101 +25,83 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Change:
-    """Against the baseline, over the problems that got a reply."""
-
-    lost: int
-    gained: int
-    paired: int
-
-    @property
-    def drop(self) -> float:
-        return (self.lost - self.gained) / self.paired
-
-
-@dataclass(frozen=True)
 class Verdict:
-    """Its figures are those of its sample. `gate.rates` has the ones to show."""
-
-    counts: Mapping[Outcome, int]
     test: GateTest
     status: Status
     sample: Sample
-    """The problems that it rests on."""
+    """The verdict rests on these problems."""
     causes: tuple[Cause, ...]
-    """Of a failure; a regression comes first."""
-    change: Change | None
-    p_value: float | None
-    """With every error and unasked problem counted correct."""
-
-    @property
-    def asked(self) -> int:
-        return sum(self.counts.values())
-
-    @property
-    def errors(self) -> int:
-        return self.counts[Outcome.ERROR]
-
-    @property
-    def replied(self) -> int:
-        return self.asked - self.errors
-
-    @property
-    def pass_rate(self) -> float | None:
-        return self.counts[Outcome.CORRECT] / self.replied if self.replied else None
+    """These made the test fail. A regression comes first."""
+    observations: Observations = field(compare=False, repr=False)
 
     @property
     def cause(self) -> Cause | None:
         return next(iter(self.causes), None)
 
     @property
+    def replied(self) -> int:
+        return self.observations.replies(self.sample)
+
+    @property
     def missing(self) -> int:
         return sum(self.sample.values()) - self.replied
 
+    @cached_property
+    def rates(self) -> Rates:
+        """These use every reply, also past the sample at which the test stopped."""
+        return rates_of(self.test, self.observations)
+
+    def drop_in(self, case: Case) -> float:
+        """Give the drop that this case of a comparison has by itself."""
+        test, sizes = self.test, {case: self.test.sizes[case]}
+        assert test.comparison is not None
+        paired = Pieces({case: test.comparison.paired.problems[case]}, test.copies)
+        own = replace(test.comparison, paired=paired, solved={case: test.comparison.solved[case]})
+        return rates_of(replace(test, sizes=sizes, evidence=[own]), self.observations).drop or 0
+
     @property
-    def partial(self) -> bool:
-        return self.replied < self.test.size
+    def p_value(self) -> float | None:
+        if not (self.test.comparison and self.replied):
+            return None
+        return sign_test(*self.test.comparison.lost_and_gained(self.observations, self.sample))
+
+    @cached_property
+    def blamed(self) -> Problems:
+        return blamed(self.test, self.cause, self.observations)
+
+    @cached_property
+    def explained_by(self) -> Outcome | None:
+        """This outcome is the commonest behind a failure of which at most half is wrong answers."""
+        kinds = self.observations.tally(self.blamed)
+        if not (self.causes and kinds) or 2 * kinds[Outcome.WRONG] > kinds.total():
+            return None
+        return max((Outcome.TRUNCATED, Outcome.REFUSED, Outcome.NO_ANSWER), key=kinds.__getitem__)
+
+    @cached_property
+    def same_as(self) -> Scope | None:
+        """This narrower test has the same verdict on the same problems, so they are one finding."""
+        if self.test.twin is None:
+            return None
+        twin = judge(self.test.twin, self.observations)
+        if (twin.status, twin.cause) != (self.status, self.cause):
+            return None
+        return twin.same_as or twin.test.scope
 
 
-def judge(test: GateTest, outcomes: Outcomes) -> Verdict:
-    *_, sample = looks(test, outcomes)
-    causes = tuple(evidence.cause for evidence in test.evidence if evidence.fails(outcomes, sample))
-    counts = {outcome: outcomes.count(outcome, sample) for outcome in Outcome}
+def judge(test: GateTest, observations: Observations) -> Verdict:
+    sample = last_look(test, observations)
+    causes = tuple(each.cause for each in test.evidence if each.fails(observations, sample))
     if causes:
         status = Status.FAILED
-    elif counts[Outcome.ERROR] or not outcomes.covers(sample):
+    elif observations.replies(sample) < sum(sample.values()):
         status = Status.ERROR
     else:
         status = Status.PASSED if test.can_fail else Status.XFAILED
-    change = p_value = None
-    if test.comparison and (change := measure_change(test.comparison, outcomes, sample)):
-        p_value = sign_test(*test.comparison.lost_and_gained(outcomes, sample))
-    return Verdict(counts, test, status, sample, causes, change, p_value)
+    return Verdict(test, status, sample, causes, observations)
 
 
-def measure_change(comparison: Comparison, outcomes: Outcomes, sample: Sample) -> Change | None:
-    lost = gained = paired = 0
-    for case, solved in comparison.solved.items():
-        seen = comparison.paired(case, sample.get(case, 0))
-        correct, missed = outcomes[case].having[Outcome.CORRECT], outcomes[case].missed
-        lost += (seen & solved & missed).bit_count()
-        gained += (seen & correct & ~solved).bit_count()
-        paired += (seen & (correct | missed)).bit_count()
-    return Change(lost, gained, paired) if paired else None
-
-
-def blamed(test: GateTest, cause: Cause | None, outcomes: Outcomes) -> dict[Case, ProblemSet]:
-    """The misses that count against a test: all under a threshold, and else the lost ones."""
-    comparison = None if cause is Cause.THRESHOLD else test.comparison
-    return {
-        case: outcomes[case].missed & (comparison.solved[case] if comparison else first(size))
-        for case, size in test.sizes.items()
-    }
-
-
-def main_miss(verdict: Verdict, outcomes: Outcomes) -> Outcome | None:
-    """The commonest outcome behind a failure, if wrong answers are behind at most half of it."""
-    kinds = outcomes.tally(blamed(verdict.test, verdict.cause, outcomes) if verdict.causes else {})
-    if not kinds or 2 * kinds[Outcome.WRONG] > kinds.total():
-        return None
-    return max((Outcome.TRUNCATED, Outcome.REFUSED, Outcome.NO_ANSWER), key=kinds.__getitem__)
+def blamed(test: GateTest, cause: Cause | None, observations: Observations) -> Problems:
+    """All misses count against a threshold, and only the lost ones against a baseline."""
+    if test.comparison and cause is not Cause.THRESHOLD:
+        return {c: observations[c].missed & own for c, own in test.comparison.solved.items()}
+    return {case: observations[case].missed & first(size) for case, size in test.sizes.items()}

@@ -1,11 +1,17 @@
 """From the settings to the model that they name."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from model_fixtures.errors import SetupError
+from model_fixtures.options import OwnOptions
 from model_fixtures.resolve import check_table, resolve
 from model_fixtures.spec import ModelSpec
-from symgate.plan.settings import Settings
+from symgate.gate.baseline import ModelInfo
+from symgate.plan.own_graders import code_digest
+from symgate.plan.settings import Flags, Settings
 from symgate.tasks.catalogue import PROFILES
 
 _AUTOMATON = "automaton"
@@ -39,3 +45,37 @@ def resolve_model(settings: Settings, base: Path) -> ModelSpec:
     if is_automaton and not spec.simulated:
         raise SetupError("The automaton is always labelled simulated. Leave that option out.")
     return spec
+
+
+def model_info(settings: Settings, spec: ModelSpec) -> ModelInfo:
+    return ModelInfo(
+        name=spec.name,
+        id=spec.ref,
+        label=settings.label,
+        simulated=spec.simulated,
+        settings={"prompt": settings.prompt.value, **spec.shaping()},
+    )
+
+
+def client_code(spec: ModelSpec) -> str | None:
+    """Hash the file of a team's own client. The automaton's changes with symgate, not with them."""
+    if (
+        not isinstance(spec.options, OwnOptions)
+        or spec.options.client == _AUTOMATON_CLIENT["client"]
+    ):
+        return None
+    source = spec.options.client.rpartition(":")[0]
+    with suppress(Exception):  # Connecting to the client reports what is wrong with it.
+        module = None if source.endswith(".py") else find_spec(source)
+        return code_digest(Path(module.origin if module and module.origin else source))
+    return None
+
+
+def check_given_again(withheld: Sequence[str], given: Flags) -> None:
+    again = [f"--model-option {key}" for key in given.model_option]
+    if given.model_url:
+        again.append("--model-url")
+    if lacking := [flag for flag in withheld if flag not in again]:
+        raise SetupError(
+            f"The run did not store {', '.join(lacking)}, which may hold a secret. Give it again."
+        )

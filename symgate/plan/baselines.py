@@ -13,7 +13,7 @@ from model_fixtures.names import ALIASES
 from model_fixtures.served import is_same_model
 from symgate.files import read_text, short
 from symgate.gate.baseline import BASELINE_FORMAT, Baseline, ModelInfo
-from symgate.plan.commands import RECORD, is_name
+from symgate.plan.commands import RECORD
 from symgate.plan.config import names_a_file
 from symgate.plan.settings import Settings
 from symgate.tasks.catalogue import PROFILES
@@ -26,7 +26,7 @@ _MOST_WARNINGS = 3
 def find_baseline(
     settings: Settings, model: ModelInfo, *, any_profile: bool
 ) -> tuple[str | None, Baseline | None]:
-    """The one that the settings name, or else the model's own, with its name."""
+    """Return the one that the settings name, or else the model's own, with its name."""
     asked = settings.baseline
     if asked and asked.lower() == "none":
         return None, None
@@ -46,7 +46,7 @@ def find_baseline(
 
 
 def unused_baselines(settings: Settings, model: ModelInfo) -> list[str]:
-    """Warnings for a run that names no baseline and has found none."""
+    """Warn a run that names no baseline and has found none."""
     if settings.baseline:
         return []
     if "baselines" in settings.model_fields_set and not settings.baselines.is_dir():
@@ -59,7 +59,8 @@ def unused_baselines(settings: Settings, model: ModelInfo) -> list[str]:
                 old.model.bare_id, model.bare_id
             ):
                 flags = [f"--baseline={name_of(file)}"]
-                flags += [f"--profile={old.profile}"] * (old.profile != settings.profile)
+                if old.profile != settings.profile:
+                    flags.append(f"--profile={old.profile}")
                 warnings.append(
                     f"{short(file)} is a baseline of {old.model.title}, and was not used. "
                     f"To compare with it, add {shlex.join(flags)}"
@@ -79,29 +80,20 @@ def default_name(model: ModelInfo) -> str:
     return re.sub(r"[^\w.@+-]+", "-", name).strip("-.")[-150:]
 
 
-def check_destination(name: str | None, output: Path | None) -> None:
-    if name is not None and output is not None:
-        raise SetupError("--as and -o both say where the baseline goes. Give one of them.")
-    if name is not None and not is_name(name):
-        raise SetupError(
-            f"--as {name!r}: a name has letters, digits and . _ - @ only, is not `none`, and does "
-            "not end in .json or a profile's name. For a path, use -o FILE."
-        )
-
-
 def file_for(folder: Path, name: str, profile: str) -> Path:
     return folder / (f"{name}.json" if profile == "paper" else f"{name}.{profile}.json")
 
 
 def file_of(settings: Settings, name: str, *, any_profile: bool) -> Path:
-    """That of the settings' profile. If there is none, the one that brings its own profile."""
+    """Take that of the settings' profile, or else the one that brings its own profile."""
     usual = file_for(settings.baselines, name, settings.profile)
     if not any_profile or usual.exists() or usual.is_symlink():
         return usual
     found = []
     for file in filter(Path.is_file, (file_for(settings.baselines, name, p) for p in PROFILES)):
         with suppress(SetupError):
-            found += [file] * (read_baseline(file).suite is not None)
+            if read_baseline(file).suite is not None:
+                found.append(file)
     return found[0] if len(found) == 1 else usual
 
 
@@ -118,7 +110,8 @@ def missing(file: Path, name: str, profile: str | None) -> SetupError:
     else:
         hint = f" {nearest(name, set(map(name_of, beside)))}" if beside and profile else ""
     words = [*RECORD, *(("--as", name) if profile else ("-o", short(file)))]
-    words += ["--profile", profile] if profile and profile != "paper" else []
+    if profile and profile != "paper":
+        words += ["--profile", profile]
     return SetupError(
         f"There is no baseline {short(file)}.{hint} To record it, put the model that sets the "
         f"bar in place of MODEL: {shlex.join(words)} --model MODEL"

@@ -30,7 +30,7 @@ def carried(settings: Settings, given: Flags, baseline: Baseline) -> Settings:
 
 
 def overruled(configured: Settings, used: Settings, name: str) -> Iterator[str]:
-    """A warning, where the baseline has set aside something that the configuration says."""
+    """Warn where the baseline has set aside something that the configuration says."""
     names: list[str] = [
         setting
         for setting in ("profile", "seed", "samples")
@@ -40,7 +40,8 @@ def overruled(configured: Settings, used: Settings, name: str) -> Iterator[str]:
     theirs, ours = configured.levels, used.levels
     if theirs and isinstance(ours, dict):
         theirs = dict.fromkeys(ours, theirs) if isinstance(theirs, list) else theirs
-        names += ["levels"] * any(ours[task] != levels for task, levels in theirs.items())
+        if any(ours[task] != levels for task, levels in theirs.items()):
+            names.append("levels")
     if names:
         yield (
             f"Baseline {name} has its own {' and '.join(names)}, so the settings' were not used. "
@@ -49,7 +50,7 @@ def overruled(configured: Settings, used: Settings, name: str) -> Iterator[str]:
 
 
 def samples_of(baseline: Baseline) -> int | None:
-    """The value of `samples` that asks its tasks in full. None where that is the profile's."""
+    """Find the `samples` that asks its tasks in full, unless that is the profile's own."""
     if baseline.suite is not None:
         return baseline.suite.samples
     sizes: dict[str, int] = {}
@@ -66,5 +67,5 @@ def samples_for(task: str, samples: int | None, profile: str) -> int:
 
 
 def rows_of(baseline: Baseline) -> int | None:
-    """Of each group of a data set, where it was recorded with only some."""
+    """Count the rows of each group, where a data set was recorded with only some."""
     return min((len(e.outcomes) for e in baseline.cases if e.is_sampled), default=None)

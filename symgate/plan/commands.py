@@ -18,9 +18,9 @@ RECORD = ("symgate", "baseline", "record")
 
 
 def record_command(plan: Plan, tasks: Collection[str], *more: str, **changes: object) -> str:
-    """For these tasks of the plan's baseline, or of a first one. `changes` are settings."""
+    """Record these tasks of the plan's baseline, or of a first one. `changes` are settings."""
     old, flags = plan.baseline, plan.flags
-    words = [*RECORD, *more, *_selecting(tasks, [*plan.tasks, *plan.unrecorded])]
+    words = [*RECORD, *more, *_selecting(tasks, [*plan.tasks, *TASKS])]
     values = {name: value for name, value in flags.given().items() if name in ("profile", "seed")}
     if old is None:
         values |= {"samples": flags.samples}
@@ -41,42 +41,48 @@ def record_command(plan: Plan, tasks: Collection[str], *more: str, **changes: ob
 
 
 def refit_command(baseline: Baseline, place: str) -> str:
-    """For a baseline that no plan is at hand for. `place` is the flag that names it."""
+    """Fit a baseline that no plan is at hand for. `place` is the flag that names it."""
     words = [*RECORD, "--fit", *_selecting(baseline.levels, ()), place]
     words += _as_flags(_of_the_suite(baseline, (), has_levels=True))
     return shlex.join([*words, *_model_of(baseline, baseline.model.name)])
 
 
 def gate_command(plan: Plan) -> str:
-    """Runs the plan's model against the plan's baseline, on all that the baseline has."""
+    """Run the plan's model against the plan's baseline, on all that the baseline has."""
     assert plan.baseline is not None
     old, file = plan.baseline, plan.baseline_file
-    has = [*dict.fromkeys(entry.task for entry in old.cases), *old.left_out]
+    has = old.task_names
     words = ["symgate", "run"]
-    if not old.suite and plan.tasks.keys() - plan.datasets.keys() - {*has}:
+    if not old.suite and plan.task_levels.keys() - {*has}:
         words += _selecting([task for task in plan.tasks if task in has], plan.tasks)
     named = plan.baseline_name if file is None else file if names_a_file(file) else f"./{file}"
     words += _as_flags({"baseline": named} | _of_the_suite(old, (), has_levels=True))
     return _with_model(words, plan)
 
 
+def accept_command(plan: Plan, run: Path) -> str:
+    """Accept the run in this folder as the baseline that its plan was compared with."""
+    config = _as_flags({"gate_config": plan.flags.gate_config})
+    return shlex.join(["symgate", "baseline", "accept", short(run), *_place(plan), *config])
+
+
 def is_name(name: str) -> bool:
-    """Whether a baseline may be called that."""
+    """Say whether a baseline may be called that."""
     plain = re.fullmatch(r"\w[\w.@+-]*", name) and name.lower() != "none"
     stem, _, last = name.rpartition(".")
     return bool(plain) and not (stem and (last in PROFILES or last.lower() == "json"))
 
 
 def _place(plan: Plan) -> list[str]:
-    """None for a run that stands in for a baseline, as in `symgate compare`."""
+    """A run that stands in for a baseline, as in `symgate compare`, has no place."""
     name, file = plan.baseline_name or "", plan.baseline_file
     if file and Path(file).name.startswith(name):
         return [f"--output={file}"]
-    return [f"--as={name}"] * is_name(name)
+    return [f"--as={name}"] if is_name(name) else []
 
 
 def _with_model(words: list[str], plan: Plan) -> str:
-    """A command, with the flags that named the plan's model. Secrets are left to be filled in."""
+    """Add the flags that named the plan's model. Secrets are left to be filled in."""
     flags = plan.flags
     values: dict[str, object] = {"model": plan.model.name}
     values |= flags.model_dump(

@@ -22,18 +22,18 @@ _Values = TypeVar("_Values", bound=Flags)
 @dataclass(frozen=True)
 class Project:
     root: Path
-    """Holds the configuration, if there is one, and the runs."""
+    """This folder holds the configuration, if there is one, and the runs."""
     file: Path | None
     settings: Settings
 
     @property
     def base(self) -> Path:
-        """Where paths in the configuration start."""
+        """Paths in the configuration start here."""
         return self.file.parent if self.file else self.root
 
 
 def find_root(start: Path) -> Path:
-    """The nearest folder with a configuration, or else the repository's top, or else `start`."""
+    """Find the nearest folder with a configuration or a repository, or else take `start`."""
     for folder in (start, *start.parents):
         if _configurations(folder) or (folder / ".git").exists():
             return folder
@@ -52,7 +52,7 @@ def read_project(start: Path, file: Path | None = None) -> Project:
     else:
         file = start / file
     table = _table(file) if file else {}
-    for name in table.keys() & _ONLY_FLAGS:
+    if name := min(table.keys() & _ONLY_FLAGS, default=None):
         raise SetupError(f"{file}: {name} is not a setting. Give it as {flag_name(name)}.")
     settings = _validated(Settings, table, lambda path: f"{file}: {'.'.join(path)}")
     base = file.parent if file else root
@@ -72,7 +72,7 @@ def read_project(start: Path, file: Path | None = None) -> Project:
 def read_flags(
     values: Mapping[str, object], start: Path, spell: Callable[[str], str] = flag_name
 ) -> Flags:
-    """Checked, and with their paths made absolute. None stands for one that was not given."""
+    """Check them, and make their paths absolute. None stands for one that was not given."""
     given = {name: value for name, value in values.items() if value is not None}
     flags = _validated(Flags, given, lambda path: spell(path[0]))
     if flags.resume is not None and flags.replay is not None:

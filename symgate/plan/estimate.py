@@ -10,12 +10,11 @@ from model_fixtures.connect import supports_batch
 from model_fixtures.errors import SetupError
 from model_fixtures.prices import Price, price_of
 from model_fixtures.spec import ModelSpec
-from symgate.gate.baseline import Baseline
 from symgate.plan.plan import Plan
 from symgate.plan.settings import Settings
-from symgate.tasks.dataset import DataSet
-from symgate.tasks.suite import Suite, plain
-from symgate.tasks.task import Case, ServingTask
+from symgate.tasks.posed import plain
+from symgate.tasks.suite import Suite
+from symgate.tasks.task import Case
 
 _CHAT_OVERHEAD = 64
 
@@ -28,7 +27,7 @@ def most_input_tokens(prompt: Prompt) -> int:
 
 
 def _checked_price(settings: Settings, spec: ModelSpec) -> Price | None:
-    """The model's price; a SetupError if the flags need what the model lacks."""
+    """Raise SetupError if the flags need what the model lacks."""
     if settings.batch and not supports_batch(spec):
         raise SetupError(
             f"--batch needs OpenAI's or Anthropic's batch API, which {spec.name} lacks. "
@@ -54,7 +53,7 @@ class Estimate:
 @dataclass(frozen=True)
 class Estimator:
     suite: Suite
-    baseline: Baseline | None
+    plan: Plan
     max_tokens: int
     price: Price | None
 
@@ -62,40 +61,35 @@ class Estimator:
     def of(cls, plan: Plan, suite: Suite, spec: ModelSpec | None) -> Self:
         max_tokens = int(str(plan.model.settings["max_tokens"]))
         price = _checked_price(plan.settings, spec) if spec else None
-        return cls(suite, plan.paired_baseline, max_tokens, price)
+        return cls(suite, plan, max_tokens, price)
 
     def typical(self, counts: Mapping[Case, float]) -> Estimate:
-        """From the baseline's token counts where it has them, and else by rule of thumb."""
-        recorded = self.baseline.by_case if self.baseline else {}
-
-        def tokens(case: Case) -> tuple[int, int]:
-            old = recorded.get(case)
-            if old and old.input_tokens is not None and old.output_tokens is not None:
-                return old.input_tokens, min(old.output_tokens, self.max_tokens)
-            # Digits tokenize at about two characters each and prose at four. Working retells them.
-            problems, source = self.suite.problems(case), self.suite.source(case)
-            answer = fmean(len(plain(found.answer)) for found in problems)
-            if isinstance(source, DataSet):
-                prompts = (self.suite.prompt(case, n).joined for n in range(len(problems)))
-                read, reply = 10 + fmean(map(len, prompts)) / 4, 50 + answer / 4
-            else:
-                question = fmean(len(found.question) for found in problems) / 2
-                read = max(60, len(source.system or "") / 4) + question
-                asks_no_working = isinstance(source, ServingTask)
-                reply = 20 + answer / 2 if asks_no_working else 200 + 5 * question
-            return round(read), min(round(reply), self.max_tokens)
-
-        return self._total([(n, *tokens(case)) for case, n in counts.items()], Price.cost)
+        return self._total([(n, *self._tokens(case)) for case, n in counts.items()], Price.cost)
 
     def worst(self, counts: Mapping[Case, float]) -> Estimate:
         """Every reply runs to the token limit."""
 
         def longest(case: Case) -> int:
-            numbers = range(len(self.suite.problems(case)))
-            return max(most_input_tokens(self.suite.prompt(case, number)) for number in numbers)
+            return max(most_input_tokens(problem.prompt) for problem in self.suite.problems(case))
 
         rows = [(n, longest(case), self.max_tokens) for case, n in counts.items()]
         return self._total(rows, Price.most)
+
+    def _tokens(self, case: Case) -> tuple[int, int]:
+        """Take the baseline's token counts where it has them, and else a rule of thumb."""
+        old = self.plan.baseline.by_case.get(case) if self.plan.baseline else None
+        if old and old.input_tokens is not None and old.output_tokens is not None:
+            return old.input_tokens, min(old.output_tokens, self.max_tokens)
+        # Digits tokenize at about two characters each and prose at four. Working retells them.
+        problems, task = self.suite.problems(case), self.plan.tasks[case.task]
+        answer = fmean(len(plain(problem.answer)) for problem in problems)
+        if task.rows:
+            read, reply = 10 + fmean(len(p.prompt.joined) for p in problems) / 4, 50 + answer / 4
+        else:
+            question = fmean(len(problem.prompt.user) for problem in problems) / 2
+            read = max(60, len(task.system_prompt) / 4) + question
+            reply = 20 + answer / 2 if task.tests_serving else 200 + 5 * question
+        return round(read), min(round(reply), self.max_tokens)
 
     def _total(
         self, rows: list[tuple[float, int, int]], usd: Callable[[Price, int, int], float]

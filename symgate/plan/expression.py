@@ -29,7 +29,7 @@ def matches(expression: str, has: Callable[[str], bool]) -> bool:
 
 
 def names_in(expression: str, *, negated_too: bool = False) -> list[str]:
-    """None for an expression that cannot be read: whoever selects with it reports that."""
+    """An expression that cannot be read has none, and whoever selects with it reports that."""
 
     def names(node: ast.AST) -> Iterator[str]:
         if isinstance(node, ast.Constant):
@@ -44,7 +44,7 @@ def names_in(expression: str, *, negated_too: bool = False) -> list[str]:
 
 
 def _parse(expression: str) -> ast.expr:
-    """As Python, with each name as a list of one string, and without a marker's arguments."""
+    """Read it as Python, with each name as a list of one string, less any marker's arguments."""
     bare = re.sub(r"(\w)(?<!\bnot)\([^()]*=[^()]*\)", r"\1", expression)
     python = re.sub(
         r"[^\s()]+", lambda w: w[0] if w[0] in ("and", "or", "not") else repr([w[0]]), bare

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from model_fixtures.credentials import public_url
 from model_fixtures.errors import SetupError
@@ -9,154 +10,175 @@ from model_fixtures.redaction import redactor
 from model_fixtures.spec import ModelSpec
 from symgate.files import short
 from symgate.gate.baseline import Baseline, ModelInfo
+from symgate.gate.scopes import Scope
+from symgate.gate.sign_sample import small_sample
 from symgate.gate.signs import Sign
-from symgate.gate.tests import Scope
-from symgate.gate.watch import small_sample
 from symgate.grading.outcome import GRADER_VERSION
-from symgate.plan._model import resolve_model
+from symgate.plan._model import check_given_again, client_code, model_info, resolve_model
 from symgate.plan.baselines import find_baseline, unused_baselines
 from symgate.plan.carried import carried, carries, overruled, rows_of
-from symgate.plan.compare import no_readings
+from symgate.plan.checks import no_readings
 from symgate.plan.config import names_a_file, read_project, with_flags
 from symgate.plan.plan import CasePlan, Plan, Purpose, TaskPlan
+from symgate.plan.rules import against, unrecorded_warning
 from symgate.plan.settings import Flags, Settings
 from symgate.plan.suite import load_suite
-from symgate.tasks.dataset import shared_rows
-from symgate.tasks.suite import Suite, fingerprint
+from symgate.tasks.catalogue import OPT_IN, UNCHANGED
+from symgate.tasks.item import items_text
+from symgate.tasks.suite import Suite
 from symgate.tasks.task import Case, ServingTask, system_prompt, without_style
 
 _MODEL_FLAGS = {"model", "model_option", "max_tokens", "prompt", "label"}
 _FOR_ONE_INVOCATION = ("run_dir", "baseline", "early_stop", "resume", "replay")
 
 
-def make_plan(
-    given: Flags,
+class Planned(NamedTuple):
+    """The generators and the model's address cannot be stored, and so stand beside the plan."""
+
+    plan: Plan
+    suite: Suite
+    spec: ModelSpec | None
+    warnings: list[str]
+
+
+def new_plan(
+    flags: Flags,
     start: Path,
     purpose: Purpose = Purpose.GATE,
-    earlier: Plan | None = None,
     named: Collection[str] = (),
     like: tuple[str, Baseline] | None = None,
-) -> tuple[Plan, Suite, ModelSpec | None]:
-    """The plan, with the two things that cannot be stored: its generators and its model's address.
+) -> Planned:
+    """The plan has no tests yet.
 
-    It has the tests of the `earlier` plan, which is resumed or replayed, and otherwise none yet.
     `named` has the words of the selection, which may call for tasks that the profile lacks.
     `like` is a baseline, with its name, that the run is to be added to and not compared with.
     """
-    flags = _overridden(earlier, given) if earlier else given
     project = read_project(start, flags.gate_config)
-    settings = with_flags(project.settings, flags)
-    most_rows = given.samples or (earlier.most_rows if earlier else None)
-    if earlier or purpose is Purpose.SEARCH:  # A set that was added since is no part of that run.
-        settings = settings.keeping_datasets(earlier.datasets if earlier else ())
-    spec, replays = None, given.replay is not None
-    if earlier and replays and not _MODEL_FLAGS & given.model_fields_set:
-        model = earlier.model
-    else:
-        spec, model = _model(settings, project.base)
-    if earlier and given.baseline is None:
-        baseline_name, baseline = earlier.baseline_name, earlier.baseline
-        file = earlier.baseline_file
-    else:
-        any_profile = "profile" not in flags.model_fields_set
-        baseline_name, baseline = find_baseline(settings, model, any_profile=any_profile)
-        file = short(Path(asked)) if (asked := settings.baseline) and names_a_file(asked) else None
-    (name, pattern), warnings = like or (baseline_name, baseline), []
-    unrecorded = earlier.unrecorded if earlier else []
-    wants_unrecorded = bool(earlier and earlier.wants_unrecorded)
-    if pattern and not earlier and carries(pattern, given):
-        configured, settings = settings, carried(settings, given, pattern)
-        warnings = list(overruled(configured, settings, str(name)))
-        if baseline:
-            has = {*(entry.task for entry in baseline.cases), *baseline.left_out}
-            unrecorded = [task for task in load_suite(settings).tasks if task not in has]
-            wants_unrecorded = not (named and has.issuperset(named))
-        named = [*named, *pattern.levels]
-        most_rows = most_rows or (rows_of(baseline) if baseline else None)
+    settings, most_rows = with_flags(project.settings, flags), flags.samples
+    if purpose is Purpose.SEARCH:
+        settings = settings.keeping_datasets(())
+    spec = resolve_model(settings, project.base)
+    model, any_profile = model_info(settings, spec), "profile" not in flags.model_fields_set
+    name, baseline = find_baseline(settings, model, any_profile=any_profile)
+    pattern_name, pattern = like or (name, baseline)
+    warnings = [] if pattern else unused_baselines(settings, model)
+    tasks, only, lacking = named, None, []
+    if pattern and carries(pattern, flags):
+        configured, settings = settings, carried(settings, flags, pattern)
+        warnings += overruled(configured, settings, str(pattern_name))
+        tasks = [*named, *pattern.levels]
         if settings.profile != configured.profile:  # It sets the token limit.
-            spec, model = _model(settings, project.base)
-    unrecorded = [task for task in unrecorded if task not in named]
-    named = [*named, *(earlier.tasks if earlier else ())]
-    suite = load_suite(settings, named, most_rows, unrecorded)
-    for entry in (e for e in (earlier.cases if earlier else ()) if e.task not in suite.levels):
-        raise SetupError(f"The run asks {entry.task}, which the settings now lack. Put it back.")
-    if settings.batch and settings.early_stop and not replays:
-        raise SetupError(
-            "--batch sends every problem at once, so --early-stop cannot spare any. Choose one."
+            spec = resolve_model(settings, project.base)
+        if baseline:
+            only, most_rows = [*baseline.task_names, *named], most_rows or rows_of(baseline)
+            if not named or {*named} - {*baseline.task_names, *OPT_IN, UNCHANGED, *Sign}:
+                lacking = [task for task in load_suite(settings).tasks if task not in only]
+    suite = load_suite(settings, tasks, most_rows, only)
+    plan = _plan(purpose, settings, flags, suite, spec, model_info(settings, spec))
+    plan = plan.replace(baseline=baseline, baseline_name=name, baseline_file=_file(settings))
+    if lacking:
+        warnings.append(unrecorded_warning(plan, lacking))
+    return Planned(plan, suite, spec, warnings)
+
+
+def continued_plan(
+    earlier: Plan, given: Flags, start: Path, named: Collection[str] = ()
+) -> Planned:
+    """Plan a resume or a replay. It has the earlier plan's tests, and no task that is new since."""
+    replays, warnings = given.replay is not None, list[str]()
+    if given.resume is not None:
+        check_given_again(earlier.withheld, given)
+    flags = earlier.flags.without("concurrency")
+    if given.model not in (None, earlier.model.name):
+        flags = flags.without("model_option", "model_url")
+    project = read_project(start, flags.overlaid(given).gate_config)
+    settings = with_flags(project.settings, _pinned(flags, earlier, replays).overlaid(given))
+    settings, spec, model = settings.keeping_datasets(earlier.datasets), None, earlier.model
+    if not replays or _MODEL_FLAGS & given.model_fields_set:
+        spec = resolve_model(settings, project.base)
+        model = model_info(settings, spec)
+    if given.baseline is not None:
+        name, baseline = find_baseline(settings, model, any_profile=False)
+        earlier = earlier.replace(
+            baseline=baseline, baseline_name=name, baseline_file=_file(settings)
         )
-    kept, withheld = _storable(flags, spec)
-    plan = Plan(
-        purpose=purpose,
-        settings=settings,
-        flags=kept,
-        withheld=earlier.withheld + withheld if earlier and replays else withheld,
-        model=model,
-        served_as=spec.options.served_as if spec else earlier and earlier.served_as,
-        samples=suite.samples,
-        most_rows=most_rows if suite.datasets else None,
-        system_file=settings.system_file and short(settings.system_file),
-        grader_version=GRADER_VERSION,
-        tasks=dict(_task_plans(suite)),
-        cases=earlier.cases if earlier else [],
-        scopes=[],
-        test_names=[],
-        signs=earlier.signs if earlier else list(Sign),
-        unrecorded=unrecorded,
-        wants_unrecorded=wants_unrecorded,
-        unsendable=earlier.unsendable if earlier else {},
-        refused=earlier.refused if earlier and replays else {},
-        baseline_warnings=warnings
-        if baseline or earlier or like
-        else unused_baselines(settings, model),
-        baseline_name=baseline_name,
-        baseline_file=file,
-        baseline=baseline,
-    )
-    if earlier:
-        # A resume takes on the tests that were dropped. A replay has no replies for them.
-        names = earlier.test_names + [scope.test_name for scope in earlier.dropped] * (not replays)
-        plan = with_tests(plan, suite, earlier.scopes, names).replace(dropped=earlier.dropped)
-    return plan, suite, None if replays else spec
+        if replays:
+            earlier, warnings = against(earlier, name, baseline)
+    tasks = [*named, *earlier.tasks]
+    suite = load_suite(settings, tasks, given.samples or earlier.most_rows, only=tasks)
+    if lacking := [task for task in earlier.selected if task not in suite.levels]:
+        raise SetupError(f"The run asks {lacking[0]}, which the settings now lack. Put it back.")
+    plan = _plan(earlier.purpose, settings, flags.overlaid(given), suite, spec, model)
+    kept = ["cases", "signs", "unsendable", "baseline", "baseline_name", "baseline_file"]
+    if replays:
+        kept.append("client_code")
+        plan = plan.replace(withheld=earlier.withheld + plan.withheld)
+    if spec is None:
+        kept.append("served_as")
+    plan = plan.replace(**{name: getattr(earlier, name) for name in kept})
+    plan = with_tests(plan, suite, earlier.scopes, earlier.test_names)
+    return Planned(plan, suite, None if replays else spec, warnings)
 
 
 def with_tests(plan: Plan, suite: Suite, scopes: Sequence[Scope], names: Iterable[str]) -> Plan:
-    """The plan that asks these tests of the gate. `names` has those of other tests too."""
+    """Have the plan ask these tests of the gate. `names` has those of other tests too."""
     # So that a run judges the same away from the configuration that it was made with.
     recorded = {entry.case: entry.threshold for entry in plan.cases}
     names = list(names)
     sizes: dict[Case, int | None] = {scope.case: None for scope in scopes if not scope.pooled}
     if not scopes and any(sign.test_name in names for sign in Sign):
         sizes |= _small_sample(plan, suite)
-    cases = [
-        CasePlan(
-            task=case.task,
-            level=case.level,
-            fingerprint=fingerprint(suite.problems(case)[:size]),
-            threshold=recorded.get(case) if bar is None else bar,
-        )
-        for case, size in sizes.items()
-        for bar in [plan.settings.threshold_for(case)]
-    ]
+    cases = []
+    for case, size in sizes.items():
+        items = items_text(problem.item for problem in suite.problems(case)[:size])
+        bar = plan.settings.threshold_for(case)
+        bar = recorded.get(case) if bar is None else bar
+        cases.append(CasePlan(task=case.task, level=case.level, problems=items, threshold=bar))
     test_names = list(dict.fromkeys([*plan.test_names, *names]))
     return plan.replace(cases=cases, scopes=list(scopes), test_names=test_names)
 
 
-def _model(settings: Settings, base: Path) -> tuple[ModelSpec, ModelInfo]:
-    spec = resolve_model(settings, base)
-    return spec, ModelInfo(
-        name=spec.name,
-        id=spec.ref,
-        label=settings.label,
-        simulated=spec.simulated,
-        settings={"prompt": settings.prompt.value, **spec.shaping()},
+def _plan(
+    purpose: Purpose,
+    settings: Settings,
+    flags: Flags,
+    suite: Suite,
+    spec: ModelSpec | None,
+    model: ModelInfo,
+) -> Plan:
+    if settings.batch and settings.early_stop and settings.replay is None:
+        raise SetupError(
+            "--batch sends every problem at once, so --early-stop cannot spare any. Choose one."
+        )
+    kept, withheld = _storable(flags, spec)
+    return Plan(
+        purpose=purpose,
+        settings=settings,
+        flags=kept,
+        withheld=withheld,
+        model=model,
+        served_as=spec.options.served_as if spec else None,
+        client_code=client_code(spec) if spec else None,
+        samples=suite.samples,
+        most_rows=suite.most_rows if suite.datasets else None,
+        system_file=short(settings.system_file) if settings.system_file else None,
+        grader_version=GRADER_VERSION,
+        tasks=dict(_task_plans(suite)),
     )
 
 
-def _small_sample(plan: Plan, suite: Suite) -> dict[Case, int]:
-    def size(case: Case) -> int:
-        return case.level in suite.levels.get(case.task, ()) and len(suite.problems(case))
+def _file(settings: Settings) -> str | None:
+    return short(Path(asked)) if (asked := settings.baseline) and names_a_file(asked) else None
 
-    if not ((baseline := plan.paired_baseline) and (sample := small_sample(baseline, size))):
+
+def _small_sample(plan: Plan, suite: Suite) -> dict[Case, int]:
+    if (old := plan.baseline) is None:
+        raise no_readings(plan)
+    cases = (Case(task, level) for task, levels in suite.levels.items() for level in levels)
+    known = (case for case in cases if case in old.by_case or case.task in suite.datasets)
+    items = {case: tuple(problem.item for problem in suite.problems(case)) for case in known}
+    sizes = {case: len(own) for case, own in items.items()}
+    if not (sample := small_sample(old.observations.in_order_of(items), sizes)):
         raise no_readings(plan)
     return sample
 
@@ -176,7 +198,6 @@ def _task_plans(suite: Suite) -> Iterator[tuple[str, TaskPlan]]:
                 has_style=without_style(system) != system,
             ),
         )
-    shared = shared_rows(list(suite.datasets.values()))
     for name, dataset in suite.datasets.items():
         yield (
             name,
@@ -187,36 +208,28 @@ def _task_plans(suite: Suite) -> Iterator[tuple[str, TaskPlan]]:
                 system_prompt=dataset.system,
                 grader=str(dataset.grader),
                 has_style=False,
-                rows=dataset.marks,
-                shared=shared.get(name, {}),
+                rows={g: items_text(row.item for row in own) for g, own in dataset.groups.items()},
             ),
         )
 
 
-def _overridden(earlier: Plan, given: Flags) -> Flags:
-    """The earlier plan's flags, and what no later configuration may change, under those given."""
-    again = ["--model-url"] * bool(given.model_url)
-    again += [f"--model-option {key}" for key in given.model_option]
-    lacking = [flag for flag in earlier.withheld if flag not in again]
-    if lacking and given.resume is not None:
-        raise SetupError(
-            f"The run did not store {', '.join(lacking)}, which may hold a secret. Give it again."
-        )
-    fixed = ["profile", "prompt", "samples", "seed", "alpha", "tolerance", "on_change"]
-    fixed += ["batch"] * earlier.settings.batch + ["early_stop"] * (given.replay is not None)
-    flags = earlier.flags.without("concurrency").replace(
+def _pinned(flags: Flags, earlier: Plan, replays: bool) -> Flags:
+    """Add to the flags all that no later configuration may change."""
+    names = ["profile", "prompt", "samples", "seed", "alpha", "tolerance", "on_change"]
+    if earlier.settings.batch:
+        names.append("batch")
+    if replays:
+        names.append("early_stop")
+    return flags.replace(
         model=earlier.model.name,
         label=earlier.model.label,
-        levels={name: task.levels for name, task in earlier.tasks.items() if not task.rows},
-        **{name: getattr(earlier.settings, name) for name in fixed},
+        levels=earlier.task_levels,
+        **{name: getattr(earlier.settings, name) for name in names},
     )
-    if given.model not in (None, earlier.model.name):
-        flags = flags.without("model_option", "model_url")
-    return flags.overlaid(given)
 
 
 def _storable(flags: Flags, spec: ModelSpec | None) -> tuple[Flags, list[str]]:
-    """The flags that may be stored, and the names of those left out for holding a secret."""
+    """Return the flags that may be stored, and the names of those that hold a secret."""
     redact = redactor(spec) if spec else str
 
     def is_secret(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Loads what the configuration names of a team's own text: data sets and system prompts."""
+"""What the configuration names of a team's own text: data sets and system prompts."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -11,7 +11,7 @@ from symgate.plan.own_graders import load_grader
 from symgate.plan.own_tasks import name_fault
 from symgate.plan.settings import Settings
 from symgate.tasks.catalogue import UNCHANGED
-from symgate.tasks.dataset import DataSet
+from symgate.tasks.suite import DataSet
 
 _MOST_BYTES = 1_000_000
 

@@ -9,7 +9,7 @@ from model_fixtures.errors import SetupError, nearest
 from model_fixtures.paths import expanded, run_file
 from symgate.files import short
 from symgate.grading.graders import GRADERS, OwnGrader
-from symgate.tasks.dataset import digest
+from symgate.tasks.item import digest
 
 
 def load_grader(given: object, folder: Path, whose: str) -> str | OwnGrader:
@@ -49,7 +49,12 @@ def _checked(
             f"{whose}: the grader {name} must take (reply, answer), or (reply, answer, question), "
             "and return True or False."
         ) from None
-    lines: list[bytes] = []
+    version = digest([], 6)
     with suppress(TypeError, OSError):  # A callable object has no file of its own.
-        lines = (file or Path(inspect.getfile(function))).read_bytes().splitlines()
-    return OwnGrader(function, name, digest([line.hex() for line in lines], 6), bool(extra))
+        version = code_digest(file or Path(inspect.getfile(function)))
+    return OwnGrader(function, name, version, bool(extra))
+
+
+def code_digest(file: Path) -> str:
+    """Line endings make no difference, since git may change them."""
+    return digest([line.hex() for line in file.read_bytes().splitlines()], 6)

@@ -32,14 +32,13 @@ def all_tasks(files: Iterable[Path]) -> dict[str, Task]:
 
 
 def name_fault(name: object, others: Collection[str]) -> str | None:
-    """Of a task or a data set."""
     if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
         return "the name is also a marker, so use lower-case letters, digits and _ only."
     return f"the name {name!r} is taken. Choose another." if name in {*others, *_TAKEN} else None
 
 
 def _completed(task: Task, folder: Path, whose: str) -> Task:
-    """With its grader loaded. Only a task of numbers gets the prompt of the built-in ones."""
+    """Load its grader. Only a task of numbers gets the prompt of the built-in ones."""
     tried = list(_trials(task, whose))
     grader = load_grader(task.grader, folder, whose)
     if grader == "number" and all(isinstance(problem.answer, str) for problem in tried):
@@ -47,7 +46,7 @@ def _completed(task: Task, folder: Path, whose: str) -> Task:
     if grader != "number":
         system = task.instruction if task.system is None else task.system
         task = replace(task, grader=grader, system=system)
-    for fault in filter(None, (answer_fault(task, problem) for problem in tried)):
+    if fault := next(filter(None, (answer_fault(task, problem) for problem in tried)), None):
         raise SetupError(f"{whose}: {fault}")
     return task
 
@@ -68,8 +67,8 @@ def _tasks_in(file: Path) -> list[Task]:
 
 
 def _field_fault(task: Task) -> str | None:
-    for field in ("instruction", "unit", *["system"] * (task.system is not None)):
-        if not isinstance(getattr(task, field), str):
+    for field, kind in (("instruction", str), ("unit", str), ("system", str | None)):
+        if not isinstance(getattr(task, field), kind):
             return f"{field} must be a str. Look for a stray comma."
     if not isinstance(task.profile_levels, Mapping):
         return 'profile_levels must be a dict, such as {"quick": (2, 4)}.'
@@ -92,7 +91,7 @@ def _is_level(level: object) -> bool:
 
 
 def _trials(task: Task, whose: str) -> Iterator[Problem]:
-    """Many problems of the lowest level, and one of each other, which may be large."""
+    """Make many problems of the lowest level, and one of each other, which may be large."""
     trials = [(min(task.levels), seed) for seed in range(20)] + [(n, 0) for n in task.levels]
     for level, seed in trials:
         try:

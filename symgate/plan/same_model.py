@@ -4,21 +4,16 @@ from pathlib import Path
 
 from model_fixtures.errors import SetupError
 from model_fixtures.spec import ModelSpec
-from symgate.plan._model import resolve_model
-from symgate.plan.compare import Aspect, differences
+from symgate.plan._model import check_given_again, resolve_model
 from symgate.plan.config import read_project, with_flags
+from symgate.plan.differences import Aspect, differences
 from symgate.plan.plan import Plan
 from symgate.plan.settings import Flags
 
 
 def spec_of(plan: Plan, given: Flags, start: Path) -> ModelSpec:
-    """Raises SetupError unless today's settings, under the given flags, name that very model."""
-    again = ["--model-url"] * bool(given.model_url)
-    again += [f"--model-option {key}" for key in given.model_option]
-    if lacking := [flag for flag in plan.withheld if flag not in again]:
-        raise SetupError(
-            f"The run did not store {', '.join(lacking)}, which may hold a secret. Give it again."
-        )
+    """Raise SetupError unless today's settings, under the given flags, name that very model."""
+    check_given_again(plan.withheld, given)
     model = plan.model
     flags = plan.flags.replace(model=model.name, profile=plan.profile).overlaid(given)
     project = read_project(start, flags.gate_config)

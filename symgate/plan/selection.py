@@ -6,9 +6,10 @@ from pathlib import Path
 
 from model_fixtures.errors import SetupError, nearest
 from symgate.files import bundled
+from symgate.gate.scopes import Scope, all_scopes, complete_scopes
 from symgate.gate.signs import Sign
-from symgate.gate.tests import Scope, all_scopes, complete_scopes
 from symgate.plan.expression import matches, names_in
+from symgate.plan.own_tasks import all_tasks
 from symgate.plan.plan import Plan
 from symgate.tasks.catalogue import MACHINES, OPT_IN, SERVING_TASKS, SUITE_FOLDER, TASKS, UNCHANGED
 
@@ -17,13 +18,13 @@ SIGNS_FILE = f"test_{UNCHANGED}.py"
 
 
 def suite_folder(root: Path) -> Path:
-    """The project's own copy of the suite's files, or else the one that came with symgate."""
+    """Find the project's own copy of the suite's files, or else the one that came with symgate."""
     return root / SUITE_FOLDER if (root / SUITE_FOLDER).is_dir() else bundled(SUITE_FOLDER)
 
 
 @dataclass(frozen=True)
 class Choice:
-    """What the user gave for -m, -k, paths and --deselect."""
+    """The user gave these for -m, -k, paths and --deselect."""
 
     markers: str = ""
     keywords: str = ""
@@ -36,7 +37,7 @@ class Choice:
 
     @property
     def names(self) -> list[str]:
-        """The words in it that may be the names of tasks."""
+        """These words of it may be the names of tasks."""
         files = (Path(path.partition("::")[0]).stem.removeprefix("test_") for path in self.paths)
         return [*names_in(self.markers), *names_in(self.keywords), *files]
 
@@ -53,7 +54,7 @@ class Choice:
         return not self.paths or any(_is_within(test_id, path) for path in self.paths)
 
     def rules_out(self, test_id: str, marker: str) -> bool:
-        """Whether it names the test after `not`, or deselects it."""
+        """Say whether it names the test after `not`, or deselects it."""
         return (
             marker in _negated(self.markers)
             or any(word.lower() in test_id for word in _negated(self.keywords))
@@ -62,15 +63,14 @@ class Choice:
 
 
 def chosen_scopes(plan: Plan, choice: Choice) -> list[Scope]:
-    """Whether or not they can run."""
+    """Some of these may be unable to run."""
 
     def is_chosen(scope: Scope) -> bool:
         machine = scope.task and plan.tasks[scope.task].machine
-        marks = set(filter(None, [scope.task, machine, "pooled" * scope.pooled]))
-        offered = scope.test_name in plan.test_names or not needs_earlier(
-            plan, scope, choice.narrows
-        )
-        return offered and choice.takes(_test_id(plan, scope), marks)
+        marks = set(filter(None, [scope.task, machine, "pooled" if scope.pooled else None]))
+        if needs_earlier(plan, scope, choice.narrows) and scope.test_name not in plan.test_names:
+            return False
+        return choice.takes(_test_id(plan, scope), marks)
 
     return list(filter(is_chosen, all_scopes(plan.levels)))
 
@@ -89,7 +89,7 @@ def chosen_signs(plan: Plan, choice: Choice, *, with_cases: bool) -> list[Sign]:
 
 
 def select(plan: Plan, choice: Choice) -> tuple[list[Scope], list[Sign]]:
-    """Those that can run."""
+    """Return the chosen tests that can run."""
     check_markers(plan, choice.markers, {*plan.tasks, *MACHINES, *OPT_IN, "pooled"})
     chosen = chosen_scopes(plan, choice)
     scopes = complete_scopes(chosen, plan.levels)
@@ -102,14 +102,14 @@ def select(plan: Plan, choice: Choice) -> tuple[list[Scope], list[Sign]]:
 
 
 def needs_earlier(plan: Plan, scope: Scope | None, narrowed: bool) -> bool:
-    """Whether a test runs only if the run that is resumed or replayed had it."""
+    """Say whether a test runs only if the run that is resumed or replayed had it."""
     has_no_replies = plan.replays and scope is not None and not scope.pooled
     return bool(plan.test_names) and (has_no_replies or not narrowed)
 
 
 def check_markers(plan: Plan, markers: str, known: Collection[str]) -> None:
     for name in names_in(markers, negated_too=True):
-        if name not in {*known, *plan.unrecorded, *SERVING_TASKS, UNCHANGED}:
+        if name not in {*known, UNCHANGED} and name not in all_tasks(plan.settings.tasks):
             hint = nearest(name, {*plan.tasks, *SERVING_TASKS, *OPT_IN, *MACHINES, UNCHANGED})
             raise SetupError(f"-m: {name!r} is not a marker. {hint}")
 

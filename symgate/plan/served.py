@@ -9,7 +9,7 @@ from symgate.text import one_line
 
 
 def answered_by_baseline(plan: Plan, served: str) -> str | None:
-    """Says so where a gateway falls back on the baseline's model, which would pass any gate."""
+    """Say so where a gateway falls back on the baseline's model, which would pass any gate."""
     old, asked = plan.baseline, plan.model.bare_id
     if old is None or old.model.bare_id == asked or not _is_another(plan, served, is_surely):
         return None

@@ -8,12 +8,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, PrivateAttr, StringConstraints
 
 from model_fixtures.paths import expanded
+from symgate.gate.rules import ThresholdValue
 from symgate.gate.stored import Stored
-from symgate.gate.tests import ThresholdValue
 from symgate.tasks.task import Case, PromptStyle
 
 LATEST = "latest"
 MOST_SAMPLES = 10_000
+MEASURING = {"threshold": "none", "baseline": "none", "early_stop": False}
+"""Whatever the configuration says of the gate, a recording asks everything and judges nothing."""
 
 
 def _no_boolean(value: object) -> object:
@@ -98,7 +100,7 @@ Text = Annotated[
 ]
 File = Annotated[Path, BeforeValidator(_filled)]
 RunName = Annotated[str | Literal[True] | None, BeforeValidator(_run_name)]
-"""True where the flag was given with no value."""
+"""It is True where the flag was given with no value."""
 Count = Annotated[Whole, Field(ge=1, le=MOST_SAMPLES)]
 Levels = Annotated[list[int] | dict[str, list[int]], BeforeValidator(_levels)]
 Bar = Annotated[ThresholdValue, BeforeValidator(_threshold)]
@@ -136,7 +138,7 @@ class DataSetTable(Stored):
 
     @property
     def folder(self) -> Path:
-        """Where its paths start."""
+        """Its paths start here."""
         return self._folder
 
     def in_folder(self, folder: Path) -> Self:
@@ -239,13 +241,13 @@ def add_flags(add: Callable[..., object], leaving_out: Collection[str] = ()) -> 
 
 
 def given_flags(parsed: object) -> dict[str, object]:
-    """As they were typed, by the name of their setting."""
+    """Return them as they were typed, by the name of their setting."""
     found = {name: getattr(parsed, f"symgate_{name}", None) for name in Flags.model_fields}
     return {name: value for name, value in found.items() if value is not None}
 
 
 class Settings(Flags):
-    """With what only the configuration has."""
+    """These add what only the configuration has."""
 
     baselines: Path = Path("ci/baselines")
     requests_per_minute: Annotated[Number, Field(gt=0)] | None = None
@@ -255,7 +257,7 @@ class Settings(Flags):
     datasets: dict[str, DataSetTable] = Field(default_factory=dict)
 
     def keeping_datasets(self, names: Collection[str]) -> Self:
-        """Without the others, and without their thresholds."""
+        """Drop the others, with their thresholds."""
 
         def without(table: Mapping[str, object]) -> dict[str, object]:
             return {n: v for n, v in table.items() if n in names or n not in self.datasets}
@@ -265,7 +267,7 @@ class Settings(Flags):
         return self.replace(datasets=datasets, thresholds=thresholds, models=models)
 
     def threshold_for(self, case: Case) -> ThresholdValue | None:
-        """The most specific one that the user set. A model's own come before the general ones."""
+        """Take the most specific one that the user set. A model's own come first."""
         model = self.models.get(self.model or "", ModelTable())
         for holder in (model, self):
             for task in (case.task, "default"):

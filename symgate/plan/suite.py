@@ -8,8 +8,7 @@ from symgate.plan.own_data import all_datasets, read_prompt
 from symgate.plan.own_tasks import all_tasks
 from symgate.plan.settings import Settings
 from symgate.tasks.catalogue import PROFILES, SERVING_SAMPLES, TASKS
-from symgate.tasks.dataset import DataSet
-from symgate.tasks.suite import Suite
+from symgate.tasks.suite import DataSet, Suite
 from symgate.tasks.task import Level, ServingTask, system_prompt
 
 
@@ -17,18 +16,18 @@ def load_suite(
     settings: Settings,
     named: Collection[str] = (),
     most_rows: int | None = None,
-    without: Collection[str] = (),
+    only: Collection[str] | None = None,
 ) -> Suite:
-    """`named` may call for tasks that the profile lacks."""
+    """`named` may call for tasks that the profile lacks, and `only` leave others out."""
     tasks, profile = all_tasks(settings.tasks), PROFILES[settings.profile]
     datasets = all_datasets(settings, tasks)
     _check_thresholds(settings, tasks, datasets)
     chosen = settings.levels or {}
     if isinstance(chosen, list):
         chosen = dict.fromkeys(tasks, chosen)
-    for name in chosen.keys() & datasets.keys():
+    if name := min(chosen.keys() & datasets.keys(), default=None):
         raise SetupError(f"{name} is a data set, which has groups and no levels. Take them out.")
-    for name in chosen.keys() - tasks.keys():
+    if name := min(chosen.keys() - tasks.keys(), default=None):
         raise SetupError(
             f"There are levels for {name!r}, which is not a task. {nearest(name, tasks)} "
             "A task of your own goes under `tasks` in the configuration."
@@ -39,9 +38,10 @@ def load_suite(
         for name in (*TASKS, *serving):
             ours = system_prompt(tasks[name], settings.prompt)
             tasks[name] = replace(tasks[name], system=f"{theirs}\n\n{ours}")
-    for name in () if profile.has_serving_tasks else set(serving) - set(named):
-        del tasks[name]
-    tasks = {name: task for name, task in tasks.items() if name not in without}
+    if not profile.has_serving_tasks:
+        tasks = {name: task for name, task in tasks.items() if name not in serving or name in named}
+    if only is not None:
+        tasks = {name: task for name, task in tasks.items() if name in only}
     fewer = dict.fromkeys(serving, settings.samples or min(profile.samples, SERVING_SAMPLES))
     samples = settings.samples or profile.samples
     levels: dict[str, tuple[Level, ...]] = {

@@ -66,7 +66,7 @@ def _results_folder(config: pytest.Config) -> Path | None:
 
 
 class _Guard:
-    """Wraps Allure's file logger, whose errors pytest would take for its own.
+    """This wraps Allure's file logger, whose errors pytest would take for its own.
 
     A result that is lost here is written from the summary once the run ends.
     """

@@ -8,10 +8,9 @@ from typing import Any
 import pytest
 
 from model_fixtures.errors import SetupError
+from symgate.gate.scopes import Scope, all_scopes, complete_scopes
 from symgate.gate.signs import Sign
-from symgate.gate.tests import Scope, all_scopes, complete_scopes
 from symgate.plan import selection
-from symgate.plan.compare import has_readings
 from symgate.plan.expression import names_in
 from symgate.plan.plan import Plan
 from symgate.plugin._invocation import choice_of, named_paths, registered_markers
@@ -20,12 +19,12 @@ from symgate.plugin._link import RunAccess, Selection
 from symgate.store.summary import Result
 from symgate.tasks.catalogue import OPT_IN, SUITE_FOLDER, TASKS
 from symgate.tasks.suite import Suite
-from symgate.tasks.task import Level, ServingTask, Task
+from symgate.tasks.task import Level, ServingTask
 from symgate.text import one_line
 
 SCOPE = pytest.StashKey[Scope]()
 FAULT = pytest.StashKey[str]()
-"""On the config: what another plugin finds wrong with the selected tests."""
+"""The config keeps here what another plugin finds wrong with the selected tests."""
 _OVERRULING = ("skip", "skipif", "xfail")
 
 
@@ -62,7 +61,9 @@ class Collection:
         if task and "level" in metafunc.fixturenames and not by_hand:
             metafunc.parametrize("level", self._suite.levels[task])
         if "task" in metafunc.fixturenames and any(mark.name in OPT_IN for mark in marks):
-            tasks = (task for task in self._suite.tasks.values() if not _is_serving(task))
+            tasks = (
+                task for task in self._suite.tasks.values() if not isinstance(task, ServingTask)
+            )
             metafunc.parametrize(
                 "task", [pytest.param(t.name, marks=_marks(t.name, t.machine)) for t in tasks]
             )
@@ -90,11 +91,8 @@ class Collection:
         kept = [item.stash[SCOPE] for item in items if SCOPE in item.stash]
         pooled = [item for item in items if SCOPE in item.stash and item.stash[SCOPE].pooled]
         # --lf keeps the tests that passed from being collected at all.
-        absent = (
-            []
-            if getattr(self._config.option, "lf", False)
-            else [s for s in wanted if s not in collected]
-        )
+        only_failed = getattr(self._config.option, "lf", False)
+        absent = [] if only_failed else [scope for scope in wanted if scope not in collected]
         wanted = complete_scopes((s for s in wanted if s not in absent), self._suite.levels)
         unrun = [
             s for s in self._cases_to_restore(items, pooled, sign_tests, wanted) if s not in kept
@@ -108,7 +106,8 @@ class Collection:
             deselect(self._config, items, [item for item in pooled if item in items])
         signs, running = self._signs(scopes)
         add_signs(session, items, sign_tests, running)
-        names += [sign.test_name for sign in signs if not scopes]
+        if not scopes:
+            names += [sign.test_name for sign in signs]
         fault = self._uncollected or self._fault(known, items, pooled)
         dropped = [scope for scope in wanted if scope not in scopes]
         self._selection = Selection(scopes, names, fault, dropped, unrun, absent, signs)
@@ -124,19 +123,19 @@ class Collection:
         self._run.select(self._selection)
 
     def _wanted(self) -> list[Scope]:
-        """The tests that the user's own flags select, whatever other plugins make of them."""
+        """List the tests that the user's own flags select, whatever other plugins make of them."""
         with suppress(SetupError):
             chosen = selection.chosen_scopes(self._plan, self._choice)
             return complete_scopes(chosen, self._suite.levels)
         return []
 
     def _signs(self, scopes: list[Scope]) -> tuple[list[Sign], list[Sign]]:
-        """Those that are selected, and those that run: the baseline may be unable to serve any."""
-        signs, baseline = [], self._plan.paired_baseline
+        """List those that are selected, and those that run, which takes a baseline."""
+        signs, baseline = [], self._plan.baseline
         with suppress(SetupError):
             signs = selection.chosen_signs(self._plan, self._choice, with_cases=bool(scopes))
-        cases = [scope.case for scope in scopes if not scope.pooled]
-        return signs, signs if not scopes or (baseline and has_readings(baseline, cases)) else []
+        tasks = [scope.case.task for scope in scopes if not scope.pooled]
+        return signs, signs if not scopes or (baseline and baseline.has_readings(tasks)) else []
 
     def _cases_to_restore(
         self,
@@ -145,14 +144,15 @@ class Collection:
         signs: list[pytest.Item],
         wanted: list[Scope],
     ) -> list[Scope]:
-        """Those of a pool or sign that --lf or --sw runs again, or of pools that are left alone."""
+        """A pool or sign that --lf or --sw runs again needs its cases, as does a pool alone."""
         option, cache = self._config.option, getattr(self._config, "cache", None)
         reruns = getattr(option, "lf", False) or getattr(option, "stepwise", False)
         failed = cache.get("cache/lastfailed", {}) if cache and reruns else {}
         if len(pooled) < len(items):
             pooled = [item for item in pooled if item.nodeid in failed]
         pools = [item.stash[SCOPE] for item in pooled if item.stash[SCOPE] in wanted]
-        pools += [Scope()] * any(item.nodeid in failed for item in signs)
+        if any(item.nodeid in failed for item in signs):
+            pools.append(Scope())
         cases = (scope for scope in wanted if not scope.pooled and self._plan.baseline)
         return [scope for scope in cases if any(pool.includes(scope.case) for pool in pools)]
 
@@ -170,7 +170,7 @@ class Collection:
         return Scope(task, level) if is_case else None
 
     def _is_offered(self, item: pytest.Item) -> bool:
-        """Whether -m and -k get to choose the test."""
+        """Say whether -m and -k get to choose the test."""
         asks_the_model = "_symgate_engine" in getattr(item, "fixturenames", ())
         if SUITE_FOLDER not in item.path.parts and not asks_the_model:
             return False
@@ -185,7 +185,7 @@ class Collection:
         )
 
     def _place(self, item: pytest.Item) -> tuple[int, bool]:
-        """Each task's cases and then its pool, the suite's pool, and last all other tests."""
+        """Each task has its cases and then its pool. The suite's pool and other tests follow."""
         order = [*self._suite.levels, None]
         scope = item.stash.get(SCOPE, None)
         return (len(order), False) if scope is None else (order.index(scope.task), scope.pooled)
@@ -216,16 +216,12 @@ class Collection:
         return str(selection.nothing_selected(only_pools=bool(pooled)))
 
 
-def _is_serving(task: Task | None) -> bool:
-    return isinstance(task, ServingTask)
-
-
 def _marks(*names: str | None) -> list[pytest.MarkDecorator]:
     return [getattr(pytest.mark, name) for name in names if name]
 
 
 def _tests_of(name: str, machine: str | None) -> dict[str, Callable[..., None]]:
-    """What a built-in task's file spells out."""
+    """Make what a built-in task's file spells out."""
 
     def case(level: Level, verdict: Result) -> None:
         assert verdict.holds, verdict.note

@@ -16,10 +16,11 @@ from model_fixtures import Prompt
 from model_fixtures.errors import SetupError
 from symgate.api.live_run import LiveRun
 from symgate.engine.launch import prepare
-from symgate.engine.transport import Answer
+from symgate.engine.transport import Response
 from symgate.files import outlive_closed_pipe
+from symgate.gate.ending import STOPPED, Halt
+from symgate.gate.scopes import Scope
 from symgate.gate.signs import Sign
-from symgate.gate.tests import Scope
 from symgate.plan.settings import given_flags
 from symgate.plugin import _invocation
 from symgate.plugin._allure import complete_allure
@@ -30,7 +31,6 @@ from symgate.plugin._worker import serve_tests
 from symgate.report.opening import header_lines
 from symgate.report.progress_line import ProgressLine
 from symgate.report.terminal import summary_text
-from symgate.store.ending import STOPPED, Halt
 from symgate.store.folders import ALLURE_RESULTS, cannot_write
 from symgate.store.summary import EXIT_CODES, Result, SignResult
 from symgate.text import one_line
@@ -77,7 +77,7 @@ class Controller:
         assert self._live is not None
         return self._live.sign_result(sign)
 
-    def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Answer]:
+    def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Response]:
         assert self._live is not None
         return self._live.ask(prompts, repeat)
 
@@ -115,7 +115,8 @@ class Controller:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
         # xdist lets workers go on with the tests that they hold, and here those cost money.
-        self._failures += report.failed
+        if report.failed:
+            self._failures += 1
         if self._live and report.failed and self._failures == self._config.option.maxfail:
             self._live.stop(STOPPED)
         yield from self.pytest_runtest_logstart()
@@ -199,7 +200,7 @@ class Controller:
         return folder
 
     def _left_out(self, live: LiveRun) -> Iterator[str]:
-        """What the user may believe was tested, and was not."""
+        """Say what the user may believe was tested, and was not."""
         compared = self._launch.plan.baseline is not None
         if absent := [scope for scope in self._selection.absent if compared or not scope.pooled]:
             yield (

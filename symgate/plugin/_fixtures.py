@@ -7,12 +7,12 @@ import pytest
 
 from model_fixtures import ErrorKind, ModelError
 from symgate.engine.transport import Halted
+from symgate.gate.ending import INTERRUPTED, STOPPED, Halt, Reason
+from symgate.gate.scopes import Scope
 from symgate.gate.signs import Sign
-from symgate.gate.tests import Scope
 from symgate.gate.verdict import Status
 from symgate.plugin._collection import SCOPE
 from symgate.plugin._link import RunAccess
-from symgate.store.ending import INTERRUPTED, STOPPED, Halt, Reason
 from symgate.store.summary import Result, SignResult
 from symgate.text import printable
 
@@ -21,13 +21,13 @@ _Found = TypeVar("_Found", Result, SignResult)
 
 
 class ReportExtra(TypedDict):
-    """Rides on a report as `symgate`, in the plain types that xdist can carry."""
+    """This rides on a report as `symgate`, in the plain types that xdist can carry."""
 
     in_summary: bool
     """The gate's summary already has this outcome."""
     halted: bool
     reason: str | None
-    """Why the test lacks a reply from the model, if it does."""
+    """This says why the test lacks a reply from the model, if it does."""
 
 
 class NoVerdict(ModelError):

@@ -12,7 +12,7 @@ from symgate.plan.selection import Choice
 from symgate.text import printable
 
 SYMGATE_RUN = "symgate.plugin.isolated"
-"""The plugin that `symgate run` adds."""
+"""`symgate run` adds this plugin."""
 WORKER_INPUT = "symgate"
 
 
@@ -58,15 +58,19 @@ def worker_count(config: pytest.Config) -> int:
 
 
 def command_and_arguments(config: pytest.Config, workers: int) -> tuple[list[str], list[str]]:
-    """What a resume must repeat of pytest's own command line."""
+    """Return what a resume must repeat of pytest's own command line."""
     option, by_symgate = config.option, config.pluginmanager.has_plugin(SYMGATE_RUN)
     words, valued = [], {"--junitxml": getattr(option, "xmlpath", None)}
     if not by_symgate:
-        words += ["-p", "symgate.plugin"] * ("symgate.plugin" in option.plugins)
+        if "symgate.plugin" in option.plugins:
+            words += ["-p", "symgate.plugin"]
         valued |= {"--config-file": option.inifilename, "--rootdir": option.rootdir}
     if paths := named_paths(config):
-        words += paths + ["-m", option.markexpr] * bool(option.markexpr)
-        words += ["-k", option.keyword] * bool(option.keyword)
-    words += ["-n", str(workers)] * bool(workers)
+        words += paths
+        for flag, expression in (("-m", option.markexpr), ("-k", option.keyword)):
+            if expression:
+                words += [flag, expression]
+    if workers:
+        words += ["-n", str(workers)]
     words += [f"{flag}={value}" for flag, value in valued.items() if value]
     return ["symgate", "run"] if by_symgate else ["pytest"], words

@@ -6,8 +6,8 @@ import pytest
 
 from model_fixtures.paths import run_file
 from symgate.files import bundled
+from symgate.gate.scopes import Scope
 from symgate.gate.signs import Sign
-from symgate.gate.tests import Scope
 from symgate.plan.selection import SIGNS_FILE
 from symgate.tasks.catalogue import SERVING_TASKS, SUITE_FOLDER, TASKS
 from symgate.tasks.suite import Suite
@@ -61,7 +61,7 @@ def add_signs(
 
 
 def _bundled_tests(session: pytest.Session, file_name: str) -> list[pytest.Item]:
-    """From symgate's own copy of the suite, with the ids that they would have in the project's."""
+    """Take them from symgate's own copy, with the ids that they would have in the project's."""
     file, test_id = bundled(SUITE_FOLDER) / file_name, f"{SUITE_FOLDER}/{file_name}"
     module = pytest.Module.from_parent(session, path=file, nodeid=test_id)
     module.obj = run_file(file)  # An import could clash with a project's file of the same name.

@@ -14,10 +14,10 @@ from typing import Any, Protocol
 import pytest
 
 from model_fixtures import Prompt
-from symgate.engine.transport import Answer
+from symgate.engine.transport import Response
+from symgate.gate.ending import Halt
+from symgate.gate.scopes import Scope
 from symgate.gate.signs import Sign
-from symgate.gate.tests import Scope
-from symgate.store.ending import Halt
 from symgate.store.summary import Result, SignResult
 
 
@@ -26,18 +26,18 @@ class Selection:
     scopes: Sequence[Scope] = ()
     test_names: Sequence[str] = ()
     fault: str | None = None
-    """What is wrong with it. The controller reports this, so that it is said once."""
+    """This says what is wrong with it. The controller reports this, so that it is said once."""
     dropped: Sequence[Scope] = ()
-    """Selected by the user, and left out by another plugin."""
+    """The user selected these, and another plugin left them out."""
     unrun: Sequence[Scope] = ()
-    """Cases that pytest will not run, and that are asked all the same, for a pool."""
+    """pytest will not run these cases, and they are asked all the same, for a pool."""
     absent: Sequence[Scope] = ()
-    """Selected by the user, but in none of the suite's files."""
+    """The user selected these, but they are in none of the suite's files."""
     signs: Sequence[Sign] = ()
 
 
 class RunAccess(Protocol):
-    """The controller itself, or a worker's link to it."""
+    """This is the controller itself, or a worker's link to it."""
 
     def select(self, selection: Selection) -> None: ...
 
@@ -45,7 +45,7 @@ class RunAccess(Protocol):
 
     def sign_result(self, sign: Sign) -> tuple[SignResult, Halt | None]: ...
 
-    def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Answer]: ...
+    def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Response]: ...
 
 
 class LinkServer:

@@ -9,7 +9,7 @@ import pytest
 from model_fixtures import Reply
 from model_fixtures.errors import SetupError
 from symgate.engine.own_grader import graded
-from symgate.gate.tests import DEFAULT_THRESHOLD, ThresholdValue
+from symgate.gate.rules import DEFAULT_THRESHOLD, ThresholdValue
 from symgate.gate.verdict import Status
 from symgate.grading.outcome import Grade
 from symgate.plan.plan import Plan
@@ -20,6 +20,7 @@ from symgate.probes import consistency, falsify
 from symgate.probes import latency as timing_test
 from symgate.probes.probe import Finding, Probe
 from symgate.tasks.catalogue import OPT_IN, PROFILES
+from symgate.tasks.posed import pose
 from symgate.tasks.suite import Suite
 from symgate.tasks.task import Case, Problem
 from symgate.text import printable
@@ -86,7 +87,7 @@ class OptIn:
         tests = [item for item in items if isinstance(item, pytest.Function)]
         ours = [(test, name) for test in tests for name in _fixtures_of(test)]
         try:
-            if self._plan.replays and [n for _, n in ours] == ["latency"] * (len(items) or 1):
+            if self._plan.replays and 0 < len(items) == sum(name == "latency" for _, name in ours):
                 raise SetupError(f"{_NOT_REPLAYED} Run -m latency without --replay.")
             for item, name in ours:
                 self._prepare(item, name)
@@ -105,7 +106,8 @@ class OptIn:
 
     def _prepare(self, item: pytest.Function, fixture: str) -> None:
         probe = self._probe(str(item.callspec.params["task"]))
-        for level in (*probe.levels, *[probe.task.min_level] * (fixture == "falsification")):
+        lowest = [probe.task.min_level] if fixture == "falsification" else []
+        for level in (*probe.levels, *lowest):
             self._suite.problems(Case(probe.task.name, level))  # Refuses one that it cannot make.
         one_by_one = fixture in ("latency", "falsification") and not self._plan.replays
         if one_by_one and self._plan.settings.batch:
@@ -129,7 +131,7 @@ class OptIn:
             levels = levels[:2][-1:]  # Nobody chose these. One easy level keeps the test cheap.
 
         def grade(problem: Problem, reply: Reply) -> Grade:
-            return asyncio.run(graded(task, problem, reply))
+            return asyncio.run(graded(pose(task, problem, self._suite.style), reply))
 
         return Probe(task, levels, self._suite.seed, self._suite.style, self._run.ask, grade)
 

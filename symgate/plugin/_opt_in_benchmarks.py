@@ -26,7 +26,7 @@ class Benchmarks:
         return bool(self._session.compare_fail)
 
     def reply_clock(self) -> float:
-        """Runs only while the model is at work on a reply."""
+        """This clock runs only while the model is at work on a reply."""
         return self._now
 
     def check_usable(self) -> None:
@@ -58,7 +58,7 @@ class Benchmarks:
                 )
 
     def record(self, benchmark: Any, seconds: Sequence[float]) -> None:
-        """A round for each reply. They were timed where retries and waits can be told apart."""
+        """Each reply is a round. They were timed where retries and waits can be told apart."""
         left = cycle(seconds)  # --benchmark-cprofile makes further calls.
 
         def reply() -> None:

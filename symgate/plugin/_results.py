@@ -6,9 +6,9 @@ from collections.abc import Generator, Sequence
 
 import pytest
 
-from symgate.gate.tests import Scope
+from symgate.gate.ending import INTERRUPTED, Ending, Halt, OtherStatus, OtherTest, Reason
+from symgate.gate.scopes import Scope
 from symgate.plugin._fixtures import ReportExtra
-from symgate.store.ending import INTERRUPTED, Ending, Halt, OtherStatus, OtherTest, Reason
 from symgate.text import clipped, printable
 
 _CRASH = "Its worker crashed, so this test has no verdict."

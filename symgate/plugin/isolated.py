@@ -48,7 +48,7 @@ def pytest_runtestloop() -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_report_header() -> Generator[None, list[str | list[str]], list[str | list[str]]]:
-    """Without the lines about paths that the user did not choose."""
+    """Leave out the lines about paths that the user did not choose."""
     parts = yield
     listed = ([part] if isinstance(part, str) else part for part in parts)
     return [[line for line in lines if not line.startswith(_ABOUT_PYTEST)] for lines in listed]

@@ -7,11 +7,11 @@ from itertools import islice
 
 from model_fixtures import ModelError, Reply
 from model_fixtures.errors import SetupError
-from symgate.gate.tests import ThresholdValue
+from symgate.gate.rules import ThresholdValue
 from symgate.gate.verdict import Status
 from symgate.grading.outcome import Grade, Outcome
 from symgate.probes.probe import Finding, Probe, answer_words
-from symgate.tasks.suite import plain
+from symgate.tasks.posed import plain
 from symgate.tasks.task import Problem, distinct_problems
 from symgate.text import one_line, percent
 

@@ -10,7 +10,7 @@ from symgate.gate.verdict import Status
 from symgate.grading.outcome import Outcome
 from symgate.probes._shrinking import MOST_CHOICES, Candidate, Search, candidate, offer
 from symgate.probes.probe import Finding, Probe, answer_words
-from symgate.tasks.suite import plain
+from symgate.tasks.posed import plain
 from symgate.text import clipped, counted, one_line
 
 DEFAULT_BUDGET = 60

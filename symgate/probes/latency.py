@@ -7,7 +7,7 @@ from statistics import median
 
 from model_fixtures import ErrorKind, ModelError, Reply, Stop
 from symgate.probes.probe import Probe
-from symgate.tasks.suite import fingerprint
+from symgate.tasks.posed import fingerprint
 from symgate.tasks.task import Problem
 from symgate.text import counted
 

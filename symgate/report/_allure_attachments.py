@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from model_fixtures.messages import transcript
-from symgate.gate.outcomes import first, members
-from symgate.gate.verdict import blamed
+from symgate.gate.problem_sets import first, members
 from symgate.grading.outcome import Outcome
-from symgate.report._misses import first_wrong_digit, problem_name
+from symgate.report._misses import blamed_in, first_wrong_digit, problem_name
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result
@@ -18,10 +17,10 @@ _PROBLEMS, _PROMPT_CHARACTERS = 20, 5_000
 
 
 def missed_problems(run: StoredRun, test: Result) -> tuple[str, str] | None:
-    """A name and a text. Lost problems come first, and those with no reply last."""
+    """Give a name and a text. Lost problems come first, and those with no reply last."""
     case = test.scope.case
-    outcomes, own = run.outcomes[case], first(test.problems)
-    gone = blamed(run.tests[test.scope], None, run.outcomes)[case] if run.plan.baseline else 0
+    outcomes, own = run.assessment.observations[case], first(test.problems)
+    gone = blamed_in(run, test.replace(cause=None)) if run.plan.baseline else 0
     groups = (gone, outcomes.missed & own & ~gone, outcomes.having[Outcome.ERROR] & own)
     total = sum(group.bit_count() for group in groups)
     if not total:

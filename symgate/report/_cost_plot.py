@@ -15,7 +15,7 @@ _MOST_TICKS = 6
 @dataclass(frozen=True)
 class CostMark:
     style: int | None
-    """The run's place in the report; None for the baseline."""
+    """This is the run's place in the report. The baseline has none."""
     x: float
     y: float
     whisker: tuple[float, ...]
@@ -28,15 +28,15 @@ class CostPlot:
     baseline_y: float
     rates: list[tuple[float, int]]
     costs: list[tuple[float, str]]
-    """The ticks of the two axes."""
+    """These two are the ticks of the axes."""
     axis_end: float | None
-    """Of the cost axis, if there is one."""
+    """The cost axis ends here, if there is one."""
     strip_start: float | None
-    """Of a strip beside it for the candidates with no cost, which must not look cheap."""
+    """A strip beside it holds the candidates with no cost, which must not look cheap."""
 
 
 def cost_plot(table: Shortlist) -> CostPlot | None:
-    """None where no candidate has a pass rate."""
+    """There is no plot where no candidate has a pass rate."""
     shown = {n: found for n, found in enumerate(table.candidates) if found.pass_rate is not None}
     if not shown:
         return None
@@ -68,7 +68,7 @@ def cost_plot(table: Shortlist) -> CostPlot | None:
             x = round(strip_start + share * (RIGHT - strip_start), 1)
         whisker = tuple(map(y_of, found.interval or ()))
         marks.append(CostMark(style, x, y_of(found.pass_rate or 0), whisker, found.partial))
-    every = ceil(len(prices) / (_MOST_TICKS - bool(unpriced))) or 1
+    every = ceil(len(prices) / (_MOST_TICKS - 1 if unpriced else _MOST_TICKS)) or 1
     return CostPlot(
         marks=marks,
         baseline_y=y_of(old.pass_rate),
@@ -80,7 +80,7 @@ def cost_plot(table: Shortlist) -> CostPlot | None:
 
 
 def _rate_ticks(lowest: float, highest: float) -> list[int]:
-    """Round percentages that span the rates, and ten points at least."""
+    """Find round percentages that span the rates, and ten points at least."""
     low = max(0.0, min(100 * lowest, 100 * highest - 10))
     high = max(100 * highest, low + 10)
     step = next(step for step in (2, 5, 10, 20) if (high - low) / step <= 5)
@@ -89,7 +89,7 @@ def _rate_ticks(lowest: float, highest: float) -> list[int]:
 
 
 def _cost_ticks(lowest: float, highest: float) -> list[float]:
-    """Round amounts for a logarithmic axis, from below the lowest to above the highest."""
+    """Find round amounts for a logarithmic axis, from below the lowest to above the highest."""
     steps = (1, 2, 5) if highest < 20 * lowest else (1,)
     powers = range(floor(log10(lowest)) - 1, ceil(log10(highest)) + 2)
     amounts = [step * 10.0**power for power in powers for step in steps]

@@ -16,11 +16,11 @@ class Cost:
     replies: int
     input_tokens: float | None
     output_tokens: float | None
-    """Means. None, like the cost, where no reply says."""
+    """These two are means. Like the cost, they are None where no reply says."""
     usd: float | None
     median_seconds: float
     slow_seconds: float
-    """The 95th percentile."""
+    """This is the 95th percentile."""
 
 
 def costs(run: StoredRun) -> list[Cost]:
@@ -40,7 +40,7 @@ def duration(seconds: float) -> str:
 
 
 def typical_and_slow(seconds: Sequence[float]) -> tuple[float, float]:
-    """The median and the 95th percentile."""
+    """Return the median and the 95th percentile."""
     return median(seconds), sorted(seconds)[ceil(0.95 * len(seconds)) - 1]
 
 

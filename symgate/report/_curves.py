@@ -37,12 +37,12 @@ class Dot:
 @dataclass(frozen=True)
 class CurveLine:
     style: int
-    """The run's place in the report, which picks its colour, marker and dashes."""
+    """The run's place in the report picks its colour, marker and dashes."""
     dots: list[Dot]
     joined: bool
     """A search asks too few problems a level for the zigzag between them to mean anything."""
     crossing: tuple[float, float, float] | None
-    """Where the pass rate crosses 50%, between the ends of its interval."""
+    """The pass rate crosses 50% at the middle one, between the ends of its interval."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Curve:
     """Intervals are a band where one line has the chart to itself, and otherwise whiskers."""
     baseline: list[tuple[float, float]]
     thresholds: list[tuple[float, float, float]]
-    """From x, to x, at y."""
+    """Each runs from one x to another, at a y."""
     bounds: list[float]
     unanswered: list[float]
     notes: list[str]
@@ -83,7 +83,7 @@ def check_count(runs: Sequence[StoredRun]) -> None:
 
 
 def breaking_point(run: StoredRun, task: str) -> Crossing | None:
-    """Where it is worth showing: in a search, or where a run with no baseline has found one."""
+    """It is worth showing in a search, or where a run with no baseline has found one."""
     found = run.summary.breaking_points.get(task)
     informs = found and found.where is Where.WITHIN and run.plan.baseline is None
     return found if informs or run.plan.is_search else None
@@ -94,12 +94,12 @@ def curves(runs: Sequence[StoredRun]) -> list[Curve]:
 
 
 def baseline_run(runs: Sequence[StoredRun]) -> StoredRun | None:
-    """The run whose baseline is drawn."""
+    """This run's baseline is the one that is drawn."""
     return next((run for run in runs if run.plan.baseline), None)
 
 
 def legend(runs: Sequence[StoredRun], drawn: Sequence[Curve]) -> Iterator[tuple[str, str]]:
-    """The kind and the meaning of each mark in use, other than the runs' own lines."""
+    """Give the kind and the meaning of each mark in use, other than the runs' own lines."""
     dots = [dot for curve in drawn for line in curve.lines for dot in line.dots]
     if (run := baseline_run(runs)) and run.plan.baseline and any(c.baseline for c in drawn):
         name = one_line(f"{run.summary.baseline}: {run.plan.baseline.model.title}", 120)
@@ -164,7 +164,7 @@ def _level(case: Result) -> int:
 
 
 def _scale(lowest: int, highest: int) -> _Scale:
-    """Logarithmic, as levels grow by factors."""
+    """It is logarithmic, as levels grow by factors."""
     start, width = LEFT + _INSET, RIGHT - LEFT - 2 * _INSET
     span = log(highest + 0.5) - log(lowest + 0.5)
 

@@ -1,14 +1,14 @@
-"""Whether it was the model, in words. The summary has decided; this only gathers its facts."""
+"""Whether it was the model, in words. The assessment has decided; this only gathers its facts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from symgate.gate.blame import Blame
+from symgate.gate.ending import Reason
 from symgate.gate.evidence import Cause
-from symgate.grading.outcome import Outcome
-from symgate.plan.compare import Aspect, differences
+from symgate.plan.differences import Aspect, differences
 from symgate.report._misses import blamed_outcomes
 from symgate.report.signs import changes_in_brief
-from symgate.store.ending import Reason
 from symgate.store.run import StoredRun
 from symgate.text import counted, one_line
 
@@ -34,62 +34,64 @@ class Diagnosis:
     answer: str
     facts: list[str]
     resume: str = ""
-    """The command that asks what is missing."""
+    """This command asks what is missing."""
 
 
 def diagnose(run: StoredRun) -> Diagnosis | None:
-    """None where nothing went wrong in the gate."""
+    """There is none where nothing went wrong in the gate."""
     summary = run.summary
     if summary.verdict == "error":
         answer = _REASONS[summary.reason or Reason.CRASH]
         answer = answer if summary.finished else "The run did not finish."
         return Diagnosis("Why is there no verdict?", answer, list(_gaps(run)), run.resume_command())
-    if not run.failures:
+    if not summary.findings:
         return None
-    changed = f" It has changed since the baseline: {changes_in_brief(summary)}." * bool(
-        summary.changes
-    )
-    if all(test.cause is Cause.THRESHOLD for test in run.failures):
-        return Diagnosis("Why is it red?", _shortfall(run) + changed, list(_evidence(run)))
-    return Diagnosis("Was it the model?", _answer(run) + changed, list(_evidence(run)))
+    blame = summary.blame or run.assessment.blame or Blame.MODEL  # An older summary has none.
+    answer = _answer(blame, run)
+    if summary.changes:
+        answer += f" It has changed since the baseline: {changes_in_brief(summary)}."
+    question = "Why is it red?" if blame is Blame.THRESHOLD else "Was it the model?"
+    return Diagnosis(question, answer, list(_evidence(run)))
 
 
-def _shortfall(run: StoredRun) -> str:
-    answer = "It solved fewer problems than a threshold asks for."
-    misses = [test.explained_by for test in run.failures if test.explained_by]
-    mostly = 2 * len(misses) > len(run.failures)
-    return f"{answer} {_commonest(misses)}" if mostly else answer
-
-
-def _commonest(misses: list[Outcome]) -> str:
-    return _MISSES[max(sorted(set(misses)), key=misses.count)]
-
-
-def _answer(run: StoredRun) -> str:
-    misses = [test.explained_by for test in run.failures if test.explained_by]
-    if run.plan.baseline and differences(run.plan.baseline, run.plan, Aspect.OWN_GRADERS):
-        return "Perhaps not. A grader has changed since the baseline."
-    if not misses:
-        return "Yes. It gave wrong answers."
-    if len(misses) == len(run.failures):
-        # A change is found only under the baseline's own settings, so no limit of ours caused it.
-        return f"{'Probably' if run.summary.changes else 'Perhaps not'}. {_commonest(misses)}"
-    return (
-        f"Yes, in part. In {len(misses)} of the {len(run.failures)} failed tests, most misses were "
-        "cut off, refused or unreadable."
-    )
+def _answer(blame: Blame, run: StoredRun) -> str:
+    findings, plan = run.summary.findings, run.plan
+    misses = [test.explained_by for test in findings if test.explained_by]
+    commonest = _MISSES[max(sorted(set(misses)), key=misses.count)] if misses else ""
+    match blame:
+        case Blame.THRESHOLD:
+            answer = "It solved fewer problems than a threshold asks for."
+            return f"{answer} {commonest}" if 2 * len(misses) > len(findings) else answer
+        case Blame.GRADER:
+            return "Perhaps not. A grader has changed since the baseline."
+        case Blame.OWN_CHANGE:
+            edits = differences(plan.baseline or plan, plan, Aspect.PROMPTS | Aspect.CLIENT_CODE)
+            return f"Perhaps not. Since the baseline, you have changed {' and '.join(edits)}."
+        case Blame.MODEL:
+            return "Yes. It gave wrong answers."
+        case Blame.MODEL_IN_PART:
+            return (
+                f"Yes, in part. In {len(misses)} of the {len(findings)} failed tests, most misses "
+                "were cut off, refused or unreadable."
+            )
+        case Blame.NO_ANSWERS:
+            return f"Perhaps not. {commonest}"
+        case Blame.PROBABLY_MODEL:
+            return f"Probably. {commonest}"
 
 
 def _evidence(run: StoredRun) -> Iterator[str]:
     summary, baseline = run.summary, run.plan.baseline
-    cases = [c for c in summary.cases if any(f.scope.includes(c.scope.case) for f in run.failures)]
+    cases = [
+        c for c in summary.cases if any(f.scope.includes(c.scope.case) for f in summary.findings)
+    ]
     counts = blamed_outcomes(run, cases)
-    by_threshold = any(test.cause is Cause.THRESHOLD for test in run.failures)
+    by_threshold = any(test.cause is Cause.THRESHOLD for test in summary.findings)
     problems = counted(counts.total(), "missed problem" if by_threshold else "lost problem")
     mix = ", ".join(f"{n:,} {outcome.replace('_', ' ')}" for outcome, n in counts.most_common())
     yield f"{problems} in the failed tests: {mix}."
     yield from (sign.note for sign in summary.signs if sign.moved)
-    if errors := sum(case.errors for case in summary.cases):
+    if errors := summary.overall.errors:
         yield (
             f"{counted(errors, 'problem')} got no usable reply. The failed tests fail even with "
             "those counted correct."
@@ -107,10 +109,8 @@ def _evidence(run: StoredRun) -> Iterator[str]:
 
 
 def _gaps(run: StoredRun) -> Iterator[str]:
-    cases = run.summary.cases
     if run.summary.message:
         yield one_line(run.summary.message, 600)
-    if cases and not run.plan.is_search:
-        replied = sum(case.replied for case in cases)
-        problems = counted(sum(case.problems for case in cases), "problem")
-        yield f"{replied:,} of {problems} got a usable reply."
+    if run.summary.cases and not run.plan.is_search:
+        overall = run.summary.overall
+        yield f"{overall.replied:,} of {counted(overall.problems, 'problem')} got a usable reply."

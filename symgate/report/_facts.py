@@ -4,9 +4,9 @@ import json
 
 from pydantic import JsonValue
 
+from symgate.gate.ending import OtherTest
 from symgate.report._curves import size_words
 from symgate.report.words import start_time
-from symgate.store.ending import OtherTest
 from symgate.store.run import StoredRun
 from symgate.text import counted, one_line
 
@@ -18,7 +18,7 @@ def facts(run: StoredRun) -> dict[str, str]:
     origin = "Merged from" if record.merged else "Replies from"
     asked = f"{summary.profile} profile, {counted(summary.samples, 'sample')}"
     if not summary.cases or run.plan.is_search:
-        asked = "a small sample" if run.plan.only_watches else "chosen as the run went"
+        asked = "a small sample" if run.plan.signs_only else "chosen as the run went"
     elif not run.curves:
         asked = (
             f"{counted(run.plan.most_rows, 'row')} a group" if run.plan.most_rows else "every row"

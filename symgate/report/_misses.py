@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-from symgate.gate.outcomes import ProblemSet, members
+from symgate.gate.problem_sets import ProblemSet, members
 from symgate.gate.verdict import Status, blamed
 from symgate.grading.outcome import Outcome
 from symgate.store.database import AskedProblem
@@ -15,12 +15,12 @@ from symgate.tasks.task import Case
 from symgate.text import one_line
 
 _WINDOW = 26
-"""Digits that fit a phone's width."""
+"""So many digits fit a phone's width."""
 
 
 @dataclass(frozen=True)
 class Marked:
-    """A number, split at the first wrong digit."""
+    """This is a number, split at the first wrong digit."""
 
     before: str
     digit: str
@@ -28,22 +28,26 @@ class Marked:
 
 
 def blamed_outcomes(run: StoredRun, cases: list[Result]) -> Counter[Outcome]:
-    return run.outcomes.tally({test.scope.case: _blamed(run, test) for test in cases})
+    return run.assessment.observations.tally(
+        {test.scope.case: blamed_in(run, test) for test in cases}
+    )
 
 
-def _blamed(run: StoredRun, test: Result) -> ProblemSet:
-    if run.plan.baseline and test.lost is None and test.cause is None:
+def blamed_in(run: StoredRun, test: Result) -> ProblemSet:
+    """The stored summary has the last word on the cause."""
+    verdict = run.assessment.verdicts.get(test.scope)
+    if verdict is None or (run.plan.baseline and test.lost is None and test.cause is None):
         return 0  # The baseline has none of its rows, so it lost none.
-    return blamed(run.tests[test.scope], test.cause, run.outcomes)[test.scope.case]
+    return blamed(verdict.test, test.cause, verdict.observations).get(test.scope.case, 0)
 
 
 def examples(run: StoredRun, most: int) -> list[AskedProblem]:
-    """In turn from the failed cases and then from the rest, so that none crowds others out."""
+    """Take them in turn from the failed cases and then the rest, so that each gets a place."""
     cases = sorted(run.summary.cases, key=lambda test: -test.shortfall)
     chosen: list[tuple[Case, int]] = []
     for failed in (True, False):
         queues = [
-            [(test.scope.case, number) for number in islice(members(_blamed(run, test)), most)]
+            [(test.scope.case, number) for number in islice(members(blamed_in(run, test)), most)]
             for test in cases
             if (test.status is Status.FAILED) == failed
         ]
@@ -76,7 +80,7 @@ def first_wrong_digit(expected: str, stated: str) -> tuple[Marked, Marked]:
     end = start + _WINDOW
 
     def split(text: str) -> Marked:
-        before, after = "…" * (start > 0), "…" * (end < len(text))
+        before, after = "…" if start else "", "…" if end < len(text) else ""
         return Marked(before + text[start:at], text[at], text[at + 1 : end] + after)
 
     return split(right), split(wrong)

@@ -1,21 +1,20 @@
 """A verdict in words, as a colleague would put it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import islice
 
 from model_fixtures import Stop
 from symgate.gate.evidence import Cause
-from symgate.gate.outcomes import Outcomes, ProblemSet, members
-from symgate.gate.rates import Rates, total
+from symgate.gate.problem_sets import Problems, members
+from symgate.gate.rates import Rates
 from symgate.gate.tests import GateTest
-from symgate.gate.verdict import Status, Verdict, blamed, main_miss
+from symgate.gate.verdict import Status, Verdict
 from symgate.grading.outcome import Outcome
 from symgate.report._misses import is_number, problem_name
-from symgate.report.words import p_text
+from symgate.report.words import p_text, rate_words
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
-from symgate.tasks.task import Case
 from symgate.text import counted, in_points, one_line, percent, points
 
 _EXAMPLES = 3
@@ -25,18 +24,20 @@ _WITHOUT_FEATURE = {
 }
 
 
-def note(verdict: Verdict, cases: Mapping[Case, Rates], outcomes: Outcomes, run: StoredRun) -> str:
-    test, rates = verdict.test, total(list(cases.values()))
+def note(verdict: Verdict, run: StoredRun) -> str:
+    test, rates = verdict.test, verdict.rates
+    if verdict.status is Status.FAILED and (twin := verdict.same_as):
+        return f"This compares the very same problems as {twin.test_name}, which has the details."
     if not test.size:
-        why = run.plan.left_out.get(test.scope.task or "", "None of its cases could be asked.")
+        why = run.left_out.get(test.scope.task or "", "None of its cases could be asked.")
         return f"{test.scope} was left out. {one_line(why, 600)}"
     lines = [_why_it_cannot_fail(test, run)] if verdict.status is Status.XFAILED else []
     if lines and not verdict.sample:
         return lines[0]  # It waits for no reply, so pytest would show whatever had arrived.
     if verdict.status is Status.ERROR:
-        lines += _lack_of_replies(verdict, outcomes, run)
+        lines += _lack_of_replies(verdict, run)
     else:
-        lines += _figures(verdict, rates)
+        lines += _figures(verdict)
     if rates.asked:
         counts = (
             counted(count, "error") if outcome is Outcome.ERROR else f"{count} {outcome}"
@@ -45,7 +46,7 @@ def note(verdict: Verdict, cases: Mapping[Case, Rates], outcomes: Outcomes, run:
         )
         lines.append(f"Outcomes: {', '.join(counts).replace('_', ' ')}.")
     if verdict.status is Status.FAILED:
-        lines += _explanation(verdict, cases, outcomes, run)
+        lines += _explanation(verdict, run)
     return "\n".join(lines)
 
 
@@ -55,89 +56,92 @@ def _why_it_cannot_fail(test: GateTest, run: StoredRun) -> str:
     if test.comparison is None:
         return f"{test.scope} is only measured: it has no threshold and no baseline."
     return (
-        f"{test.scope} is not tested: the baseline solved {test.comparison.solved_in(test.sizes)} "
+        f"{test.scope} is not tested: the baseline solved {test.comparison.losable_in(test.sizes)} "
         f"of {test.comparison.size}, too few for even the loss of them all to count."
     )
 
 
-def _lack_of_replies(verdict: Verdict, outcomes: Outcomes, run: StoredRun) -> Iterator[str]:
+def _lack_of_replies(verdict: Verdict, run: StoredRun) -> Iterator[str]:
     needed = counted(sum(verdict.sample.values()), "problem")
-    errors = _examples({c: outcomes[c].having[Outcome.ERROR] for c in verdict.sample}, run)
+    errors = _examples(
+        {c: verdict.observations[c].having[Outcome.ERROR] for c in verdict.sample}, run
+    )
     lack = "have no outcome" if any(row.reply for row in errors) else "got no reply"
     yield f"{verdict.test.scope} has no verdict: {verdict.missing} of {needed} {lack}."
     yield from (one_line(row.error or "", 400) for row in errors[:1])
 
 
-def _figures(verdict: Verdict, rates: Rates) -> Iterator[str]:
-    test, comparison, places = verdict.test, verdict.test.comparison, int(rates.replied > 100)
-
-    def now(found: Rates) -> str:
-        return "~" * found.partial + percent(found.pass_rate or 0, places)
-
-    stopped_early = verdict.sample != test.sizes
+def _figures(verdict: Verdict) -> Iterator[str]:
+    test, rates, comparison = verdict.test, verdict.rates, verdict.test.comparison
+    places, stopped_early = 1 if rates.replied > 100 else 0, verdict.sample != test.sizes
     if comparison and rates.drop is not None and verdict.cause is not Cause.THRESHOLD:
         verb = "fell" if verdict.causes else "rose" if rates.drop < 0 else "went"
-        shared = " that the baseline has too" * bool(rates.paired)
+        shared = " that the baseline has too" if rates.paired else ""
         p_value = "" if stopped_early else f"; {p_text(verdict.p_value or 0)}"
         yield (
             f"{test.scope} {verb} from {percent(rates.baseline_rate or 0, places)} to "
-            f"{now(rates.compared)} ({rates.lost} lost, {rates.gained} gained of "
-            f"{rates.compared.replied}{shared}{p_value})."
+            f"{rate_words(rates.compared, places)} ({rates.lost} lost, {rates.gained} gained of "
+            f"{_basis(rates.compared)}{shared}{p_value})."
         )
         low, high = map(points, rates.drop_interval or (-1, 1))
         bar = f"; this test fails at p <= {comparison.alpha:.2g}"
-        bar += f" and a drop above {in_points(comparison.tolerance)}" * (comparison.tolerance > 0)
+        if comparison.tolerance:
+            bar += f" and a drop above {in_points(comparison.tolerance)}"
         drop = f"The drop is {in_points(rates.drop)} (95% interval {low} to {high})"
         yield f"{drop}." if stopped_early else f"{drop}{bar}."
     if rates.interval and (Cause.THRESHOLD in verdict.causes or rates.drop is None):
         stands = "under" if Cause.THRESHOLD in verdict.causes else "meeting"
         bar = f", {stands} its threshold of {test.threshold * 100:g}%" if test.threshold else ""
         low, high = map(percent, rates.interval)
-        solved = f"{test.scope} solved {now(rates)} of {rates.replied}"
+        solved = f"{test.scope} solved {rate_words(rates, places)} of {_basis(rates)}"
         yield f"{solved} (95% interval {low} to {high}){bar}."
     if stopped_early:
         yield f"It passed early, on the first {verdict.replied} of its {test.size} problems."
 
 
-def _explanation(
-    verdict: Verdict, cases: Mapping[Case, Rates], outcomes: Outcomes, run: StoredRun
-) -> Iterator[str]:
-    test, problems = verdict.test, blamed(verdict.test, verdict.cause, outcomes)
+def _basis(rates: Rates) -> str:
+    return counted(rates.questions, "different question") if rates.questions else str(rates.replied)
+
+
+def _explanation(verdict: Verdict, run: StoredRun) -> Iterator[str]:
+    test, problems = verdict.test, verdict.blamed
     if verdict.missing:
         missing = counted(verdict.missing, "problem")
         yield f"It fails even with the {missing} without a reply counted correct."
-    if outcome := main_miss(verdict, outcomes):
-        theirs = {case: problems[case] & outcomes[case].having[outcome] for case in problems}
-        has_style = any(run.plan.tasks[case.task].has_style for case in theirs if theirs[case])
-        if outcome is Outcome.REFUSED:
-            what = "were refused" + ": try --prompt direct" * has_style
-        elif outcome is Outcome.NO_ANSWER and all(map(_only_reasons, _examples(theirs, run))):
-            what = (
-                "have all their text in the reasoning field, which is not graded: check the "
-                "server's reasoning parser (--reasoning-parser in vLLM and SGLang, "
-                "--reasoning-format in llama.cpp)"
-            )
-        elif outcome is Outcome.NO_ANSWER and (used := _examples(theirs, run)[0].prompt.features):
-            what = _WITHOUT_FEATURE[used[0]]
-        elif outcome is Outcome.NO_ANSWER:
-            what = (
-                "stated no readable answer: read the replies"
-                + ", or try --prompt direct" * has_style
-            )
-        elif all(map(_too_long, _examples(theirs, run))):
-            what = "were cut off by the context window: raise it"
-            what += ", or try lower --levels" * (test.scope.task not in run.plan.datasets)
-        else:
-            max_tokens = run.record.token_limit or run.plan.model.settings.get("max_tokens")
-            what = f"were cut off at {max_tokens} tokens: try --max-tokens"
-        kinds = outcomes.tally(problems)
+    if outcome := verdict.explained_by:
+        kinds = verdict.observations.tally(problems)
+        theirs = {c: own & verdict.observations[c].having[outcome] for c, own in problems.items()}
         how = "lost" if verdict.cause is Cause.REGRESSION else "missed"
-        yield f"Of the {kinds.total()} {how}, {kinds[outcome]} {what}."
+        yield f"Of the {kinds.total()} {how}, {kinds[outcome]} {_advice(outcome, theirs, run)}."
     if test.scope.pooled:
-        fallen = sorted(((c, r.drop) for c, r in cases.items() if r.drop), key=lambda e: -e[1])
+        fallen = sorted(((c, verdict.drop_in(c)) for c in test.sizes), key=lambda each: -each[1])
         largest = (f"{case} by {in_points(drop)}" for case, drop in fallen if drop > 0)
         yield f"Largest drops: {', '.join(islice(largest, _EXAMPLES))}."
     yield from (f"  {_miss(row)}" for row in _examples(problems, run))
+
+
+def _advice(outcome: Outcome, problems: Problems, run: StoredRun) -> str:
+    """Say what became of these problems, and what to try."""
+    examples, tasks = _examples(problems, run), [case.task for case in problems if problems[case]]
+    has_style = any(run.plan.tasks[task].has_style for task in tasks)
+    if outcome is Outcome.REFUSED:
+        return "were refused: try --prompt direct" if has_style else "were refused"
+    if outcome is Outcome.NO_ANSWER and all(map(_only_reasons, examples)):
+        return (
+            "have all their text in the reasoning field, which is not graded: check the server's "
+            "reasoning parser (--reasoning-parser in vLLM and SGLang, --reasoning-format in "
+            "llama.cpp)"
+        )
+    if outcome is Outcome.NO_ANSWER and (features := examples[0].prompt.features):
+        return _WITHOUT_FEATURE[features[0]]
+    if outcome is Outcome.NO_ANSWER:
+        or_else = ", or try --prompt direct" if has_style else ""
+        return f"stated no readable answer: read the replies{or_else}"
+    if all(map(_too_long, examples)):
+        or_else = "" if examples[0].row else ", or try lower --levels"
+        return f"were cut off by the context window: raise it{or_else}"
+    max_tokens = run.record.token_limit or run.plan.model.settings.get("max_tokens")
+    return f"were cut off at {max_tokens} tokens: try --max-tokens"
 
 
 def _miss(row: AskedProblem) -> str:
@@ -154,8 +158,8 @@ def _miss(row: AskedProblem) -> str:
     return f"{question}: expected {one_line(row.answer, 140)}, {got}"
 
 
-def _examples(problems: Mapping[Case, ProblemSet], run: StoredRun) -> list[AskedProblem]:
-    """A few, from the cases that have most."""
+def _examples(problems: Problems, run: StoredRun) -> list[AskedProblem]:
+    """Take a few, from the cases that have most."""
     fullest = sorted(problems, key=lambda case: -problems[case].bit_count())
     rows = (row for case in fullest for row in run.store.rows(case, members(problems[case])))
     return list(islice(rows, _EXAMPLES))

@@ -31,7 +31,7 @@ def render(template: str, /, **values: object) -> str:
 
 
 def curve_files(run: StoredRun) -> dict[str, str]:
-    """By task: an SVG that stands alone, with its title and legend."""
+    """Give each task an SVG that stands alone, with its title and legend."""
     return {
         curve.task: render("curve_file.svg", curve=curve, run=run, keys=[*legend([run], [curve])])
         for curve in curves([run])

@@ -23,7 +23,7 @@ _TIME_STEPS = (
 )
 _A_MONDAY = datetime(2024, 1, 1, tzinfo=UTC)
 _LEAST_REACH = {None: 0.02, Sign.REPLY_LENGTH: 0.1, Sign.PROMPT_TOKENS: 1.0}
-"""Of the axis on either side of 0, so that noise does not fill the chart."""
+"""The axis reaches so far on either side of 0, so that noise does not fill the chart."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Timeline:
         self._figures = [(n, figure) for n in series.nights if (figure := figure_of(n, sign))]
         ends = [end for _, figure in self._figures for end in figure.interval]
         reach = _LEAST_REACH.get(sign, 0.02)
-        low, high = min([*ends, -reach * (sign in _LEAST_REACH)]), max([*ends, reach])
+        low, high = min([*ends, -reach if sign in _LEAST_REACH else 0]), max([*ends, reach])
         self._step = _round_step((high - low) / (6 if sign is None else 3))
         self._lines = range(floor(low / self._step + 1e-9), ceil(high / self._step - 1e-9) + 1)
         self._start, self._end = series.nights[0].started, series.latest.started
@@ -70,7 +70,7 @@ class Timeline:
 
     @property
     def bands(self) -> Iterator[tuple[float, float, bool, bool]]:
-        """Each lasting change: its ends, whether it is dated, and whether it is a rise."""
+        """Give each lasting change's ends, whether it is dated, and whether it is a rise."""
         for change in self.series.changes:
             if change.sign is self.sign:
                 start = self.x(change.nights[0].started) if change.before else 0

@@ -2,20 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from symgate.gate.baseline import ModelInfo
+from symgate.report.tables import Table, table_of
+from symgate.report.words import estimated, signed_points
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result
+from symgate.text import one_line, percent
 
-
-@dataclass(frozen=True)
-class Tuned:
-    task: str
-    trained: bool
-    levels: list[int]
-    before: float | None
-    after: float
-    partial: bool
+_HEAD = ["Task", "Levels", "Untuned", "Tuned", "Points"]
 
 
 @dataclass(frozen=True)
@@ -23,8 +19,8 @@ class Tuning:
     title: str
     base: str
     untuned: str | None
-    """Where the untuned rates come from. None if the report has none."""
-    rows: list[Tuned]
+    """This says where the untuned rates come from, if the report has any."""
+    table: Table
 
 
 def tunings(runs: Sequence[StoredRun]) -> Iterator[Tuning]:
@@ -49,20 +45,20 @@ def tunings(runs: Sequence[StoredRun]) -> Iterator[Tuning]:
                 if own := shared or own:
                     old = [before[case.scope] for case in shared]
                     rows.append(_row(task, trained, own, old))
-        yield Tuning(run.title, base, source, rows)
+        yield Tuning(run.title, base, source, table_of(_HEAD, rows, text_columns=2))
 
 
 def _row(
     task: str, trained: bool, cases: list[Result], old: Sequence[tuple[float | None, bool]]
-) -> Tuned:
-    return Tuned(
-        task,
-        trained,
-        [int(case.level or 0) for case in cases],
-        sum(rate or 0 for rate, _ in old) / len(old) if old else None,
-        sum(case.pass_rate or 0 for case in cases) / len(cases),
-        any(case.partial for case in cases) or any(partial for _, partial in old),
-    )
+) -> list[str]:
+    levels = f"{'trained' if trained else 'unseen'}: {', '.join(str(c.level) for c in cases)}"
+    after = fmean(case.pass_rate or 0 for case in cases)
+    is_partial = any(case.partial for case in cases) or any(partial for _, partial in old)
+    now = estimated(percent(after), is_partial)
+    if not old:
+        return [task, one_line(levels), "-", now, "-"]
+    before = fmean(rate or 0 for rate, _ in old)
+    return [task, one_line(levels), percent(before), now, signed_points(after - before)]
 
 
 def _is(model: ModelInfo, name: str) -> bool:

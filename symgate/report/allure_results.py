@@ -7,10 +7,12 @@ for a test that no process finished. Completing twice changes nothing.
 import json
 import re
 import shutil
+import sqlite3
 import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from model_fixtures.errors import SetupError
 from symgate.files import bundled, write_text
 from symgate.report import allure_tests
 from symgate.report._allure_attachments import missed_problems
@@ -19,6 +21,7 @@ from symgate.report._templates import curve_files
 from symgate.report.allure_tests import RUN_LABEL, TEST_LABEL, Json
 from symgate.report.sentences import used
 from symgate.report.words import headline
+from symgate.store.folders import ALLURE_RESULTS
 from symgate.store.run import StoredRun
 from symgate.text import printable
 
@@ -26,8 +29,17 @@ _OURS = "symgate-"
 _HEADER = "# Written by symgate\n"
 
 
+def complete_own_results(folder: Path) -> None:
+    """The run's verdict stands without them, and `symgate report --allure` makes the rest."""
+    with (
+        suppress(OSError, SetupError, sqlite3.Error),
+        StoredRun.open(folder, thorough=False) as run,
+    ):
+        complete_results(folder / ALLURE_RESULTS, run)
+
+
 def complete_results(folder: Path, run: StoredRun) -> None:
-    """Raises OSError or SetupError where the folder cannot be written."""
+    """Raise OSError or SetupError where the folder cannot be written."""
     folder.mkdir(parents=True, exist_ok=True)
     found, summary = _own_results(folder, run), run.summary
     for result in (result for results in found.values() for result in results.values()):
@@ -56,7 +68,7 @@ def complete_results(folder: Path, run: StoredRun) -> None:
 
 
 def _own_results(folder: Path, run: StoredRun) -> dict[str, dict[Path, Json]]:
-    """By test, oldest first."""
+    """List them by test, oldest first."""
     ids = [run.record.id, *(run.record.copied_from if run.record.merged else ())]
     own = []
     for file in folder.glob("*-result.json"):
@@ -74,7 +86,7 @@ def _own_results(folder: Path, run: StoredRun) -> dict[str, dict[Path, Json]]:
 
 
 def _only(results: dict[Path, Json]) -> tuple[Path, Json]:
-    """The latest. The others are from before a resume, or from other shards, and are deleted."""
+    """Keep the latest, and delete those from before a resume or from other shards."""
     *earlier, latest = results.items()
     for stale, _ in earlier:
         stale.unlink()
@@ -111,7 +123,7 @@ def _describe_run(folder: Path, run: StoredRun) -> None:
 
 
 def _property(text: str) -> str:
-    """Java's properties format, in ASCII."""
+    """Write it in Java's properties format, in ASCII."""
 
     def escaped(found: re.Match[str]) -> str:
         units = found[0].encode("utf-16-be").hex(" ", 2).split()

@@ -28,7 +28,7 @@ _POLICY = (
 _Point = dict[str, Any]
 
 
-def build_site(run: StoredRun, root: Path, page: Path, history: Path) -> None:
+def build_site(run: StoredRun, root: Path, history: Path) -> str:
     generator = find_generator(root)
     started = round(run.summary.started.timestamp() * 1000)
     earlier = [
@@ -39,12 +39,12 @@ def build_site(run: StoredRun, root: Path, page: Path, history: Path) -> None:
     try:
         with tempfile.TemporaryDirectory(prefix="symgate-") as scratch:
             html, point = _generate(generator, run, Path(scratch), earlier)
-        write_text(page, html.replace("<head>", f"<head>{_POLICY}", 1))
         _remember(history, point | {"uuid": run.record.id, "timestamp": started})
     except OSError as error:
         raise SetupError(
             f"Cannot build the Allure page: {error}. Check free space and permissions."
         ) from None
+    return html.replace("<head>", f"<head>{_POLICY}", 1)
 
 
 def find_generator(root: Path) -> str:
@@ -70,7 +70,7 @@ def _how_to_get(root: Path) -> str:
 def _generate(
     generator: str, run: StoredRun, scratch: Path, earlier: list[_Point]
 ) -> tuple[str, _Point]:
-    """From a copy, since a killed run, or one made with --alluredir, lacks some or all results."""
+    """Work on a copy, since a killed run, or one made with --alluredir, may lack results."""
     results, history, site = scratch / ALLURE_RESULTS, scratch / HISTORY_NAME, scratch / "site"
     if (run.folder / ALLURE_RESULTS).is_dir():
         shutil.copytree(run.folder / ALLURE_RESULTS, results, copy_function=shutil.copyfile)

@@ -5,9 +5,9 @@ import json
 import re
 from typing import Any
 
+from symgate.gate.ending import OtherTest, Reason
 from symgate.gate.verdict import Status
 from symgate.report.words import chomsky_class, rate_words
-from symgate.store.ending import OtherTest, Reason
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result, SignResult, Summary
 from symgate.text import percent, printable
@@ -15,7 +15,7 @@ from symgate.text import percent, printable
 Json = dict[str, Any]
 
 RUN_LABEL, TEST_LABEL = "symgate_run", "symgate_test"
-"""By which a result is known again, in a folder that may hold other runs'."""
+"""A result is known again by these, in a folder that may hold other runs'."""
 _STATUSES = {"xfailed": "skipped", "error": "broken"}
 _TREES = (("parentSuite", "epic"), ("suite", "feature"))
 
@@ -92,7 +92,7 @@ def _tell(result: Json, test: OtherTest) -> None:
 
 
 def _trace(cause: str) -> str:
-    """What categories.json matches. A message would not do, as replies can reach it."""
+    """categories.json matches this. A message would not do, as replies can reach it."""
     return f"Cause: {cause}"
 
 
@@ -125,7 +125,7 @@ def _place(result: Json, run: StoredRun, name: str, path: list[str]) -> None:
 
 
 def _identify(result: Json, run: StoredRun, name: str) -> None:
-    """The same wherever the suite's files lie, and whoever wrote the result."""
+    """It is the same wherever the suite's files lie, and whoever wrote the result."""
 
     def digest(*parts: str) -> str:
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]

@@ -11,11 +11,11 @@ from symgate.store.run import StoredRun
 
 _OF_THE_GATE = ("threshold", Status.FAILED, Status.ERROR, "band", "whisker")
 _LEGEND_WIDTH, _CAPTION_WIDTH = 52, 68
-"""In characters."""
+"""These are in characters."""
 
 
 def figures(runs: Sequence[StoredRun]) -> dict[str, str]:
-    """By task. They show what was measured, and leave out the gate's thresholds and verdicts."""
+    """Draw one for each task. They show what was measured, without thresholds or verdicts."""
     check_count(runs)
     drawn = [curve for curve in curves(runs) if any(line.dots for line in curve.lines)]
     if not drawn:
@@ -43,7 +43,7 @@ def _caption(curve: Curve, runs: Sequence[StoredRun]) -> Iterator[str]:
     counts = [case.replied for run in runs for case in run.tasks[curve.task] if case.replied]
     each = " to ".join(dict.fromkeys(f"{pick(counts):,}" for pick in (min, max)))
     yield (
-        f"{each} problem{'s' * (each != '1')} a level. "
+        f"{each} {'problem' if each == '1' else 'problems'} a level. "
         f"{'The band is the 95% interval' if curve.banded else 'Whiskers are 95% intervals'}."
     )
     if len({run.plan.seed for run in runs}) > 1:

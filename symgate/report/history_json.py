@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from symgate.gate.history import LastingChange, Series
 from symgate.report.history_words import change_sentence, history_headline
 
-_HIDDEN = {"format", "outcomes", "summarised", "baseline_hash", "settings_hash", "selection_hash"}
+_HIDDEN = {
+    "format",
+    "signs_only",
+    "outcomes",
+    "summarised",
+    "baseline_hash",
+    "settings_hash",
+    "selection_hash",
+}
 
 
 def history_json(all_series: Sequence[Series], warnings: Sequence[str]) -> str:
@@ -37,5 +45,6 @@ def _change_fields(change: LastingChange, series: Series) -> dict[str, object]:
         "nights": len(change.nights),
         "last_run_before": change.before and change.before.run,
         "first_run_after": change.after and change.after.run,
+        "first_run_with_edited_rows": change.hidden_from and change.hidden_from.run,
         "note": change_sentence(change, series),
     }

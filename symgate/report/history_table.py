@@ -1,7 +1,6 @@
 """A history as a row for each night, and as the terminal shows it."""
 
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from symgate.gate.history import Series
 from symgate.gate.night import Night, SignFigure
@@ -15,10 +14,11 @@ from symgate.report.history_words import (
     why_apart,
 )
 from symgate.report.signs import NAMES
+from symgate.report.tables import Column, Table
 from symgate.text import counted, one_line, points
 
 _VERDICTS = {"pass": "pass", "fail": "FAIL", "error": "no verdict"}
-_SHOWN_NIGHTS, _SHOWN_SERIES = 45, 6
+SHOWN_NIGHTS, _SHOWN_SERIES = 45, 6
 
 
 def night_verdict(night: Night) -> str:
@@ -27,12 +27,12 @@ def night_verdict(night: Night) -> str:
 
 
 def signed(value: float, sign: Sign | None) -> str:
-    """In the unit of the sign. The pass rate's is points."""
+    """Use the unit of the sign. That of the pass rate is points."""
     if sign is Sign.TOKEN_PROBABILITIES:
         return f"{value:.3f}"
     figure = f"{round(value, 1) + 0:g}" if sign is Sign.PROMPT_TOKENS else points(value)
-    plus = "+" * (float(figure) > 0 and sign is not Sign.SERVED_MODEL)
-    return plus + figure + "%" * (sign not in (None, Sign.PROMPT_TOKENS))
+    plus = "+" if float(figure) > 0 and sign is not Sign.SERVED_MODEL else ""
+    return plus + figure + ("" if sign in (None, Sign.PROMPT_TOKENS) else "%")
 
 
 def figure_of(night: Night, sign: Sign | None) -> SignFigure | None:
@@ -52,8 +52,8 @@ def figure_text(night: Night, sign: Sign | None) -> str:
     return value if low == high else f"{value} ({low} to {high})"
 
 
-def night_marks(night: Night, series: Series) -> str:
-    """What began or ended on this night."""
+def _marks(night: Night, series: Series) -> str:
+    """Say what began or ended on this night."""
     marks = []
     for change in series.changes:
         what = NAMES[change.sign] if change.sign else "rise" if change.is_rise else "drop"
@@ -61,6 +61,8 @@ def night_marks(night: Night, series: Series) -> str:
             marks.append(f"{what} {'changed' if change.sign else 'began'}")
         elif change.after is night:
             marks.append(f"{what} {'as before' if change.sign else 'over'}")
+    if any(series.complete[place] is night for place in series.edits):
+        marks.append("rows edited")
     return ", ".join(dict.fromkeys(marks))
 
 
@@ -68,40 +70,37 @@ def measured_signs(series: Series) -> list[Sign]:
     return [sign for sign in Sign if any(sign in night.signs for night in series.nights)]
 
 
-def listed_signs(series: Series) -> list[Sign]:
-    """Those with a column in a table: reply length, and any other that ever moved."""
-    return [s for s in measured_signs(series) if s is Sign.REPLY_LENGTH or _ever_moved(series, s)]
-
-
 def _ever_moved(series: Series, sign: Sign) -> bool:
     return any(night.signs[sign].moved for night in series.nights if sign in night.signs)
 
 
-def night_rows(series: Series) -> list[list[str]]:
-    """For the terminal, with a head."""
-    nights = series.nights[-_SHOWN_NIGHTS:]
-    signs = listed_signs(series)
-    head = ["STARTED (UTC)", "VERDICT", "REPLIES", "PASS RATE", *(NAMES[s].upper() for s in signs)]
-    rows = [
-        [
-            *(night_time(night), night_verdict(night), f"{night.replies:,}"),
-            *(figure_text(night, sign) for sign in (None, *signs)),
-            f"<- {marks}" if (marks := night_marks(night, series)) else "",
-        ]
-        for night in nights
+def night_table(series: Series, nights: Sequence[Night]) -> Table:
+    """Reply length has a column, and so has any other sign that ever moved."""
+    signs = [s for s in measured_signs(series) if s is Sign.REPLY_LENGTH or _ever_moved(series, s)]
+    verdicts = [night.verdict for night in nights]
+    columns = [
+        Column("Started (UTC)", [*map(night_time, nights)], is_text=True),
+        Column("Verdict", [*map(night_verdict, nights)], is_text=True, tones=verdicts),
+        Column("Replies", [f"{night.replies:,}" for night in nights]),
     ]
-    return [[*head, ""], *rows]
+    for sign in (None, *signs):
+        title, tone = (NAMES[sign].capitalize(), "changed") if sign else ("Pass rate", "failed")
+        tones = [tone if (own := figure_of(n, sign)) and own.moved else "" for n in nights]
+        columns.append(Column(title, [figure_text(night, sign) for night in nights], tones=tones))
+    marks = [f"<- {mark}" if (mark := _marks(night, series)) else "" for night in nights]
+    runs = Column("Run", [night.run for night in nights], is_text=True, is_detail=True)
+    return Table([*columns, Column("", marks, is_text=True), runs])
 
 
-def lines_under_table(all_series: Sequence[Series], width: int) -> Iterator[str]:
+def lines_under_table(all_series: Sequence[Series]) -> list[str]:
     main, *others = all_series
     note = (
         "Figures are differences from the baseline with 95% intervals, the pass rate's in points."
     )
     if steady := ", ".join(NAMES[s] for s in measured_signs(main) if not _ever_moved(main, s)):
         note += f" No night showed a clear change in: {steady}."
-    if len(main.nights) > _SHOWN_NIGHTS:
-        note += f" These are the latest {_SHOWN_NIGHTS} nights; --format html shows all."
+    if len(main.nights) > SHOWN_NIGHTS:
+        note += f" These are the latest {SHOWN_NIGHTS} nights; --format html shows all."
     paragraphs = [note, "", history_headline(main), *history_findings(main)]
     if others:
         paragraphs += ["", "Nights that cannot be compared with those above:"]
@@ -111,8 +110,4 @@ def lines_under_table(all_series: Sequence[Series], width: int) -> Iterator[str]
     ]
     if rest := len(others[_SHOWN_SERIES:]):
         paragraphs.append(f"- And {counted(rest, 'more series', 'more series')}, in --format json.")
-    for text in paragraphs:
-        indent = "  " * text.startswith("- ")
-        yield textwrap.fill(
-            text, width, subsequent_indent=indent, break_on_hyphens=False, break_long_words=False
-        )
+    return paragraphs

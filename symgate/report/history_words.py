@@ -18,7 +18,7 @@ def night_time(night: Night) -> str:
 
 
 def _when(night: Night, series: Series) -> str:
-    """With the time only where the day has several runs."""
+    """Give the time only where the day has several runs."""
     day = night_time(night)[:10]
     shared = sum(night_time(other).startswith(day) for other in series.nights) > 1
     return f"{night_time(night)} UTC" if shared else day
@@ -43,6 +43,8 @@ def why_apart(series: Series, main: Series) -> str:
         return "another recording of the baseline"
     if own.model_id != other.model_id:
         return f"another model, {one_line(own.model_id)}"
+    if own.is_check != other.is_check:
+        return "checks for signs of change alone"
     if own.selection_hash != other.selection_hash:
         return "another selection of problems"
     return "other settings, prompts or graders"
@@ -71,7 +73,7 @@ def history_headline(series: Series) -> str:
 
 
 def history_tone(series: Series) -> str:
-    """The class of the page's heading."""
+    """Choose the class of the page's heading."""
     if _is_still_low(series) or (series.began and series.began.sign is None):
         return "fail"
     if any(change.sign and not change.after for change in series.changes):
@@ -93,14 +95,24 @@ def history_findings(series: Series) -> Iterator[str]:
             "drop may have been there from the start."
         )
     yield from (change_sentence(change, series) for change in series.changes)
+    for night in (series.complete[place] for place in series.edits):
+        yield (
+            f"By {_when(night, series)}, {counted(night.edited_rows, 'row')} of the baseline had "
+            "been edited or removed. Such rows are no longer compared."
+        )
     explained = {n.run for c in series.changes if not (c.sign or c.is_rise) for n in c.nights}
     explained |= {night.run for night in low}
     if odd := [n for n in series.complete if n.regressed and n.run not in explained]:
         days = ", ".join(_when(night, series) for night in odd[-5:])
-        rest = " It is too early to say whether that will last." * (odd[-1] is series.complete[-1])
+        recent = ", most recently" if len(odd) > 5 else ""
+        rest = (
+            " It is too early to say whether that will last."
+            if odd[-1] is series.complete[-1]
+            else ""
+        )
         yield (
             f"The model did worse than the baseline on {counted(len(odd), 'night')} outside any "
-            f"drop that could be dated{', most recently' * (len(odd) > 5)}: {days}.{rest}"
+            f"drop that could be dated{recent}: {days}.{rest}"
         )
     if reasons := Counter(night.incomplete for night in series.nights if night.incomplete):
         count, why = reasons.total(), ", ".join(map(one_line, reasons))
@@ -108,8 +120,7 @@ def history_findings(series: Series) -> Iterator[str]:
         yield (
             f"{counted(count, 'night')} {'is' if count == 1 else 'are'} incomplete ({why}), and so "
             f"{'counts' if count == 1 else 'count'} neither for nor against a change."
-            + f" Even so, a test failed on {counted(failed, 'such night')}."
-            * bool(failed)
+            + (f" Even so, a test failed on {counted(failed, 'such night')}." if failed else "")
         )
 
 
@@ -123,6 +134,12 @@ def change_sentence(change: LastingChange, series: Series) -> str:
         if skips or first.started - change.before.started > _LONG_GAP:
             text += f" It may have begun at any time after {_when(change.before, series)}."
     text = text[0].upper() + text[1:]
+    if change.hidden_from:
+        return (
+            f"{text} On {_when(change.hidden_from, series)} the rows that showed it were edited or "
+            "removed, and no night since has shown it to be over. Once that is settled, record the "
+            "baseline again."
+        )
     if change.after:
         return f"{text} That lasted {count}, and was over on {_when(change.after, series)}."
     return f"{text} That has lasted {count}."

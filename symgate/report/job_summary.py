@@ -15,7 +15,7 @@ from symgate.text import printable
 
 
 class JobSummary:
-    """GitHub's job summary, and any file that is added. Each text replaces the one before."""
+    """This writes GitHub's job summary and any added file. Each text replaces the one before."""
 
     def __init__(self) -> None:
         self._before: dict[Path, bytes] = {}
@@ -27,7 +27,7 @@ class JobSummary:
         self._before[file] = file.read_bytes() if file.is_file() else b""
 
     def conclude(self, reason: str, message: str) -> None:
-        """Why there is no verdict. With no reason, the message is the verdict."""
+        """Say why there is no verdict. With no reason, the message is the verdict."""
         self._reason, self._message = reason, message
         self._write(f"## No verdict ({reason})" if reason else "## Verdict", message)
 
@@ -35,7 +35,7 @@ class JobSummary:
         """It leads with the verdict or the reason itself, if the run lived to record it."""
         recorded = (run.summary.reason, run.summary.message)
         says_so = not self._reason or (self._reason, self._message) == recorded
-        self._write(self._text * (not says_so) + markdown([run]))
+        self._write(("" if says_so else self._text) + markdown([run]))
 
     def look_back(self, series: Series, warnings: Sequence[str]) -> None:
         opening = f"{history_headline(series)} See history.html ({series_span(series)})."

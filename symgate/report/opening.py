@@ -1,8 +1,8 @@
 """What a run says before it asks."""
 
 from symgate.engine.launch import Launch
-from symgate.gate.outcomes import Sample
-from symgate.plan.compare import changed_since_baseline
+from symgate.gate.problem_sets import Sample
+from symgate.plan.differences import changed_since_baseline
 from symgate.plan.estimate import Estimator
 from symgate.tasks.catalogue import PROFILES
 from symgate.text import counted, dollars, printable
@@ -20,9 +20,8 @@ def model_line(launch: Launch, *details: str) -> str:
 def header_lines(launch: Launch) -> list[str]:
     plan, suite = launch.plan, launch.suite
     lines = [model_line(launch, f"{plan.profile} profile", counted(plan.samples, "sample"))]
-    lines += [f"system prompt of the built-in tasks: {plan.system_file}, then their own"] * bool(
-        plan.system_file
-    )
+    if plan.system_file:
+        lines.append(f"system prompt of the built-in tasks: {plan.system_file}, then their own")
     for name, dataset in suite.datasets.items():
         rows, groups = sum(map(len, dataset.groups.values())), len(dataset.groups)
         some = f", at most {plan.most_rows:,} of each" if plan.most_rows else ""
@@ -31,7 +30,7 @@ def header_lines(launch: Launch) -> list[str]:
         )
     if plan.baseline is None:
         lines.append("baseline: none, so nothing is compared")
-        lines += plan.baseline_warnings
+        lines += launch.record.setup_warnings
     else:
         lines.append(f"baseline: {plan.baseline_name}, from {plan.baseline.model.title}")
         if differences := changed_since_baseline(plan):
@@ -51,9 +50,9 @@ def cost_line(launch: Launch, estimator: Estimator, left: Sample) -> str:
     if not plan.cases:
         return "symgate: these tests choose their own requests, so there is no estimate"
     typical, worst = estimator.typical(left), estimator.worst(left)
-    requests = "at most " * (plan.settings.early_stop and not plan.only_watches) + counted(
-        round(typical.requests), "request"
-    )
+    requests = counted(round(typical.requests), "request")
+    if plan.settings.early_stop and not plan.signs_only:
+        requests = f"at most {requests}"
     tokens = float(f"{typical.input_tokens + typical.output_tokens:.2g}")
     line = f"symgate: {requests}, about {tokens:,.0f} tokens"
     if typical.cost_usd is None or worst.cost_usd is None:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from itertools import islice
 
 from model_fixtures.messages import transcript
-from symgate.gate.rates import total
+from symgate.gate.ending import commonest
+from symgate.gate.rates import outcome_counts
 from symgate.grading.outcome import Outcome
-from symgate.report import _cost_plot, shortlist_words, words
+from symgate.report import _cost_plot, shortlist_words, tables, words
 from symgate.report._costs import costs, duration
 from symgate.report._curves import breaking_point, check_count, curves, legend
 from symgate.report._diagnosis import diagnose
@@ -15,15 +16,15 @@ from symgate.report._misses import blamed_outcomes, examples, first_wrong_digit,
 from symgate.report._notes import lack_of_answer
 from symgate.report._templates import render
 from symgate.report._tuning import tunings
-from symgate.report.datasets import changed_rows, group_table
-from symgate.report.sentences import findings, usage_line
+from symgate.report.datasets import changed_rows
+from symgate.report.sentences import remarks, usage_line
 from symgate.report.shortlist import Shortlist, shortlist
 from symgate.report.signs import asides
 from symgate.store.run import StoredRun
 from symgate.text import clipped, counted, dollars, in_points, one_line, percent, points
 
 _EXAMPLES, _OTHER_TESTS, _REPLIES = 36, 120, 12
-"""For the whole page, however many runs share it."""
+"""These limits hold for the whole page, however many runs share it."""
 
 
 def page(runs: Sequence[StoredRun], table: Shortlist | None = None) -> str:
@@ -31,26 +32,20 @@ def page(runs: Sequence[StoredRun], table: Shortlist | None = None) -> str:
     check_count(runs)
     drawn = curves(runs)
     functions = (
-        *(clipped, counted, dollars, duration, one_line, percent, points, total, usage_line),
-        *(blamed_outcomes, costs, diagnose, examples, facts, findings, first_wrong_digit),
+        *(clipped, counted, dollars, duration, one_line, percent, points, usage_line),
+        *(blamed_outcomes, costs, diagnose, examples, facts, remarks, first_wrong_digit),
+        *(asides, breaking_point, changed_rows, commonest, in_points, lack_of_answer),
+        *(other_tests, outcome_counts, problem_name, transcript),
     )
     return render(
         "page.html",
         **{function.__name__: function for function in functions},
         words=words,
-        group_table=group_table,
-        changed_rows=changed_rows,
-        problem_name=problem_name,
-        transcript=transcript,
-        other_tests=other_tests,
-        lack_of_answer=lack_of_answer,
-        asides=asides,
-        breaking_point=breaking_point,
-        in_points=in_points,
+        tables=tables,
         shortlist_words=shortlist_words,
         cost_frame=_cost_plot,
         cost_plot=_cost_plot.cost_plot,
-        table=table or (shortlist(runs) if len(runs) > 1 else None),
+        shortlist=table or (shortlist(runs) if len(runs) > 1 else None),
         runs=runs,
         curves=drawn,
         keys=list(legend(runs, drawn)),

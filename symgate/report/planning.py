@@ -4,13 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from symgate.engine.launch import Launch
+from symgate.gate.assessment import Assessment, assess
 from symgate.gate.evidence import Comparison
 from symgate.gate.forecast import problems_asked
-from symgate.gate.outcomes import first
+from symgate.gate.observations import CaseObservations, Observations
 from symgate.gate.power import samples_to_detect, smallest_drop
-from symgate.gate.tests import DEFAULT_THRESHOLD, GateTest, Rules, build_tests
-from symgate.plan.compare import watch_of
+from symgate.gate.problem_sets import first
+from symgate.gate.rules import DEFAULT_THRESHOLD, Rules
+from symgate.gate.tests import GateTest
+from symgate.grading.outcome import Outcome
 from symgate.plan.estimate import Estimate, Estimator
+from symgate.plan.rules import before_asking
 from symgate.plan.settings import MOST_SAMPLES
 from symgate.report.datasets import changed_rows, unmatched_datasets
 from symgate.report.opening import cost_line, header_lines
@@ -21,12 +25,13 @@ _RED_NIGHT = 0.5
 
 
 def plan_lines(launch: Launch, detect: float | None) -> Iterator[str]:
-    plan, tests = launch.plan, launch.plan.tests()
+    plan, assessment = launch.plan, before_asking(launch.plan)
+    tests = assessment.tests
     yield from header_lines(launch)
     yield from (f"{task} is left out. {why}" for task, why in plan.left_out.items())
     yield from (line for found in plan.row_counts for line in changed_rows(found))
     yield from unmatched_datasets(plan)
-    if plan.only_watches or not any(plan.sizes.values()):
+    if plan.signs_only or not any(plan.sizes.values()):
         yield cost_line(launch, Estimator.of(plan, launch.suite, launch.spec), plan.sizes)
         return
     idle = sum(not test.can_fail for test in tests)
@@ -34,18 +39,26 @@ def plan_lines(launch: Launch, detect: float | None) -> Iterator[str]:
     stopping = "on" if plan.settings.early_stop else "off"
     yield f"{counted(len(tests), 'test')}{untested}; early stop is {stopping}"
     yield ""
-    yield from _costs(launch, tests)
+    yield from _costs(launch, assessment)
     yield ""
     if plan.baseline is None:
         yield f"With no baseline, suppose one that solves {DEFAULT_THRESHOLD:.0%} of every case."
-        solved = {case: first(round(size * DEFAULT_THRESHOLD)) for case, size in plan.sizes.items()}
-        rules = Rules(plan.settings.alpha, plan.settings.tolerance)
-        tests = build_tests(plan.scopes, plan.levels, plan.sizes, solved, rules)
+        tests = assess(assessment.rules, _supposed(assessment.rules), Observations()).tests
     if any(test.comparison for test in tests):
         yield from _sensitivity(tests, detect)
 
 
-def _costs(launch: Launch, tests: list[GateTest]) -> Iterator[str]:
+def _supposed(rules: Rules) -> Observations:
+    baseline = Observations({case: CaseObservations(own) for case, own in rules.items.items()})
+    for case, size in rules.sizes.items():
+        solved = first(round(size * DEFAULT_THRESHOLD))
+        baseline[case].mark(Outcome.CORRECT, solved)
+        baseline[case].mark(Outcome.WRONG, first(size) & ~solved)
+    return baseline
+
+
+def _costs(launch: Launch, assessment: Assessment) -> Iterator[str]:
+    tests = assessment.tests
     plan, estimator = launch.plan, Estimator.of(launch.plan, launch.suite, launch.spec)
     rows = {
         "a healthy night": estimator.typical(problems_asked(tests, 0)),
@@ -60,7 +73,7 @@ def _costs(launch: Launch, tests: list[GateTest]) -> Iterator[str]:
     measured = plan.baseline and any(entry.output_tokens for entry in plan.baseline.cases)
     lengths = "those of the baseline" if measured else "a rough guess"
     yield f"Reply lengths are {lengths}. A red night halves every pass rate."
-    if plan.settings.early_stop and (watch := watch_of(plan)) and watch.same_model:
+    if assessment.may_need_full_sample:
         yield "A sign that the model has changed turns early stopping off for that night."
     yield f"At worst, every reply runs to {estimator.max_tokens:,} tokens. Retries come on top."
 

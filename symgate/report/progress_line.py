@@ -11,7 +11,7 @@ from symgate.text import one_line
 
 _LIVE_SECONDS = 0.2
 _PLAIN_SECONDS = (2, 15)
-"""At first, and at most: a short run shows it is alive, and a long one does not flood the log."""
+"""The pause grows, so that a short run shows it is alive and a long one does not flood the log."""
 _REPEAT_SECONDS = 120
 """A line that says nothing new only keeps CI from taking the job for dead."""
 # Make room for a line below, draw there without wrapping, and put the cursor back.
@@ -25,6 +25,7 @@ class ProgressLine:
     ) -> None:
         self._read, self._out, self._mid_line = read, out, mid_line
         self._live = out.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
+        self._erase = _ERASE if self._live else ""
         self._screen = threading.RLock()
         self._at_line_start = False
         self._stop = threading.Event()
@@ -34,13 +35,13 @@ class ProgressLine:
     def close(self) -> None:
         self._stop.set()
         self._thread.join()
-        self._write(_ERASE * self._live)
+        self._write(self._erase)
 
     @contextmanager
     def stepping_aside(self) -> Iterator[None]:
-        """While something else is written."""
+        """Keep off the screen while something else is written."""
         with self._screen:
-            self._write(_ERASE * self._live)
+            self._write(self._erase)
             self._at_line_start = False
             yield
 
@@ -62,7 +63,7 @@ class ProgressLine:
 
     def _write_line(self, text: str) -> None:
         start = "\n" if self._mid_line() and not self._at_line_start else ""
-        self._write(f"{_ERASE * self._live}{start}{text}\n")
+        self._write(f"{self._erase}{start}{text}\n")
         self._at_line_start = True
 
     def _write(self, text: str) -> None:

@@ -2,25 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 
-from symgate.gate.baseline import Baseline, BaselineCase
+from symgate.gate.baseline import LETTERS, Baseline, BaselineCase
+from symgate.grading.outcome import Outcome
 from symgate.plan.plan import Plan
-from symgate.store.accept import what_differs
+from symgate.store.combine import what_differs
 from symgate.text import counted, percent
+
+_MOSTLY_WHOLE = 0.1
 
 
 def task_rows(plan: Plan, old: Baseline | None, fresh: Baseline) -> Iterator[tuple[str, str, str]]:
-    """For each task or data set: its name, its pass rate, and where that comes from."""
+    """Give each task or data set's name, its pass rate, and where that comes from."""
     for task in (task for task in plan.tasks if task in fresh.system_prompts):
         own = [entry for entry in fresh.cases if entry.task == task]
         if task in plan.datasets:
             rows = sum(len(entry.outcomes) for entry in own)
             detail = f"{counted(rows, 'row')} in {counted(len(own), 'group')}"
         else:
-            rates = ", ".join(f"{entry.level} ({_rate([entry])})" for entry in own)
+            rates = ", ".join(f"{entry.level} ({_rate(fresh, [entry])})" for entry in own)
             detail = f"{plan.tasks[task].unit}: {rates}"
         before = [old.by_case[e.case] for e in own if e.case in old.by_case] if old else []
-        was = f" (was {_rate(before)})" if len(before) == len(own) else ""
-        yield f"  {task}", _rate(own) + was, detail
+        was = f" (was {_rate(old, before)})" if old and len(before) == len(own) else ""
+        yield f"  {task}", _rate(fresh, own) + was, detail
 
 
 def difference_lines(old: Baseline | None, fresh: Baseline, new: Baseline) -> Iterator[str]:
@@ -34,5 +37,42 @@ def served_as(baseline: Baseline) -> str:
     return ", ".join(baseline.served_models) or "not reported"
 
 
-def _rate(cases: Sequence[BaselineCase]) -> str:
-    return percent(sum(e.correct for e in cases) / sum(len(e.outcomes) for e in cases))
+def case_lines(old: Baseline | None, new: Baseline) -> Iterator[str]:
+    """Give a line for each case that is new, differs or goes, and one for all the others."""
+    before, same = old.by_case if old else {}, 0
+    for entry in new.cases:
+        if old is None or (previous := before.get(entry.case)) is None:
+            yield f"{entry.case}: {_score(new, entry)}, new"
+        elif previous.outcomes != entry.outcomes:
+            lower = ", a lower bar" if new.pass_rate([entry]) < old.pass_rate([previous]) else ""
+            yield f"{entry.case}: {_score(old, previous)} -> {_score(new, entry)}{lower}"
+        else:
+            same += 1
+    yield from (f"{case}: removed" for case in sorted(before.keys() - new.by_case.keys()))
+    if same:
+        yield f"{counted(same, 'case')} unchanged"
+
+
+def doubts(baseline: Baseline) -> Iterator[str]:
+    """Name the signs that it measures something other than one model's ability."""
+    letters = "".join(entry.outcomes for entry in baseline.cases)
+    cut, unread = (letters.count(LETTERS[kind]) for kind in (Outcome.TRUNCATED, Outcome.NO_ANSWER))
+    if cut > _MOSTLY_WHOLE * len(letters):
+        yield (
+            f"{cut} of {len(letters)} replies ({percent(cut / len(letters))}) were cut off, so "
+            "this baseline partly measures the token limit. Consider a higher --max-tokens."
+        )
+    if 2 * unread > len(letters):
+        yield f"{unread} of {len(letters)} replies state no answer. Read some: symgate report"
+    for task, why in baseline.left_out.items():
+        yield f"{task} is left out, so runs against this baseline will not test it. {why}"
+    if len(baseline.served_models) > 1:
+        yield f"More than one model answered: {', '.join(baseline.served_models)}."
+
+
+def _score(baseline: Baseline, entry: BaselineCase) -> str:
+    return f"{_rate(baseline, [entry])} of {len(entry.outcomes)}"
+
+
+def _rate(baseline: Baseline, cases: Sequence[BaselineCase]) -> str:
+    return percent(baseline.pass_rate(cases))

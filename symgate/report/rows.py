@@ -10,13 +10,10 @@ from datetime import UTC, datetime
 
 from model_fixtures import Prompt, Reply
 from model_fixtures.messages import transcript
-from symgate.gate.baseline import LETTERS
-from symgate.gate.outcomes import members
 from symgate.store.run import StoredRun
 from symgate.tasks.task import Level
 from symgate.text import printable
 
-_OUTCOMES = {letter: outcome.value for outcome, letter in LETTERS.items()}
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 # Spreadsheets skip blanks before a formula, and some take the full-width signs too.
 _FORMULA = re.compile(r"[\s\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20]|\t")
@@ -24,7 +21,7 @@ _FORMULA = re.compile(r"[\s\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20]|\t")
 
 @dataclass(frozen=True)
 class ExportRow:
-    """The columns, in their order. A reply to the `model` fixture has no task and no outcome."""
+    """The fields are the columns. A reply to the `model` fixture has no task and no outcome."""
 
     run: str
     model: str
@@ -32,7 +29,7 @@ class ExportRow:
     simulated: bool
     task: str | None = None
     level: Level | None = None
-    """For a data set, the group."""
+    """A data set has its group here."""
     problem: int | None = None
     outcome: str | None = None
     baseline_outcome: str | None = None
@@ -51,10 +48,10 @@ class ExportRow:
     reasoning: str | None = None
     detail: str | None = None
     time: str | None = None
-    """When the reply arrived, in ISO 8601."""
+    """The reply arrived at this time, in ISO 8601."""
     tool_calls: str | None = None
     row: str | None = None
-    """Of a data set: its id, or else its place in the file."""
+    """A data set's row has its id here, or else its place in the file."""
 
 
 def jsonl_lines(runs: Sequence[StoredRun]) -> Iterator[str]:
@@ -77,24 +74,23 @@ def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     is_formula = _FORMULA.match(value) and not _NUMBER.fullmatch(value)
-    return "'" * bool(is_formula) + printable(value)
+    return f"'{printable(value)}" if is_formula else printable(value)
 
 
 def export_rows(run: StoredRun) -> Iterator[ExportRow]:
-    recorded = baseline.by_case if (baseline := run.plan.paired_baseline) else {}
     # A replay may select only a part of what the store holds, and a killed search lists no case.
-    plan, sizes = run.plan, run.plan.sizes
-    for case in dict.fromkeys([*sizes, *(run.outcomes if plan.is_search else ())]):
-        letters = recorded[case].outcomes if case in recorded else ""
-        numbers = members(run.outcomes[case].asked) if plan.is_search else range(sizes[case])
-        for row in run.store.rows(case, numbers):
+    sizes = run.rules.sizes if run.plan.cases or not run.plan.is_search else run.store.sizes()
+    baseline = run.assessment.baseline
+    for case, size in sizes.items():
+        before = {} if baseline is None else baseline[case].first_replies()
+        for row in run.store.rows(case, range(size)):
             yield replace(
                 _export_row(run, row.prompt, row.reply, row.cost_usd, row.received),
                 task=case.task,
                 level=case.level,
                 problem=row.number,
                 outcome=row.outcome.value,
-                baseline_outcome=_OUTCOMES.get(letters[row.number : row.number + 1]),
+                baseline_outcome=old.outcome.value if (old := before.get(row.number)) else None,
                 expected=row.answer,
                 stated=row.stated,
                 error=row.error,

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from symgate.gate.rates import total
 from symgate.grading.outcome import Outcome
-from symgate.report.datasets import row_lines
-from symgate.report.sensitivity import sensitivity_line
+from symgate.report.datasets import changed_rows
 from symgate.store.summary import Summary
 from symgate.text import counted, dollars, in_points, points
 
@@ -19,9 +17,9 @@ def comparison_line(summary: Summary) -> str:
     return f"{summary.title} against baseline {summary.baseline}.{changed}"
 
 
-def findings(summary: Summary) -> Iterator[str]:
-    """What a reader should know beside the verdict."""
-    yield from row_lines(summary)
+def remarks(summary: Summary) -> Iterator[str]:
+    """Say what a reader should know beside the verdict."""
+    yield from (line for counts in summary.datasets for line in changed_rows(counts))
     if summary.verdict != "pass" and summary.largest_drops:
         drops = (
             f"{drop.task}[{drop.level}] by {in_points(drop.drop)} "
@@ -40,12 +38,28 @@ def findings(summary: Summary) -> Iterator[str]:
             f"Largest drop: {drop.task}[{drop.level}] by {in_points(drop.drop)} (95% interval "
             f"{' to '.join(map(points, drop.interval))})."
         )
-    if summary.verdict == "pass" and (line := sensitivity_line(summary)):
+    if summary.verdict == "pass" and (line := _sensitivity(summary)):
         yield line
 
 
+def _sensitivity(summary: Summary) -> str | None:
+    """The widest kind of test speaks for the run, and of several such the least sensitive."""
+    scopes = {
+        "overall": [test for test in summary.pooled if not test.task],
+        "in one task": [test for test in summary.pooled if test.task],
+        "in one tested case": summary.cases,
+    }
+    for where, tests in scopes.items():
+        if drops := {test.scope: test.detectable_drop for test in tests if test.detectable_drop}:
+            (first, *others), drop = drops, in_points(max(drops.values()))
+            if first.task and not others:
+                where = f"in {first.task if first.pooled else first}"
+            return f"A drop of {drop} {where} would be caught at least 80% of the time."
+    return None
+
+
 def outcomes_line(summary: Summary) -> str:
-    counts = total(summary.cases).counts
+    counts = summary.overall.counts
     parts = (f"{n:,} {'errors' if o is Outcome.ERROR else o}" for o, n in counts.items())
     return f"Outcomes: {', '.join(parts).replace('_', ' ')}."
 

@@ -4,16 +4,18 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from symgate.gate.baseline import model_title
-from symgate.gate.standing import Standing, case_comparisons
-from symgate.plan.compare import Aspect, differences
+from symgate.gate.ending import Reason
+from symgate.gate.standing import Standing
+from symgate.plan.differences import Aspect, differences
 from symgate.report import words
 from symgate.report._costs import duration
 from symgate.report.shortlist import CandidateEntry, Shortlist, TableEntry
-from symgate.store.ending import Reason
+from symgate.report.tables import Table, table_of
 from symgate.store.run import StoredRun
-from symgate.text import counted, dollars, one_line, percent, points
+from symgate.text import counted, dollars, one_line, percent
 
-HEAD = ("Model", "Pass rate", "Difference", "Standing", "Verdict", "Cost", "Median", "95th")
+_HEAD = ("Model", "Pass rate", "Difference", "Standing", "Verdict", "Cost", "Median", "95th")
+_TONES = {Standing.BETTER: "passed", Standing.WORSE: "failed", Standing.UNCLEAR: "xfailed"}
 _MOST_WARNINGS = 10
 
 
@@ -24,7 +26,7 @@ class TableNote(NamedTuple):
 
 def headline(table: Shortlist, runs: Sequence[StoredRun]) -> str:
     better = ", ".join(
-        run.title + " (but it fails the gate)" * (found.verdict == "fail")
+        f"{run.title} (but it fails the gate)" if found.verdict == "fail" else run.title
         for run, found in zip(runs, table.candidates, strict=True)
         if found.standing is Standing.BETTER
     )
@@ -37,35 +39,29 @@ def headline(table: Shortlist, runs: Sequence[StoredRun]) -> str:
     return f"{so_far} candidate is clearly better than {baseline}."
 
 
-def baseline_title(table: Shortlist) -> str:
+def candidate_table(table: Shortlist, runs: Sequence[StoredRun]) -> Table:
+    """Each candidate has a row, and the baseline has the last."""
     old = table.baseline
-    return f"baseline: {model_title(one_line(old.model, 120), old.label, old.simulated)}"
-
-
-def rows(table: Shortlist, runs: Sequence[StoredRun]) -> list[list[str]]:
-    """The cells under `HEAD`: each candidate's, and last the baseline's."""
-    old = table.baseline
-    return [
-        *(_cells(run, found) for run, found in zip(runs, table.candidates, strict=True)),
-        [baseline_title(table), percent(old.pass_rate, 1), "", "", "", cost_words(old), "", ""],
-    ]
+    title = f"baseline: {model_title(one_line(old.model, 120), old.label, old.simulated)}"
+    rows = [_cells(run, found) for run, found in zip(runs, table.candidates, strict=True)]
+    rows.append([title, percent(old.pass_rate, 1), "", "", "", cost_words(old), "", ""])
+    tones = {
+        "Standing": [*(_TONES[found.standing] for found in table.candidates), ""],
+        "Verdict": [*(run.summary.conclusion for run in runs), ""],
+    }
+    return Table([c._replace(tones=tones.get(c.title, ())) for c in table_of(_HEAD, rows).columns])
 
 
 def _cells(run: StoredRun, found: CandidateEntry) -> list[str]:
     rate = difference = "-"
     if found.pass_rate is not None and found.difference is not None:
-        rate = "~" * found.partial + percent(found.pass_rate, 1)
-        difference = "~" * found.partial + _signed(found.difference)
+        rate = words.estimated(percent(found.pass_rate, 1), found.partial)
+        difference = words.estimated(words.signed_points(found.difference), found.partial)
     if found.difference_interval:
-        difference += f" ({' to '.join(map(_signed, found.difference_interval))})"
+        difference += f" ({' to '.join(map(words.signed_points, found.difference_interval))})"
     times = ("-" if s is None else duration(s) for s in (found.median_seconds, found.p95_seconds))
     verdict = words.verdict_word(run.summary)
     return [run.title, rate, difference, found.standing, verdict, cost_words(found), *times]
-
-
-def _signed(difference: float) -> str:
-    figure = points(difference)
-    return "+" * (float(figure) > 0) + figure
 
 
 def cost_words(entry: TableEntry) -> str:
@@ -87,19 +83,20 @@ def key(table: Shortlist) -> str:
 
 
 def notes(table: Shortlist, runs: Sequence[StoredRun]) -> Iterator[TableNote]:
-    """What the cells cannot say, and how to fill those that are empty."""
+    """Say what the cells cannot say, and how to fill those that are empty."""
     entries: list[TableEntry] = [*table.candidates, table.baseline]
     for run, found in zip(runs, table.candidates, strict=True):
         yield from _about(run, found, table)
     yield from _warnings(runs)
-    if max(map(_problems_of, runs)) > table.problems:
+    if any(own.size > table.problems for run in runs if (own := run.assessment.whole.comparison)):
         yield TableNote(
             "Some runs have problems that others lack. Those count in a run's verdict, and "
             "nowhere else in the table."
         )
-    unlike = Aspect.PROBLEMS | Aspect.OWN_GRADERS
     for run in runs[1:]:
-        if differing := one_line("; ".join(differences(runs[0].plan, run.plan, unlike)), 300):
+        if differing := one_line(
+            "; ".join(differences(runs[0].plan, run.plan, Aspect.GRADERS)), 300
+        ):
             yield TableNote(
                 f"{runs[0].title} and {run.title} differ in {differing}, so each can be compared "
                 "with the baseline, but not with the other."
@@ -118,15 +115,10 @@ def notes(table: Shortlist, runs: Sequence[StoredRun]) -> Iterator[TableNote]:
         yield TableNote("The figures of a simulated model say nothing about any real one.")
 
 
-def _problems_of(run: StoredRun) -> int:
-    compared = sum(each.size for each in case_comparisons(run.tests.values()).values())
-    return compared - sum(rows.bit_count() for rows in run.plan.repeats.values())
-
-
 def _about(run: StoredRun, found: CandidateEntry, table: Shortlist) -> Iterator[TableNote]:
     summary = run.summary
     if summary.verdict == "fail" or summary.changes:
-        worst = f" The worst is {run.failures[0].scope}." if run.failures else ""
+        worst = f" The worst is {summary.findings[0].scope}." if summary.findings else ""
         yield TableNote(f"{run.title}: {words.headline(summary)}{worst}")
     if summary.reason is Reason.RETIRED:  # No resume can mend that.
         yield TableNote(f"{run.title} could not be tested. {one_line(summary.message or '', 600)}")
@@ -137,12 +129,13 @@ def _about(run: StoredRun, found: CandidateEntry, table: Shortlist) -> Iterator[
         told = f"{run.title} answered {found.replied:,} of {counted(table.problems, 'problem')}"
         if found.partial and found.pass_rate is not None:
             told += ", so its figures are estimates"
-            told += " that take the baseline's rate for unasked cases" * (found.interval is None)
+            if found.interval is None:
+                told += " that take the baseline's rate for unasked cases"
         yield TableNote(
             f"{told}. {why.rstrip('.')}. To finish it:",
             run.resume_command(in_full=True),
         )
-    if (old := run.plan.baseline) and (graders := differences(old, run.plan, Aspect.OWN_GRADERS)):
+    if (old := run.plan.baseline) and (graders := differences(old, run.plan, Aspect.GRADERS)):
         yield TableNote(
             f"{run.title} was not graded as the baseline was, so its standing may come from that: "
             f"{one_line('; '.join(graders), 300)}."
@@ -150,7 +143,7 @@ def _about(run: StoredRun, found: CandidateEntry, table: Shortlist) -> Iterator[
 
 
 def _warnings(runs: Sequence[StoredRun]) -> Iterator[TableNote]:
-    """Each once, however many runs have it."""
+    """Give each once, however many runs have it."""
     for warning in dict.fromkeys(w for run in runs for w in run.summary.warnings[:_MOST_WARNINGS]):
         whose = ", ".join(run.title for run in runs if warning in run.summary.warnings)
         yield TableNote(f"Warning for {whose}: {one_line(warning, 600)}")

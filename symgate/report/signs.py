@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from symgate.gate.signs import LEAST_PROBABILITY_CHANGE, Gap, Shift, Sign
+from symgate.gate.assessment import Assessment, SignVerdict
+from symgate.gate.signs import LEAST_PROBABILITY_CHANGE, Gap, Shift, Sign, pairs_in
 from symgate.gate.verdict import Status
-from symgate.gate.watch import SignVerdict, Watch
 from symgate.report._costs import duration
 from symgate.store.run import StoredRun
 from symgate.store.summary import Beside, SignResult, Summary
@@ -42,7 +42,7 @@ _FOR_SCALE = (
 )
 
 
-def sign_result(verdict: SignVerdict, watch: Watch) -> SignResult:
+def sign_result(verdict: SignVerdict) -> SignResult:
     sign, found = verdict.sign, verdict.found
     if isinstance(found, Gap):
         brief = _why_not(sign, found)
@@ -54,8 +54,8 @@ def sign_result(verdict: SignVerdict, watch: Watch) -> SignResult:
         note = f"{brief[0].upper()}{brief[1:]}: {figures}"
         if verdict.is_change:
             note += f" The usual cause is {_CAUSES[sign]}."
-        elif not watch.same_model:
-            note += " That is no fault, since another model or setting was asked for." * found.moved
+        elif found.moved:
+            note += " That is no fault, since another model or setting was asked for."
     if verdict.status is Status.ERROR:
         missing = counted(verdict.missing, "problem")
         note = f"The {NAMES[sign]} cannot be judged: {missing} got no usable reply."
@@ -83,7 +83,7 @@ def _why_not(sign: Sign, gap: Gap) -> str:
 
 
 def _described(sign: Sign, shift: Shift) -> tuple[str, str]:
-    """What it found in a few words, and then the figures."""
+    """Say what it found in a few words, and then the figures."""
     replies, some = counted(shift.replies, "reply", "replies"), f"{shift.affected:,}"
     if sign is Sign.SERVED_MODEL:
         was, now = (one_line(str(name), 200) for name in (shift.before, shift.after))
@@ -121,16 +121,12 @@ def _count(tokens: float) -> str:
     return f"{tokens:,.1f}".removesuffix(".0") if tokens < 1000 else f"{tokens:,.0f}"
 
 
-def beside_baseline(run: StoredRun) -> Iterator[Beside]:
+def beside_baseline(run: StoredRun, assessment: Assessment) -> Iterator[Beside]:
     """Each reply is set against the mean of its case, so that the mix of cases does not count."""
-    baseline = run.plan.paired_baseline
+    baseline, both = run.plan.baseline, pairs_in(assessment.readings_in(assessment.rules.sizes))
     assert baseline is not None
-    recorded, sizes = baseline.by_case, run.plan.sizes
-    seconds, costs = [], []
-    for case, now_seconds, now_cost in run.store.times_and_costs():
-        if sizes.get(case) and (old := recorded[case].readings):
-            seconds += [(old.seconds, now_seconds)] * bool(old.seconds and now_seconds)
-            costs += [(old.cost_usd, now_cost)] if old.cost_usd and now_cost else []
+    seconds = [(old.seconds, new.seconds) for old, new in both if old.seconds and new.seconds]
+    costs = [(old.cost_usd, new.cost_usd) for old, new in both if old.cost_usd and new.cost_usd]
     for name, pairs in (("seconds", seconds), ("cost_usd", costs)):
         if pairs:
             before, after = (float(f"{fmean(side):.3g}") for side in zip(*pairs, strict=True))
@@ -147,7 +143,7 @@ def changes_in_brief(summary: Summary) -> str:
 
 
 def sign_lines(summary: Summary) -> Iterator[str]:
-    """A line for each change, and one for the rest, unless the signs are all there is."""
+    """Give a line for each change, and one for the rest, unless the signs are all there is."""
     judged = [sign for sign in summary.signs if sign.status is not Status.ERROR]
     in_full = [sign for sign in judged if sign.moved or not summary.cases]
     if summary.changes or not summary.cases:
@@ -157,9 +153,9 @@ def sign_lines(summary: Summary) -> Iterator[str]:
     rest = [sign for sign in judged if sign not in in_full]
     steady = ", ".join(NAMES[sign.sign] for sign in rest if sign.after is not None)
     unmeasured = ", ".join(NAMES[sign.sign] for sign in rest if sign.after is None)
-    parts = [f"As in the baseline: {steady}."] * bool(steady)
-    if parts := parts + [f"Not measured: {unmeasured}."] * bool(unmeasured):
-        yield " ".join(parts)
+    parts = {"As in the baseline": steady, "Not measured": unmeasured}
+    if line := " ".join(f"{title}: {names}." for title, names in parts.items() if names):
+        yield line
     yield from asides(summary)
 
 

@@ -1,24 +1,39 @@
 """The summary that ends a run: a table of tasks by level, the verdict, and what to do next."""
 
 import io
+import os
 import shlex
+import shutil
+import sys
 from collections.abc import Iterator
 
 from rich.console import Console
+from rich.table import Table as Grid
 from rich.text import Text
 
 from symgate.files import short
 from symgate.gate.evidence import Cause
-from symgate.gate.rates import total
-from symgate.report._rate_tables import LABEL_WIDTH, rate_tables
-from symgate.report.sentences import comparison_line, findings, outcomes_line, usage_line
+from symgate.report.console import across, down, marked, say
+from symgate.report.sentences import comparison_line, outcomes_line, remarks, usage_line
 from symgate.report.signs import sign_lines
-from symgate.report.words import headline
+from symgate.report.tables import MARKS, group_table, level_table
+from symgate.report.words import headline, rate_words, status_words
 from symgate.store.run import StoredRun
-from symgate.store.summary import Result
-from symgate.text import printable
+from symgate.store.summary import EXIT_CODES, Result, Summary
+from symgate.text import printable, rate_or_dash
 
 _VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "error": "bold yellow"}
+_LABEL_WIDTH = 19
+
+
+def show_verdict(run: StoredRun, *, in_full: bool = False) -> int:
+    """Print what pytest would, and return its exit code."""
+    for test in run.summary.findings:
+        say(f"{test.note}\n")
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    width = shutil.get_terminal_size().columns
+    print(summary_text(run, width=width, colour=colour, in_full=in_full), end="")
+    return EXIT_CODES[run.summary.verdict]
 
 
 def summary_text(run: StoredRun, *, width: int, colour: bool, in_full: bool = False) -> str:
@@ -28,34 +43,62 @@ def summary_text(run: StoredRun, *, width: int, colour: bool, in_full: bool = Fa
         file=text, width=max(width, 60), color_system="standard" if colour else None, markup=False
     )
 
-    def say(line: str, style: str = "") -> None:
+    def write(line: str, style: str = "") -> None:
         console.print(Text(printable(line), style), soft_wrap=True)
 
-    say(comparison_line(summary))
+    write(comparison_line(summary))
     if any(case.asked for case in summary.cases):
-        for table in rate_tables(summary, console.width):
+        for table in _rate_tables(run, console.width):
             console.print(table, soft_wrap=isinstance(table, Text))
         if summary.verdict != "pass":
             console.print()
         for line in _breaking_points(run):
-            say(line)
-        rates = total(summary.cases)
+            write(line)
+        rates = summary.overall
         if summary.verdict != "pass" or rates.correct + rates.wrong < rates.asked:
-            say(outcomes_line(summary))
+            write(outcomes_line(summary))
     for test in summary.other_tests:
         if test.note and test.status in ("passed", "xfailed"):
-            say(f"{test.name}: {test.note}")
+            write(f"{test.name}: {test.note}")
     changes = [change.note for change in summary.changes]
-    for line in (*findings(summary), *sign_lines(summary), usage_line(summary)):
-        say(line, "yellow" if line in changes else "")
+    for line in (*remarks(summary), *sign_lines(summary), usage_line(summary)):
+        write(line, "yellow" if line in changes else "")
     for warning in summary.warnings:
-        say(f"Warning: {warning}", "yellow")
+        write(f"Warning: {warning}", "yellow")
     console.print()
     wary = summary.changes and summary.verdict == "pass"
-    say(headline(summary), _VERDICT_STYLES["error" if wary else summary.verdict])
+    write(headline(summary), _VERDICT_STYLES["error" if wary else summary.verdict])
     for line in _next_steps(run, in_full):
-        say(line)
+        write(line)
     return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())
+
+
+def _rate_tables(run: StoredRun, width: int) -> Iterator[Grid | Text]:
+    summary = run.summary
+    label_width = max(_LABEL_WIDTH, *(len(task) + 1 for task in run.tasks))
+    for task in run.tasks:
+        if task in run.curves:
+            table = level_table(run, task)
+            is_brief = summary.verdict == "pass" and table.tests[-1].scope.pooled
+            yield from across(table, label_width, width, is_brief=is_brief)
+        else:
+            yield down(group_table(summary, task), label_width)
+    for suite in (test for test in summary.pooled if not (test.task or test.same_as)):
+        label, now = Text("whole suite".ljust(label_width), "bold"), rate_words(suite.compared)
+        yield Text.assemble(
+            label, marked(now, suite), f" (was {rate_or_dash(suite.baseline_rate)})"
+        )
+    if legend := "; ".join(_legend(summary)):
+        yield Text(legend, "dim")
+
+
+def _legend(summary: Summary) -> Iterator[str]:
+    for status, mark in MARKS.items():
+        tests = (test for test in summary.tests if mark and test.status == status)
+        if meanings := dict.fromkeys("failed" if t.cause else status_words(t) for t in tests):
+            yield f"{mark} {', or '.join(meanings)}"
+    if any(test.partial and test.pass_rate is not None for test in summary.tests):
+        yield "~ estimated from some of the problems"
 
 
 def _breaking_points(run: StoredRun) -> Iterator[str]:
@@ -64,7 +107,7 @@ def _breaking_points(run: StoredRun) -> Iterator[str]:
     if found and not run.summary.baseline:
         yield "The pass rate crosses 50% at (95% interval):"
         for task, crossing in found.items():
-            yield f"  {task:<{LABEL_WIDTH}} {run.plan.tasks[task].unit}: {crossing}"
+            yield f"  {task:<{_LABEL_WIDTH}} {run.plan.tasks[task].unit}: {crossing}"
 
 
 def _next_steps(run: StoredRun, in_full: bool) -> Iterator[str]:
@@ -77,13 +120,19 @@ def _next_steps(run: StoredRun, in_full: bool) -> Iterator[str]:
             yield "With no baseline, red only marks where the model runs out of ability."
         yield f"To gate later runs against this one: symgate baseline accept {place}"
     if summary.verdict == "fail" and (case := _worst_case(run)):
-        problem = f"{shlex.quote(str(case.scope))} {case.first_miss}"
+        problem = f"{shlex.quote(str(case.scope))} {_first_miss(case)}"
         yield f"To see one miss in full: symgate show {place} {problem}"
     yield whereabouts(run)
 
 
+def _first_miss(case: Result) -> str:
+    if (row := case.first_miss_row) is None:
+        return str(case.first_miss)
+    return f"--row{'=' if row.startswith('-') else ' '}{shlex.quote(row)}"
+
+
 def _worst_case(run: StoredRun) -> Result | None:
-    failed = [test.scope for test in run.failures[:1]]
+    failed = [test.scope for test in run.summary.findings[:1]]
     cases = (c for c in run.summary.cases if any(s.includes(c.scope.case) for s in failed))
     return max(
         (c for c in cases if c.first_miss is not None), key=lambda c: c.shortfall, default=None

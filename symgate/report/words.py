@@ -1,6 +1,5 @@
 """The few words in which every kind of report names a verdict or a result."""
 
-from collections.abc import Sequence
 from datetime import UTC
 
 from symgate.gate.evidence import Cause
@@ -9,7 +8,7 @@ from symgate.gate.verdict import Status
 from symgate.report.signs import changes_in_brief
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result, SignResult, Summary
-from symgate.text import counted, percent
+from symgate.text import counted, percent, points
 
 _CLASSES = {
     "context_free": "Context-free",
@@ -27,18 +26,17 @@ def headline(summary: Summary) -> str:
 
 
 def joint(summary: Summary) -> str:
-    """What stands between the verdict's word and its grounds."""
+    """This stands between the verdict's word and its grounds."""
     return "," if summary.verdict == "pass" and summary.changes else ":"
 
 
 def verdict_word(summary: Summary) -> str:
-    return _VERDICT_WORDS[summary.conclusion] + f" ({summary.reason})" * (
-        summary.verdict == "error"
-    )
+    word = _VERDICT_WORDS[summary.conclusion]
+    return f"{word} ({summary.reason})" if summary.verdict == "error" else word
 
 
 def verdict_sentence(run: StoredRun) -> str:
-    """What follows the word, where it stands apart."""
+    """This follows the verdict's word, where that stands apart."""
     if run.plan.is_search and run.summary.verdict == "pass":
         return "A search for breaking points, which tests nothing."
     grounds = _grounds(run.summary)
@@ -46,7 +44,7 @@ def verdict_sentence(run: StoredRun) -> str:
 
 
 def _grounds(summary: Summary) -> str:
-    causes = [test.cause for test in summary.tests]
+    causes = [test.cause for test in summary.findings]
     others = [test.status for test in summary.other_tests]
     changed = f"the model has changed: {changes_in_brief(summary)}"
     if summary.verdict == "error":
@@ -59,25 +57,29 @@ def _grounds(summary: Summary) -> str:
             "failed outside the gate": others.count("failed"),
         }
         failed = [f"{counted(n, 'test')} {what}" for what, n in counts.items() if n]
-        return "; ".join(failed + [changed] * bool(summary.changes)) + "."
+        return "; ".join([*failed, changed] if summary.changes else failed) + "."
     if summary.changes:
         return f"but {changed}."
     if summary.conclusion == "measured":
         return "nothing was tested, so this run could not have been red."
     if not any(test.holds for test in summary.tests):
-        if held := sum(sign.holds for sign in summary.signs):
-            some = f", in the {held} of {len(summary.signs)} that could be measured"
-            some *= held < len(summary.signs)
-            return f"no sign of change since baseline {summary.baseline}{some}."
-        unused = f"; nothing was compared with baseline {summary.baseline}" * bool(
-            summary.baseline and not summary.cases
-        )
-        return f"{counted(others.count('passed'), 'test')} passed{unused}."
+        return _without_cases(summary)
     if summary.better:
         return f"better than baseline {summary.baseline}, with no regression in any test."
     if summary.baseline:
         return f"no regression against baseline {summary.baseline}."
     return "every threshold is met."
+
+
+def _without_cases(summary: Summary) -> str:
+    if held := sum(sign.holds for sign in summary.signs):
+        some = f", in the {held} of {len(summary.signs)} that could be measured"
+        some = some if held < len(summary.signs) else ""
+        return f"no sign of change since baseline {summary.baseline}{some}."
+    passed = counted(sum(test.status == "passed" for test in summary.other_tests), "test")
+    if summary.baseline and not summary.cases:
+        return f"{passed} passed; nothing was compared with baseline {summary.baseline}."
+    return f"{passed} passed."
 
 
 def start_time(run: StoredRun) -> str:
@@ -86,12 +88,6 @@ def start_time(run: StoredRun) -> str:
 
 def chomsky_class(run: StoredRun, task: str) -> str | None:
     return _CLASSES.get(run.plan.tasks[task].machine or "")
-
-
-def bar_name(failures: Sequence[Result]) -> str:
-    """What these tests fell short of."""
-    names = {"baseline" if test.cause is Cause.REGRESSION else "threshold" for test in failures}
-    return " or ".join(sorted(names)).capitalize()
 
 
 def status_words(test: Result, *, explained: bool = True) -> str:
@@ -107,7 +103,7 @@ def status_words(test: Result, *, explained: bool = True) -> str:
 
 
 def sign_badge(sign: SignResult, summary: Summary) -> tuple[str, str]:
-    """A word for what it found, and the status whose colour suits that."""
+    """Give a word for what it found, and the status whose colour suits that."""
     if sign.status is Status.ERROR:
         return "no verdict", "error"
     if sign.after is None:
@@ -119,13 +115,23 @@ def sign_badge(sign: SignResult, summary: Summary) -> tuple[str, str]:
     return "unchanged", "passed"
 
 
-def rate_words(test: Rates) -> str:
-    """With `~` before a partial rate."""
-    return "-" if test.pass_rate is None else "~" * test.partial + percent(test.pass_rate)
+def rate_words(test: Rates, places: int = 0) -> str:
+    if test.pass_rate is None:
+        return "-"
+    return estimated(percent(test.pass_rate, places), test.partial)
+
+
+def estimated(figure: str, is_partial: bool) -> str:
+    return f"~{figure}" if is_partial else figure
+
+
+def signed_points(difference: float) -> str:
+    figure = points(difference)
+    return f"+{figure}" if float(figure) > 0 else figure
 
 
 def judged_rate(test: Result) -> Rates:
-    """The figures to set beside the bar that counts. A threshold is for all of a group's rows."""
+    """A threshold is for all of a group's rows, and a comparison for those that are paired."""
     return test if test.cause is Cause.THRESHOLD else test.compared
 
 

@@ -2,9 +2,8 @@
 
 from math import ceil
 
-from symgate.gate.rates import total
+from symgate.gate.ending import Reason
 from symgate.plan.plan import Plan
-from symgate.store.ending import Reason
 from symgate.store.summary import Summary
 
 _TO_SPARE = 1.5
@@ -20,14 +19,14 @@ def raised_caps(
     *,
     asks_all: bool,
 ) -> dict[str, float]:
-    """By flag. `estimate` is the typical cost of the whole plan, and the most that a request costs.
+    """Raise a cap once it has stopped the run, or where what is left surely does not fit in it.
 
-    A cap is raised once it has stopped the run, or where what is left surely does not fit in it.
+    `estimate` is the typical cost of the whole plan, and the most that a request costs.
     `then` is the run that follows a search under the same caps.
     """
-    settings, used, rates = plan.settings, summary.usage, total(summary.cases)
+    settings, used, rates = plan.settings, summary.usage, summary.overall
     searched = (plan.flags.budget or 0) * len(plan.test_names) if plan.is_search else 0
-    sampled = sum(plan.sizes.values()) if plan.only_watches else 0
+    sampled = sum(plan.sizes.values()) if plan.signs_only else 0
     left = max(rates.problems, searched, sampled) - rates.replied
     if then is not None:
         fitted = then.searchable
@@ -43,7 +42,7 @@ def raised_caps(
     if (cap := settings.max_cost) is not None:
         spent, (whole, worst) = (used.cost_usd or 0) + used.unconfirmed_usd, estimate or (0, cap)
         likely = max(whole - spent, spent / max(1, used.requests) * left)
-        if stopped or cap < spent + likely + worst * bool(estimate):
+        if stopped or cap < spent + likely + (worst if estimate else 0):
             caps["--max-cost"] = max(
                 cap, ceil((spent + _TO_SPARE * likely + 2 * worst) * 100) / 100
             )

@@ -32,7 +32,7 @@ def reply_from(values: Sequence[Any]) -> Reply:
 
 
 def features_column(prompt: Prompt) -> str | None:
-    """Its schema, its tools and its earlier turns, if it has any of those."""
+    """Hold its schema, its tools and its earlier turns, if it has any of those."""
     if not (prompt.features or prompt.history):
         return None
     return json.dumps([prompt.schema, [*map(astuple, prompt.tools)], *prompt.history])

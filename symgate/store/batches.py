@@ -13,7 +13,7 @@ from symgate.store.database import Store
 class SubmittedRow:
     key: str
     prompt: Prompt
-    """As it may be stored."""
+    """Its secrets have been taken out."""
     repeat: int
     held_usd: float
 
@@ -22,10 +22,10 @@ class SubmittedRow:
 class ProviderBatch:
     tag: str
     id: str | None
-    """None until the provider is known to have it."""
+    """It is None until the provider is known to have it."""
     submitted: float
     rows: dict[str, SubmittedRow] = field(default_factory=dict)
-    """Those still open, by row id."""
+    """These are still open, by row id."""
     done: int = 0
 
     def add(self, row: SubmittedRow) -> None:
@@ -40,8 +40,10 @@ class BatchStore:
     def batches(self) -> Iterator[ProviderBatch]:
         for tag, batch_id, submitted in self._sql.execute("SELECT * FROM batches").fetchall():
             batch = ProviderBatch(tag, batch_id, submitted)
-            for key, _, system, user, repeat, held, features in self._sql.execute(
-                "SELECT * FROM batch_rows WHERE tag = ?", [tag]
+            for key, system, user, repeat, held, features in self._sql.execute(
+                "SELECT key, system, user, repeat, held_usd, features FROM batch_rows "
+                "WHERE tag = ?",
+                [tag],
             ):
                 batch.add(SubmittedRow(key, prompt_from(user, system, features), repeat, held))
             yield batch
@@ -49,7 +51,7 @@ class BatchStore:
     def add(self, batch: ProviderBatch) -> None:
         self._sql.execute("INSERT INTO batches VALUES (?, NULL, ?)", [batch.tag, batch.submitted])
         self._sql.executemany(
-            "INSERT INTO batch_rows VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO batch_rows VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
             (
                 (
                     *(row.key, batch.tag, row.prompt.system, row.prompt.user, row.repeat),

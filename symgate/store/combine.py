@@ -7,17 +7,18 @@ from pathlib import Path
 from model_fixtures.errors import SetupError
 from model_fixtures.served import is_surely
 from symgate.files import short
-from symgate.gate.baseline import Baseline, RecordedSuite
+from symgate.gate.baseline import Baseline, BaselineCase, RecordedSuite
 from symgate.plan.baselines import read_baseline
 from symgate.plan.carried import samples_for, samples_of
-from symgate.store.accept import conflicts, merged, only_in
+from symgate.plan.differences import Aspect, differences
+from symgate.store.to_baseline import in_order
 from symgate.text import counted, one_line
 
 _OR_ELSE = "choose another name with --as, or add --replace."
 
 
 def existing(file: Path, *, replace: bool) -> Baseline | None:
-    """The baseline that the file holds. Raises SetupError if no other could take its place."""
+    """Read the baseline that the file holds. Raise SetupError if no other could take its place."""
     folder = next(place for place in file.resolve().parents if place.exists())
     is_special = file.exists() and not file.is_file()
     if file.is_dir() or not (is_special or (folder.is_dir() and os.access(folder, os.W_OK))):
@@ -43,16 +44,16 @@ def check_one_model(fresh: Baseline) -> None:
 
 
 def combined(file: Path, old: Baseline | None, fresh: Baseline, samples: int | None) -> Baseline:
-    """Raises SetupError where that would lose something. `samples` is the fresh run's setting."""
+    """Raise SetupError where that would lose something. `samples` is the fresh run's setting."""
     if old is None:
         return fresh
     refitted = fresh.suite.fitted if fresh.suite else []
     cases = [e for e in old.cases if e.task not in refitted or e.case in fresh.by_case]
     _check_nothing_is_lost(short(file), rest := old.replace(cases=cases), fresh)
-    new = merged(rest, fresh)
+    new = _merged(rest, fresh)
     if not (old.suite or (fresh.suite and fresh.levels)):
-        return new if not only_in(rest, fresh) else new.replace(suite=None)
-    if any(not entry.rows for entry in only_in(rest, fresh)):
+        return new if not _only_in(rest, fresh) else new.replace(suite=None)
+    if any(not entry.rows for entry in _only_in(rest, fresh)):
         # One number of samples serves all the tasks that a baseline brings to a run.
         for task in fresh.levels:
             theirs = samples_for(task, samples_of(old), old.profile)
@@ -69,22 +70,58 @@ def combined(file: Path, old: Baseline | None, fresh: Baseline, samples: int | N
 
 
 def _check_nothing_is_lost(name: str, old: Baseline, fresh: Baseline) -> None:
-    if (differences := conflicts(old, fresh)) and (lost := only_in(old, fresh)):
+    lost = _only_in(old, fresh)
+    # A task that is replaced whole may differ. One of an older grader gates as usual, and stays.
+    prompts = {entry.task: old.system_prompts.get(entry.task, "") for entry in lost}
+    staying = old.replace(system_prompts=prompts, grader_version=fresh.grader_version)
+    if (conflicts := what_differs(staying, fresh)) and lost:
         raise SetupError(
-            f"{name} cannot be merged with this run ({'; '.join(differences)}), and "
+            f"{name} cannot be merged with this run ({'; '.join(conflicts)}), and "
             f"replacing it would lose {counted(len(lost), 'case')}, such as {lost[0].case}. "
             f"Run those too, {_OR_ELSE}"
         )
-    for entry in only_in(old, fresh):
+    for entry in lost:
         if why := fresh.left_out.get(entry.task):
             raise SetupError(
                 f"{name} has {entry.task}, which this run could not ask. {why} Mend that "
                 "and run it again, or add --replace to give the task up."
             )
-    for case, entry in fresh.by_case.items() if not differences else ():
+    for case, entry in fresh.by_case.items():
         before = old.by_case.get(case) if entry.is_sampled or not entry.rows else None
-        if before and len(before.outcomes) > len(entry.outcomes):
+        if before and not conflicts and len(before.outcomes) > len(entry.outcomes):
             raise SetupError(
                 f"{name} has {len(before.outcomes)} samples of {case} and this run only "
                 f"{len(entry.outcomes)}. Run with --samples {len(before.outcomes)}, {_OR_ELSE}"
             )
+
+
+def what_differs(old: Baseline, new: Baseline) -> list[str]:
+    aspects = Aspect.REPLIES | Aspect.SEED | Aspect.GRADER_VERSION | Aspect.GRADERS
+    return differences(old, new, aspects)
+
+
+def _only_in(old: Baseline, new: Baseline) -> list[BaselineCase]:
+    """List the cases that only the old one has. A data set is replaced whole."""
+    fresh, is_set = new.by_case, {entry.task: bool(entry.rows) for entry in new.cases}
+    return [
+        entry
+        for entry in old.cases
+        if entry.case not in fresh
+        and not (entry.task in is_set and (entry.rows or is_set[entry.task]))
+    ]
+
+
+def _merged(old: Baseline, new: Baseline) -> Baseline:
+    if not (kept := _only_in(old, new)):
+        return new
+    asked = {entry.task for entry in new.cases}
+    return new.replace(
+        grader_version=min(old.grader_version, new.grader_version),
+        left_out={t: why for t, why in old.left_out.items() if t not in asked} | new.left_out,
+        fingerprints=sorted({*old.fingerprints, *new.fingerprints}),
+        served_models=sorted({*old.served_models, *new.served_models}),
+        runs=list(dict.fromkeys([*old.runs, *new.runs])),
+        system_prompts=dict(sorted((old.system_prompts | new.system_prompts).items())),
+        graders={t: name for t, name in old.graders.items() if t not in asked} | new.graders,
+        cases=in_order([*kept, *new.cases]),
+    )

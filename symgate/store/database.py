@@ -4,7 +4,7 @@ import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import astuple, dataclass
 from decimal import Decimal
@@ -14,14 +14,14 @@ from typing import Any, Self
 from model_fixtures import Prompt, Reply, Stop
 from model_fixtures.errors import SetupError
 from symgate.files import short
-from symgate.gate.outcomes import Outcomes, Sample
-from symgate.gate.readings import Reading, Readings, reading_of
-from symgate.grading.outcome import Grade, Outcome
+from symgate.gate.observations import Observation
+from symgate.gate.readings import reading_of
+from symgate.grading.outcome import Outcome
 from symgate.store._columns import REPLY, features_column, prompt_from, reply_columns, reply_from
-from symgate.store._migrations import STORE_FORMAT, migrate
-from symgate.tasks.dataset import Row
-from symgate.tasks.suite import plain
-from symgate.tasks.task import Case, Problem
+from symgate.store._migrations import FORMAT_3_TABLES, STORE_FORMAT, migrate
+from symgate.tasks.item import Item
+from symgate.tasks.posed import PosedProblem, plain
+from symgate.tasks.task import Case
 
 STORE_NAME = "run.sqlite"
 
@@ -35,13 +35,9 @@ CREATE TABLE replies (
     text, stop, reasoning, detail, input_tokens, output_tokens, served_model, response_id, seconds,
     fingerprint, tool_calls, token_probabilities, features
 );
-CREATE TABLE problems (
-    task, level, number, key, question, answer, outcome, stated, error, row,
-    PRIMARY KEY (task, level, number)
-);
-CREATE INDEX problems_by_key ON problems (key);
 CREATE TABLE batches (tag TEXT PRIMARY KEY, id, submitted);
 CREATE TABLE batch_rows (key TEXT PRIMARY KEY, tag, system, user, repeat, held_usd, features);
+{";".join(FORMAT_3_TABLES)};
 """
 
 
@@ -52,7 +48,7 @@ class Usage:
     output_tokens: int = 0
     cost_usd: float | None = None
     held_usd: float = 0.0
-    """The worst case of attempts that are in flight, or whose bill never came."""
+    """This is the worst case of attempts that are in flight, or whose bill never came."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +64,6 @@ class AskedProblem:
     cost_usd: float | None
     received: float | None
     row: str | None
-    """Of a data set: its id, or else its place in the file."""
 
 
 def reply_key(prompt: Prompt, repeat: int) -> str:
@@ -132,7 +127,7 @@ class Store:
         self.sql.commit()
 
     def description(self) -> tuple[str, str]:
-        """The plan and the record, as JSON."""
+        """Return the plan and the record, as JSON."""
         return self.sql.execute("SELECT plan, record FROM run").fetchone() or ("", "")
 
     def save_description(self, plan: str, record: str) -> None:
@@ -160,31 +155,60 @@ class Store:
     ) -> None:
         asked = (key, prompt.system, prompt.user, repeat, time.time(), cost_usd)
         row = [*asked, *reply_columns(reply), features_column(prompt)]
-        self.sql.execute(f"REPLACE INTO replies VALUES ({'?, ' * 18}?)", row)
+        self.sql.execute(f"REPLACE INTO replies VALUES ({'?, ' * 19}NULL)", row)
 
-    def save_outcome(
-        self, case: Case, number: int, key: str, problem: Problem, grade: Grade, error: str | None
+    def save_observation(
+        self,
+        found: Observation,
+        number: int,
+        key: str,
+        problem: PosedProblem,
+        stated: Decimal | str | None,
     ) -> None:
-        stated = None if grade.stated is None else _spelt(grade.stated)
-        asked = (*case, number, key, problem.question, plain(problem.answer))
-        found = [grade.outcome, stated, error, problem.name if isinstance(problem, Row) else None]
-        self.sql.execute(f"REPLACE INTO problems VALUES ({'?, ' * 9}?)", [*asked, *found])
+        place = (*found.case, number, found.repeat, found.item.key, found.item.content, key)
+        asked = (problem.prompt.user, plain(problem.answer), problem.row)
+        grade = (found.outcome, found.score, json.dumps(found.parts) if found.parts else None)
+        self.sql.execute(
+            f"REPLACE INTO observations VALUES (?, ?, ?, ?, 0, {'?, ' * 11}NULL)",
+            [*place, *asked, *grade, None if stated is None else _spelt(stated), found.error],
+        )
 
-    def outcomes(self) -> Outcomes:
-        outcomes = Outcomes()
-        for task, level, number, outcome in self.sql.execute(
-            "SELECT task, level, number, outcome FROM problems"
+    def observations(self) -> Iterator[Observation]:
+        for (
+            task,
+            level,
+            key,
+            content,
+            outcome,
+            error,
+            repeat,
+            score,
+            parts,
+            *rest,
+        ) in self.sql.execute(
+            "SELECT task, level, item, content, outcome, error, observations.repeat, score, parts, "
+            f"question, system, features, cost_usd, {REPLY} "
+            "FROM observations LEFT JOIN replies USING (key) WHERE NOT of_baseline"
         ):
-            outcomes[Case(task, level)].add(Outcome(outcome), 1 << number)
-        return outcomes
+            prompt, cost, reply = rest[:3], rest[3], rest[4:]
+            reading = None
+            if reply[0] is not None:
+                reading = reading_of(prompt_from(*prompt), reply_from(reply), cost)
+            place, parts = (Case(task, level), Item(key, content)), json.loads(parts or "null")
+            yield Observation(*place, Outcome(outcome), reading, error, repeat, score, parts)
 
-    def reply_keys(self, case: Case) -> dict[int, str]:
-        """By number, for the problems that were asked."""
-        query = "SELECT number, key FROM problems WHERE task = ? AND level = ?"
-        return dict(self.sql.execute(query, case))
+    def sizes(self) -> dict[Case, int]:
+        query = "SELECT task, level, max(number) + 1 FROM problems GROUP BY 1, 2"
+        return {Case(task, level): size for task, level, size in self.sql.execute(query)}
+
+    def reply_keys(self) -> Iterator[tuple[Case, int, str]]:
+        for task, level, number, key in self.sql.execute(
+            "SELECT task, level, number, key FROM problems"
+        ):
+            yield Case(task, level), number, key
 
     def rows(self, case: Case, numbers: Iterable[int]) -> Iterator[AskedProblem]:
-        """Those of these problems that were asked."""
+        """A problem that was not asked is passed over."""
         query = (
             "SELECT question, system, features, answer, outcome, stated, error, cost_usd, "
             f"received, row, {REPLY} FROM problems LEFT JOIN replies USING (key) "
@@ -196,21 +220,11 @@ class Store:
                 reply = None if found[10] is None else reply_from(found[10:])
                 yield AskedProblem(case, number, prompt, reply, found[3], outcome, *found[5:10])
 
-    def replied(self, sample: Sample) -> Iterator[tuple[AskedProblem, Reply]]:
-        rows = (row for case, count in sample.items() for row in self.rows(case, range(count)))
-        return ((row, row.reply) for row in rows if row.reply)
-
-    def readings(self, sample: Sample) -> Readings:
-        found: dict[Case, dict[int, Reading]] = {case: {} for case in sample}
-        for row, reply in self.replied(sample):
-            found[row.case][row.number] = reading_of(row.prompt, reply)
-        return found
-
     def other_replies(self) -> Iterator[tuple[Prompt, Reply, float | None, float]]:
-        """With their cost and time: those that tests asked for through the `model` fixture."""
+        """Yield the replies to the `model` fixture, each with its cost and time."""
         for user, system, features, cost, received, *rest in self.sql.execute(
             f"SELECT user, system, features, cost_usd, received, {REPLY} FROM replies "
-            "WHERE key NOT IN (SELECT key FROM problems) ORDER BY received"
+            "WHERE key NOT IN (SELECT key FROM observations) ORDER BY received"
         ):
             yield prompt_from(user, system, features), reply_from(rest), cost, received
 
@@ -223,42 +237,21 @@ class Store:
         return [name for (name,) in self.sql.execute(query)]
 
     def bills(self) -> Iterator[tuple[Prompt, int, int]]:
-        """Each prompt with the tokens that were counted in and out."""
+        """Yield each prompt with the tokens that were counted in and out."""
         for *prompt, used_in, used_out in self.sql.execute(
             "SELECT user, system, features, input_tokens, output_tokens FROM replies"
         ):
             yield prompt_from(*prompt), used_in or 0, used_out or 0
 
     def measurements(self) -> Iterator[tuple[Any, ...]]:
-        """Of each reply: its task or None, the tokens in and out, the cost and the seconds."""
+        """Yield each reply's task or None, the tokens in and out, the cost and the seconds."""
         return self.sql.execute(
             "SELECT task, input_tokens, output_tokens, cost_usd, seconds "
             "FROM replies LEFT JOIN problems USING (key) GROUP BY key"
         )
 
-    def times_and_costs(self) -> Iterator[tuple[Case, float, float | None]]:
-        query = "SELECT task, level, seconds, cost_usd FROM problems JOIN replies USING (key)"
-        for task, level, seconds, cost in self.sql.execute(query):
-            yield Case(task, level), seconds, cost
-
-    def commonest_errors(self, most: int, but_for: Collection[str] = ()) -> list[tuple[str, int]]:
-        """Each text, with the number of problems that it left without a reply, in other tasks."""
-        query = (
-            "SELECT coalesce(error, ''), count(*) FROM problems WHERE outcome = 'error' "
-            "AND task NOT IN (SELECT value FROM json_each(?)) GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
-        )
-        return list(self.sql.execute(query, [json.dumps([*but_for]), most]))
-
-    def grader_errors(self) -> tuple[int, str | None]:
-        """How many replies a team's grader failed on, and one of its failures."""
-        query = (
-            "SELECT count(*), min(error) FROM problems JOIN replies USING (key) WHERE outcome = ?"
-        )
-        count, error = self.sql.execute(query, [Outcome.ERROR]).fetchone()
-        return count, error
-
     def over_the_window(self) -> tuple[int, str | None]:
-        """How many problems did not fit the context window, and what was said of the longest."""
+        """Count the problems that did not fit, and give what was said of the longest."""
         query = (
             "SELECT count(*), detail, max(length(user)) FROM problems JOIN replies USING (key) "
             "WHERE stop IN (?, ?) AND outcome = 'truncated'"
@@ -269,7 +262,7 @@ class Store:
         return count, detail
 
     def misses_of_one_size(self) -> Iterator[tuple[Case, int]]:
-        """The cases that are mostly wrong, with one count of tokens for all of their prompts."""
+        """Yield the cases that are mostly wrong, with one token count for all their prompts."""
         for task, level, tokens in self.sql.execute(
             "SELECT task, level, max(input_tokens) FROM problems JOIN replies USING (key) "
             "GROUP BY task, level HAVING min(input_tokens) = max(input_tokens) "
@@ -284,14 +277,14 @@ class Store:
     def absorb(self, other: "Store") -> None:
         """Copy another run's replies and outcomes. No error takes the place of a reply."""
         self.sql.executemany(
-            f"INSERT OR IGNORE INTO replies VALUES ({'?, ' * 18}?)",
+            f"INSERT OR IGNORE INTO replies VALUES ({'?, ' * 19}?)",
             other.sql.execute("SELECT * FROM replies"),
         )
         self.sql.executemany(
-            f"INSERT INTO problems VALUES ({'?, ' * 9}?) ON CONFLICT DO UPDATE SET "
-            "outcome = excluded.outcome, stated = excluded.stated, error = excluded.error "
-            "WHERE outcome = 'error'",
-            other.sql.execute("SELECT * FROM problems"),
+            f"INSERT INTO observations VALUES ({'?, ' * 16}?) ON CONFLICT DO UPDATE SET "
+            "(outcome, score, parts, stated, error) = (excluded.outcome, excluded.score, "
+            "excluded.parts, excluded.stated, excluded.error) WHERE outcome = 'error'",
+            other.sql.execute("SELECT * FROM observations"),
         )
         ours, theirs = self.usage(), other.usage()
         sums = (
@@ -328,6 +321,6 @@ def unreadable(file: Path, error: Exception) -> SetupError:
 
 
 def _spelt(stated: Decimal | str) -> str:
-    """In full, unless an exponent stands for more digits than any answer has."""
+    """Write it in full, unless an exponent stands for more digits than any answer has."""
     is_long = isinstance(stated, Decimal) and abs(stated.adjusted()) >= 5000
     return str(stated) if is_long else plain(stated)

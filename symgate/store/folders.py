@@ -1,8 +1,8 @@
 """Where runs live: naming, finding and locking their folders."""
 
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from model_fixtures.errors import SetupError, nearest
 from model_fixtures.paths import expanded
 from symgate.files import short
+from symgate.plan.config import find_root
 from symgate.plan.settings import LATEST
 from symgate.store.database import STORE_NAME
 from symgate.store.summary import SUMMARY_NAME
@@ -19,7 +20,7 @@ ALLURE_RESULTS = "allure-results"
 
 
 def new_id() -> str:
-    """Sorts by time, and differs between runs that start together."""
+    """An id sorts by time, and differs between runs that start together."""
     now = datetime.now(UTC)
     return f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{secrets.token_hex(2)}"
 
@@ -36,8 +37,15 @@ def is_part_of_run(file: Path) -> bool:
     return (real := file.resolve()).name in (STORE_NAME, SUMMARY_NAME) and holds_run(real.parent)
 
 
+def check_spares(output: Path | None, *others: Path | None) -> None:
+    """Raise SetupError if writing the output would destroy a run, or one of the other files."""
+    theirs = [other.resolve() for other in others if other]
+    if output and (is_part_of_run(output) or output.resolve() in theirs):
+        raise SetupError(f"What {short(output)} holds would be lost. Give -o another path.")
+
+
 def list_runs(root: Path) -> dict[str, Path]:
-    """The project's run folders by id, oldest first."""
+    """List the project's run folders by id, oldest first."""
     found = {}
     for entry in sorted(runs_folder(root).glob("*")):
         if entry.suffix == ".link":
@@ -54,8 +62,14 @@ def list_runs(root: Path) -> dict[str, Path]:
     }
 
 
-def find_run(root: Path, run: str) -> Path:
-    """`run` is a folder, an id or `latest`."""
+def locate_runs(runs: Sequence[str]) -> list[Path]:
+    """Each run comes once, however it is named."""
+    return list({folder.resolve(): folder for folder in map(locate_run, runs)}.values())
+
+
+def locate_run(run: str, start: Path | None = None) -> Path:
+    """`run` is a folder, an id or `latest`, in the project around `start` or this folder."""
+    root = find_root(start or Path.cwd())
     known = list_runs(root)
     if run == LATEST:
         if not known:
@@ -98,6 +112,15 @@ def claim(root: Path, folder: Path, run_id: str | None) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def lock_on_baselines(root: Path) -> Iterator[None]:
+    """Two recordings may add to one file at once. The lock lies where git ignores it."""
+    with ExitStack() as cleanup:
+        with suppress(OSError):  # The project may be read-only, and the baseline go elsewhere.
+            cleanup.enter_context(FileLock(runs_folder(root) / "baselines.lock"))
+        yield
 
 
 def occupied(folder: Path) -> SetupError:

@@ -1,4 +1,4 @@
-"""Joins the shards of one suite into one run."""
+"""The shards of one suite, joined into one run."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -7,13 +7,14 @@ from pathlib import Path
 
 from model_fixtures.errors import SetupError
 from symgate.files import short
+from symgate.gate.ending import Ending, Halt, Reason
+from symgate.gate.scopes import Scope, all_scopes, complete_scopes
 from symgate.gate.signs import Sign
-from symgate.gate.tests import Scope, all_scopes, complete_scopes
-from symgate.plan.compare import Aspect, checked, differences
-from symgate.plan.make import make_plan, with_tests
+from symgate.plan.checks import checked
+from symgate.plan.differences import Aspect, differences
+from symgate.plan.make import continued_plan, with_tests
 from symgate.plan.plan import CasePlan, Plan
 from symgate.plan.settings import Flags
-from symgate.store.ending import Ending, Halt, Reason
 from symgate.store.folders import ALLURE_RESULTS, cannot_write, claim, holds_run, runs_folder
 from symgate.store.run import RunRecord, StoredRun
 from symgate.tasks.task import Case
@@ -26,7 +27,7 @@ _OF_THE_MODEL = {"sent", "parameters", "retires", "training", "estimate_usd"}
 def merging(
     shards: Sequence[StoredRun], root: Path, folder: Path | None, *, partial: bool
 ) -> Iterator[tuple[StoredRun, Ending]]:
-    """The joined run, locked and open until its summary is written."""
+    """The joined run is locked and open until its summary is written."""
     _check(shards)
     missing = [] if partial else _missing(shards, root)
     plan = checked(_joined([shard.plan for shard in shards], missing))
@@ -35,6 +36,8 @@ def merging(
         copied_from=[shard.record.id for shard in shards],
         merged=True,
         warnings=[warning for shard in shards for warning in shard.record.warnings],
+        setup_warnings=[warning for shard in shards for warning in shard.record.setup_warnings],
+        refused={task: why for shard in shards for task, why in shard.record.refused.items()},
         **shards[0].record.model_dump(include=_OF_THE_MODEL),
     )
     folder = folder or runs_folder(root) / record.id
@@ -58,14 +61,14 @@ def _check(shards: Sequence[StoredRun]) -> None:
         name = short(shard.folder)
         if shard.plan.is_search:
             raise SetupError(f"{name} is a search for the breaking point. Leave it out.")
-        if shard.plan.only_watches:
+        if shard.plan.signs_only:
             raise SetupError(f"{name} asked only a sample, for signs of change. Leave it out.")
         if shard.plan.settings.early_stop:
             raise SetupError(
                 f"{name} did not ask its full sample, which the suite-wide test needs. "
                 f"Complete it with: {shard.resume_command(in_full=True)}"
             )
-        if found := differences(shards[0].plan, shard.plan, ~Aspect.GRADER):
+        if found := differences(shards[0].plan, shard.plan, ~Aspect.GRADER_VERSION):
             raise SetupError(
                 f"{short(shards[0].folder)} and {name} are not shards of one suite: "
                 f"{'; '.join(found[:4])}. Run every shard with the same flags but for -m."
@@ -80,16 +83,16 @@ def _check(shards: Sequence[StoredRun]) -> None:
 
 
 def _missing(shards: Sequence[StoredRun], root: Path) -> list[CasePlan]:
-    """The cases that no shard has. They stay in the run, unasked, so that nothing passes it."""
+    """The cases that no shard has stay in the run, unasked, so that nothing passes it."""
     first, present = shards[0].plan, {case for shard in shards for case in shard.plan.sizes}
     scopes = [s for s in all_scopes(first.levels) if not s.pooled and s.case not in present]
     if not scopes:
         return []
-    old = first.paired_baseline
-    if old and any(s.case not in old.by_case and s.task not in old.left_out for s in scopes):
+    old, generated = first.baseline, [s for s in scopes if s.task in first.task_levels]
+    if old and any(s.case not in old.by_case and s.task not in old.left_out for s in generated):
         raise SetupError(f"{_lack(scopes)} {_ADD}")
     try:
-        plan, suite, _ = make_plan(Flags(replay=shards[0].record.id), root, earlier=first)
+        plan, suite, *_ = continued_plan(first, Flags(replay=shards[0].record.id), root)
         return with_tests(plan, suite, scopes, ()).cases
     except SetupError as error:
         raise SetupError(f"{_lack(scopes)} {_ADD} ({error})") from None
@@ -109,10 +112,8 @@ def _joined(plans: Sequence[Plan], missing: Sequence[CasePlan]) -> Plan:
     return whole.replace(
         cases=[cases[scope.case] for scope in scopes if not scope.pooled],
         scopes=scopes,
-        dropped=[],
         signs=[sign for sign in Sign if any(sign in plan.signs for plan in plans)],
         unsendable={task: why for plan in plans for task, why in plan.unsendable.items()},
-        refused={task: why for plan in plans for task, why in plan.refused.items()},
         grader_version=min(plan.grader_version for plan in plans),
         test_names=list(dict.fromkeys(names)),
     )

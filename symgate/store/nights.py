@@ -10,11 +10,8 @@ from pathlib import Path
 from model_fixtures.errors import SetupError
 from symgate.gate.baseline import Baseline
 from symgate.gate.evidence import Cause
-from symgate.gate.night import NIGHT_FORMAT, Night, answers_of, in_baseline_order, packed
-from symgate.gate.rates import total
+from symgate.gate.night import NIGHT_FORMAT, Night, answers_of, packed
 from symgate.gate.sign_figures import sign_figures
-from symgate.gate.watch import in_full
-from symgate.plan.compare import watch_of
 from symgate.plan.plan import Plan
 from symgate.store.run import RunRecord, StoredRun
 from symgate.store.summary import Summary, read_summary
@@ -23,7 +20,7 @@ from symgate.store.summary import Summary, read_summary
 def stored_nights(
     folders: Iterable[Path], known: Mapping[str, Night]
 ) -> tuple[list[Night], list[str]]:
-    """Those that are not among the known ones as they now stand, and why any cannot be read."""
+    """Return those that are not known as they now stand, and why any cannot be read."""
     nights: list[Night] = []
     warnings = []
     for folder in folders:
@@ -39,13 +36,13 @@ def stored_nights(
 
 
 def night_of(run: StoredRun) -> Night | None:
-    """None for a run that compared nothing with a baseline, or only the baseline's own replies."""
+    """A run is no night if it compared nothing with a baseline, or only that one's own replies."""
     plan, record, summary = run.plan, run.record, run.summary
     if not (plan.baseline and plan.baseline_name and plan.cases) or plan.is_search:
         return None
     if {record.id, *record.copied_from} & {*plan.baseline.runs}:
         return None
-    model, rates = plan.model, total(summary.cases)
+    model, rates = plan.model, summary.overall
     night = Night(
         format=NIGHT_FORMAT,
         run=record.id,
@@ -59,24 +56,21 @@ def night_of(run: StoredRun) -> Night | None:
         baseline=plan.baseline_name,
         **_hashes(plan, plan.baseline),
         problems=sum(plan.sizes.values()),
-        replies=run.outcomes.replies(plan.sizes),
+        replies=run.assessment.observations.replies(plan.sizes),
+        signs_only=plan.signs_only,
+        edited_rows=sum(counts.edited + counts.removed for counts in plan.row_counts),
         verdict=summary.verdict,
         incomplete=_why_incomplete(summary),
     )
     if night.incomplete:
         return night
-    tests, watch, read = plan.work(), watch_of(plan), run.store.readings
-    if watch and watch.looks_harder(tests, run.outcomes, read):
-        tests = in_full(tests)
-    answers = answers_of(tests, run.outcomes, plan.repeats)
-    answers = in_baseline_order(answers, plan.baseline, plan.datasets)
     return Night(
         **night.model_dump(exclude_unset=True),
         regressed=any(test.cause is Cause.REGRESSION for test in summary.tests),
         drop=rates.drop and round(rates.drop, 5),
         drop_interval=rates.drop_interval and tuple(round(end, 5) for end in rates.drop_interval),
-        signs=sign_figures(watch, tests, run.outcomes, read) if watch else {},
-        outcomes=packed(answers),
+        signs=sign_figures(run.assessment),
+        outcomes=packed(answers_of(run.assessment, plan.baseline.observations)),
     )
 
 
@@ -95,10 +89,10 @@ def _asked_at(record: RunRecord) -> datetime:
 
 
 def _hashes(plan: Plan, baseline: Baseline) -> dict[str, str]:
-    """Of named fields only, so that a field which a later release adds starts no new series."""
-    model, selected = plan.model, {entry.task for entry in plan.cases}
+    """Hash named fields only, so that a field which a later release adds starts no new series."""
+    model, selected = plan.model, plan.selected.keys()
     generated = sorted(
-        (*case, n) for case, n in plan.sizes.items() if case.task not in plan.datasets
+        (*case, n) for case, n in plan.sizes.items() if case.task in plan.task_levels
     )
     # Rows and groups come and go. Only a choice among a data set's groups is another selection.
     unselected = sorted(
@@ -112,7 +106,7 @@ def _hashes(plan: Plan, baseline: Baseline) -> dict[str, str]:
     parts = {
         "baseline_hash": [baseline.runs, [(*e.case, e.outcomes) for e in baseline.cases]],
         "settings_hash": [model.id, model.label, model.settings, plan.grader_version, graders],
-        "selection_hash": [compared, generated, unselected, plan.most_rows, plan.only_watches],
+        "selection_hash": [compared, generated, unselected, plan.most_rows, plan.signs_only],
     }
     return {
         name: hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest()[:10]

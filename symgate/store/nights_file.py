@@ -22,7 +22,7 @@ _KEPT_NIGHTS, _MOST_BYTES, _LOCK_SECONDS = 400, 50_000_000, 60
 class NightsFile:
     nights: list[Night] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
-    """Lines that are damaged or of a newer format. They are written back as they are."""
+    """These lines are damaged or of a newer format, and are written back as they are."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -40,7 +40,8 @@ def read_nights(file: Path) -> NightsFile:
             found.nights.append(Night.model_validate(fields))
         except (ValueError, KeyError, TypeError, RecursionError):
             found.unread.append(line)
-            newer += isinstance(version, int) and version > NIGHT_FORMAT
+            if isinstance(version, int) and version > NIGHT_FORMAT:
+                newer += 1
     if found.unread and not found.nights and '"baseline_hash"' not in text:
         raise SetupError(
             f"{short(file)} holds no night that symgate can read, and was left as it is. Name the "
@@ -62,7 +63,7 @@ def add_nights(file: Path, nights: Iterable[Night], *, is_own: bool) -> NightsFi
         file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{file}.lock", timeout=_LOCK_SECONDS):  # Several models may share it.
             found = _read_or_set_aside(file, is_own=is_own) if file.exists() else NightsFile()
-            found.nights = latest_of_each_run([*found.nights, *nights])[-_KEPT_NIGHTS:]
+            found.nights = _latest(latest_of_each_run([*found.nights, *nights]))
             write_text(file, nights_text(found))
     except Timeout:
         raise SetupError(f"Another process is writing {short(file)}. Wait for it to end.") from None
@@ -76,6 +77,12 @@ def add_nights(file: Path, nights: Iterable[Night], *, is_own: bool) -> NightsFi
 def nights_text(found: NightsFile) -> str:
     lines = (json.dumps(n.model_dump(mode="json"), separators=(",", ":")) for n in found.nights)
     return "".join(f"{line}\n" for line in (*found.unread, *lines))
+
+
+def _latest(nights: list[Night]) -> list[Night]:
+    """Checks for signs alone may come every hour, and must not push the nights out."""
+    kinds = [n for n in nights if n.is_check], [n for n in nights if not n.is_check]
+    return latest_of_each_run(night for kind in kinds for night in kind[-_KEPT_NIGHTS:])
 
 
 def _read_or_set_aside(file: Path, *, is_own: bool) -> NightsFile:

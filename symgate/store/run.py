@@ -13,14 +13,16 @@ from pydantic import Field, JsonValue, ValidationError
 from model_fixtures.client import LIMIT_FIELDS
 from model_fixtures.errors import SetupError
 from symgate.files import short
-from symgate.gate.outcomes import Outcomes
+from symgate.gate.assessment import Assessment, assess
+from symgate.gate.ending import Ending, Halt
+from symgate.gate.observations import Observations
+from symgate.gate.rules import Rules
+from symgate.gate.scopes import Scope
 from symgate.gate.stored import Stored
-from symgate.gate.tests import GateTest, Scope
-from symgate.gate.verdict import Status
 from symgate.plan.plan import Plan
+from symgate.plan.rules import rules_of
 from symgate.store._caps import raised_caps
 from symgate.store.database import STORE_NAME, Store, unreadable
-from symgate.store.ending import Ending, Halt
 from symgate.store.folders import new_id
 from symgate.store.summary import Result, Summary, read_summary
 from symgate.store.training import Training
@@ -28,37 +30,42 @@ from symgate.text import one_line
 
 
 class Recording(Stored):
-    """What `symgate baseline record` needs in order to finish, however often it is stopped."""
+    """`symgate baseline record` needs this much to finish, however often it is stopped."""
 
     file: Path
     name: str | None
-    """None where the user named the file itself."""
+    """It is None where the user named the file itself."""
     replace_file: bool = False
     allow_mixed: bool = False
     plan: Plan | None = None
-    """In a search: the run that is to follow, on the levels as they were before."""
+    """A search keeps the run that is to follow, on the levels as they were before."""
     folder: Path | None = None
-    """In a search: where that run goes, once that is known."""
+    """That run goes here, once the folder is known."""
     fitted: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
-    """Of what the search found."""
+    """These say what the search found."""
 
 
 class RunRecord(Stored):
-    """What is known of a run beyond its plan."""
+    """The record holds what is known of a run beyond its plan."""
 
     id: str = Field(default_factory=new_id)
     started: datetime = Field(default_factory=lambda: datetime.now(UTC))
     copied_from: list[str] = Field(default_factory=list)
-    """The runs that paid for the replies of a replay or a merge."""
+    """These runs paid for the replies of a replay or a merge."""
     merged: bool = False
     command: tuple[str, ...] = ("symgate", "run")
     arguments: tuple[str, ...] = ()
-    """What a resume must repeat, since the plan does not hold it: paths, workers and the like."""
+    """A resume must repeat these, such as paths and workers, since the plan does not hold them."""
     estimate_usd: tuple[float, float] | None = None
-    """The typical cost of the whole plan, and the most that one request may cost."""
+    """These are the typical cost of the whole plan, and the most that one request may cost."""
+    setup_warnings: list[str] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
-    """Those that judging the run again would not find."""
+    """Planning the run found the first, and asking it these. Judging it would find neither."""
+    dropped: list[Scope] = Field(default_factory=list)
+    """These tests were selected, and another plugin then left them out."""
+    refused: dict[str, str] = Field(default_factory=dict)
+    """This has the server's refusal of each task whose schema or tools it does not take."""
     sent: dict[str, JsonValue] = Field(default_factory=dict)
     parameters: float | None = None
     retires: str | None = None
@@ -67,13 +74,13 @@ class RunRecord(Stored):
 
     @property
     def token_limit(self) -> int | None:
-        """The one that was sent, which the client may have changed to suit the model."""
+        """The client sent this one, and may have changed it to suit the model."""
         return next((n for n in map(self.sent.get, LIMIT_FIELDS) if isinstance(n, int)), None)
 
 
 @dataclass(eq=False)
 class StoredRun:
-    """All but `store` and `outcomes` can still be read once it is closed."""
+    """Once it is closed, all can still be read that needs nothing new from the store."""
 
     folder: Path
     store: Store
@@ -107,14 +114,16 @@ class StoredRun:
         self.store.commit()
 
     def resume_command(self, *, in_full: bool = False, replay: bool = False) -> str:
-        """Ready to paste, but for secrets. `in_full` also asks what early stopping would spare."""
+        """It is ready to paste, but for secrets. `in_full` turns early stopping off."""
         record, plan = self.record, self.plan
         words = [*record.command, f"--{'replay' if replay else 'resume'}={short(self.folder)}"]
         if replay:
             return shlex.join(words)
         words += record.arguments
-        words += ["--no-early-stop"] if in_full else ["--early-stop"] * plan.settings.early_stop
-        words += [f"--concurrency={plan.flags.concurrency}"] * bool(plan.flags.concurrency)
+        if in_full or plan.settings.early_stop:
+            words.append("--no-early-stop" if in_full else "--early-stop")
+        if plan.flags.concurrency:
+            words.append(f"--concurrency={plan.flags.concurrency}")
         with suppress(SetupError):
             asks_all = in_full or not plan.settings.early_stop
             then = record.recording.plan if record.recording else None
@@ -134,7 +143,7 @@ class StoredRun:
 
     @property
     def ending(self) -> Ending:
-        """For whoever judges the run again. The store alone gives the gate's verdict."""
+        """Whoever judges the run again needs this. The store alone gives the gate's verdict."""
         with suppress(SetupError):
             summary = self.summary
             halt = Halt(summary.reason, summary.message or "") if summary.reason else None
@@ -148,17 +157,28 @@ class StoredRun:
         name = one_line(model.replace(simulated=False).title, 120)
         return model.replace(name=name, label=None).title
 
-    @cached_property
-    def outcomes(self) -> Outcomes:
-        return self.store.outcomes()
+    @property
+    def left_out(self) -> dict[str, str]:
+        refused = {t: why for t, why in self.record.refused.items() if self.plan.may_leave_out(t)}
+        return refused | self.plan.left_out
+
+    @property
+    def rules(self) -> Rules:
+        return rules_of(self.plan, self.left_out)
+
+    def assess(self, ending: Ending | None = None) -> Assessment:
+        """Assess all that the store holds by now."""
+        rules = self.rules
+        observations = Observations.joined(rules.items, self.store.observations())
+        return assess(rules, self.plan.recorded, observations, ending)
 
     @cached_property
-    def tests(self) -> dict[Scope, GateTest]:
-        return {test.scope: test for test in self.plan.tests()}
+    def assessment(self) -> Assessment:
+        return self.assess()
 
     @cached_property
     def tasks(self) -> dict[str, list[Result]]:
-        """The cases of each task by level, and of each data set by group."""
+        """Each task has its cases by level, and each data set by group."""
         tasks: dict[str, list[Result]] = {}
         for case in self.summary.cases:
             tasks.setdefault(case.task or "", []).append(case)
@@ -166,14 +186,8 @@ class StoredRun:
 
     @cached_property
     def curves(self) -> dict[str, list[Result]]:
-        """Those of the tasks, which alone have levels."""
-        return {task: own for task, own in self.tasks.items() if task not in self.plan.datasets}
-
-    @cached_property
-    def failures(self) -> list[Result]:
-        """Cases before pools, and the worst first."""
-        failed = (test for test in self.summary.tests if test.status is Status.FAILED)
-        return sorted(failed, key=lambda test: (test.scope.pooled, -test.shortfall))
+        """Only generated tasks have levels, and so a curve."""
+        return {task: own for task, own in self.tasks.items() if task in self.plan.task_levels}
 
     def trained_levels(self, task: str) -> list[int]:
         return self.record.training.trained.get(task, []) if self.record.training else []

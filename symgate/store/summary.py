@@ -2,46 +2,51 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field, JsonValue, ValidationError
+from pydantic import Field, JsonValue, ValidationError, model_validator
 
 from model_fixtures.errors import SetupError
 from symgate.files import read_text, short, write_text
 from symgate.gate.baseline import model_title
+from symgate.gate.blame import Blame
 from symgate.gate.crossing import Crossing
+from symgate.gate.ending import OtherTest, Reason, RunVerdict
 from symgate.gate.evidence import Cause
-from symgate.gate.pairing import RowCounts
-from symgate.gate.rates import Rates
+from symgate.gate.rates import Rates, total
+from symgate.gate.row_counts import RowCounts
+from symgate.gate.scopes import Scope
 from symgate.gate.signs import Sign
-from symgate.gate.stored import Stored
-from symgate.gate.tests import Scope
+from symgate.gate.stored import Stored, is_none
 from symgate.gate.verdict import Status
 from symgate.grading.outcome import Outcome
-from symgate.store.ending import OtherTest, Reason, RunVerdict
 from symgate.tasks.task import Level
 
 SUMMARY_NAME = "summary.json"
-EXIT_CODES = {"pass": 0, "fail": 1, "error": 75}
+INTERRUPTION, INTERNAL_ERROR, USAGE_ERROR, NO_VERDICT = 2, 3, 4, 75
+EXIT_CODES = {"pass": 0, "fail": 1, "error": NO_VERDICT}
 
 
 class Result(Rates):
-    """One test of the gate. The `verdict` fixture gives this."""
+    """The `verdict` fixture gives this for one test of the gate."""
 
     task: str | None
     level: Level | None
     status: Status
     cause: Cause | None
     explained_by: Outcome | None
-    """The outcome, other than a wrong answer, that accounts for most of a failure."""
+    """This outcome, which is never a wrong answer, accounts for most of a failure."""
     note: str
     threshold: float | None
     p_value: float | None = None
-    """Over the problems that the verdict rests on."""
+    """It is over the problems that the verdict rests on."""
     alpha: float | None = None
     detectable_drop: float | None = None
     first_miss: int | None = None
-    """Of a case: the number of the first problem that counts against it."""
+    """The first problem that counts against a case has this number."""
+    first_miss_row: str | None = Field(None, exclude_if=is_none)
+    same_as: str | None = Field(None, exclude_if=is_none)
+    """The test of this name has the same verdict on the same problems. They are one finding."""
 
     @property
     def scope(self) -> Scope:
@@ -52,8 +57,13 @@ class Result(Rates):
         return self.status is Status.PASSED
 
     @property
+    def bar(self) -> float:
+        """A failed test fell short of this rate."""
+        return (self.threshold if self.cause is Cause.THRESHOLD else self.baseline_rate) or 0
+
+    @property
     def shortfall(self) -> float:
-        """How far the pass rate lies under the bar that counts for this test."""
+        """The pass rate lies so far under the bar that counts for this test."""
         if self.cause is Cause.THRESHOLD or self.drop is None:
             return (self.threshold or 0) - (self.pass_rate or 0)
         return self.drop
@@ -63,8 +73,6 @@ class Result(Rates):
 
 
 class Drop(Stored):
-    """A case against the baseline."""
-
     task: str
     level: Level
     drop: float
@@ -75,14 +83,14 @@ class Drop(Stored):
 
 
 class Gain(Stored):
-    """The pass rate less the baseline's, over all that was compared."""
+    """The gain is the pass rate less the baseline's, over all that was compared."""
 
     gain: float
     interval: tuple[float, float]
 
 
 class ModelChange(Stored):
-    """A sign that has moved although the model and its settings are the baseline's."""
+    """This sign has moved although the model and its settings are the baseline's."""
 
     sign: Sign
     note: str
@@ -91,13 +99,13 @@ class ModelChange(Stored):
 
 
 class SignResult(ModelChange):
-    """The test of one sign, whatever it found. The `sign_verdict` fixture gives this."""
+    """The `sign_verdict` fixture gives this for one sign, whatever was found."""
 
     status: Status
     moved: bool
-    """Also where another model was asked for, and it is no finding."""
+    """It is true also where another model was asked for, and it is no finding."""
     brief: str
-    """What it found, as part of a sentence."""
+    """This says what was found, as part of a sentence."""
 
     @property
     def holds(self) -> bool:
@@ -108,7 +116,7 @@ class SignResult(ModelChange):
 
 
 class Beside(Stored):
-    """A figure that is shown beside the baseline's, and decides nothing."""
+    """This figure is shown beside the baseline's, and decides nothing."""
 
     name: Literal["seconds", "cost_usd", "fingerprint"]
     before: float | str
@@ -121,7 +129,7 @@ class UsageSummary(Stored):
     output_tokens: int
     cost_usd: float | None
     unconfirmed_usd: float
-    """The most that attempts without a reply may have cost besides."""
+    """Attempts without a reply may have cost this much besides."""
 
 
 class Summary(Stored):
@@ -132,7 +140,7 @@ class Summary(Stored):
     verdict: RunVerdict
     reason: Reason | None
     message: str | None
-    """What kept some tests from a verdict."""
+    """This says what kept some tests from a verdict."""
     model: str
     model_id: str
     label: str | None
@@ -146,8 +154,9 @@ class Summary(Stored):
     early_stop: bool
     baseline: str | None
     differences: list[str]
-    """From the baseline's model and settings."""
+    """The model and settings differ from the baseline's in these ways."""
     usage: UsageSummary
+    overall: Rates
     cases: list[Result]
     pooled: list[Result]
     other_tests: list[OtherTest]
@@ -158,11 +167,24 @@ class Summary(Stored):
     signs: list[SignResult] = Field(default_factory=list)
     beside_baseline: list[Beside] = Field(default_factory=list)
     signs_note: str | None = None
-    """Why no sign was measured, or that a change turned early stopping off."""
+    """This says why no sign was measured, or that a change turned early stopping off."""
     datasets: list[RowCounts] = Field(default_factory=list)
     system_file: str | None = None
     better: Gain | None = None
-    """Set where the run passes, and is clearly better than the baseline."""
+    """It is set where the run passes, and is clearly better than the baseline."""
+    blame: Blame | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_overall(cls, fields: Any) -> Any:
+        """Summaries from earlier releases lack that field."""
+        if (
+            isinstance(fields, dict)
+            and "overall" not in fields
+            and isinstance(fields.get("cases"), list)
+        ):
+            return fields | {"overall": total([*map(Rates.model_validate, fields["cases"])])}
+        return fields
 
     @property
     def title(self) -> str:
@@ -173,8 +195,15 @@ class Summary(Stored):
         return [*self.cases, *self.pooled]
 
     @property
+    def findings(self) -> list[Result]:
+        """These tests failed, each on other problems. Cases come before pools, the worst first."""
+        failed = {t.scope.test_name: t for t in self.tests if t.status is Status.FAILED}
+        once = (test for test in failed.values() if test.same_as not in failed)
+        return sorted(once, key=lambda test: (test.scope.pooled, -test.shortfall))
+
+    @property
     def conclusion(self) -> str:
-        """The verdict, but `measured` for a pass in which no test could fail."""
+        """This is the verdict, but `measured` for a pass in which no test could fail."""
         statuses = [test.status for test in self.tests] + [test.status for test in self.other_tests]
         statuses += [sign.status for sign in self.signs]
         could_fail = "passed" in statuses or self.changes

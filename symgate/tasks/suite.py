@@ -1,66 +1,59 @@
 """The cases that a profile, levels and samples define, with their problems."""
 
-import base64
-import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from model_fixtures import Prompt
 from model_fixtures.errors import SetupError
-from symgate.grading.graders import GRADERS
-from symgate.grading.outcome import Answer
-from symgate.tasks.dataset import DataSet
-from symgate.tasks.task import (
-    Case,
-    Level,
-    Problem,
-    PromptStyle,
-    ServingTask,
-    Task,
-    problems,
-    prompt_for,
-)
+from symgate.grading.graders import GRADERS, OwnGrader
+from symgate.tasks.item import generated_key
+from symgate.tasks.posed import PosedProblem, pose
+from symgate.tasks.task import Case, Level, Problem, PromptStyle, ServingTask, Task, problems
 
-FINGERPRINT_WIDTH = 2
+
+@dataclass(frozen=True)
+class DataSet:
+    system: str
+    grader: str | OwnGrader
+    groups: Mapping[str, tuple[PosedProblem, ...]]
+    """Each group has its rows in the order in which they are asked."""
 
 
 @dataclass(frozen=True)
 class Suite:
     tasks: Mapping[str, Task]
     levels: Mapping[str, tuple[Level, ...]]
-    """Of every task and data set."""
+    """A data set's groups are its levels."""
     samples: int
     seed: int
     style: PromptStyle
     own_samples: Mapping[str, int] = field(default_factory=dict)
-    """Of the tasks that have another number than `samples`."""
+    """Some tasks have another number than `samples`."""
     datasets: Mapping[str, DataSet] = field(default_factory=dict)
     most_rows: int | None = None
-    """Of each group."""
-    _made: dict[Case, tuple[Problem, ...]] = field(default_factory=dict, repr=False, compare=False)
+    """No more than these are asked of a group."""
+    _made: dict[Case, tuple[PosedProblem, ...]] = field(default_factory=dict, repr=False)
 
-    def problems(self, case: Case) -> tuple[Problem, ...]:
+    def problems(self, case: Case) -> tuple[PosedProblem, ...]:
         if case in self._made:
             return self._made[case]
         if dataset := self.datasets.get(case.task):
-            self._made[case] = dataset.groups.get(str(case.level), ())[: self.most_rows]
+            self._made[case] = dataset.groups[str(case.level)][: self.most_rows]
         else:
             task, samples = self.tasks[case.task], self.own_samples.get(case.task, self.samples)
-            self._made[case] = checked_problems(task, int(case.level), self.seed, samples)
+            self.set_problems(case, checked_problems(task, int(case.level), self.seed, samples))
         return self._made[case]
 
-    def source(self, case: Case) -> Task | DataSet:
-        return self.datasets.get(case.task) or self.tasks[case.task]
-
-    def prompt(self, case: Case, number: int) -> Prompt:
-        if dataset := self.datasets.get(case.task):
-            return dataset.prompt(dataset.groups[str(case.level)][number])
-        return prompt_for(self.tasks[case.task], self.problems(case)[number].question, self.style)
+    def set_problems(self, case: Case, made: Iterable[Problem]) -> None:
+        """A search chooses a case's problems itself, and adds to them as it goes."""
+        self._made[case] = tuple(
+            pose(self.tasks[case.task], problem, self.style, generated_key(case.level, number))
+            for number, problem in enumerate(made)
+        )
 
 
 def checked_problems(task: Task, level: int, seed: int, samples: int) -> tuple[Problem, ...]:
-    """A SetupError where the task cannot make them."""
+    """Raise SetupError where the task cannot make them."""
     case = Case(task.name, level)
     if not task.min_level <= level <= task.max_level:
         raise SetupError(
@@ -75,7 +68,9 @@ def checked_problems(task: Task, level: int, seed: int, samples: int) -> tuple[P
             f"The generator of {case} raised {error!r}. Mend it, or set the task's "
             "min_level and max_level to the levels that it can make."
         ) from error
-    for problem in () if isinstance(task, ServingTask) else made:
+    if isinstance(task, ServingTask):  # Its answers are for a grader of its own.
+        return made
+    for problem in made:
         if fault := answer_fault(task, problem):
             raise SetupError(f"The generator of {case} is at fault: {fault}")
     return made
@@ -86,8 +81,8 @@ def answer_fault(task: Task, problem: Problem) -> str | None:
     if not isinstance(answer, str) or grader == "number":
         if isinstance(answer, int | Decimal) and Decimal(answer).is_finite():
             return None
-        kinds = "an int or a Decimal, which are exact" + ", or text" * (grader != "number")
-        return f"the answer {answer!r} must be {kinds}."
+        or_text = "" if grader == "number" else ", or text"
+        return f"the answer {answer!r} must be an int or a Decimal, which are exact{or_text}."
     try:
         if not answer.strip():
             raise ValueError("is empty. Give each problem one.")
@@ -96,18 +91,3 @@ def answer_fault(task: Task, problem: Problem) -> str | None:
     except ValueError as error:
         return f"the answer {answer!r:.80} {error}"
     return None
-
-
-def plain(answer: Answer) -> str:
-    """Text as it is, and a number with every digit and no exponent."""
-    return answer if isinstance(answer, str) else f"{Decimal(answer):f}"
-
-
-def fingerprint(case_problems: Iterable[Problem]) -> str:
-    """Two characters a problem, so that the fingerprint of fewer samples is a prefix."""
-    return "".join(
-        base64.urlsafe_b64encode(
-            hashlib.sha256(f"{problem.question}={plain(problem.answer)}".encode()).digest()
-        )[:FINGERPRINT_WIDTH].decode()
-        for problem in case_problems
-    )

@@ -1,0 +1,34 @@
+"""How a data set's file has changed since the baseline was recorded."""
+
+from collections.abc import Sequence
+
+from symgate.gate.baseline import Baseline
+from symgate.gate.stored import Stored
+from symgate.tasks.item import Item
+
+
+class RowCounts(Stored):
+    name: str
+    rows: int
+    repeated: int
+    """So many rows ask what an earlier row asks."""
+    in_baseline: bool
+    added: int = 0
+    edited: int = 0
+    removed: int = 0
+
+    @property
+    def mostly_changed(self) -> bool:
+        kept = self.rows - self.added - self.edited
+        return 2 * kept < max(self.rows, kept + self.edited + self.removed) and self.in_baseline
+
+
+def row_counts(name: str, items: Sequence[Item], baseline: Baseline | None) -> RowCounts:
+    recorded = [entry for entry in baseline.cases if entry.task == name] if baseline else []
+    old = {item.key: item for entry in recorded if entry.rows for item in entry.items}
+    repeated = len(items) - len({item.piece or item.key for item in items})
+    counts = RowCounts(name=name, rows=len(items), repeated=repeated, in_baseline=bool(old))
+    known = [item for item in items if item.key in old]
+    edited = sum(old[item.key] != item for item in known)
+    added, removed = len(items) - len(known), len(old) - len(known)
+    return counts.replace(added=added, edited=edited, removed=removed) if old else counts

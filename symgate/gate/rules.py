@@ -1,0 +1,87 @@
+"""What a run was to ask, and how it is judged."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from symgate.gate.observations import Items
+from symgate.gate.pieces import Copies, copies_among
+from symgate.gate.problem_sets import Sample
+from symgate.gate.scopes import Levels, Scope
+from symgate.gate.signs import Sign
+from symgate.tasks.task import Case
+
+DEFAULT_THRESHOLD = 0.8
+
+ThresholdValue = float | Literal["none"]
+
+
+@dataclass(frozen=True)
+class Changes:
+    """The team has changed these since the baseline. That is allowed: it may be under test."""
+
+    model: bool = False
+    """The model's id, its label or one of its settings differs."""
+    code: bool = False
+    prompts: Collection[str] = ()
+    graders: Collection[str] = ()
+    """These two name tasks and data sets."""
+    grader_version: bool = False
+
+    @property
+    def shape_replies(self) -> bool:
+        return self.model or self.code or bool(self.prompts)
+
+
+@dataclass(frozen=True)
+class Rules:
+    items: Items
+    """A selected case that cannot be asked has none."""
+    scopes: Sequence[Scope]
+    """With none, the items are asked only for the signs of change."""
+    levels: Levels
+    groups: Levels = field(default_factory=dict)
+    """These two have every task and every data set that shares alpha, selected or not."""
+    alpha: float = 0.01
+    tolerance: float = 0.0
+    early_stop: bool = False
+    thresholds: Mapping[Case, ThresholdValue] = field(default_factory=dict)
+    """The user set these."""
+    signs: Sequence[Sign] = ()
+    fails_on_change: bool = False
+    changes: Changes = field(default_factory=Changes)
+    is_greedy: bool = False
+    """The baseline's model always took its likeliest token."""
+    searchable: Collection[str] = ()
+    """The levels of these tasks can be fitted to a model."""
+    candidates: int = 1
+    """So many runs are being set against the baseline at once."""
+    objection: Callable[[str], str | None] = lambda served: None
+    """It says why replies that are served under some name are not those of the model."""
+
+    @cached_property
+    def sizes(self) -> Sample:
+        return {case: len(own) for case, own in self.items.items()}
+
+    @cached_property
+    def copies(self) -> Copies:
+        return copies_among(self.items)
+
+    def alpha_of(self, scope: Scope) -> float:
+        """Return a test's share, which ignores the selection, so that selecting changes no verdict.
+
+        Data sets have half of alpha to themselves. Their shares then hold whether or not any task
+        is asked or recorded. Either side gives half to its cases and half to its pools.
+        """
+        if scope.task in self.groups:
+            share, groups = self.alpha / 2 / len(self.groups), len(self.groups[str(scope.task)])
+            if groups == 1:  # Its case and its pool are one test under two names.
+                return share
+            return share / 2 if scope.pooled else share / 2 / groups
+        share = self.alpha / 2 if self.groups else self.alpha
+        if scope.task is None:
+            return share / 4
+        if scope.pooled:
+            return share / 4 / len(self.levels)
+        return share / 2 / sum(map(len, self.levels.values()))

@@ -1,0 +1,103 @@
+"""A run's observations as a baseline."""
+
+from collections.abc import Iterable, Mapping
+
+from model_fixtures.errors import SetupError
+from symgate.gate.baseline import BASELINE_FORMAT, Baseline, BaselineCase, RecordedSuite
+from symgate.gate.observations import CaseObservations, Observation
+from symgate.gate.sign_sample import with_probabilities
+from symgate.grading.outcome import Outcome
+from symgate.plan.plan import Plan
+from symgate.store.run import Recording, StoredRun
+from symgate.tasks.task import Case
+from symgate.text import counted, one_line
+
+
+def baseline_from(run: StoredRun) -> Baseline:
+    plan, observations, run_id = run.plan, run.assessment.observations, run.record.id
+    if not plan.scopes or plan.is_search:
+        raise SetupError(
+            f"Run {run_id} did not ask the gate's cases, so it cannot be a baseline. "
+            "Name a run of `pytest --model MODEL`, or use `symgate baseline record`."
+        )
+    sizes = {case: size for case, size in run.rules.sizes.items() if size}
+    if not sizes:
+        raise SetupError(
+            f"Run {run_id} could ask none of its tasks, so it cannot be a baseline. "
+            f"{one_line(' '.join(run.left_out.values()), 600)}"
+        )
+    errors = observations.count(Outcome.ERROR, sizes)
+    unasked = sum(observations[case].unasked(size).bit_count() for case, size in sizes.items())
+    if errors or unasked:
+        raise SetupError(
+            f"Run {run_id} has {counted(errors, 'error')} and "
+            f"{counted(unasked, 'unasked problem')}, and a baseline needs an outcome for every "
+            f"problem. Complete it with: {run.resume_command(in_full=True)}"
+        )
+    kept = with_probabilities(sizes)
+    for name in {case.task for case in sizes} & plan.datasets.keys():
+        kept |= with_probabilities([case for case in sizes if case.task == name])
+    whole = outline(plan, run.record.recording, run.record.refused, f"Run {run_id} asked")
+    cases = (
+        BaselineCase.of(e.case, _problems(observations[e.case], kept.get(e.case, 0)), e.rows)
+        for e in whole.cases
+    )
+    served, fingerprints = run.store.served_models(), run.store.fingerprints()
+    return whole.replace(
+        served_models=served, runs=[run_id], fingerprints=fingerprints, cases=[*cases]
+    )
+
+
+def outline(
+    plan: Plan, recording: Recording | None, refused: Mapping[str, str], whose: str
+) -> Baseline:
+    """Make the baseline that a plan will give, with every problem missed, to find any conflict."""
+    reasons = (plan.baseline.left_out if plan.baseline else dict(refused)) | plan.unsendable
+    left_out = {task: why for task, why in reasons.items() if task in plan.selected}
+    items = {case: own for case, own in plan.items.items() if case.task not in left_out}
+    for name, groups in plan.datasets.items():
+        if 0 < sum(case.task == name for case in items) < len(groups):
+            raise SetupError(
+                f"{whose} only some groups of {name}, and a baseline takes a data set as a whole. "
+                f"Run it with -m {name}, and no -k."
+            )
+    cases = (
+        BaselineCase.of(
+            case, [[Observation(case, item, Outcome.WRONG)] for item in own], _rows(plan, case)
+        )
+        for case, own in items.items()
+    )
+    return Baseline(
+        format=BASELINE_FORMAT,
+        model=plan.model,
+        client_code=plan.client_code,
+        served_models=[],
+        runs=[],
+        profile=plan.profile,
+        seed=plan.seed,
+        suite=recording and RecordedSuite(samples=plan.settings.samples, fitted=recording.fitted),
+        grader_version=plan.grader_version,
+        system_prompts=dict(sorted(plan.system_prompts.items())),
+        graders=dict(sorted(plan.graders.items())),
+        left_out=left_out,
+        cases=in_order(cases),
+    )
+
+
+def in_order(cases: Iterable[BaselineCase]) -> list[BaselineCase]:
+    return sorted(cases, key=lambda entry: entry.case)
+
+
+def _rows(plan: Plan, case: Case) -> str | None:
+    return (plan.tasks[case.task].rows or {}).get(str(case.level))
+
+
+def _problems(found: CaseObservations, kept: int) -> list[list[Observation]]:
+    """Give each problem its repeats in order. Only the first `kept` keep their probabilities."""
+    problems = []
+    for number, repeats in sorted(found.by_number.items()):
+        first, *others = (repeats[repeat] for repeat in sorted(repeats))
+        if number >= kept and first.reading:
+            first = first._replace(reading=first.reading._replace(probabilities=()))
+        problems.append([first, *others])
+    return problems

@@ -1,0 +1,76 @@
+"""A problem that is ready to be asked, whatever its source, and the grade of a reply to it."""
+
+import base64
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from model_fixtures import Prompt, Reply, Stop
+from symgate.grading.graders import OwnGrader, grade_with
+from symgate.grading.outcome import Answer, Grade, Outcome
+from symgate.tasks.item import Item, digest
+from symgate.tasks.task import Problem, PromptStyle, ServingTask, Task, prompt_for
+
+FINGERPRINT_WIDTH = 2
+_GRADED_STOPS = (Stop.DONE, Stop.PROMPT_CUT)
+
+
+@dataclass(frozen=True, slots=True)
+class PosedProblem:
+    item: Item
+    prompt: Prompt
+    answer: Answer
+    accepted: Sequence[Answer]
+    grader: str | OwnGrader | Callable[[Reply], Grade]
+    row: str | None = None
+    """A data set's row is known to its team by its id, or else by its place in the file."""
+
+    def needs_own_grader(self, reply: Reply) -> bool:
+        """Say whether the team's function or pattern grades the reply. Either may hang or fail."""
+        is_own = isinstance(self.grader, OwnGrader) or self.grader == "regex"
+        return is_own and reply.stop in _GRADED_STOPS
+
+    def grade(self, reply: Reply, found: Grade | None = None) -> Grade:
+        """`found` is what the team's function made of the reply."""
+        if reply.stop not in _GRADED_STOPS:
+            return Grade(Outcome.REFUSED if reply.stop is Stop.REFUSED else Outcome.TRUNCATED)
+        found = found or self._read(reply)
+        was_cut = reply.stop is Stop.PROMPT_CUT and found.outcome is not Outcome.CORRECT
+        return Grade(Outcome.TRUNCATED) if was_cut else found
+
+    def _read(self, reply: Reply) -> Grade:
+        if callable(self.grader):
+            return self.grader(reply)
+        question = self.prompt.user
+        if self.grader == "choice":  # The options may stand in a system prompt or an earlier turn.
+            earlier = (text for _, text in self.prompt.history)
+            question = "\n".join([self.prompt.system, *earlier, question])
+        return grade_with(str(self.grader), reply.text, question, self.accepted)
+
+
+def pose(task: Task, problem: Problem, style: PromptStyle, key: str = "") -> PosedProblem:
+    prompt = prompt_for(task, problem.question, style)
+    item = Item(key, fingerprint([problem]), piece_of(prompt))
+    if isinstance(task, ServingTask):
+        return PosedProblem(
+            item, prompt, problem.answer, problem.accepted, lambda r: task.grade(r, problem)
+        )
+    assert isinstance(task.grader, str | OwnGrader)  # Loading the task has wrapped a function.
+    return PosedProblem(item, prompt, problem.answer, problem.accepted, task.grader)
+
+
+def fingerprint(problems: Iterable[Problem]) -> str:
+    texts = (f"{problem.question}={plain(problem.answer)}" for problem in problems)
+    hashes = (base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()) for text in texts)
+    return "".join(hashed[:FINGERPRINT_WIDTH].decode() for hashed in hashes)
+
+
+def piece_of(prompt: Prompt) -> str:
+    """One reply serves all the problems that have the same prompt, so they are one piece."""
+    return digest([prompt.system, prompt.history, prompt.user], 10)
+
+
+def plain(answer: Answer) -> str:
+    """Text stays as it is, and a number gets every digit and no exponent."""
+    return answer if isinstance(answer, str) else f"{Decimal(answer):f}"

@@ -1,0 +1,125 @@
+"""`symgate baseline accept`, `show` and `list`."""
+
+from pathlib import Path
+
+from model_fixtures.errors import SetupError
+from model_fixtures.paths import expanded
+from symgate.files import short
+from symgate.gate.baseline import LETTERS
+from symgate.plan.baselines import default_name, file_for, missing, name_of, read_baseline
+from symgate.plan.commands import accept_command, refit_command
+from symgate.plan.config import names_a_file, read_project
+from symgate.plan.settings import Flags
+from symgate.report.console import aligned, say
+from symgate.report.recorded import case_lines, difference_lines, doubts, served_as
+from symgate.report.saturation import baseline_saturation, own_saturation
+from symgate.store.folders import locate_run
+from symgate.store.run import StoredRun
+from symgate.text import percent
+from symgate.workflows.destination import Destination, gated, write_baseline
+
+_TO_RECORD = "To record one, name your model in: symgate baseline record --model MODEL"
+
+
+def accept_run(name: str, given: Destination, flags: Flags) -> None:
+    with StoredRun.open(locate_run(name)) as run:
+        plan, is_bare = run.plan, not (given.name or given.output)
+        if flags.gate_config is None and (used := plan.flags.gate_config) and used.is_file():
+            flags = flags.replace(gate_config=used)
+        called = default_name(plan.model) if is_bare else given.name
+        file = given.output or file_for(_folder(flags), str(called), plan.profile)
+        to = given.recording(file.absolute()).replace(name=called)
+        old, fresh, new = write_baseline(run, to)
+    say(f"Accepted run {fresh.runs[0]} of {fresh.model.title} as {short(to.file)}")
+    say(*difference_lines(old, fresh, new), *(f"  {line}" for line in case_lines(old, new)))
+    for warning in (*doubts(fresh), *own_saturation(gated(plan, to, new))):
+        say(f"Warning: {warning}")
+    path = short(to.file)
+    flag = (
+        f"--baseline {to.name}"
+        if to.name
+        else f"--baseline={path if names_a_file(path) else f'./{path}'}"
+    )
+    how = f"Gate against it with {flag}"
+    if (
+        is_bare
+        and plan.baseline
+        and (plan.baseline_file or plan.baseline_name) not in (path, to.name)
+    ):
+        say(
+            f"The run was compared with baseline {plan.baseline_name}, which is another file and "
+            f"has not changed. To move that bar to this run: {accept_command(plan, run.folder)}"
+        )
+    elif is_bare:
+        how = "Runs of this model are now compared with it; other models take --baseline NAME."
+    say(f"Commit that file. {how}")
+
+
+def show_baselines(name: str | None, profile: str | None, flags: Flags) -> None:
+    for file in find_baselines(name, profile, flags):
+        baseline = read_baseline(file)
+        settings = ", ".join(f"{key}={value}" for key, value in baseline.model.settings.items())
+        say(short(file))
+        say(f"  model     {baseline.model.title} ({baseline.model.id})")
+        say(f"  served as {served_as(baseline)}")
+        say(f"  settings  {settings}")
+        say(f"  problems  {baseline.profile} profile, seed {baseline.seed}")
+        if baseline.suite:
+            fitted = (
+                f"; fitted: {', '.join(baseline.suite.fitted)}" if baseline.suite.fitted else ""
+            )
+            say(f"  levels    and samples go to the runs that use it{fitted}")
+        say(f"  graded by version {baseline.grader_version}, from run {', '.join(baseline.runs)}\n")
+        width = max(len(str(entry.case)) for entry in baseline.cases)
+        say(f"  {'case':<{width}} pass rate" + "".join(f"{outcome:>10}" for outcome in LETTERS))
+        for entry in baseline.cases:
+            counts = "".join(f"{entry.outcomes.count(letter):>10}" for letter in LETTERS.values())
+            rate = percent(baseline.pass_rate([entry]))
+            say(f"  {entry.case!s:<{width}}{rate:>10}{counts}")
+        place = (
+            f"--output={short(file)}" if name and names_a_file(name) else f"--as={name_of(file)}"
+        )
+        for warning in baseline_saturation(baseline, refit_command(baseline, place)):
+            say(f"Warning: {warning}")
+        say("")
+
+
+def list_baselines(flags: Flags) -> None:
+    folder, faults = _folder(flags), []
+    rows = [("name", "profile", "model", "cases", "pass rate")]
+    for file in sorted(folder.glob("*.json")):
+        try:
+            found = read_baseline(file)
+        except SetupError as error:
+            faults.append(str(error))
+            continue
+        rate = found.pass_rate(found.cases)
+        cases = str(len(found.cases))
+        rows.append((name_of(file), found.profile, found.model.title, cases, percent(rate)))
+    if rows[1:]:
+        say(*aligned(rows))
+    elif not faults:
+        say(f"There is no baseline in {short(folder)}. {_TO_RECORD}")
+    if faults:
+        raise SetupError("\n".join(faults))
+
+
+def find_baselines(name: str | None, profile: str | None, flags: Flags) -> list[Path]:
+    """Find the files that a name or path stands for, or all of them if there is no name."""
+    if name and names_a_file(name):
+        return [expanded(name).absolute()]
+    folder = _folder(flags)
+    files = [
+        file
+        for file in sorted(folder.glob("*.json"))
+        if name in (None, name_of(file))
+        and (profile is None or file == file_for(folder, name_of(file), profile))
+    ]
+    if not files:
+        name, profile = name or "NAME", profile or "paper"
+        raise missing(file_for(folder, name, profile), name, profile)
+    return files
+
+
+def _folder(flags: Flags) -> Path:
+    return read_project(Path.cwd(), flags.gate_config).settings.baselines

@@ -1,0 +1,62 @@
+"""`symgate compare`: the gate's verdict, or the table of candidates, from stored results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from model_fixtures.errors import SetupError
+from symgate.files import write_text
+from symgate.gate.baseline import Baseline
+from symgate.plan.baselines import name_of, read_baseline
+from symgate.plan.checks import checked
+from symgate.plan.config import find_root
+from symgate.plan.rules import against
+from symgate.plan.settings import LATEST, Flags
+from symgate.report.summarise import open_runs, summarise
+from symgate.report.terminal import show_verdict
+from symgate.store.folders import holds_run, list_runs, locate_run, locate_runs
+from symgate.store.run import StoredRun
+from symgate.store.to_baseline import baseline_from
+from symgate.workflows.baselines import find_baselines
+from symgate.workflows.table import check_output, show_table
+
+
+def compare_runs(
+    old: str, names: Sequence[str], flags: Flags, form: str | None, output: Path | None
+) -> int:
+    is_table = len(names) > 1 or form is not None
+    check_output(output, is_table=is_table)
+    if is_table:
+        with open_runs(locate_runs(names)) as runs:
+            bar = _bar(old, runs[0].plan.profile, flags)
+            for run in runs:
+                try:
+                    _judge(run, *bar, flags)
+                except SetupError as error:
+                    raise SetupError(f"For {run.title}: {error}") from None
+            return show_table(runs, form, output)
+    with StoredRun.open(locate_run(names[0])) as run:
+        _judge(run, *_bar(old, run.plan.profile, flags), flags)
+    if output is not None:
+        write_text(output, run.summary.model_dump_json(indent=2) + "\n")
+    return show_verdict(run, in_full=True)
+
+
+def _judge(run: StoredRun, name: str, bar: Baseline, flags: Flags) -> None:
+    """The run changes in memory only."""
+    if not run.plan.cases:
+        raise SetupError(f"Run {run.record.id} has none of the gate's cases. Name another.")
+    plan, warnings = against(run.plan, name, bar)
+    if bar != run.plan.baseline:
+        run.record = run.record.replace(setup_warnings=warnings)
+    run.plan = checked(plan.replace(settings=plan.settings.overlaid(flags)))
+    run.summary = summarise(run, run.ending)
+
+
+def _bar(old: str, profile: str, flags: Flags) -> tuple[str, Baseline]:
+    is_id = old == LATEST or old in list_runs(find_root(Path.cwd()))
+    if is_id or holds_run(Path(old)):
+        with StoredRun.open(locate_run(old)) as run:
+            baseline = baseline_from(run)
+        return f"run {baseline.runs[0]}", baseline
+    (file,) = find_baselines(old, profile, flags)
+    return name_of(file), read_baseline(file)
