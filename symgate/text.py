@@ -70,3 +70,9 @@ def dollars(amount: float) -> str:
 def counted(count: int, noun: str, plural: str = "") -> str:
     plural = plural or f"{noun}s"
     return f"{count:,} {noun if count == 1 else plural}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "< 1 ms"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"

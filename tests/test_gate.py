@@ -65,7 +65,7 @@ def test_a_threshold_that_cannot_fail_is_not_a_pass(threshold):
 
 
 def test_the_default_threshold_applies_only_without_a_baseline():
-    assert gate()[A].threshold == 0.8
+    assert gate()[A].threshold.rate == 0.8
     assert gate({A: 50})[A].threshold is None
     both = gate({A: 50}, thresholds={A: 0.6})[A]
     verdict = judge(both, outcomes_of({A: "c" * 50 + "w" * 50}))

@@ -16,7 +16,6 @@ from symgate.engine.transport import Halted, Response
 from symgate.gate.ending import INTERRUPTED, NOTHING_ASKED, Ending, Halt, Reason
 from symgate.gate.scopes import Scope
 from symgate.gate.signs import Sign
-from symgate.gate.tests import GateTest
 from symgate.report.opening import cost_line
 from symgate.report.progress_line import ProgressLine
 from symgate.report.signs import sign_result
@@ -45,7 +44,7 @@ class LiveRun:
             unfinished = Ending(broken=_UNFINISHED, finished=False)
             write_summary(launch.folder, summarise(self.run, unfinished))
             try:
-                self.add(self.run.assessment.planned_tests)
+                self._engine.call(self._scheduler.add(self.run.assessment.planned_tests))
             except Halted as halted:
                 raise cannot_write(launch.folder, halted) from None
             self._cleanup = cleanup.pop_all()
@@ -63,24 +62,14 @@ class LiveRun:
     def cost_line(self) -> str:
         return cost_line(self.launch, self.estimator, self._scheduler.agenda.unopened())
 
-    def add(self, tests: Sequence[GateTest]) -> None:
-        self._engine.call(self._scheduler.add(tests))
-
     def start(self, *, looks_ahead: bool = True, most_failures: int | None = None) -> None:
         ahead = looks_ahead or self.launch.plan.settings.batch
         self._scheduler.is_interrupted = self._cleanup.enter_context(watching_signals())
         self._engine.call(self._scheduler.start(looks_ahead=ahead, most_failures=most_failures))
 
-    def result(self, scope: Scope) -> tuple[Result, Halt | None]:
+    def result(self, test: Scope | Sign) -> tuple[Result | SignResult, Halt | None]:
         """Wait until the test is decided, or until the run halts."""
-
-        async def worded() -> Result:
-            verdict = await self._scheduler.verdict(scope)
-            if verdict.causes:  # Its note may name the token limit that was sent.
-                self._engine.save_facts(asked=self.has_asked)
-            return result(verdict, self.run)
-
-        found, halt = self._engine.call(worded()), self._scheduler.halt
+        found, halt = self._engine.call(self._result(test)), self._scheduler.halt
         return found, None if halt == NOTHING_ASKED else halt
 
     def complete(self, out: TextIO, warnings: Sequence[str] = ()) -> StoredRun:
@@ -99,21 +88,7 @@ class LiveRun:
         return self.run
 
     def _ask_all(self) -> None:
-        for scope in [*self._scheduler.agenda.tests]:
-            self._engine.call(self._scheduler.decided(scope))
-
-    def sign_result(self, sign: Sign) -> tuple[SignResult, Halt | None]:
-        """Wait until every test is decided, or until the run halts."""
-
-        async def worded() -> SignResult:
-            for scope in [*self._scheduler.agenda.tests]:
-                await self._scheduler.decided(scope)
-            if not self._signs:
-                self._signs = {own.sign: sign_result(own) for own in self._engine.assess().signs}
-            return self._signs[sign]
-
-        found, halt = self._engine.call(worded()), self._scheduler.halt
-        return found, None if halt == NOTHING_ASKED else halt
+        self._engine.call(self._scheduler.all_decided())
 
     def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Response]:
         return self._engine.call(self._scheduler.ask(prompts, repeat))
@@ -152,6 +127,19 @@ class LiveRun:
                 f"This leaves out {counted(len(lacking), 'test')} of the earlier run, such as "
                 f"{lacking[0]}. Run it with pytest, and give the paths that the run was given."
             )
+
+    async def _result(self, test: Scope | Sign) -> Result | SignResult:
+        if isinstance(test, Sign):
+            return await self._sign_result(test)
+        verdict = await self._scheduler.verdict(test)
+        if verdict.causes:  # Its note may name the token limit that was sent.
+            self._engine.save_facts(asked=self.has_asked)
+        return result(verdict, self.run)
+
+    async def _sign_result(self, sign: Sign) -> SignResult:
+        await self._scheduler.all_decided()
+        self._signs = self._signs or {v.sign: sign_result(v) for v in self._engine.assess().signs}
+        return self._signs[sign]
 
     def _cache_warning(self) -> Iterator[str]:
         run, ours = self.run, self.run.store.response_ids()

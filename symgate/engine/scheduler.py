@@ -88,7 +88,7 @@ class Scheduler:
         self._pump()
 
     async def verdict(self, scope: Scope) -> Verdict:
-        await self.decided(scope)
+        await self._decided(scope)
         verdict = judge(self.agenda.tests[scope], self.gradebook.observations)
         # By the time a worker's report arrives, waves more could have left.
         if verdict.status is Status.FAILED:
@@ -97,7 +97,11 @@ class Scheduler:
             await self.stop(STOPPED)
         return verdict
 
-    async def decided(self, scope: Scope) -> None:
+    async def all_decided(self) -> None:
+        for scope in [*self.agenda.tests]:
+            await self._decided(scope)
+
+    async def _decided(self, scope: Scope) -> None:
         """Wait until the test is decided, or until the run has stopped asking."""
         if not (self.agenda.is_decided(scope) or self._ended):
             decided = self._waiting.setdefault(scope, asyncio.Event())

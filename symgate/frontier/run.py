@@ -8,9 +8,9 @@ from symgate.api.live_run import LiveRun
 from symgate.engine.launch import Launch
 from symgate.frontier._task_search import Tally, TaskSearch
 from symgate.gate.ending import Ending, Halt, Reason
+from symgate.gate.rates import Rates
 from symgate.gate.scopes import Scope
 from symgate.gate.tests import GateTest
-from symgate.gate.verdict import Status
 from symgate.plan.make import with_tests
 from symgate.plan.plan import Plan
 from symgate.store.run import StoredRun
@@ -59,17 +59,21 @@ class FrontierRun(LiveRun):
             if self._over:
                 return
             search.plan(sizes)
-            self.add([GateTest(Scope(name, n), {Case(name, n): sizes[n]}) for n in sizes])
-            results = {level: self.result(Scope(name, level))[0] for level in sizes}
+            tests = [GateTest(Scope(name, n), {Case(name, n): sizes[n]}) for n in sizes]
+            results = dict(zip(sizes, self._engine.call(self._measure(tests)), strict=True))
             tallies = search.levels | {
                 level: Tally(sizes[level], got.replied, got.correct, got.truncated)
                 for level, got in results.items()
             }
             search.levels = {n: t for n, t in tallies.items() if n not in sizes or results[n].asked}
             # Timeouts pick the hard problems, so going on without them would flatter the model.
-            if any(got.status is Status.ERROR for got in results.values()):
+            if any(got.partial for got in results.values()):
                 return
         search.finished = True
+
+    async def _measure(self, tests: Sequence[GateTest]) -> list[Rates]:
+        await self._scheduler.add(tests)
+        return [(await self._scheduler.verdict(test.scope)).rates for test in tests]
 
     def _plan(self) -> Plan:
         """Make the plan with the levels and sizes that were asked."""

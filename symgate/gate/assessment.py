@@ -155,8 +155,7 @@ class Assessment:
         rules = self.rules
         sizes = {case: size for case, size in rules.sizes.items() if size}
         comparison = comparison_of(sizes, rules, self.baseline, rules.alpha / 2 / rules.candidates)
-        evidence = [comparison] if comparison else []
-        return GateTest(Scope(), sizes, evidence, rules.early_stop, rules.copies)
+        return GateTest(Scope(), sizes, comparison, None, rules.early_stop, rules.copies)
 
     @cached_property
     def overall(self) -> Rates:

@@ -1,4 +1,9 @@
-"""The kinds of evidence on which a test can fail."""
+"""The two kinds of evidence on which a test can fail.
+
+Both count every error and unasked problem as correct, so that an outage fails nothing. Each
+`is_settled` once the rest of the sample need not be asked. Its `risk` estimates the chance of
+failing, which orders the work and decides nothing.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -6,7 +11,6 @@ from fractions import Fraction
 from functools import cached_property
 from math import sqrt
 from statistics import NormalDist
-from typing import Protocol
 
 from symgate.gate.observations import Observations
 from symgate.gate.pieces import Pieces, Weight
@@ -23,24 +27,6 @@ _GAINLESS_ROOM = 5
 class Cause(StrEnum):
     REGRESSION = "regression"
     THRESHOLD = "threshold"
-
-
-class Evidence(Protocol):
-    """Every error and unasked problem counts as correct, so that an outage fails nothing."""
-
-    @property
-    def cause(self) -> Cause: ...
-
-    @property
-    def can_fail(self) -> bool: ...
-
-    def fails(self, observations: Observations, sample: Sample) -> bool: ...
-
-    def is_settled(self, observations: Observations, look: Sample) -> bool:
-        """Say whether the rest of the sample need not be asked."""
-
-    def risk(self, observations: Observations, seen: Sample) -> float:
-        """Estimate the chance of failing. This orders the work, and decides nothing."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ def looks(test: GateTest, observations: Observations) -> Iterator[Sample]:
     if test.early_stop and not test.can_fail:
         yield {}
         return
-    unsettled = [evidence for evidence in test.evidence if evidence.can_fail]
+    unsettled = test.evidence
     if test.early_stop:
         for look in filter(None, (_look(test, step) for step in range(1, _LOOKS + 1))):
             if look == test.sizes:
@@ -48,7 +48,7 @@ def first_look(test: GateTest) -> Sample:
 def risk(test: GateTest, observations: Observations) -> float:
     """Estimate how likely the test is to fail."""
     seen = {case: observations[case].asked_in_a_row(size) for case, size in test.sizes.items()}
-    return max((e.risk(observations, seen) for e in test.evidence if e.can_fail), default=0.0)
+    return max((e.risk(observations, seen) for e in test.evidence), default=0.0)
 
 
 def _look(test: GateTest, step: int) -> Sample:

@@ -58,10 +58,11 @@ class _StepSearch:
     def __init__(self, nights: Sequence[Answers]) -> None:
         self._table, self._count = NightTable(nights), len(nights)
         self._contrasts = self._table.contrasts
+        self._all_cuts = self._cuts(range(self._count))
 
     def steps(self) -> list[Step]:
         """Each stretch ends the steps that it no longer shows, and may begin one of its own."""
-        cuts = [0, *self._cuts(range(self._count)), self._count]
+        cuts = [0, *self._all_cuts, self._count]
         usual, *stretches = (range(*ends) for ends in pairwise(cuts))
         steps: list[Step] = []
         for stretch in stretches:
@@ -87,14 +88,21 @@ class _StepSearch:
         return replace(step, contrast=contrast)
 
     def keeping(self, old: Step, steps: list[Step]) -> list[Step]:
-        """Keep a drop that was there at an edit, unless the rows that remain show it to be over."""
+        """Keep a drop that was there at an edit, until the rows that remain show it to be over."""
         edit, same = old.nights.stop, [s for s in steps if s.drop > 0 and _begin_together(s, old)]
-        if same:
-            later = range(max(edit, same[0].nights.stop), self._count)
-            if not later or self._contrasts(old.nights, later)[old.scope].z <= -_STILL_THERE:
-                return steps
-        kept = replace(old, nights=range(old.nights.start, self._count), hidden_from=edit)
+        ends = (cut for cut in self._all_cuts if cut >= edit and self._is_over(old, cut))
+        end = next(ends, self._count)
+        is_visible = self._shows(old, old.before, range(edit, end))
+        if is_visible and same:
+            return steps
+        hidden_from = None if is_visible or end < self._count else edit
+        kept = replace(old, nights=range(old.nights.start, end), hidden_from=hidden_from)
         return [kept, *(step for step in steps if step not in same)]
+
+    def _is_over(self, step: Step, cut: int) -> bool:
+        later = range(cut, self._count)
+        has_risen = self._contrasts(step.nights, later)[step.scope].z <= -_STILL_THERE
+        return has_risen and not self._shows(step, step.before, later)
 
     def _begin(self, new: Step, steps: list[Step]) -> None:
         for old in steps:

@@ -1,14 +1,13 @@
 """The gate's tests: each is a scope, and the evidence on which it can fail."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from symgate.gate.evidence import Comparison, Evidence, Threshold
+from symgate.gate.evidence import Comparison, Threshold
 from symgate.gate.observations import Observations
 from symgate.gate.pieces import Copies, Pieces
 from symgate.gate.problem_sets import Sample, first, problems_in
-from symgate.gate.rules import DEFAULT_THRESHOLD, Rules, ThresholdValue
+from symgate.gate.rules import DEFAULT_THRESHOLD, Rules
 from symgate.gate.scopes import Scope
 
 
@@ -16,8 +15,9 @@ from symgate.gate.scopes import Scope
 class GateTest:
     scope: Scope
     sizes: Sample
-    evidence: Sequence[Evidence] = ()
-    """With none, the test only measures."""
+    comparison: Comparison | None = None
+    threshold: Threshold | None = None
+    """With neither, the test only measures."""
     early_stop: bool = False
     copies: Copies = field(default_factory=dict)
     twin: "GateTest | None" = None
@@ -27,17 +27,13 @@ class GateTest:
     def size(self) -> int:
         return sum(self.sizes.values())
 
-    @cached_property
-    def comparison(self) -> Comparison | None:
-        return next((e for e in self.evidence if isinstance(e, Comparison)), None)
-
     @property
-    def threshold(self) -> float | None:
-        return next((e.rate for e in self.evidence if isinstance(e, Threshold)), None)
+    def evidence(self) -> list[Comparison | Threshold]:
+        return [each for each in (self.comparison, self.threshold) if each and each.can_fail]
 
     @property
     def can_fail(self) -> bool:
-        return any(evidence.can_fail for evidence in self.evidence)
+        return bool(self.evidence)
 
     def in_full(self) -> "GateTest":
         return replace(self, early_stop=False, twin=self.twin and self.twin.in_full())
@@ -57,7 +53,7 @@ def build_tests(rules: Rules, baseline: Observations | None) -> list[GateTest]:
             if twin and twin.scope.task in rules.groups and scope.task is None:
                 # The suite adds nothing to this data set, and so goes by that set's share.
                 shared = replace(comparison, alpha=rules.alpha_of(twin.scope))
-                test = replace(test, evidence=[shared])
+                test = replace(test, comparison=shared)
             by_cases[cases] = test = replace(test, twin=twin)
         tests.append(test)
     return tests
@@ -81,13 +77,10 @@ def _test(scope: Scope, rules: Rules, baseline: Observations | None) -> GateTest
     sizes = {case: size for case, size in rules.sizes.items() if size and scope.includes(case)}
     if not sizes:
         return GateTest(scope, sizes)
-    evidence: list[Evidence] = []
     if comparison := comparison_of(sizes, rules, baseline, rules.alpha_of(scope)):
-        evidence.append(comparison)
         sizes = dict(comparison.sizes)
-    usual: ThresholdValue = DEFAULT_THRESHOLD if baseline is None else "none"
-    if (bar := rules.thresholds.get(scope.case, usual)) != "none":
-        evidence.append(Threshold(bar, Pieces(problems_in(sizes), rules.copies)))
+    bar = rules.thresholds.get(scope.case, DEFAULT_THRESHOLD if baseline is None else "none")
+    threshold = None if bar == "none" else Threshold(bar, Pieces(problems_in(sizes), rules.copies))
+    test = GateTest(scope, sizes, comparison, threshold, rules.early_stop, rules.copies)
     # With no baseline, a test that cannot fail is there to measure, and so is asked in full.
-    measures = baseline is None and not any(each.can_fail for each in evidence)
-    return GateTest(scope, sizes, evidence, rules.early_stop and not measures, rules.copies)
+    return test.in_full() if baseline is None and not test.can_fail else test

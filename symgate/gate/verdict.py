@@ -57,7 +57,7 @@ class Verdict:
         assert test.comparison is not None
         paired = Pieces({case: test.comparison.paired.problems[case]}, test.copies)
         own = replace(test.comparison, paired=paired, solved={case: test.comparison.solved[case]})
-        return rates_of(replace(test, sizes=sizes, evidence=[own]), self.observations).drop or 0
+        return rates_of(replace(test, sizes=sizes, comparison=own), self.observations).drop or 0
 
     @property
     def p_value(self) -> float | None:

@@ -66,16 +66,12 @@ class Controller:
     def select(self, selection: Selection) -> None:
         self._selection = selection
 
-    def result(self, scope: Scope) -> tuple[Result, Halt | None]:
+    def result(self, test: Scope | Sign) -> tuple[Result | SignResult, Halt | None]:
         assert self._live is not None
         for case in self._selection.unrun:
-            if scope.includes(case.case):
+            if isinstance(test, Scope) and test.includes(case.case):
                 self._live.result(case)
-        return self._live.result(scope)
-
-    def sign_result(self, sign: Sign) -> tuple[SignResult, Halt | None]:
-        assert self._live is not None
-        return self._live.sign_result(sign)
+        return self._live.result(test)
 
     def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Response]:
         assert self._live is not None

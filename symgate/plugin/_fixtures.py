@@ -1,7 +1,7 @@
 """The `verdict` and `sign_verdict` fixtures, and the reports of tests that got no verdict."""
 
 from collections.abc import Generator
-from typing import TypedDict, TypeVar
+from typing import TypedDict
 
 import pytest
 
@@ -16,8 +16,8 @@ from symgate.plugin._link import RunAccess
 from symgate.store.summary import Result, SignResult
 from symgate.text import printable
 
-RESULT = pytest.StashKey[Result | SignResult]()
-_Found = TypeVar("_Found", Result, SignResult)
+_Found = Result | SignResult
+RESULT = pytest.StashKey[_Found]()
 
 
 class ReportExtra(TypedDict):
@@ -54,16 +54,16 @@ class Fixtures:
     @pytest.fixture
     def verdict(
         self, request: pytest.FixtureRequest, _symgate_engine: RunAccess, _symgate_scope: Scope
-    ) -> Result:
+    ) -> _Found:
         """Waits for the gate's verdict on this test: `holds`, and a `note` that says why."""
         return _reported(request, *_symgate_engine.result(_symgate_scope))
 
     @pytest.fixture
     def sign_verdict(
         self, request: pytest.FixtureRequest, _symgate_engine: RunAccess, sign: str
-    ) -> SignResult:
+    ) -> _Found:
         """Waits for every test of the gate, and sets their replies against the baseline's."""
-        return _reported(request, *_symgate_engine.sign_result(Sign(sign)))
+        return _reported(request, *_symgate_engine.result(Sign(sign)))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(

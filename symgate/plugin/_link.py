@@ -41,9 +41,7 @@ class RunAccess(Protocol):
 
     def select(self, selection: Selection) -> None: ...
 
-    def result(self, scope: Scope) -> tuple[Result, Halt | None]: ...
-
-    def sign_result(self, sign: Sign) -> tuple[SignResult, Halt | None]: ...
+    def result(self, test: Scope | Sign) -> tuple[Result | SignResult, Halt | None]: ...
 
     def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Response]: ...
 
@@ -98,5 +96,4 @@ class Link:
 
     select = partialmethod(_call, "select")
     result = partialmethod(_call, "result")
-    sign_result = partialmethod(_call, "sign_result")
     ask = partialmethod(_call, "ask")

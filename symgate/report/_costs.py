@@ -1,42 +1,26 @@
 """Tokens, cost and latency, by task."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import ceil
-from statistics import median
+from statistics import fmean, median
 
+from symgate.report.tables import Table, table_of
 from symgate.store.run import StoredRun
+from symgate.text import dollars, duration
 
 _Bill = tuple[int | None, int | None, float | None, float]
+_HEAD = ("Task", "Replies", "Mean tokens in", "Mean tokens out", "Cost", "Median time", "95th")
 
 
-@dataclass(frozen=True)
-class Cost:
-    name: str
-    replies: int
-    input_tokens: float | None
-    output_tokens: float | None
-    """These two are means. Like the cost, they are None where no reply says."""
-    usd: float | None
-    median_seconds: float
-    slow_seconds: float
-    """This is the 95th percentile."""
-
-
-def costs(run: StoredRun) -> list[Cost]:
+def cost_table(run: StoredRun) -> Table:
+    """A column for which no reply has a figure is left out."""
     bills: dict[str, list[_Bill]] = {task: [] for task in run.tasks}
     for task, *bill in run.store.measurements():
         bills.setdefault(task or "other tests", []).append(tuple(bill))
     rows = [_cost(name, own) for name, own in bills.items() if own]
     if len(rows) > 1:
         rows.append(_cost("all replies", [bill for own in bills.values() for bill in own]))
-    return rows
-
-
-def duration(seconds: float) -> str:
-    if seconds < 1:
-        return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "< 1 ms"
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
+    return Table([c for c in table_of(_HEAD, rows).columns if {*c.cells} != {"-"}])
 
 
 def typical_and_slow(seconds: Sequence[float]) -> tuple[float, float]:
@@ -44,16 +28,10 @@ def typical_and_slow(seconds: Sequence[float]) -> tuple[float, float]:
     return median(seconds), sorted(seconds)[ceil(0.95 * len(seconds)) - 1]
 
 
-def _cost(name: str, bills: Sequence[_Bill]) -> Cost:
+def _cost(name: str, bills: Sequence[_Bill]) -> list[str]:
     read, written, usd, seconds = (
-        sorted(value for value in column if value is not None)
-        for column in zip(*bills, strict=True)
+        [value for value in column if value is not None] for column in zip(*bills, strict=True)
     )
-    return Cost(
-        name,
-        len(bills),
-        sum(read) / len(read) if read else None,
-        sum(written) / len(written) if written else None,
-        sum(usd) if usd else None,
-        *typical_and_slow(seconds),
-    )
+    tokens = (f"{fmean(counts):,.0f}" if counts else "-" for counts in (read, written))
+    times = map(duration, typical_and_slow(seconds))
+    return [name, f"{len(bills):,}", *tokens, dollars(sum(usd)) if usd else "-", *times]

@@ -90,8 +90,9 @@ def _figures(verdict: Verdict) -> Iterator[str]:
         drop = f"The drop is {in_points(rates.drop)} (95% interval {low} to {high})"
         yield f"{drop}." if stopped_early else f"{drop}{bar}."
     if rates.interval and (Cause.THRESHOLD in verdict.causes or rates.drop is None):
+        least = test.threshold.rate if test.threshold else 0
         stands = "under" if Cause.THRESHOLD in verdict.causes else "meeting"
-        bar = f", {stands} its threshold of {test.threshold * 100:g}%" if test.threshold else ""
+        bar = f", {stands} its threshold of {least * 100:g}%" if least else ""
         low, high = map(percent, rates.interval)
         solved = f"{test.scope} solved {rate_words(rates, places)} of {_basis(rates)}"
         yield f"{solved} (95% interval {low} to {high}){bar}."

@@ -36,18 +36,12 @@ def describe_gate_test(
         )
     if test.pass_rate is not None:
         result["parameters"].append({"name": "pass rate", "value": _rate(test), "excluded": True})
-    if besides is not None and test.status is not Status.FAILED:
-        _tell(result, besides)
-        return
     message, cause = test.note, str(test.explained_by or test.cause or "")
     if test.status is Status.ERROR:
         cause = _reason(test, summary)
         if summary.message and test.partial and not test.errors:
             message += f"\n{summary.message}"
-    result["status"] = _STATUSES.get(test.status, test.status)
-    result["statusDetails"] = {"message": printable(message)}
-    if cause:
-        result["statusDetails"]["trace"] = _trace(cause)
+    _conclude(result, test.status, message, cause, besides)
 
 
 def describe_sign(
@@ -57,15 +51,22 @@ def describe_sign(
     _place(result, run, name, ["All tasks", "signs of change"])
     _identify(result, run, name)
     result["parameters"] = [_model(run), {"name": "sign", "value": str(sign.sign)}]
-    if besides is not None and sign.status is not Status.FAILED:
+    cause = "changed" if any(change.sign is sign.sign for change in run.summary.changes) else ""
+    if sign.status is Status.ERROR:
+        cause = run.summary.reason or Reason.CRASH
+    _conclude(result, sign.status, sign.note, cause, besides)
+
+
+def _conclude(
+    result: Json, status: Status, note: str, cause: str, besides: OtherTest | None
+) -> None:
+    if besides is not None and status is not Status.FAILED:
         _tell(result, besides)
         return
-    result["status"] = _STATUSES.get(sign.status, sign.status)
-    result["statusDetails"] = {"message": printable(sign.note)}
-    if sign.status is Status.ERROR:
-        result["statusDetails"]["trace"] = _trace(run.summary.reason or Reason.CRASH)
-    elif any(change.sign is sign.sign for change in run.summary.changes):
-        result["statusDetails"]["trace"] = _trace("changed")
+    result["status"] = _STATUSES.get(status, status)
+    result["statusDetails"] = {"message": printable(note)}
+    if cause:
+        result["statusDetails"]["trace"] = _trace(cause)
 
 
 def describe_other_test(result: Json, run: StoredRun, name: str) -> None:

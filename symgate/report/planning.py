@@ -16,8 +16,9 @@ from symgate.grading.outcome import Outcome
 from symgate.plan.estimate import Estimate, Estimator
 from symgate.plan.rules import before_asking
 from symgate.plan.settings import MOST_SAMPLES
-from symgate.report.datasets import changed_rows, unmatched_datasets
 from symgate.report.opening import cost_line, header_lines
+from symgate.report.sentences import changed_rows
+from symgate.report.warnings import unmatched_datasets
 from symgate.text import counted, dollars, points, span
 
 _UNRELATED, _IDENTICAL = 1.0, 0.0

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from symgate.gate.row_counts import RowCounts
 from symgate.grading.outcome import Outcome
-from symgate.report.datasets import changed_rows
 from symgate.store.summary import Summary
 from symgate.text import counted, dollars, in_points, points
 
@@ -40,6 +40,21 @@ def remarks(summary: Summary) -> Iterator[str]:
         )
     if summary.verdict == "pass" and (line := _sensitivity(summary)):
         yield line
+
+
+def changed_rows(found: RowCounts) -> Iterator[str]:
+    if found.added or found.edited or found.removed:
+        yield (
+            f"{found.name} has changed since the baseline: {counted(found.added, 'row')} "
+            f"added, {found.edited:,} edited and {found.removed:,} removed. Those are left out "
+            "of the comparison, and the rest are compared as usual."
+        )
+    if found.repeated:
+        questions = counted(found.rows - found.repeated, "different question")
+        yield (
+            f"The {found.rows:,} rows of {found.name} ask {questions}. One reply serves all the "
+            "rows with the same question, so the rates count each question once."
+        )
 
 
 def _sensitivity(summary: Summary) -> str | None:

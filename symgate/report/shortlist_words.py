@@ -8,11 +8,10 @@ from symgate.gate.ending import Reason
 from symgate.gate.standing import Standing
 from symgate.plan.differences import Aspect, differences
 from symgate.report import words
-from symgate.report._costs import duration
 from symgate.report.shortlist import CandidateEntry, Shortlist, TableEntry
 from symgate.report.tables import Table, table_of
 from symgate.store.run import StoredRun
-from symgate.text import counted, dollars, one_line, percent
+from symgate.text import counted, dollars, duration, one_line, percent
 
 _HEAD = ("Model", "Pass rate", "Difference", "Standing", "Verdict", "Cost", "Median", "95th")
 _TONES = {Standing.BETTER: "passed", Standing.WORSE: "failed", Standing.UNCLEAR: "xfailed"}

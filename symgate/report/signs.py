@@ -6,10 +6,9 @@ from statistics import fmean
 from symgate.gate.assessment import Assessment, SignVerdict
 from symgate.gate.signs import LEAST_PROBABILITY_CHANGE, Gap, Shift, Sign, pairs_in
 from symgate.gate.verdict import Status
-from symgate.report._costs import duration
 from symgate.store.run import StoredRun
 from symgate.store.summary import Beside, SignResult, Summary
-from symgate.text import counted, dollars, one_line, percent
+from symgate.text import counted, dollars, duration, one_line, percent
 
 NAMES = {
     Sign.REPLY_LENGTH: "reply length",

@@ -14,15 +14,11 @@ from symgate.gate.verdict import Verdict
 from symgate.plan.checks import how_to_get_signs
 from symgate.plan.differences import changed_since_baseline
 from symgate.plan.plan import Plan
-from symgate.plan.served import served_warnings
-from symgate.report._limits import limit_warnings
 from symgate.report._notes import note
-from symgate.report.datasets import unmatched_datasets
-from symgate.report.saturation import run_saturation
 from symgate.report.signs import beside_baseline, sign_result
+from symgate.report.warnings import run_warnings
 from symgate.store.run import StoredRun
 from symgate.store.summary import Drop, Gain, ModelChange, Result, Summary, UsageSummary
-from symgate.text import counted, one_line
 
 _LARGEST = 3
 _ASKED_IN_FULL = (
@@ -57,11 +53,6 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
     cases = [found for found in results if not found.scope.pooled]
     signs = [sign_result(verdict) for verdict in assessment.signs]
     usage, served = run.store.usage(), run.store.served_models()
-    warnings = [*_warnings(run, served), *ending.warnings]
-    if not plan.is_search:  # A search says this in its own way.
-        warnings += _cut_short(cases)
-    if not run.record.recording and (saturation := assessment.saturation):
-        warnings.append(run_saturation(plan, saturation))  # A recording speaks of its baseline.
     return Summary(
         format=1,
         run=run.record.id,
@@ -94,7 +85,7 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
         other_tests=list(ending.other_tests),
         largest_drops=_largest_drops(cases),
         breaking_points=_breaking_points(cases),
-        warnings=list(dict.fromkeys(warnings)),
+        warnings=list(dict.fromkeys(run_warnings(run, served, cases))),
         changes=[
             ModelChange(sign=found.sign, note=found.note, before=found.before, after=found.after)
             for sign, found in zip(assessment.signs, signs, strict=True)
@@ -122,7 +113,7 @@ def result(verdict: Verdict, run: StoredRun) -> Result:
         cause=verdict.cause,
         explained_by=verdict.explained_by,
         note=note(verdict, run),
-        threshold=test.threshold,
+        threshold=test.threshold.rate if test.threshold else None,
         p_value=verdict.p_value,
         alpha=test.comparison.alpha if test.comparison else None,
         first_miss=first_miss.number if first_miss else None,
@@ -167,53 +158,3 @@ def _breaking_points(cases: list[Result]) -> dict[str, Crossing]:
         if isinstance(level, int):
             curves.setdefault(task, []).append((level, found.correct, found.replied))
     return {task: crossing(curve) for task, curve in curves.items()}
-
-
-def _cut_short(cases: list[Result]) -> Iterator[str]:
-    cut, misses = Counter[str](), Counter[str]()
-    for found in cases:
-        cut[found.scope.case.task] += found.truncated
-        misses[found.scope.case.task] += found.replied - found.correct
-    if tasks := [task for task in cut if 2 * cut[task] > misses[task]]:
-        yield (
-            f"Most misses of {', '.join(tasks)} were cut off, so the pass rates there show a "
-            "limit on tokens more than the model."
-        )
-
-
-def _dropped(run: StoredRun) -> Iterator[str]:
-    dropped = [scope for scope in run.record.dropped if run.plan.baseline or not scope.pooled]
-    cases, pools = sum(not s.pooled for s in dropped), [str(s) for s in dropped if s.pooled]
-    if dropped:
-        tests = ", ".join([counted(cases, "case"), *pools] if cases else pools)
-        thin = "A loss that is spread thinly shows only in a pooled test. " if pools else ""
-        yield (
-            f"A pytest plugin or flag left out selected tests, so these were not judged: {tests}. "
-            f"{thin}If other runs have the rest, `symgate merge` joins them. To judge them here: "
-            + run.resume_command()
-        )
-
-
-def _warnings(run: StoredRun, served: list[str]) -> Iterator[str]:
-    plan, old = run.plan, run.plan.baseline
-    yield from served_warnings(plan, served)
-    if plan.cases:
-        yield from run.record.setup_warnings
-    yield from unmatched_datasets(plan)
-    yield from _dropped(run)
-    for task, why in run.left_out.items():
-        yield f"{task} was left out. {one_line(why, 600)}"
-    yield from limit_warnings(run)
-    if run.record.retires:
-        yield f"The provider retires {plan.model.name} on {one_line(run.record.retires)}."
-    if old and not plan.cases:
-        yield (
-            f"Nothing was compared with baseline {plan.baseline_name}: it holds the outcomes of "
-            "the tasks' cases, and none of those was selected."
-        )
-    elif old and old.grader_version != plan.grader_version:
-        yield (
-            f"Baseline {plan.baseline_name} was graded by version {old.grader_version} of the "
-            f"grader and this run by version {plan.grader_version}, so a few replies may have been "
-            "read differently. It gates as usual; to remove the difference, record it again."
-        )

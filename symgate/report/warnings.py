@@ -1,0 +1,111 @@
+"""What a summary warns of."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from model_fixtures.windows import RAISE_THE_WINDOW, is_window
+from symgate.plan.checks import how_to_record
+from symgate.plan.plan import Plan
+from symgate.plan.served import served_warnings
+from symgate.report.saturation import run_saturation
+from symgate.store.run import StoredRun
+from symgate.store.summary import Result
+from symgate.text import counted, one_line
+
+
+def run_warnings(run: StoredRun, served: list[str], cases: list[Result]) -> Iterator[str]:
+    plan, old = run.plan, run.plan.baseline
+    yield from served_warnings(plan, served)
+    if plan.cases:
+        yield from run.record.setup_warnings
+    yield from unmatched_datasets(plan)
+    yield from _dropped(run)
+    for task, why in run.left_out.items():
+        yield f"{task} was left out. {one_line(why, 600)}"
+    yield from _limits(run)
+    if run.record.retires:
+        yield f"The provider retires {plan.model.name} on {one_line(run.record.retires)}."
+    if old and not plan.cases:
+        yield (
+            f"Nothing was compared with baseline {plan.baseline_name}: it holds the outcomes of "
+            "the tasks' cases, and none of those was selected."
+        )
+    elif old and old.grader_version != plan.grader_version:
+        yield (
+            f"Baseline {plan.baseline_name} was graded by version {old.grader_version} of the "
+            f"grader and this run by version {plan.grader_version}, so a few replies may have been "
+            "read differently. It gates as usual; to remove the difference, record it again."
+        )
+    yield from run.assessment.ending.warnings
+    if not plan.is_search:  # A search says this in its own way.
+        yield from _cut_short(cases)
+    if not run.record.recording and (saturation := run.assessment.saturation):
+        yield run_saturation(plan, saturation)  # A recording speaks of the baseline that it makes.
+
+
+def unmatched_datasets(plan: Plan) -> Iterator[str]:
+    """Warn of those that only the baseline has, and of those that it lacks."""
+    if plan.baseline is None:
+        return
+    recorded = plan.baseline.cases if plan.scopes else []
+    for name in dict.fromkeys(e.task for e in recorded if e.rows and e.task not in plan.tasks):
+        yield (
+            f"Baseline {plan.baseline_name} has the data set {name}, which the settings lack, so "
+            f"that is not tested. If it was renamed, call it [datasets.{name}] again. To give it "
+            "up, record the baseline again with --replace."
+        )
+    for found in plan.row_counts:
+        if not found.in_baseline:
+            yield (
+                f"Baseline {plan.baseline_name} lacks the data set {found.name}, so that is not "
+                f"compared. {how_to_record(plan, found.name)}"
+            )
+
+
+def _cut_short(cases: list[Result]) -> Iterator[str]:
+    cut, misses = Counter[str](), Counter[str]()
+    for found in cases:
+        cut[found.scope.case.task] += found.truncated
+        misses[found.scope.case.task] += found.replied - found.correct
+    if tasks := [task for task in cut if 2 * cut[task] > misses[task]]:
+        yield (
+            f"Most misses of {', '.join(tasks)} were cut off, so the pass rates there show a "
+            "limit on tokens more than the model."
+        )
+
+
+def _dropped(run: StoredRun) -> Iterator[str]:
+    dropped = [scope for scope in run.record.dropped if run.plan.baseline or not scope.pooled]
+    cases, pools = sum(not s.pooled for s in dropped), [str(s) for s in dropped if s.pooled]
+    if dropped:
+        tests = ", ".join([counted(cases, "case"), *pools] if cases else pools)
+        thin = "A loss that is spread thinly shows only in a pooled test. " if pools else ""
+        yield (
+            f"A pytest plugin or flag left out selected tests, so these were not judged: {tests}. "
+            f"{thin}If other runs have the rest, `symgate merge` joins them. To judge them here: "
+            + run.resume_command()
+        )
+
+
+def _limits(run: StoredRun) -> Iterator[str]:
+    """A limit on tokens, and not the model, may be behind the misses."""
+    too_long, detail = run.store.over_the_window()
+    if too_long:
+        yield (
+            f"{counted(too_long, 'problem')} did not fit the context window, and counted as "
+            f"truncated. {one_line(detail or '', 400)}"
+        ).rstrip()
+    # A client judges each count as it comes, and may then have had nothing to set it against.
+    if alike := {case: n for case, n in run.store.misses_of_one_size() if is_window(n)}:
+        yield (
+            f"Every prompt of {one_line(', '.join(map(str, alike)), 300)} was counted as "
+            f"{' or '.join(f'{n:,}' for n in sorted({*alike.values()}))} tokens, a usual size of "
+            "context window, and most answers are wrong. If the server cuts prompts there, those "
+            f"misses are not the model's. {RAISE_THE_WINDOW}"
+        )
+    chosen, sent = run.plan.model.settings.get("max_tokens"), run.record.token_limit
+    if isinstance(chosen, int) and sent and sent > chosen:
+        yield (
+            f"The token limit was {sent:,} and not {chosen:,}, as for a model that reasons. "
+            f"To save the requests that it takes to find that out, add --max-tokens={sent}."
+        )
