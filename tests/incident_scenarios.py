@@ -18,7 +18,7 @@ from symgate.gate.baseline import BaselineCase
 from symgate.gate.observations import CaseObservations, Observation, Observations
 from symgate.gate.problem_sets import first
 from symgate.gate.readings import Reading
-from symgate.gate.sign_sample import small_sample, with_probabilities
+from symgate.gate.sign_sample import closest_sample, small_sample
 from symgate.gate.signs import Sign
 from symgate.grading.outcome import Outcome
 from symgate.plan.settings import Settings
@@ -118,7 +118,7 @@ class SimulatedModel:
         self.latents = {
             case: self._rng(case).standard_normal(size) for case, size in self.sizes.items()
         }
-        self.probed = with_probabilities(self.sizes)
+        self.probed = closest_sample(self.sizes)
         self.chances = {c: self._rng(c).uniform(0.4, 0.9, (n, 32)) for c, n in self.probed.items()}
         self.rules = rules_for(self.levels, self.sizes, early_stop=True, signs=list(Sign))
         self.recorded = self._as_a_baseline_keeps_it(self.night(HEALTHY, rho=1))

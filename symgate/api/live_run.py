@@ -1,6 +1,7 @@
 """A run while it goes: its engine, and the summary that it starts and ends with."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -15,14 +16,17 @@ from symgate.engine.signals import putting_off_signals, watching_signals
 from symgate.engine.transport import Halted, Response
 from symgate.gate.ending import INTERRUPTED, NOTHING_ASKED, Ending, Halt, Reason
 from symgate.gate.scopes import Scope
+from symgate.gate.sign_sample import closest_sample
 from symgate.gate.signs import Sign
 from symgate.report.opening import cost_line
 from symgate.report.progress_line import ProgressLine
 from symgate.report.signs import sign_result
 from symgate.report.summarise import result, summarise
+from symgate.store.database import reply_key
 from symgate.store.folders import cannot_write, list_runs
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result, SignResult, read_summary, write_summary
+from symgate.tasks.task import Case
 from symgate.text import counted
 
 _UNFINISHED = Halt(Reason.CRASH, "The run has not finished: it is still going, or was killed.")
@@ -60,7 +64,9 @@ class LiveRun:
         return self._scheduler.failures.replies > 0
 
     def cost_line(self) -> str:
-        return cost_line(self.launch, self.estimator, self._scheduler.agenda.unopened())
+        left = Counter(self._scheduler.agenda.unopened())
+        left.update(case for case, _ in self._reruns())
+        return cost_line(self.launch, self.estimator, left)
 
     def start(self, *, looks_ahead: bool = True, most_failures: int | None = None) -> None:
         ahead = looks_ahead or self.launch.plan.settings.batch
@@ -89,6 +95,18 @@ class LiveRun:
 
     def _ask_all(self) -> None:
         self._engine.call(self._scheduler.all_decided())
+        self.ask([prompt for _, prompt in self._reruns()], repeat=1)
+
+    def _reruns(self) -> Iterator[tuple[Case, Prompt]]:
+        """A recording asks a few problems again at its end, to learn how much a rerun shares."""
+        plan, store = self.launch.plan, self.run.store
+        if self.run.record.recording is None or plan.is_search:
+            return
+        sizes = self.run.rules.sizes
+        for case, count in closest_sample(filter(sizes.get, sizes)).items():
+            for problem in self.launch.suite.problems(case)[:count]:
+                if store.reply(reply_key(problem.prompt, 1)) is None:
+                    yield case, problem.prompt
 
     def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Response]:
         return self._engine.call(self._scheduler.ask(prompts, repeat))
@@ -105,6 +123,11 @@ class LiveRun:
         self._engine.close()
         with self._cleanup:
             warnings = [*ending.warnings, *early, *self._cache_warning()]
+            if not ending.broken and (lacking := len([*self._reruns()])):
+                warnings.append(
+                    f"{counted(lacking, 'problem')} could not be asked a second time, because of a "
+                    "cap or an error. The sign `reply_wording` leaves those out."
+                )
             run.record = run.record.replace(warnings=warnings)
             try:
                 self._engine.save_facts(asked=self.has_asked)

@@ -25,7 +25,9 @@ def baseline_record(parser: Parser) -> int:
     _add_destination(parser, "keep nothing of an existing baseline")
     parser.add_switch("--fit", "first find the levels at which the model is sensitive")
     parser.add_selection()
-    parser.add_all_flags(leaving_out={*MEASURING, "alpha", "tolerance", "on_change", "replay"})
+    parser.add_all_flags(
+        leaving_out={*MEASURING, "alpha", "tolerance", "on_change", "same_model", "replay"}
+    )
     given = parser.parse()
     to, flags = _destination(given), read_flags(given_flags(given) | MEASURING, Path.cwd())
     return record(flags, Choice(given.m, given.k), to, fit=given.fit)

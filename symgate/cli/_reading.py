@@ -100,14 +100,14 @@ def compare(parser: Parser) -> int:
     """Judge runs against a baseline or another run. Asks nothing, and changes neither.
 
     One run gets the gate's verdict. Several runs, or one with --format, get a table that says which
-    are better and what they cost. --alpha, --tolerance and --on-change default to the run's own.
+    are better and what they cost. --alpha and the other rules default to the run's own.
     """
     add = parser.add_argument
     add("old", metavar="RUN_OR_BASELINE", help="what sets the bar")
     add("runs", nargs="+", metavar="RUN", help="ids, folders or `latest`")
     add("--format", choices=TABLE_FORMATS, metavar="FORMAT", help=f"a table: {FORMAT_HELP}")
     parser.add_output("FILE", f"for one run, write its summary JSON; for several, {OUTPUT_HELP}")
-    parser.add_flags("alpha", "tolerance", "on_change", "gate_config")
+    parser.add_flags("alpha", "tolerance", "on_change", "same_model", "gate_config")
     given = parser.parse()
     flags = read_flags(given_flags(given), Path.cwd())
     return compare_runs(given.old, given.runs, flags, given.format, given.output)

@@ -14,20 +14,12 @@ from symgate.gate.rates import Rates, rates_of
 from symgate.gate.rules import Rules
 from symgate.gate.saturation import Saturation, saturation_of
 from symgate.gate.scopes import Scope
-from symgate.gate.signs import CaseReadings, Gap, Shift, Sign, measure
+from symgate.gate.sign_verdicts import SignVerdict, judge_sign
+from symgate.gate.signs import CaseReadings
 from symgate.gate.standing import Standing, standing_in
 from symgate.gate.tests import GateTest, build_tests, comparison_of
 from symgate.gate.verdict import Status, Verdict, judge
-
-
-@dataclass(frozen=True)
-class SignVerdict:
-    sign: Sign
-    status: Status
-    found: Shift | Gap
-    is_change: bool
-    missing: int
-    """So many of the problems that it should rest on have no reply."""
+from symgate.tasks.task import Case
 
 
 def assess(
@@ -75,7 +67,8 @@ class Assessment:
     @property
     def may_need_full_sample(self) -> bool:
         rules = self.rules
-        return bool(rules.signs) and rules.early_stop and not rules.changes.shape_replies
+        is_held = any(rules.holds_to_signs(case.task) for case in rules.items)
+        return bool(rules.signs) and rules.early_stop and is_held
 
     @cached_property
     def needs_full_sample(self) -> bool:
@@ -202,14 +195,14 @@ class Assessment:
         comparison = self.whole.comparison
         return comparison.paired.one_of_each(comparison.paired.problems) if comparison else {}
 
-    def readings_in(self, sample: Sample) -> list[CaseReadings]:
-        cases = []
+    def readings_in(self, sample: Sample) -> dict[Case, CaseReadings]:
+        cases = {}
         for case, distinct in self.distinct_pairs.items():
             assert self.baseline is not None
             before = self.baseline[case].readings(distinct | ~first(self.rules.sizes[case]))
             after = self.observations[case].readings(distinct & first(sample.get(case, 0)))
             if paired := {number: reading for number, reading in after.items() if number in before}:
-                cases.append(CaseReadings(before, paired))
+                cases[case] = CaseReadings(before, paired)
         return cases
 
     @cached_property
@@ -223,19 +216,6 @@ class Assessment:
         return Status.FAILED in self._statuses
 
     def _signs_in(self, sample: Sample) -> list[SignVerdict]:
-        rules, readings = self.rules, self.readings_in(sample)
+        readings = self.readings_in(sample)
         missing = sum(sample.values()) - self.observations.replies(sample)
-        verdicts = []
-        for sign in rules.signs:
-            found = measure(sign, readings, rules.alpha / len(Sign), is_greedy=rules.is_greedy)
-            # Where the team asked for a difference, finding one is no finding.
-            can_move = isinstance(found, Shift) and not rules.changes.shape_replies
-            is_change = can_move and isinstance(found, Shift) and found.moved
-            if is_change:
-                status = Status.FAILED if rules.fails_on_change else Status.XFAILED
-            elif missing:
-                status = Status.ERROR
-            else:
-                status = Status.PASSED if can_move else Status.XFAILED
-            verdicts.append(SignVerdict(sign, status, found, is_change, missing))
-        return verdicts
+        return [judge_sign(sign, self.rules, readings, missing) for sign in self.rules.signs]

@@ -42,5 +42,5 @@ def blame_for(findings: Sequence[Verdict], changes: Changes, *, has_moved: bool)
         return Blame.MODEL
     if len(explained) < len(findings):
         return Blame.MODEL_IN_PART
-    # A sign moves only under the baseline's own settings, so no limit of ours cut the replies.
-    return Blame.PROBABLY_MODEL if has_moved else Blame.NO_ANSWERS
+    # Under the baseline's own settings, it was no new limit of ours that cut the replies.
+    return Blame.PROBABLY_MODEL if has_moved and not changes.model else Blame.NO_ANSWERS

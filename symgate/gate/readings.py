@@ -4,7 +4,8 @@ import base64
 import hashlib
 import unicodedata
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
+from itertools import takewhile
 from statistics import fmean
 from typing import Annotated, NamedTuple, Self
 
@@ -14,8 +15,11 @@ from model_fixtures import Prompt, Reply
 from symgate.gate.stored import Stored
 
 _OF_MATHEMATICS = frozenset(("LATIN", "GREEK", ""))
+_OPENING_WORDS = 32
+_HASH, _SHARE = "[A-Za-z0-9_-]{2}", r"0\.[0-9]{3}|1\.000"
 _Counts = Annotated[str, Field(pattern=r"^([0-9]{1,12}( |$))+$")]
-_Probabilities = Annotated[str, Field(pattern=r"^([A-Za-z0-9_-]{2}:(0\.[0-9]{3}|1\.000)( |$))*$")]
+_Probabilities = Annotated[str, Field(pattern=f"^({_HASH}:({_SHARE}|nan)( |$))*$")]
+_Wording = Annotated[str, Field(pattern=f"^(({_HASH})*:({_SHARE}))?$")]
 
 
 class Reading(NamedTuple):
@@ -29,6 +33,10 @@ class Reading(NamedTuple):
     seconds: float = 0.0
     cost_usd: float | None = None
     """A baseline keeps these three by case, so its readings have their case's names and means."""
+    opening: str = ""
+    """Each of the reply's first words has two characters of a hash here."""
+    rerun_shared: float | None = None
+    """Where a baseline asked the problem again, the second reply had this much of that opening."""
 
 
 def reading_of(prompt: Prompt, reply: Reply, cost_usd: float | None = None) -> Reading:
@@ -42,7 +50,15 @@ def reading_of(prompt: Prompt, reply: Reply, cost_usd: float | None = None) -> R
         [reply.served_model] if reply.served_model else (),
         reply.seconds,
         cost_usd,
+        "".join(map(_hashed, written.split(maxsplit=_OPENING_WORDS)[:_OPENING_WORDS])),
     )
+
+
+def shared_opening(one: str, other: str) -> float:
+    """Give the share of the longer opening that comes before the two part."""
+    starts = range(0, max(len(one), len(other)), 2)
+    alike = [*takewhile(lambda n: one[n : n + 2] == other[n : n + 2], starts)]
+    return round(len(alike) / len(starts), 3) if starts else 1.0
 
 
 class RecordedReadings(Stored):
@@ -53,7 +69,8 @@ class RecordedReadings(Stored):
     stray_script: list[int] = Field(fail_fast=True)
     """These are the numbers of the problems whose reply has one."""
     token_probabilities: list[_Probabilities] = Field(fail_fast=True)
-    """Only the first few problems have them, if any does."""
+    wording: list[_Wording] = Field(default_factory=list, fail_fast=True)
+    """Only the first few problems have these two, if any does."""
     served_models: list[str] = Field(default_factory=list, fail_fast=True)
     seconds: float = Field(ge=0, allow_inf_nan=False)
     cost_usd: float | None = Field(ge=0, allow_inf_nan=False)
@@ -63,13 +80,15 @@ class RecordedReadings(Stored):
     def of(cls, readings: Sequence[Reading]) -> Self:
         costs = [reading.cost_usd for reading in readings if reading.cost_usd is not None]
         lines = [" ".join(f"{token}:{p:.3f}" for token, p in r.probabilities) for r in readings]
-        while lines and not lines[-1]:
-            lines.pop()
+        wording = [
+            "" if r.rerun_shared is None else f"{r.opening}:{r.rerun_shared:.3f}" for r in readings
+        ]
         return cls(
             input_tokens=" ".join(str(reading.input_tokens) for reading in readings),
             output_tokens=" ".join(str(reading.output_tokens) for reading in readings),
             stray_script=[n for n, reading in enumerate(readings) if reading.has_stray_script],
-            token_probabilities=lines,
+            token_probabilities=_trimmed(lines),
+            wording=_trimmed(wording),
             served_models=sorted({name for reading in readings for name in reading.served_models}),
             seconds=float(f"{fmean(reading.seconds for reading in readings):.3g}"),
             cost_usd=float(f"{fmean(costs):.3g}") if costs else None,
@@ -77,19 +96,30 @@ class RecordedReadings(Stored):
 
     def by_problem(self) -> list[Reading]:
         stray, lines = set(self.stray_script), dict(enumerate(self.token_probabilities))
+        wording, readings = dict(enumerate(self.wording)), []
         counts = zip(self.input_tokens.split(), self.output_tokens.split(), strict=False)
-        return [
-            Reading(
-                int(read),
-                int(written),
-                number in stray,
-                [(word[:2], float(word[3:])) for word in lines.get(number, "").split()],
-                self.served_models,
-                self.seconds,
-                self.cost_usd,
+        for number, (read, written) in enumerate(counts):
+            opening, _, shared = wording.get(number, "").partition(":")
+            readings.append(
+                Reading(
+                    int(read),
+                    int(written),
+                    number in stray,
+                    [(word[:2], float(word[3:])) for word in lines.get(number, "").split()],
+                    self.served_models,
+                    self.seconds,
+                    self.cost_usd,
+                    opening,
+                    float(shared) if shared else None,
+                )
             )
-            for number, (read, written) in enumerate(counts)
-        ]
+        return readings
+
+
+def _trimmed(lines: list[str]) -> list[str]:
+    while lines and not lines[-1]:
+        lines.pop()
+    return lines
 
 
 def _scripts(text: str) -> set[str]:
@@ -104,6 +134,7 @@ def _script(character: str) -> str:
     return unicodedata.name(unicodedata.normalize("NFKC", character)[0], "UNNAMED").split()[0]
 
 
+@lru_cache(maxsize=4096)
 def _hashed(token: str) -> str:
     digest = hashlib.sha256(token.encode(errors="replace")).digest()
     return base64.urlsafe_b64encode(digest)[:2].decode()

@@ -29,10 +29,6 @@ class Changes:
     """These two name tasks and data sets."""
     grader_version: bool = False
 
-    @property
-    def shape_replies(self) -> bool:
-        return self.model or self.code or bool(self.prompts)
-
 
 @dataclass(frozen=True)
 class Rules:
@@ -50,6 +46,8 @@ class Rules:
     """The user set these."""
     signs: Sequence[Sign] = ()
     fails_on_change: bool = False
+    same_model: bool = False
+    """The user says that this is the baseline's model, whatever its name and settings."""
     changes: Changes = field(default_factory=Changes)
     is_greedy: bool = False
     """The baseline's model always took its likeliest token."""
@@ -67,6 +65,11 @@ class Rules:
     @cached_property
     def copies(self) -> Copies:
         return copies_among(self.items)
+
+    def holds_to_signs(self, task: str) -> bool:
+        """Say whether this task's replies should be like the baseline's."""
+        is_another = self.changes.model or self.changes.code
+        return task not in self.changes.prompts and (self.same_model or not is_another)
 
     def alpha_of(self, scope: Scope) -> float:
         """Return a test's share, which ignores the selection, so that selecting changes no verdict.

@@ -2,44 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from math import expm1, log, sqrt
+from math import expm1, sqrt
 from statistics import NormalDist, fmean, median, stdev
 
 from symgate.gate.assessment import Assessment
 from symgate.gate.night import SignFigure
-from symgate.gate.signs import Shift, Sign, pairs_in, probability_changes
+from symgate.gate.signs import Shift, Sign
 from symgate.gate.statistics import rate_interval
 
 
 def sign_figures(assessment: Assessment) -> dict[Sign, SignFigure]:
     """Give a figure for each sign that can be measured."""
-    pairs = pairs_in(assessment.readings_in(assessment.sample))
-    lengths = [(old.output_tokens, new.output_tokens) for old, new in pairs]
-    prompts = [(old.input_tokens, new.input_tokens) for old, new in pairs]
-    differences: dict[Sign, list[float]] = {
-        Sign.REPLY_LENGTH: [log(now / then) for then, now in lengths if then and now],
-        Sign.PROMPT_TOKENS: [now - then for then, now in prompts if then and now],
-        Sign.TOKEN_PROBABILITIES: probability_changes(pairs, is_greedy=assessment.rules.is_greedy),
-    }
     return {
-        verdict.sign: figure
+        verdict.sign: _figure(verdict.sign, verdict.found)
         for verdict in assessment.signs
         if isinstance(verdict.found, Shift)
-        and (figure := _figure(verdict.sign, verdict.found, differences.get(verdict.sign, [])))
     }
 
 
-def _figure(sign: Sign, shift: Shift, values: Sequence[float]) -> SignFigure | None:
-    """`values` say how each reply differs from the baseline's, and give the 95% interval."""
-    if sign in (Sign.STRAY_SCRIPT, Sign.SERVED_MODEL):
-        before = float(shift.before) if sign is Sign.STRAY_SCRIPT else 0.0
-        shares = shift.affected / shift.replies, *rate_interval(shift.affected, shift.replies)
-        figures = [share - before for share in shares]
-    elif len(values) > 1:
+def _figure(sign: Sign, shift: Shift) -> SignFigure:
+    """Its interval is at 95%."""
+    if values := shift.differences:
         half = NormalDist().inv_cdf(0.975) * stdev(values) / sqrt(len(values))
         figures = [fmean(values) + side * half for side in (0, -1, 1)]
     else:
-        return None
+        before = float(shift.before) if sign is Sign.STRAY_SCRIPT else 0.0
+        shares = shift.affected / shift.replies, *rate_interval(shift.affected, shift.replies)
+        figures = [share - before for share in shares]
     value, low, high = (round(expm1(n) if sign is Sign.REPLY_LENGTH else n, 5) for n in figures)
     names = str(shift.after)[:200] if sign is Sign.SERVED_MODEL and shift.moved else None
     return SignFigure(value=value, interval=(low, high), moved=shift.moved, names=names)

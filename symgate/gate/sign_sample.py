@@ -1,4 +1,4 @@
-"""Which problems keep their probabilities in a baseline, and which the signs ask by themselves."""
+"""Which problems a baseline knows most closely, and which the signs ask by themselves."""
 
 from collections.abc import Iterable
 from math import ceil
@@ -9,16 +9,19 @@ from symgate.gate.problem_sets import Sample
 from symgate.tasks.catalogue import SERVING_TASKS
 from symgate.tasks.task import Case
 
-_WITH_PROBABILITIES = 40
+_CLOSEST = 40
 _SMALL_SAMPLE = 200
 _SMALL_SHARE = 0.025
 
 
-def with_probabilities(cases: Iterable[Case]) -> dict[Case, int]:
-    """Take the first problems of each task's easiest case."""
+def closest_sample(cases: Iterable[Case]) -> dict[Case, int]:
+    """Take the first problems of each task's easiest case.
+
+    A baseline keeps their probabilities, and `symgate baseline record` asks them twice.
+    """
     easiest = {case.task: case for case in sorted(cases, reverse=True)}
     chosen = sorted([*filter(_is_plain, easiest.values())] or easiest.values())
-    return {case: ceil(_WITH_PROBABILITIES / len(chosen)) for case in chosen}
+    return {case: ceil(_CLOSEST / len(chosen)) for case in chosen}
 
 
 def _is_plain(case: Case) -> bool:
@@ -27,7 +30,7 @@ def _is_plain(case: Case) -> bool:
 
 
 def small_sample(baseline: Observations, sizes: Sample) -> dict[Case, int]:
-    """Take the problems with probabilities, and more of their cases while that is cheap.
+    """Take the closest sample, and more of their cases while that is cheap.
 
     The baseline is in the order of today's suite, whose cases have these sizes.
     """
@@ -36,7 +39,7 @@ def small_sample(baseline: Observations, sizes: Sample) -> dict[Case, int]:
         case: round(fmean(r.input_tokens + r.output_tokens for r in own.values())) or 1
         for case, own in readings.items()
     }
-    least = with_probabilities(readings)
+    least = closest_sample(readings)
     plain = [*filter(_is_plain, readings)] or [c for c in readings if c.task not in SERVING_TASKS]
     tokens = _SMALL_SHARE * sum(cost[case] * len(readings[case]) for case in plain)
     each = min(_SMALL_SAMPLE / len(least), tokens / sum(cost[c] for c in least)) if least else 0

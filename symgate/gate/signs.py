@@ -1,20 +1,22 @@
-"""The five signs that a model has changed, each measured against the baseline's replies."""
+"""The six signs that a model has changed, each measured against the baseline's replies."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import takewhile
-from math import exp, log, sqrt
+from math import exp, isnan, log, sqrt
 from statistics import NormalDist, fmean, stdev
 from typing import NamedTuple
 
-from symgate.gate.readings import Reading
+from symgate.gate.readings import Reading, shared_opening
 from symgate.gate.statistics import binomial, sign_test
 
 LEAST_LENGTH_CHANGE = 0.1
 LEAST_PROBABILITY_CHANGE = 0.015
 """Rounding to 8 or 16 bits moves a token's probability by less, and 4 or 5 bits by more."""
+_MOST_WORDING_KEPT = 2 / 3
+"""Rounding to 8 bits keeps three quarters of an opening or more, and 4 bits about half."""
 _FEWEST_WITH_PROBABILITIES = 5
 _NEW_TOKENISER = 0.95
 """If more than this share of prompts count differently, the direction does not matter."""
@@ -27,6 +29,7 @@ class Sign(StrEnum):
     STRAY_SCRIPT = "stray_script"
     SERVED_MODEL = "served_model"
     TOKEN_PROBABILITIES = "token_probabilities"
+    REPLY_WORDING = "reply_wording"
 
     @property
     def test_name(self) -> str:
@@ -50,6 +53,8 @@ class Shift:
     replies: int
     affected: int = 0
     """For the signs that count replies, so many of them differ."""
+    differences: Sequence[float] = ()
+    """For the others, each reply lies so far from the baseline's."""
 
 
 class CaseReadings(NamedTuple):
@@ -75,9 +80,11 @@ def measure(sign: Sign, readings: Readings, alpha: float, *, is_greedy: bool) ->
             return _served_model(readings)
         case Sign.TOKEN_PROBABILITIES:
             return _token_probabilities(readings, alpha, is_greedy=is_greedy)
+        case Sign.REPLY_WORDING:
+            return _reply_wording(readings, alpha)
 
 
-def pairs_in(readings: Readings) -> list[tuple[Reading, Reading]]:
+def pairs_in(readings: Iterable[CaseReadings]) -> list[tuple[Reading, Reading]]:
     return [(before[n], new) for before, after in readings for n, new in after.items()]
 
 
@@ -85,13 +92,38 @@ def _reply_length(readings: Readings, alpha: float) -> Shift | Gap:
     pairs = _pairs(readings, lambda r: r.output_tokens, _fewest(alpha))
     if isinstance(pairs, Gap):
         return pairs
-    # Lengths vary severalfold from run to run, so their logarithms are compared. If nothing has
-    # changed, each difference is as likely up as down, and then `z` holds however long the tails.
+    # Lengths vary severalfold from run to run, so their logarithms are compared.
     logs = [(log(old.output_tokens), log(new.output_tokens)) for old, new in pairs]
     before, after = (exp(fmean(side)) for side in zip(*logs, strict=True))
-    z = sum(new - old for old, new in logs) / (sqrt(sum((b - a) ** 2 for a, b in logs)) or 1)
+    differences = [new - old for old, new in logs]
     matters = abs(after / before - 1) > LEAST_LENGTH_CHANGE
-    return Shift(matters and 2 * _NORMAL.cdf(-abs(z)) <= alpha, before, after, len(pairs))
+    moved = matters and 2 * _chance_of_sum(differences) <= alpha
+    return Shift(moved, before, after, len(pairs), differences=differences)
+
+
+def _reply_wording(readings: Readings, alpha: float) -> Shift | Gap:
+    """If nothing has changed, tonight's reply is one more rerun, and shares as much as that did."""
+    both = pairs_in(readings)
+    shares = [
+        (old.rerun_shared, shared_opening(old.opening, new.opening))
+        for old, new in both
+        if old.rerun_shared is not None
+    ]
+    if len(shares) < _fewest(alpha):
+        return Gap.NOT_RECORDED if both and not shares else Gap.TOO_FEW
+    before, after = map(fmean, zip(*shares, strict=True))
+    differences = [now - rerun for rerun, now in shares]
+    moved = after < _MOST_WORDING_KEPT * before and _chance_of_sum(differences) <= alpha
+    return Shift(moved, before, after, len(shares), differences=differences)
+
+
+def _chance_of_sum(differences: Sequence[float]) -> float:
+    """Give the chance of a sum so far to one side, if each is as likely up as down.
+
+    The normal distribution then serves, however long their tails are.
+    """
+    spread = sqrt(sum(difference**2 for difference in differences))
+    return _NORMAL.cdf(-abs(sum(differences)) / spread) if spread else 1
 
 
 def _prompt_tokens(readings: Readings, alpha: float) -> Shift | Gap:
@@ -105,7 +137,7 @@ def _prompt_tokens(readings: Readings, alpha: float) -> Shift | Gap:
     nearly_all = len(more) + len(fewer) > _NEW_TOKENISER * len(pairs)
     moved = nearly_all or 2 * sign_test(len(more), len(fewer)) <= alpha
     before, after = map(fmean, zip(*(more if moved else counts), strict=True))
-    return Shift(moved, before, after, len(pairs), len(more))
+    return Shift(moved, before, after, len(pairs), len(more), [b - a for a, b in counts])
 
 
 def _stray_script(readings: Readings, alpha: float) -> Shift | Gap:
@@ -139,22 +171,25 @@ def _served_model(readings: Readings) -> Shift | Gap:
 
 
 def _token_probabilities(readings: Readings, alpha: float, *, is_greedy: bool) -> Shift | Gap:
+    """A probability that is not a number needs no test, where the baseline had none such."""
+    both = pairs_in(readings)
+    broken = sum(_has_nan(new) for _, new in both)
+    if broken and not any(_has_nan(old) for old, _ in both):
+        return Shift(True, 0.0, broken / len(both), len(both), broken)
     pairs = _pairs(readings, lambda r: r.probabilities, _FEWEST_WITH_PROBABILITIES)
     if isinstance(pairs, Gap):
         return pairs
-    if len(changes := probability_changes(pairs, is_greedy=is_greedy)) < _FEWEST_WITH_PROBABILITIES:
+    found = (_probability_change(old, new, is_greedy=is_greedy) for old, new in pairs)
+    changes = [size for size in found if size is not None and not isnan(size)]
+    if len(changes) < _FEWEST_WITH_PROBABILITIES:
         return Gap.TOO_FEW
-    margin = _NORMAL.inv_cdf(1 - alpha) * stdev(changes) / sqrt(len(changes))
-    size = fmean(changes)
-    return Shift(size - margin > LEAST_PROBABILITY_CHANGE, 0.0, size, len(changes))
+    size, margin = fmean(changes), _NORMAL.inv_cdf(1 - alpha) * stdev(changes) / sqrt(len(changes))
+    moved = size - margin > LEAST_PROBABILITY_CHANGE
+    return Shift(moved, 0.0, size, len(changes), differences=changes)
 
 
-def probability_changes(
-    pairs: Sequence[tuple[Reading, Reading]], *, is_greedy: bool
-) -> list[float]:
-    both = ((old, new) for old, new in pairs if old.probabilities and new.probabilities)
-    found = (_probability_change(old, new, is_greedy=is_greedy) for old, new in both)
-    return [size for size in found if size is not None]
+def _has_nan(reading: Reading) -> bool:
+    return any(isnan(chance) for _, chance in reading.probabilities)
 
 
 def _probability_change(old: Reading, new: Reading, *, is_greedy: bool) -> float | None:

@@ -108,6 +108,7 @@ def _values(side: Side) -> dict[Aspect, Mapping[str, object]]:
             "alpha": side.settings.alpha,
             "tolerance": side.settings.tolerance,
             "on-change": side.settings.on_change,
+            "same-model": side.settings.same_model,
             "threshold": side.flags.threshold,
             "baseline": side.baseline and f"{side.baseline_name} ({', '.join(side.baseline.runs)})",
             "tasks": ", ".join(n for n, task in side.tasks.items() if not task.tests_serving),

@@ -215,7 +215,16 @@ def _task_plans(suite: Suite) -> Iterator[tuple[str, TaskPlan]]:
 
 def _pinned(flags: Flags, earlier: Plan, replays: bool) -> Flags:
     """Add to the flags all that no later configuration may change."""
-    names = ["profile", "prompt", "samples", "seed", "alpha", "tolerance", "on_change"]
+    names = [
+        "profile",
+        "prompt",
+        "samples",
+        "seed",
+        "alpha",
+        "tolerance",
+        "on_change",
+        "same_model",
+    ]
     if earlier.settings.batch:
         names.append("batch")
     if replays:

@@ -22,7 +22,7 @@ from symgate.tasks.task import Case, Level
 # The others may hold a secret, or a path that means nothing on another machine.
 _STORED_SETTINGS = {
     *("profile", "prompt", "samples", "budget", "seed", "alpha", "tolerance", "early_stop"),
-    *("max_cost", "max_requests", "batch", "on_change"),
+    *("max_cost", "max_requests", "batch", "on_change", "same_model"),
 }
 
 

@@ -29,6 +29,7 @@ def rules_of(plan: Plan, left_out: Collection[str] = ()) -> Rules:
         thresholds={e.case: e.threshold for e in plan.cases if e.threshold is not None},
         signs=plan.judged_signs,
         fails_on_change=settings.on_change == "fail",
+        same_model=settings.same_model,
         changes=changes_between(old, plan) if old else Changes(),
         is_greedy=old is not None and old.model.settings.get("temperature") == 0,
         searchable=[task for task in plan.searchable if not plan.is_search],

@@ -11,7 +11,9 @@ from symgate.text import one_line
 def answered_by_baseline(plan: Plan, served: str) -> str | None:
     """Say so where a gateway falls back on the baseline's model, which would pass any gate."""
     old, asked = plan.baseline, plan.model.bare_id
-    if old is None or old.model.bare_id == asked or not _is_another(plan, served, is_surely):
+    if old is None or old.model.bare_id == asked or plan.settings.same_model:
+        return None
+    if not _is_another(plan, served, is_surely):
         return None
     theirs = (old.model.bare_id, *old.served_models)
     # A name that may be the asked model's counts against it only if it is exactly the baseline's.

@@ -192,6 +192,7 @@ class Flags(Stored):
     on_change: Literal["warn", "fail"] = _flag(
         "ACTION", "at a sign that the model has changed: warn (default) or fail", "warn"
     )
+    same_model: bool = _flag("", "hold another model id or server to the baseline's signs", False)
     early_stop: bool = _flag("", "pass a test once it can no longer plausibly fail", False)
     concurrency: Annotated[Whole, Field(ge=1, le=1000)] | None = _flag(
         "N", "requests in flight in the whole run (default 16 a worker)"

@@ -16,7 +16,7 @@ def cost_table(run: StoredRun) -> Table:
     """A column for which no reply has a figure is left out."""
     bills: dict[str, list[_Bill]] = {task: [] for task in run.tasks}
     for task, *bill in run.store.measurements():
-        bills.setdefault(task or "other tests", []).append(tuple(bill))
+        bills.setdefault(task or "other requests", []).append(tuple(bill))
     rows = [_cost(name, own) for name, own in bills.items() if own]
     if len(rows) > 1:
         rows.append(_cost("all replies", [bill for own in bills.values() for bill in own]))

@@ -22,7 +22,12 @@ _TIME_STEPS = (
     *(_DAY * n for n in (1, 2, 4, 7, 14, 28, 56, 91, 182, 364)),
 )
 _A_MONDAY = datetime(2024, 1, 1, tzinfo=UTC)
-_LEAST_REACH = {None: 0.02, Sign.REPLY_LENGTH: 0.1, Sign.PROMPT_TOKENS: 1.0}
+_LEAST_REACH = {
+    None: 0.02,
+    Sign.REPLY_LENGTH: 0.1,
+    Sign.PROMPT_TOKENS: 1.0,
+    Sign.REPLY_WORDING: 0.3,
+}
 """The axis reaches so far on either side of 0, so that noise does not fill the chart."""
 
 

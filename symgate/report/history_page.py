@@ -18,6 +18,9 @@ _MEANINGS = {
     ),
     Sign.SERVED_MODEL: "The share of replies for which the server names another model.",
     Sign.TOKEN_PROBABILITIES: "How far a token's probability lies from the baseline's, on average.",
+    Sign.REPLY_WORDING: (
+        "The share of its opening that a reply has in common with the baseline's, less a rerun's."
+    ),
 }
 _MOST_SERIES = 12
 

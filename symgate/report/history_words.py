@@ -169,4 +169,5 @@ def _what(change: LastingChange) -> str:
         ),
         Sign.SERVED_MODEL: f"the server named another model ({one_line(change.names or '')})",
         Sign.TOKEN_PROBABILITIES: f"token probabilities lay {size:.3f} from the baseline's",
+        Sign.REPLY_WORDING: f"replies {became} unlike the baseline's in their wording",
     }[change.sign]

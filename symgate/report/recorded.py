@@ -31,6 +31,14 @@ def difference_lines(old: Baseline | None, fresh: Baseline, new: Baseline) -> It
         yield f"Changed: {'; '.join(differences)}"
     if old and old.served_models != fresh.served_models:
         yield f"Served as: {served_as(old)} -> {served_as(fresh)}"
+    kept = (entry for entry in new.cases if entry.case not in fresh.by_case)
+    names = {*fresh.served_models}
+    if stale := {e.task for e in kept if e.readings and names - {*e.readings.served_models}}:
+        yield (
+            f"Warning: the baseline has {', '.join(sorted(stale))} from a model that was served "
+            f"under another name. Runs that are served as {served_as(fresh)} will report a change "
+            "there until you record that again."
+        )
 
 
 def served_as(baseline: Baseline) -> str:

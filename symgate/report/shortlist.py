@@ -10,6 +10,7 @@ from symgate.gate.standing import Standing
 from symgate.gate.stored import Stored
 from symgate.report._costs import typical_and_slow
 from symgate.store.run import StoredRun
+from symgate.store.summary import SignResult
 
 MOST_RUNS = 12
 """Markers and colours can tell so many apart."""
@@ -45,6 +46,7 @@ class CandidateEntry(TableEntry):
     gained: int
     median_seconds: float | None
     p95_seconds: float | None
+    signs: list[SignResult]
 
 
 class Shortlist(Stored):
@@ -114,4 +116,5 @@ def _candidate(run: StoredRun, assessment: Assessment) -> CandidateEntry:
         cost_per_correct_usd=cost_per_correct(comparison.paired, observations),
         median_seconds=median,
         p95_seconds=slow,
+        signs=summary.signs,
     )

@@ -6,9 +6,11 @@ from typing import NamedTuple
 from symgate.gate.baseline import model_title
 from symgate.gate.ending import Reason
 from symgate.gate.standing import Standing
+from symgate.gate.verdict import Status
 from symgate.plan.differences import Aspect, differences
 from symgate.report import words
 from symgate.report.shortlist import CandidateEntry, Shortlist, TableEntry
+from symgate.report.signs import signs_in_brief
 from symgate.report.tables import Table, table_of
 from symgate.store.run import StoredRun
 from symgate.text import counted, dollars, duration, one_line, percent
@@ -119,6 +121,8 @@ def _about(run: StoredRun, found: CandidateEntry, table: Shortlist) -> Iterator[
     if summary.verdict == "fail" or summary.changes:
         worst = f" The worst is {summary.findings[0].scope}." if summary.findings else ""
         yield TableNote(f"{run.title}: {words.headline(summary)}{worst}")
+    if signs := signs_in_brief([sign for sign in found.signs if sign.status is not Status.ERROR]):
+        yield TableNote(f"Signs of {run.title}: {one_line(signs, 600)}")
     if summary.reason is Reason.RETIRED:  # No resume can mend that.
         yield TableNote(f"{run.title} could not be tested. {one_line(summary.message or '', 600)}")
     elif found.partial or summary.message:

@@ -1,9 +1,10 @@
 """The signs of change in words: what moved, from what to what, and what usually causes that."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from symgate.gate.assessment import Assessment, SignVerdict
+from symgate.gate.assessment import Assessment
+from symgate.gate.sign_verdicts import SignVerdict
 from symgate.gate.signs import LEAST_PROBABILITY_CHANGE, Gap, Shift, Sign, pairs_in
 from symgate.gate.verdict import Status
 from symgate.store.run import StoredRun
@@ -16,6 +17,7 @@ NAMES = {
     Sign.STRAY_SCRIPT: "stray scripts",
     Sign.SERVED_MODEL: "served model",
     Sign.TOKEN_PROBABILITIES: "token probabilities",
+    Sign.REPLY_WORDING: "reply wording",
 }
 _CAUSES = {
     Sign.REPLY_LENGTH: "a reasoning effort that is ignored or has changed, or replies that loop",
@@ -25,12 +27,14 @@ _CAUSES = {
     Sign.STRAY_SCRIPT: "a faulty kernel or a corrupt cache in the server",
     Sign.SERVED_MODEL: "a gateway's routing or fallback, or an alias that has moved",
     Sign.TOKEN_PROBABILITIES: "other weights, a quantisation or other kernels",
+    Sign.REPLY_WORDING: "other weights, another chat template, or a sampling setting in the server",
 }
 _LACKING = {
     Sign.REPLY_LENGTH: "no counts of output tokens",
     Sign.PROMPT_TOKENS: "no counts of prompt tokens",
     Sign.SERVED_MODEL: "no model name",
     Sign.TOKEN_PROBABILITIES: "no token probabilities",
+    Sign.REPLY_WORDING: "no second replies, which `symgate baseline record` asks for",
 }
 _HOW_TO_GET_PROBABILITIES = (
     " Local models give them, as do some servers with --model-option logprobs=true."
@@ -50,6 +54,10 @@ def sign_result(verdict: SignVerdict) -> SignResult:
             note += _HOW_TO_GET_PROBABILITIES
     else:
         brief, figures = _described(sign, found)
+        if verdict.moved_in:
+            first, *others = verdict.moved_in
+            brief += f" in {first}"
+            figures += f" It has also moved in {', '.join(others)}." if others else ""
         note = f"{brief[0].upper()}{brief[1:]}: {figures}"
         if verdict.is_change:
             note += f" The usual cause is {_CAUSES[sign]}."
@@ -110,6 +118,14 @@ def _described(sign: Sign, shift: Shift) -> tuple[str, str]:
             f"{way} replies have letters of a script that the prompt lacks",
             f"it went from {percent(before, 1)} to {percent(after, 1)} ({some} of {replies}).",
         )
+    if sign is Sign.REPLY_WORDING:
+        return (
+            "replies are worded differently" if shift.moved else "wording shows no clear change",
+            f"a reply shares {percent(after)} of its opening words with the baseline's, where a "
+            f"rerun of the baseline shared {percent(before)}, over {replies}.",
+        )
+    if shift.affected:
+        return "token probabilities are broken", f"{some} of {replies} have one that is NaN."
     return (
         f"token probabilities {'have moved' if shift.moved else 'show no clear change'}",
         f"they differ from the baseline's by {after:.3f} on average, over {replies}. {_FOR_SCALE}",
@@ -122,7 +138,8 @@ def _count(tokens: float) -> str:
 
 def beside_baseline(run: StoredRun, assessment: Assessment) -> Iterator[Beside]:
     """Each reply is set against the mean of its case, so that the mix of cases does not count."""
-    baseline, both = run.plan.baseline, pairs_in(assessment.readings_in(assessment.rules.sizes))
+    baseline = run.plan.baseline
+    both = pairs_in(assessment.readings_in(assessment.rules.sizes).values())
     assert baseline is not None
     seconds = [(old.seconds, new.seconds) for old, new in both if old.seconds and new.seconds]
     costs = [(old.cost_usd, new.cost_usd) for old, new in both if old.cost_usd and new.cost_usd]
@@ -147,15 +164,22 @@ def sign_lines(summary: Summary) -> Iterator[str]:
     in_full = [sign for sign in judged if sign.moved or not summary.cases]
     if summary.changes or not summary.cases:
         yield from (sign.note for sign in in_full)
-    elif in_full:
-        yield f"Unlike in the baseline, {'; '.join(sign.brief for sign in in_full)}."
-    rest = [sign for sign in judged if sign not in in_full]
-    steady = ", ".join(NAMES[sign.sign] for sign in rest if sign.after is not None)
-    unmeasured = ", ".join(NAMES[sign.sign] for sign in rest if sign.after is None)
-    parts = {"As in the baseline": steady, "Not measured": unmeasured}
-    if line := " ".join(f"{title}: {names}." for title, names in parts.items() if names):
+        judged = [sign for sign in judged if sign not in in_full]
+    if line := signs_in_brief(judged):
         yield line
     yield from asides(summary)
+
+
+def signs_in_brief(signs: Sequence[SignResult]) -> str:
+    rest = [sign for sign in signs if not sign.moved]
+    steady = ", ".join(NAMES[sign.sign] for sign in rest if sign.after is not None)
+    unmeasured = ", ".join(NAMES[sign.sign] for sign in rest if sign.after is None)
+    parts = {
+        "Unlike in the baseline,": "; ".join(sign.brief for sign in signs if sign.moved),
+        "As in the baseline:": steady,
+        "Not measured:": unmeasured,
+    }
+    return " ".join(f"{title} {names}." for title, names in parts.items() if names)
 
 
 def asides(summary: Summary) -> Iterator[str]:

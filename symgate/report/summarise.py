@@ -130,11 +130,14 @@ def _gain(assessment: Assessment) -> Gain | None:
 
 
 def _signs_note(plan: Plan, assessment: Assessment) -> str | None:
-    if assessment.needs_full_sample:
-        return _ASKED_IN_FULL
-    recorded = plan.baseline.cases if plan.baseline and plan.signs else []
-    lacks_readings = any(not entry.readings for entry in recorded if plan.sizes.get(entry.case))
-    return how_to_get_signs(plan) if lacks_readings else None
+    rules, recorded = assessment.rules, plan.baseline.cases if plan.baseline and plan.signs else []
+    notes = [_ASKED_IN_FULL] if assessment.needs_full_sample else []
+    if rules.signs and rules.changes.prompts and any(map(rules.holds_to_signs, plan.selected)):
+        edited = ", ".join(rules.changes.prompts)
+        notes.append(f"The signs leave out {edited}, whose system prompt has been edited.")
+    if any(not entry.readings for entry in recorded if plan.sizes.get(entry.case)):
+        notes.append(how_to_get_signs(plan))
+    return " ".join(notes) or None
 
 
 def _largest_drops(cases: list[Result]) -> list[Drop]:

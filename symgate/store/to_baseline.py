@@ -1,13 +1,15 @@
 """A run's observations as a baseline."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from model_fixtures.errors import SetupError
 from symgate.gate.baseline import BASELINE_FORMAT, Baseline, BaselineCase, RecordedSuite
-from symgate.gate.observations import CaseObservations, Observation
-from symgate.gate.sign_sample import with_probabilities
+from symgate.gate.observations import Observation
+from symgate.gate.readings import reading_of, shared_opening
+from symgate.gate.sign_sample import closest_sample
 from symgate.grading.outcome import Outcome
 from symgate.plan.plan import Plan
+from symgate.store.database import reply_key
 from symgate.store.run import Recording, StoredRun
 from symgate.tasks.task import Case
 from symgate.text import counted, one_line
@@ -34,12 +36,12 @@ def baseline_from(run: StoredRun) -> Baseline:
             f"{counted(unasked, 'unasked problem')}, and a baseline needs an outcome for every "
             f"problem. Complete it with: {run.resume_command(in_full=True)}"
         )
-    kept = with_probabilities(sizes)
+    kept = closest_sample(sizes)
     for name in {case.task for case in sizes} & plan.datasets.keys():
-        kept |= with_probabilities([case for case in sizes if case.task == name])
+        kept |= closest_sample([case for case in sizes if case.task == name])
     whole = outline(plan, run.record.recording, run.record.refused, f"Run {run_id} asked")
     cases = (
-        BaselineCase.of(e.case, _problems(observations[e.case], kept.get(e.case, 0)), e.rows)
+        BaselineCase.of(e.case, _problems(run, e.case, kept.get(e.case, 0)), e.rows)
         for e in whole.cases
     )
     served, fingerprints = run.store.served_models(), run.store.fingerprints()
@@ -92,12 +94,23 @@ def _rows(plan: Plan, case: Case) -> str | None:
     return (plan.tasks[case.task].rows or {}).get(str(case.level))
 
 
-def _problems(found: CaseObservations, kept: int) -> list[list[Observation]]:
-    """Give each problem its repeats in order. Only the first `kept` keep their probabilities."""
+def _problems(run: StoredRun, case: Case, closest: int) -> list[list[Observation]]:
+    """Give each problem its repeats in order. Only the closest keep probabilities and wording."""
+    shared = dict(_shared_with_reruns(run, case, closest))
     problems = []
-    for number, repeats in sorted(found.by_number.items()):
+    for number, repeats in sorted(run.assessment.observations[case].by_number.items()):
         first, *others = (repeats[repeat] for repeat in sorted(repeats))
-        if number >= kept and first.reading:
-            first = first._replace(reading=first.reading._replace(probabilities=()))
-        problems.append([first, *others])
+        if reading := first.reading:
+            probabilities = reading.probabilities if number < closest else ()
+            reading = reading._replace(probabilities=probabilities, rerun_shared=shared.get(number))
+        problems.append([first._replace(reading=reading), *others])
     return problems
+
+
+def _shared_with_reruns(run: StoredRun, case: Case, count: int) -> Iterator[tuple[int, float]]:
+    """A reply under the first one's id came from a cache, and says nothing of a real rerun."""
+    for asked in run.store.rows(case, range(count)):
+        first, second = asked.reply, run.store.reply(reply_key(asked.prompt, 1))
+        if first and second and not (first.response_id and first.response_id == second.response_id):
+            openings = (reading_of(asked.prompt, reply).opening for reply in (first, second))
+            yield asked.number, shared_opening(*openings)
