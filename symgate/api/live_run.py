@@ -55,7 +55,7 @@ class LiveRun:
 
     @property
     def halt(self) -> Halt | None:
-        """This says why it stopped asking, or in a replay why the run that is replayed did."""
+        """Say why it stopped asking, or in a replay why the run that is replayed did."""
         return self._recorded_halt or self._scheduler.halt
 
     @property

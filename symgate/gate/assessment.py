@@ -104,7 +104,7 @@ class Assessment:
 
     @cached_property
     def findings(self) -> list[Verdict]:
-        """These tests failed, and no narrower one failed on the very same problems."""
+        """List the failed tests, but for those that only repeat a narrower one."""
         failed = {s: found for s, found in self.verdicts.items() if found.status is Status.FAILED}
         return [verdict for verdict in failed.values() if verdict.same_as not in failed]
 
@@ -118,14 +118,14 @@ class Assessment:
 
     @cached_property
     def objection(self) -> str | None:
-        """This says why the replies are not those of the model that was asked for."""
+        """Say why the replies are not those of the model that was asked for."""
         readings = (found.reading for found in self.observations.each() if found.reading)
         names = sorted({name for reading in readings for name in reading.served_models})
         return next(filter(None, map(self.rules.objection, names)), None)
 
     @cached_property
     def halt(self) -> Halt | None:
-        """This kept some test from a verdict."""
+        """Find what kept some test from a verdict, if anything did."""
         if self.objection:
             return Halt(Reason.RETIRED, self.objection)
         if self.ending.broken or Status.ERROR not in self._statuses:
@@ -141,7 +141,7 @@ class Assessment:
 
     @cached_property
     def whole(self) -> GateTest:
-        """This pools every case, for the overall rates and the standing. It is no pytest test.
+        """Pool every case, for the overall rates and the standing. It is no pytest test.
 
         Each candidate can be misjudged in two directions, and alpha is shared among them all.
         """
@@ -191,7 +191,7 @@ class Assessment:
 
     @cached_property
     def distinct_pairs(self) -> Problems:
-        """These are the problems that the baseline has too, with each question only once."""
+        """Take the problems that the baseline has too, with each question only once."""
         comparison = self.whole.comparison
         return comparison.paired.one_of_each(comparison.paired.problems) if comparison else {}
 

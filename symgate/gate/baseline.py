@@ -38,7 +38,7 @@ class ModelInfo(Stored):
     label: str | None
     simulated: bool
     settings: dict[str, JsonValue]
-    """These shape a reply. The prompt style is among them."""
+    """Only settings that shape a reply are kept. The prompt style is among them."""
 
     @property
     def title(self) -> str:
@@ -142,7 +142,7 @@ class Baseline(Stored):
     format: Literal[1, 2, 3]
     model: ModelInfo
     client_code: str | None = Field(None, exclude_if=is_none)
-    """This is a hash of the file that holds a team's own client."""
+    """The file that holds a team's own client has this hash."""
     # Each stops at its first fault, since a list of millions of those would fill the memory.
     served_models: list[str] = Field(fail_fast=True)
     runs: list[str] = Field(fail_fast=True)
@@ -157,7 +157,7 @@ class Baseline(Stored):
     fingerprints: list[str] = Field(default_factory=list, fail_fast=True)
     """The server gave its build these names."""
     left_out: dict[str, str] = Field(default_factory=dict)
-    """This says by task why its schema or tools could not be used."""
+    """Each task whose schema or tools could not be used has the reason here."""
     cases: list[BaselineCase] = Field(min_length=1, fail_fast=True)
 
     @model_validator(mode="after")
@@ -173,7 +173,7 @@ class Baseline(Stored):
 
     @property
     def task_names(self) -> list[str]:
-        """These are its tasks and data sets, with those that it had to leave out."""
+        """List its tasks and data sets, with those that it had to leave out."""
         return [*dict.fromkeys(entry.task for entry in self.cases), *self.left_out]
 
     def has_readings(self, tasks: Iterable[str]) -> bool:

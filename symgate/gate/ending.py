@@ -34,7 +34,7 @@ class Halt:
     """A halt says why a run stopped asking."""
 
     reason: Reason | None
-    """It is None where that is no fault: in a replay, or at a failure, as -x asks."""
+    """A replay has no reason, nor has a stop that -x asks for, since neither is a fault."""
     message: str
 
 
@@ -44,13 +44,13 @@ NOTHING_ASKED = Halt(None, "The run has no reply to this prompt, and --replay as
 
 
 class OtherTest(Stored):
-    """This is an opt-in test, or one of the user's own."""
+    """Opt-in tests and the user's own stand outside the gate."""
 
     name: str
     status: OtherStatus
     note: str
     reason: Reason | None = Field(None, exclude_if=is_none)
-    """It is set where the test lacks a reply from the model."""
+    """Only a test that lacks a reply from the model has a reason."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ class Ending:
     """The observations cannot tell this much about how a run went."""
 
     halt: Halt | None = None
-    """This stopped the run, and is the reason if some test has no verdict."""
+    """What stopped the run matters only if some test has no verdict."""
     broken: Halt | None = None
-    """This spoils the run even if every test has one."""
+    """A broken run has no verdict, even if every test has one."""
     crashed: Mapping[Scope, str] = field(default_factory=dict)
     """pytest never got to report the verdicts of these tests."""
     other_tests: Sequence[OtherTest] = ()

@@ -21,7 +21,7 @@ from symgate.tasks.task import Case
 _PLAUSIBLE = 0.02
 """A comparison stops once its chance of failing at the full sample is below this."""
 _GAINLESS_ROOM = 5
-"""This is added to the room in which gains were seen, so that a lucky few are not multiplied."""
+"""Adding to the room in which gains were seen keeps a lucky few from being multiplied."""
 
 
 class Cause(StrEnum):
@@ -68,9 +68,9 @@ class Comparison:
 
     sizes: Sample
     paired: Pieces
-    """These have an outcome in the baseline. The other problems count for nothing here."""
+    """Only problems with an outcome in the baseline count here."""
     solved: Problems
-    """The baseline solved these."""
+    """The baseline solved these problems."""
     alpha: float
     tolerance: float = 0.0
     cause = Cause.REGRESSION
@@ -85,7 +85,7 @@ class Comparison:
 
     @cached_property
     def rates(self) -> dict[Case, float]:
-        """This gives the baseline's pass rate in each case."""
+        """Give the baseline's pass rate in each case."""
         weight = self.paired.weight
         return {case: float(weight(case, own) / weight(case)) for case, own in self.solved.items()}
 

@@ -18,11 +18,11 @@ class LastingChange:
     """None stands for the pass rate."""
     nights: Sequence[Night]
     before: Night | None
-    """This is the last complete night without it. With none, it may be older than the series."""
+    """With no complete night before it, the change may be older than the series."""
     after: Night | None
-    """This is the first complete night on which it was gone."""
+    """With no complete night after it, the change is still there."""
     size: float
-    """This is the drop since the nights before, or a sign's figure against the baseline."""
+    """A drop is measured from the nights before, and a sign from the baseline."""
     interval: tuple[float, float]
     scope: Scope | None = None
     names: str | None = None
@@ -56,12 +56,12 @@ class Series:
 
     @cached_property
     def began(self) -> LastingChange | None:
-        """This is the first drop that is still there, or else the first such sign."""
+        """Find the first drop that is still there, or else the first such sign."""
         return next((c for c in self.changes if c.before and not (c.after or c.is_rise)), None)
 
     @cached_property
     def low_start(self) -> Sequence[Night]:
-        """These are the nights before any step, if mostly they had regressed already."""
+        """List the nights before any step, if most of them had regressed already."""
         steps = (change.nights[0] for change in self.changes if change.sign is None)
         nights = self.complete[: next(map(self.complete.index, steps), None)]
         regressed = sum(night.regressed for night in nights)

@@ -34,7 +34,7 @@ Answers = Mapping[Case, Answered]
 
 
 class SignFigure(Stored):
-    """This says how far one sign lay from the baseline's, so 0 means no difference."""
+    """A figure is how far one sign lay from the baseline's, so 0 means no difference."""
 
     value: _Finite
     interval: tuple[_Finite, _Finite]
@@ -57,7 +57,7 @@ class Night(Stored):
     simulated: bool
     baseline: str
     baseline_hash: str
-    """This and the next two say which nights can be compared."""
+    """The three hashes say which nights can be compared."""
     settings_hash: str
     selection_hash: str
     problems: int = Field(ge=0)
@@ -68,7 +68,7 @@ class Night(Stored):
     """So many of the baseline's rows had been edited or removed, and were not compared."""
     verdict: Literal["pass", "fail", "error"]
     incomplete: str | None
-    """This says why some test has no verdict. Such a night has none of what follows."""
+    """A night on which some test has no verdict has the reason here, and no figures."""
     regressed: bool = False
     drop: _Finite | None = None
     drop_interval: tuple[_Finite, _Finite] | None = None

@@ -19,11 +19,11 @@ class Observation(NamedTuple):
     item: Item
     outcome: Outcome
     reading: Reading | None = None
-    """It is None where no reply came, and in a baseline of format 1."""
+    """There is no reading where no reply came, nor in a baseline of format 1."""
     error: str | None = None
     repeat: int = 0
     score: float | None = None
-    """It is None where the outcome says it all: 1 if that is correct, and otherwise 0."""
+    """With no score, a correct outcome counts as 1 and any other as 0."""
     parts: Mapping[str, float] | None = None
 
 

@@ -10,7 +10,7 @@ from symgate.tasks.task import Case
 
 Weight = int | Fraction
 Copies = Mapping[Case, Mapping[int, str]]
-"""This gives the piece of each problem that shares one with another, by case and number."""
+"""Each problem that shares a piece with another has its piece here, by case and number."""
 
 
 def copies_among(items: Items) -> Copies:

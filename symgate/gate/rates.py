@@ -24,7 +24,7 @@ _OF_THE_CHANGE = {"baseline_rate", "lost", "gained", "drop", "drop_interval"}
 
 class Rates(Stored):
     problems: int
-    """This is the full sample."""
+    """The full sample has so many, asked or not."""
     asked: int
     correct: int
     wrong: int
@@ -38,7 +38,7 @@ class Rates(Stored):
     pass_rate: float | None = None
     interval: tuple[float, float] | None = None
     baseline_rate: float | None = None
-    """It is over the same problems as the pass rate, or over all of a case that got no reply."""
+    """The baseline's rate is over the pass rate's problems, or over all where none got a reply."""
     lost: int | None = None
     gained: int | None = None
     drop: float | None = None
@@ -49,7 +49,7 @@ class Rates(Stored):
 
     @property
     def compared(self) -> "Rates":
-        """These are the figures to show beside the baseline's."""
+        """Give the figures to show beside the baseline's."""
         return self.paired or self
 
     @property
@@ -62,7 +62,7 @@ class Rates(Stored):
 
 
 class _Part(NamedTuple):
-    """This is one case's part in a rate. The weights are in pieces of evidence."""
+    """Each case has a part in a rate. The weights are in pieces of evidence."""
 
     problems: int
     counts: Mapping[Outcome, int]

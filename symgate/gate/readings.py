@@ -25,7 +25,7 @@ _Wording = Annotated[str, Field(pattern=f"^(({_HASH})*:({_SHARE}))?$")]
 class Reading(NamedTuple):
     input_tokens: int
     output_tokens: int
-    """These two are 0 where the server gave no count."""
+    """A count is 0 where the server gave none."""
     has_stray_script: bool = False
     probabilities: Sequence[tuple[str, float]] = ()
     """Each comes with a hash of its token, since a baseline holds no text of a reply."""
@@ -67,14 +67,14 @@ class RecordedReadings(Stored):
     input_tokens: _Counts
     output_tokens: _Counts
     stray_script: list[int] = Field(fail_fast=True)
-    """These are the numbers of the problems whose reply has one."""
+    """The replies to the problems with these numbers have a stray script."""
     token_probabilities: list[_Probabilities] = Field(fail_fast=True)
     wording: list[_Wording] = Field(default_factory=list, fail_fast=True)
-    """Only the first few problems have these two, if any does."""
+    """Only the first few problems have probabilities and wording, if any does."""
     served_models: list[str] = Field(default_factory=list, fail_fast=True)
     seconds: float = Field(ge=0, allow_inf_nan=False)
     cost_usd: float | None = Field(ge=0, allow_inf_nan=False)
-    """These two are means."""
+    """The time and the cost are means."""
 
     @classmethod
     def of(cls, readings: Sequence[Reading]) -> Self:

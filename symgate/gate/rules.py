@@ -26,7 +26,7 @@ class Changes:
     code: bool = False
     prompts: Collection[str] = ()
     graders: Collection[str] = ()
-    """These two name tasks and data sets."""
+    """Prompts and graders go by the name of their task or data set."""
     grader_version: bool = False
 
 
@@ -38,12 +38,12 @@ class Rules:
     """With none, the items are asked only for the signs of change."""
     levels: Levels
     groups: Levels = field(default_factory=dict)
-    """These two have every task and every data set that shares alpha, selected or not."""
+    """Every task has its levels here, and every data set its groups, selected or not."""
     alpha: float = 0.01
     tolerance: float = 0.0
     early_stop: bool = False
     thresholds: Mapping[Case, ThresholdValue] = field(default_factory=dict)
-    """The user set these."""
+    """Only the thresholds that the user set are here."""
     signs: Sequence[Sign] = ()
     fails_on_change: bool = False
     same_model: bool = False
@@ -56,7 +56,7 @@ class Rules:
     candidates: int = 1
     """So many runs are being set against the baseline at once."""
     objection: Callable[[str], str | None] = lambda served: None
-    """It says why replies that are served under some name are not those of the model."""
+    """An objection says why replies that are served under some name are not those of the model."""
 
     @cached_property
     def sizes(self) -> Sample:

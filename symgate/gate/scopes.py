@@ -20,7 +20,7 @@ class Scope(NamedTuple):
 
     @property
     def case(self) -> Case:
-        """This has a meaning only where the scope is not pooled."""
+        """A pool has no case, and gives one that matches nothing."""
         return Case(self.task or "", self.level or 0)
 
     @property

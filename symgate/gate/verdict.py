@@ -31,7 +31,7 @@ class Verdict:
     sample: Sample
     """The verdict rests on these problems."""
     causes: tuple[Cause, ...]
-    """These made the test fail. A regression comes first."""
+    """Only a failed test has causes. A regression comes first."""
     observations: Observations = field(compare=False, repr=False)
 
     @property
@@ -48,7 +48,7 @@ class Verdict:
 
     @cached_property
     def rates(self) -> Rates:
-        """These use every reply, also past the sample at which the test stopped."""
+        """The rates use every reply, also past the sample at which the test stopped."""
         return rates_of(self.test, self.observations)
 
     def drop_in(self, case: Case) -> float:
@@ -71,7 +71,7 @@ class Verdict:
 
     @cached_property
     def explained_by(self) -> Outcome | None:
-        """This outcome is the commonest behind a failure of which at most half is wrong answers."""
+        """Find the commonest outcome behind a failure of which at most half is wrong answers."""
         kinds = self.observations.tally(self.blamed)
         if not (self.causes and kinds) or 2 * kinds[Outcome.WRONG] > kinds.total():
             return None
@@ -79,7 +79,7 @@ class Verdict:
 
     @cached_property
     def same_as(self) -> Scope | None:
-        """This narrower test has the same verdict on the same problems, so they are one finding."""
+        """Find a narrower test with the same verdict on the same problems. They are one finding."""
         if self.test.twin is None:
             return None
         twin = judge(self.test.twin, self.observations)

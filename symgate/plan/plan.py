@@ -52,9 +52,8 @@ class CasePlan(Stored):
     task: str
     level: Level
     problems: str
-    """This lists the items that are to be asked."""
     threshold: ThresholdValue | None
-    """It is None unless the user set one."""
+    """Only a threshold that the user set is kept."""
 
     @property
     def case(self) -> Case:
@@ -70,7 +69,7 @@ class Plan(Stored):
     settings: Settings
     """The flags have been laid over the configuration."""
     flags: Flags
-    """These were given, and a resume lays them over the configuration of its own day."""
+    """A resume lays the given flags over the configuration of its own day."""
     withheld: list[str]
     """The flags with these names held a secret, and so are not stored."""
     model: ModelInfo
@@ -79,12 +78,12 @@ class Plan(Stored):
     client_code: str | None = None
     samples: int
     most_rows: int | None = None
-    """This limits each group of a data set. Only --samples sets it, and no configuration does."""
+    """Only --samples limits each group of a data set, and no configuration does."""
     system_file: str | None = None
     grader_version: int
     tasks: dict[str, TaskPlan]
     unsendable: dict[str, str] = Field(default_factory=dict)
-    """This says by task why the client has no way to send its schema or tools."""
+    """Each task whose schema or tools the client cannot send has the reason here."""
 
     # The selection. Pools and signs are listed even where no baseline serves them yet.
     cases: list[CasePlan] = Field(default_factory=list)
@@ -96,7 +95,7 @@ class Plan(Stored):
     baseline: Baseline | None = None
     baseline_name: str | None = None
     baseline_file: str | None = None
-    """It is set where the baseline was given as a path, and not by name."""
+    """A baseline that was given by name has no file here."""
 
     @field_serializer("settings")
     def _stored_settings(self, settings: Settings) -> dict[str, Any]:
@@ -138,7 +137,7 @@ class Plan(Stored):
 
     @property
     def left_out(self) -> dict[str, str]:
-        """This says why some selected tasks are not asked."""
+        """Say why some selected tasks are not asked."""
         lacks = (
             f"Baseline {self.baseline_name} was recorded without it; `symgate baseline record` "
             "with -m adds a task. The reason then was this."

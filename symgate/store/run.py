@@ -34,7 +34,7 @@ class Recording(Stored):
 
     file: Path
     name: str | None
-    """It is None where the user named the file itself."""
+    """There is no name where the user gave the file itself."""
     replace_file: bool = False
     allow_mixed: bool = False
     plan: Plan | None = None
@@ -43,7 +43,7 @@ class Recording(Stored):
     """That run goes here, once the folder is known."""
     fitted: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
-    """These say what the search found."""
+    """The notes say what the search found."""
 
 
 class RunRecord(Stored):
@@ -58,14 +58,14 @@ class RunRecord(Stored):
     arguments: tuple[str, ...] = ()
     """A resume must repeat these, such as paths and workers, since the plan does not hold them."""
     estimate_usd: tuple[float, float] | None = None
-    """These are the typical cost of the whole plan, and the most that one request may cost."""
+    """The estimate has the whole plan's typical cost, and the most that one request may cost."""
     setup_warnings: list[str] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
     """Planning the run found the first, and asking it these. Judging it would find neither."""
     dropped: list[Scope] = Field(default_factory=list)
     """These tests were selected, and another plugin then left them out."""
     refused: dict[str, str] = Field(default_factory=dict)
-    """This has the server's refusal of each task whose schema or tools it does not take."""
+    """Each task whose schema or tools the server does not take has its refusal here."""
     sent: dict[str, JsonValue] = Field(default_factory=dict)
     parameters: float | None = None
     retires: str | None = None
@@ -114,7 +114,7 @@ class StoredRun:
         self.store.commit()
 
     def resume_command(self, *, in_full: bool = False, replay: bool = False) -> str:
-        """It is ready to paste, but for secrets. `in_full` turns early stopping off."""
+        """The command is ready to paste, but for secrets. `in_full` turns early stopping off."""
         record, plan = self.record, self.plan
         words = [*record.command, f"--{'replay' if replay else 'resume'}={short(self.folder)}"]
         if replay:

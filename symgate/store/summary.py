@@ -39,7 +39,7 @@ class Result(Rates):
     note: str
     threshold: float | None
     p_value: float | None = None
-    """It is over the problems that the verdict rests on."""
+    """The p-value is over the problems that the verdict rests on."""
     alpha: float | None = None
     detectable_drop: float | None = None
     first_miss: int | None = None
@@ -103,9 +103,9 @@ class SignResult(ModelChange):
 
     status: Status
     moved: bool
-    """It is true also where another model was asked for, and it is no finding."""
+    """A sign can move and be no finding, as where another model was asked for."""
     brief: str
-    """This says what was found, as part of a sentence."""
+    """The brief says what was found, as part of a sentence."""
 
     @property
     def holds(self) -> bool:
@@ -140,7 +140,7 @@ class Summary(Stored):
     verdict: RunVerdict
     reason: Reason | None
     message: str | None
-    """This says what kept some tests from a verdict."""
+    """The message says what kept some tests from a verdict."""
     model: str
     model_id: str
     label: str | None
@@ -167,11 +167,11 @@ class Summary(Stored):
     signs: list[SignResult] = Field(default_factory=list)
     beside_baseline: list[Beside] = Field(default_factory=list)
     signs_note: str | None = None
-    """This says why no sign was measured, or that a change turned early stopping off."""
+    """The note says why signs were not measured, or that a change turned early stopping off."""
     datasets: list[RowCounts] = Field(default_factory=list)
     system_file: str | None = None
     better: Gain | None = None
-    """It is set where the run passes, and is clearly better than the baseline."""
+    """Only a run that passes, and is clearly better than the baseline, has a gain."""
     blame: Blame | None = None
 
     @model_validator(mode="before")
@@ -203,7 +203,7 @@ class Summary(Stored):
 
     @property
     def conclusion(self) -> str:
-        """This is the verdict, but `measured` for a pass in which no test could fail."""
+        """Give the verdict, but `measured` for a pass in which no test could fail."""
         statuses = [test.status for test in self.tests] + [test.status for test in self.other_tests]
         statuses += [sign.status for sign in self.signs]
         could_fail = "passed" in statuses or self.changes
