@@ -10,6 +10,9 @@ _LIBRARY_PROVIDERS = {
     Provider.OPENAI: "openai",
     Provider.ANTHROPIC: "anthropic",
     Provider.GEMINI: "google",
+    Provider.AZURE: "azure",
+    Provider.BEDROCK: "aws",
+    Provider.VERTEX: "google",
 }
 
 _Rates = tuple[tuple[int, float], ...]
@@ -79,10 +82,9 @@ def _listed_rates(spec: ModelSpec) -> dict[str, _Rates]:
     from genai_prices.data_snapshot import get_snapshot
     from genai_prices.types import TieredPrices
 
+    provider = _LIBRARY_PROVIDERS[spec.provider]
     try:
-        _, model = get_snapshot().find_provider_model(
-            spec.id, None, _LIBRARY_PROVIDERS[spec.provider], None
-        )
+        _, model = get_snapshot().find_provider_model(spec.id, None, provider, None)
     except LookupError:
         return {}
     # Fields such as service_tier choose a dearer or cheaper list.
