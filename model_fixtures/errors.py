@@ -37,6 +37,9 @@ class ErrorKind(StrEnum):
 class ModelError(Exception):
     """One attempt gave no usable reply. It says nothing about the model's ability."""
 
+    status: int | None = None
+    """The server that failed first gave this HTTP status."""
+
     def __init__(self, kind: ErrorKind, message: str, retry_after: float | None = None) -> None:
         super().__init__(kind, message, retry_after)
         self.kind = kind
@@ -80,14 +83,6 @@ class FeatureRefused(ModelError):
     def __init__(self, message: str) -> None:
         super().__init__(ErrorKind.REJECTED, message)
         self.args = (message,)
-
-
-class Doubtful(ModelError):
-    """A 200 gave no evidence that a model ran. Only a right answer would be such evidence."""
-
-    def __init__(self, message: str, reply: Reply) -> None:
-        super().__init__(ErrorKind.GARBLED, message)
-        self.reply = reply
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

@@ -46,6 +46,9 @@ class Prompt:
         used: dict[Feature, object] = {"schema": self.schema, "tools": self.tools}
         return [feature for feature, value in used.items() if value]
 
+    def has_features_of(self, other: "Prompt") -> bool:
+        return (self.schema, self.tools) == (other.schema, other.tools)
+
     @property
     def joined(self) -> str:
         """Return the whole prompt as one text, for a model that knows no roles."""
@@ -93,6 +96,8 @@ class Reply:
     fingerprint: str = ""
     """The server gives this name to its own build and set-up."""
     token_probabilities: tuple[tuple[str, float], ...] = ()
-    """Each of the reply's first 32 tokens comes with the probability that the model gave it."""
+    """Each of the reply's first 32 tokens comes with the probability that the model gave it.
+
+    That is NaN where the model computed none."""
     seconds: float = 0.0
     """The successful attempt took this long. symgate fills it in."""

@@ -47,6 +47,17 @@ def test_against_a_forward_pass(tmp_path, architecture, generation, options, bat
         assert list(probabilities) == pytest.approx(expected.tolist(), rel=5e-3)
 
 
+def test_a_probability_that_is_no_number_is_handed_on():
+    import torch
+
+    from model_fixtures.local.decoding import chosen_probabilities
+    from model_fixtures.local.rows import BatchRow
+
+    logits = torch.tensor([[0, 0.0], [0, torch.nan]])
+    found = chosen_probabilities([BatchRow([1], 4), BatchRow([1], 4)], logits, torch.tensor([0, 0]))
+    assert list(map(str, found)) == ["0.5", "nan"]
+
+
 def test_a_tokens_text_keeps_the_space_before_it():
     from tokenizers import Tokenizer, decoders, models, pre_tokenizers
     from transformers import PreTrainedTokenizerFast

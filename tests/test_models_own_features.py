@@ -66,7 +66,7 @@ def test_lists_become_tuples_and_32_probabilities_are_kept(own):
         "tool_calls=[ToolCall('f', {})]",
         "token_probabilities=[0.5]",
         "token_probabilities=[('a', -0.1)]",
-        "token_probabilities=[('a', float('nan'))]",
+        "token_probabilities=[('a', float('inf'))]",
         "token_probabilities=[(7, 0.5)]",
         "fingerprint=7",
     ],

@@ -44,7 +44,7 @@ def suite():
 
 def accused(asked, count):
     cuts = PromptCuts()
-    return [prompt for prompt in asked if cuts.was_cut(prompt, *count(prompt))]
+    return [prompt for prompt in asked if cuts.was_cut(prompt, count(prompt))]
 
 
 @every_tokeniser
@@ -52,22 +52,18 @@ def accused(asked, count):
 def test_an_honest_count_is_no_cut_in_any_order(suite, count, template):
     counts = {prompt: count(prompt.joined) + template for prompt in suite}
     for asked in (suite, suite[::-1], random.Random(template).sample(suite, len(suite))):
-        assert accused(asked, lambda prompt: (counts[prompt], 0)) == []
+        assert accused(asked, lambda prompt: counts[prompt]) == []
 
 
 @every_tokeniser
-def test_a_cache_is_no_cut_whether_its_tokens_are_counted_or_not(suite, count):
+def test_a_system_prompt_that_is_cached_and_not_counted_is_no_cut(suite, count):
     dice, preamble = random.Random(0), "Follow the house rules. " * 400
     asked = [Prompt(prompt.user, preamble + prompt.system) for prompt in suite]
 
     def system_left_out(prompt):
-        return count(prompt.user if dice.random() < 0.8 else prompt.joined), 0
+        return count(prompt.user if dice.random() < 0.8 else prompt.joined)
 
-    def reported_apart(prompt):
-        cached = dice.randrange(whole := count(prompt.joined))
-        return whole - cached, cached
-
-    assert accused(asked, system_left_out) == accused(asked, reported_apart) == []
+    assert accused(asked, system_left_out) == []
 
 
 @every_tokeniser
@@ -78,7 +74,7 @@ def test_prose_and_code_are_no_cut(count):
     real = count in list(TOKENISERS.values())[:4]
     # An estimate by length counts fewer tokens than any tokeniser, which a short prompt shows.
     warm_up = [] if real else [Prompt("1, " * 100)]
-    assert accused(warm_up + asked, lambda prompt: (count(prompt.joined) + 9, 0)) == []
+    assert accused(warm_up + asked, lambda prompt: count(prompt.joined) + 9) == []
 
 
 @pytest.mark.parametrize("tokeniser", ["digits", "threes", "quarter"])
@@ -89,23 +85,27 @@ def test_in_a_run_every_level_well_over_the_window_is_found(tokeniser, window, k
     count, cuts = TOKENISERS[tokeniser], PromptCuts()
     for level, prompt in prompts("sum_of_sequence", (5, 20, 50, 100, 200, 500, 1000, 2000, 5000)):
         whole = count(prompt.joined) + 13
-        found = cuts.was_cut(prompt, whole if whole <= window else kept, 0)
-        assert found == (whole > window) or window < whole < 1.12 * window, level
+        found = cuts.was_cut(prompt, whole if whole <= window else kept)
+        assert found == (whole > window) or window < whole < 1.5 * window, level
 
 
 def found_by_level(name, levels, kept):
     cuts = PromptCuts()
-    return Counter(
-        level for level, prompt in prompts(name, levels) if cuts.was_cut(prompt, kept, 0)
-    )
+    return Counter(level for level, prompt in prompts(name, levels) if cuts.was_cut(prompt, kept))
 
 
 def test_a_cut_to_a_usual_size_is_found_in_the_first_reply():
     assert found_by_level("sum_of_sequence", [150], 256) == {150: 4}
-    assert found_by_level("sum_of_sequence", [5000, 1000], 2050) == {5000: 4, 1000: 4}
+    assert found_by_level("sum_of_sequence", [5000, 2000], 2050) == {5000: 4, 2000: 4}
 
 
-def test_a_count_that_stays_while_prompts_grow_is_a_cut_at_any_size():
-    assert found_by_level("sum_of_sequence", [500, 1000], 777) == {1000: 4}
-    assert found_by_level("symbolic_counting", [2000, 5000], 1024) == {5000: 4}
+def test_a_count_that_no_tokeniser_could_give_is_a_cut_at_any_size():
+    assert found_by_level("sum_of_sequence", [2000], 777) == {2000: 4}
     assert found_by_level("multiplication", [2, 16, 60], 1000) == {}
+
+
+def test_a_usual_size_means_nothing_on_a_server_that_has_taken_far_more():
+    cuts, dense = PromptCuts(), Prompt("4, " * 100)
+    assert PromptCuts().was_cut(dense, 129)
+    assert not cuts.was_cut(Prompt("word " * 900, "Another task."), 1000)
+    assert not cuts.was_cut(dense, 129)

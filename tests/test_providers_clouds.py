@@ -2,6 +2,7 @@
 
 import re
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +11,7 @@ from model_fixtures import ErrorKind, Stop
 from model_fixtures._endpoint import endpoint_of
 from model_fixtures.connect import check_ready
 from model_fixtures.errors import SetupError
+from model_fixtures.prices import price_of
 from model_fixtures.redaction import redactor
 from tests import loopback as act
 from tests.loopback.asking import (
@@ -23,6 +25,7 @@ from tests.loopback.asking import (
     spec_for,
 )
 from tests.pasting import curl, needs_curl
+from tests.server_bodies import events
 
 AZURE = "azure:prod"
 BEDROCK = "bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0"
@@ -117,6 +120,7 @@ def test_a_reply(server, name, stream):
         (act.Overflow(), Stop.CONTEXT_WINDOW),
         (act.Status(429), ErrorKind.RATE_LIMIT),
         (act.Status(503), ErrorKind.SERVER),
+        (act.Status(424, "ModelStreamErrorException"), ErrorKind.SERVER),
         (act.Html(), ErrorKind.GARBLED),
         (act.Drop(), ErrorKind.DROPPED),
     ],
@@ -166,6 +170,27 @@ def test_azure_takes_a_token_and_switches_to_the_responses_api(server, monkeypat
     client = client_for(AZURE)
     assert run(client, persist(client)).text == ANSWER
     assert server.log[-1].path == "/azure/openai/v1/responses"
+
+
+@both_ways
+def test_the_model_in_azures_header_is_the_one_that_was_served(server, stream):
+    header = {"x-ms-served-model": "gpt-6-luna-2026-08-07"}
+    output = [{"type": "message", "content": [{"text": ANSWER}]}]
+    body = {"model": "prod", "status": "completed", "output": output}
+    answer = events({"type": "response.completed", "response": body}) if stream else act.Raw(body)
+    server.hook = lambda _: replace(answer, headers=header)
+    assert ask(AZURE, api="responses", stream=stream).served_model == "gpt-6-luna-2026-08-07"
+
+
+@pytest.mark.parametrize(
+    ("name", "usd"), [("azure:gpt-4o", 2.5), (BEDROCK, 1.1), (VERTEX, 1), (AZURE, None)]
+)
+def test_a_cloud_has_its_own_price_list(project, server, name, usd):
+    price = price_of(spec_for(name))
+    assert (price and price.cost(1000, 0) * 1000) == pytest.approx(usd)
+    options = ["--model-option=api_key_env=VERTEX_TOKEN"] if name == VERTEX else []
+    ran = project.pytest(*SMALL, "--samples=2", "--model", name, "--max-cost=5", *options)
+    assert ran.code == (0 if usd else 4)
 
 
 @both_ways

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from model_fixtures import ErrorKind, Prompt, Reply, Stop
+from model_fixtures import ErrorKind, Prompt, Stop
 from model_fixtures._providers._faults import Fault
 from model_fixtures.errors import Crowded, LimitRaised
 from tests.loopback import CutOff, Raw, Say, Status
@@ -202,6 +202,9 @@ def test_a_full_shared_cache_is_left_to_the_engine_to_judge(server, name, answer
         ("Error: I cannot multiply.", 9, True),
         ("408", 0, True),
         ("error", 0, True),
+        ("Network error", 0, True),
+        ("timeout", 0, True),
+        ("Error: upstream connect error", None, False),
         ("I made an error above. The answer is 408.", 0, True),
         ("I do not know how to do this sum.", 0, True),
     ],
@@ -215,19 +218,6 @@ def test_with_no_prompt_tokens_only_a_real_answer_is_a_reply(
         assert (found.text, found.stop, found.input_tokens) == (text, Stop.DONE, tokens or None)
     else:
         assert (found.kind, "no model ran" in found.message) == (ErrorKind.GARBLED, True)
-
-
-def test_uncounted_prose_from_a_server_that_counts_is_no_reply_in_any_language(server):
-    texts = {2: "Der Dienst ist gerade nicht erreichbar.", 3: "Das Ergebnis lautet also 408."}
-    server.hook = lambda ask: (
-        (ask.number in texts and completion(ask, texts[ask.number], 0, 0)) or None
-    )
-    client = client_for("gpt-4o")
-
-    async def work():
-        return [await attempt(client) for _ in range(3)]
-
-    assert [isinstance(found, Reply) for found in run(client, work())] == [True, False, True]
 
 
 @both_apis

@@ -186,6 +186,13 @@ def test_each_provider_refuses_an_open_schema(route):
     [
         (error(503, "The tool router is not available"), ErrorKind.SERVER),
         (error(500, "Crash in tools/server/main.cpp"), ErrorKind.SERVER),
+        (error(500, "Failed to parse JSON from upstream"), ErrorKind.SERVER),
+        (error(500, "invalid character 'B' looking for beginning of value"), ErrorKind.SERVER),
+        (error(500, "JSONDecodeError: invalid JSON: line 1 column 1 (char 0)"), ErrorKind.SERVER),
+        (error(500, "error parsing GGUF: unexpected EOF"), ErrorKind.SERVER),
+        (error(502, "failed to parse JSON"), ErrorKind.SERVER),
+        (error(500, "Event loop is closed"), ErrorKind.SERVER),
+        (error(400, "repetition_penalty and top_k do not go together"), ErrorKind.REJECTED),
         (error(429, "Tool use is not allowed so often"), ErrorKind.RATE_LIMIT),
         (error(400, "Your credit balance is too low to use tools"), ErrorKind.QUOTA),
         (error(400, "API key not valid."), ErrorKind.AUTH),
@@ -278,6 +285,10 @@ MISSES = [
     ("chat", error(400, "Failed to call a function.", code="tool_use_failed"), "Failed to call"),
     ("chat", error(400, "Failed to generate JSON.", code="json_validate_failed"), "Failed to gen"),
     ("chat", error(500, "error parsing tool call: raw='{'"), "error parsing"),
+    ("chat", error(500, "invalid character ']' after object key:value pair"), "invalid char"),
+    ("chat", error(500, "EOF"), "EOF"),
+    ("chat", error(500, "Could not decode the function's arguments"), "Could not decode"),
+    ("anthropic", error(424, "Model produced invalid sequence as part of ToolUse"), "ToolUse"),
     ("anthropic", act.Raw(BROKEN_SCHEMA), "schema_enforcement_failed: {}"),
 ]
 
@@ -326,13 +337,52 @@ def test_probabilities_come_only_when_asked_for(server, route):
 
 
 def test_values_that_are_no_probability_are_ignored(server):
-    values = [math.nan, None, -9999.0, 3.0, -math.inf, "0", False, 10**400, 1e-7, -1]
+    values = [[], {}, -9999.0, 3.0, -math.inf, "0", False, 10**400, 1e-7, -1]
     entries = [{"token": str(n), "logprob": value} for n, value in enumerate(values)]
     answers = [{"content": [*entries, {"logprob": -1}, 7]}, None, {"content": None}, [1]]
     server.hook = lambda a: chat({"content": "151"}, logprobs=answers[a.number - 1])
     replies = ask(("chat", "whole"), *[PLAIN] * 4, logprobs=True)
     kept = (("8", 1), ("9", math.exp(-1)))
     assert [reply.token_probabilities for reply in replies] == [kept, (), (), ()]
+
+
+@routes("chat", "responses", "completions")
+def test_a_token_whose_probability_is_no_number_is_handed_on(server, route):
+    server.hook = lambda _: act.Say(probabilities=[("a", 0.5), ("b", math.nan), ("c", 1)])
+    (reply,) = ask(route, PLAIN, logprobs=True)
+    assert [f"{t} {p:.1f}" for t, p in reply.token_probabilities] == ["a 0.5", "b nan", "c 1.0"]
+
+
+@pytest.mark.parametrize("spelling", [None, "NaN"])
+def test_so_is_one_that_is_spelt_as_json_allows(server, spelling):
+    logprobs = {"content": [{"token": "a", "logprob": spelling}]}
+    server.hook = lambda _: chat({"content": "151"}, logprobs=logprobs)
+    (reply,) = ask(("chat", "whole"), PLAIN, logprobs=True)
+    assert math.isnan(dict(reply.token_probabilities)["a"])
+
+
+@routes("chat")
+@pytest.mark.parametrize(
+    ("is_needed", "otherwise"),
+    [
+        (True, act.Say(probabilities=[])),
+        (True, error(400, "top_logprobs must be set when logprobs is true")),
+        (False, error(400, "Unknown parameter: 'top_logprobs'.")),
+    ],
+    ids=["none-without", "refused-without", "refused-with"],
+)
+def test_probabilities_come_whether_top_logprobs_is_needed_or_refused(
+    server, route, is_needed, otherwise
+):
+    server.hook = lambda a: None if ("top_logprobs" in a.body) == is_needed else otherwise
+    client = client_for("gpt-4o", logprobs=True, stream=route[1] == "streamed")
+
+    async def two_batches():
+        await in_a_batch(client, [PLAIN])
+        return (await in_a_batch(client, [PLAIN]))[0]
+
+    reply = run(client, two_batches() if route[1] == "batch" else persist(client, PLAIN))
+    assert reply.token_probabilities
 
 
 def test_logprobs_shape_nothing_and_a_refusal_says_what_to_do(server):

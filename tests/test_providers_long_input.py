@@ -35,12 +35,12 @@ def test_an_honest_count_is_no_cut_in_any_order(count, template):
     # So low an estimate looks like a cut at a window's size, until a short prompt has shown it.
     warm_up = [sequence(50)] if count is TOKENISERS["sixth"] else []
     for order in (asked, asked[::-1], random.Random(template).sample(asked, len(asked))):
-        assert accused(warm_up + order, lambda prompt: (counts[prompt], 0)) == []
+        assert accused(warm_up + order, counts.get) == []
 
 
 def test_the_tokens_of_tools_are_not_expected_of_a_prompt_without():
     counts = {sequence(5): 20, sequence(50, tools=TOOLS): 700, sequence(126): 256}
-    assert accused(counts, lambda prompt: (counts[prompt], 0)) == []
+    assert accused(counts, counts.get) == []
 
 
 @pytest.mark.parametrize("tokeniser", ["digits", "threes", "numbers", "quarter", "sixth"])
@@ -49,5 +49,5 @@ def test_the_tokens_of_tools_are_not_expected_of_a_prompt_without():
 def test_a_cut_table_is_found_whatever_came_before(tokeniser, rows, kept, earlier):
     cuts = PromptCuts()
     for prompt in earlier:
-        assert not cuts.was_cut(prompt, TOKENISERS[tokeniser](prompt.joined) + 13, 0)
-    assert all(cuts.was_cut(table(rows, seed)[0], kept, 0) for seed in range(3))
+        assert not cuts.was_cut(prompt, TOKENISERS[tokeniser](prompt.joined) + 13)
+    assert all(cuts.was_cut(table(rows, seed)[0], kept) for seed in range(3))

@@ -6,7 +6,7 @@ import anthropic
 
 from model_fixtures._features import call_of, chat_messages
 from model_fixtures._providers._hosted import HostedClient
-from model_fixtures._providers._objections import is_malformed
+from model_fixtures._providers._objections import disowns_reply
 from model_fixtures._providers._request import RequestSettings
 from model_fixtures._providers._wire import (
     GarbledError,
@@ -101,7 +101,7 @@ class AnthropicClient(HostedClient):
         if input_tokens is not None:
             input_tokens += sum(as_count(usage.get(key)) or 0 for key in _CACHE_TOKENS)
         details = as_dict(body.get("stop_details"))
-        said = [as_str(reason)] if is_malformed(as_str(reason)) else []
+        said = [as_str(reason)] if disowns_reply(as_str(reason)) else []
         said += [as_str(details.get(key)) for key in ("category", "explanation")]
         calls = (block for block in blocks if block.get("type") == "tool_use")
         return Reply(

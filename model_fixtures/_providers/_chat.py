@@ -4,8 +4,9 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from model_fixtures._features import call_of, chat_tools
+from model_fixtures._providers._evidence import ends_in_loop
 from model_fixtures._providers._logprobs import entries_of, probabilities
-from model_fixtures._providers._objections import is_malformed
+from model_fixtures._providers._objections import disowns_reply
 from model_fixtures._providers._wire import (
     GarbledError,
     Json,
@@ -46,17 +47,22 @@ def reply_of(body: Json) -> Reply:
     reason, refusal = choice.get("finish_reason"), as_str(message.get("refusal"))
     # Gemini adds its own reason: "content_filter: RECITATION".
     stop = Stop.REFUSED if refusal else _STOPS.get(as_str(reason).partition(":")[0].lower())
+    content, thinking = _parts(message.get("content", choice.get("text")))
+    reasoning = _reasoning(message) or thinking
     # OpenRouter says "error", and gives its provider's reason beside that.
-    malformed = next(
-        filter(is_malformed, map(as_str, (reason, choice.get("native_finish_reason")))), ""
-    )
-    if malformed:
+    reasons = (as_str(reason), as_str(choice.get("native_finish_reason")))
+    disowned = next(filter(disowns_reply, reasons), "")
+    # An older Ollama stops a model that loops, and gives no reason.
+    if stop is None and not disowned and ends_in_loop(content or reasoning):
+        disowned = "repetition"
+    if disowned:
         stop = Stop.DONE
+    elif not reason and stop is None:
+        raise GarbledError("a reply that broke off with no stop reason")
     elif stop is None:
         raise GarbledError(f"the unknown stop reason {reason!r}")
     elif stop is Stop.DONE and not message and "text" not in choice:
         raise GarbledError("a choice that has no message")
-    content, thinking = _parts(message.get("content", choice.get("text")))
     usage = as_dict(body.get("usage"))
     input_tokens = as_count(usage.get("prompt_tokens"))
     output_tokens = as_count(usage.get("completion_tokens"))
@@ -67,9 +73,9 @@ def reply_of(body: Json) -> Reply:
     return Reply(
         content,
         stop,
-        reasoning=_reasoning(message) or thinking,
+        reasoning=reasoning,
         tool_calls=tuple(call_of(each.get("name"), each.get("arguments")) for each in functions),
-        detail=(refusal or as_str(reason)) if stop is Stop.REFUSED else malformed,
+        detail=(refusal or as_str(reason)) if stop is Stop.REFUSED else disowned,
         input_tokens=input_tokens,
         output_tokens=output_tokens,
         served_model=as_str(body.get("model")),
@@ -99,8 +105,6 @@ async def assemble(stream: AsyncIterator[Json]) -> Json:
             if len(logprobs) < PROBABILITIES_KEPT:
                 logprobs += entries_of(choice.get("logprobs"))
             end |= {key: choice[key] for key in _FINAL_KEYS if choice.get(key)}
-    if not end and "error" not in body:
-        raise GarbledError("a stream that ended before its reply did")
     message: Json = {key: "".join(parts) for key, parts in pieces.items()}
     message["tool_calls"] = [
         {"function": {"name": call.name, "arguments": "".join(call.arguments)}} for call in calls

@@ -6,49 +6,43 @@ from dataclasses import replace
 from model_fixtures._providers._wire import Json, as_count, as_dict
 from model_fixtures.messages import Prompt, Reply, Stop
 
-_LONGEST_NOTICE = 1000
+_LONGEST_NOTICE = 400
+# A single word could be a label, so each of these is a program's form or a whole phrase.
 _NOTICE = re.compile(
-    r"\A\W*error\W+\w|\A[\w .\[-]{0,40}(error|exception)( \d{3})?[:\]]|\A\s*<(!doctype|html)"
-    r"|\b(an|internal|server|unexpected|unknown|api|proxy|network|connection) error\b"
-    r"|\b(upstream|gateway|backends?|unavailable|overloaded|timed? ?out|unauthorized)\b"
-    r"|\b(busy|loading|maintenance|insufficient|retry|request.id)\b"
-    r"|rate.limit|too many requests|try again|request failed|failed to \w+|went wrong"
-    r"|connection (refused|reset|closed)|(quota|credits?|balance) (\w+ )?(exceeded|exhausted)"
-    r"|\b(http|status)( code)?\W{1,3}[45]\d\d\b",
+    r"\A\W*error\W*:\W*\w|\A[\w.\[-]{1,40}(error|exception):|\A\s*<(!doctype|html)"
+    r"|\b(http|status)( code)?\W{1,3}(429|50[0234])\b|\brequest.id\b"
+    r"|bad gateway|gateway time|internal (server )?error|too many requests|went wrong|upstream \w"
+    r"|(is|service|server|temporarily) (unavailable|overloaded)|server is busy|request failed"
+    r"|connection (refused|reset)|(rate limit|quota) \w+ed|timed out|timeout after"
+    r"|an error (has )?occurred|(try again|retry) (later|in \d)",
     re.IGNORECASE,
 )
-_MAY_ANSWER = re.compile(
-    r"\d\W*\Z|\d\*\*|\b(times?|once|twice|occurrences?)\b|(\b[a-z]\W{1,4}){5}|[a-z]{25}"
-)
-_WORKING = re.compile(r"\banswer\W*(is\b|:|\d)|\d\W* = |\\boxed", re.IGNORECASE)
+_LOOP = re.compile(r"(.{1,40}?)\1{7,}", re.DOTALL)
+_SHORTEST_LOOP = 30
 _SENTENCE_END = re.compile(r"""([.!?\u3002]|\}|\\\]|\$\$)["')*$\s]*\Z""")
 _THINKING_TAG = re.compile(r"think(ing)?\|?[>\]]", re.IGNORECASE)
 
 
-class ProxyReplyDetector:
-    """The detector learns which texts a proxy sends in place of a model's reply."""
+def no_model_ran(prompt: Prompt | None, reply: Reply) -> bool:
+    """Return whether a reply counts no prompt tokens, and is empty or is plainly an error's text.
 
-    def __init__(self) -> None:
-        self._server_counts = False
-        self._first_prompts: dict[str, int] = {}
-        """This maps each uncounted text, less digits, to a hash of the first prompt to get it."""
+    The engine judges any other uncounted reply, by the rest of the run.
+    """
+    if reply.input_tokens or reply.reasoning or reply.tool_calls:
+        return False
+    if reply.stop in (Stop.REFUSED, Stop.CONTEXT_WINDOW):
+        return False
+    if not (text := reply.text.strip()):
+        # Hidden thinking may use up the limit on a server that gives no counts at all.
+        return reply.stop is Stop.DONE or (reply.input_tokens == 0 and not reply.output_tokens)
+    if len(text) > _LONGEST_NOTICE or not (notice := _NOTICE.search(text)):
+        return False
+    return not (prompt and notice[0].lower() in prompt.joined.lower())
 
-    def no_model_ran(self, prompt: Prompt | None, reply: Reply) -> bool:
-        self._server_counts = self._server_counts or bool(reply.input_tokens)
-        if reply.input_tokens or reply.reasoning or reply.tool_calls:
-            return False
-        if reply.stop in (Stop.REFUSED, Stop.CONTEXT_WINDOW):
-            return False
-        if not (text := reply.text.strip()):
-            # Hidden thinking may use up the limit on a server that gives no counts at all.
-            return reply.stop is Stop.DONE or (reply.input_tokens == 0 and not reply.output_tokens)
-        never_counts = reply.input_tokens is None and not self._server_counts
-        if len(text) > _LONGEST_NOTICE or never_counts or _WORKING.search(text):
-            return False
-        if _NOTICE.search(text):
-            return True
-        first = self._first_prompts.setdefault(re.sub(r"\d+", "", text), hash(prompt))
-        return not _MAY_ANSWER.search(text) and (self._server_counts or first != hash(prompt))
+
+def ends_in_loop(text: str) -> bool:
+    repeated = _LOOP.match(text[-400:][::-1])
+    return repeated is not None and len(repeated[0]) >= _SHORTEST_LOOP
 
 
 def stopped_by_limit(reply: Reply, limit: int) -> bool:

@@ -57,7 +57,9 @@ def explain_fault(fault: Fault, words: str, spec: ModelSpec, endpoint: Endpoint)
             message = f"{server} rejected the request {said}."
         case _:
             message = f"{server} could not answer {said}."
-    return ModelError(kind, message, fault.retry_after)
+    error = ModelError(kind, message, fault.retry_after)
+    error.status = fault.first_status
+    return error
 
 
 def explain_feature(features: Sequence[Feature], fault: Fault, words: str) -> FeatureRefused:

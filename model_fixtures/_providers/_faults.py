@@ -33,9 +33,9 @@ _NO_MODEL = re.compile(
     re.IGNORECASE,
 )
 _POLICY = re.compile(
-    r"content_filter|content_policy_violation|content management policy|data_inspection_failed"
+    r"content[ _](filter|(management )?policy)|data_inspection_failed|for safety reasons"
     r"|flagged_input|(input|prompt|content|request) (was|is|has been) flagged"
-    r"|flagged as potentially violating|(blocked|rejected) by (\w+ )?moderation",
+    r"|flagged as potentially violating|(blocked|rejected) by (\w+ ){0,2}(moderation|safety)",
     re.IGNORECASE,
 )
 _IN_FLIGHT = re.compile(r"in[-_ ]flight", re.IGNORECASE)
@@ -49,6 +49,7 @@ _STATUS_OF_TYPE = {
     "not_found_error": 404,
     "request_too_large": 413,
     "rate_limit_error": 429,
+    "overloaded_error": 529,
 }
 
 
@@ -88,8 +89,9 @@ class Fault:
 
     @property
     def is_cut_off(self) -> bool:
-        """OpenAI may report as an error that thinking used up the token limit."""
-        return self.first_status == 400 and "model output limit was reached" in self.body
+        """OpenAI and Groq may report as an error that a reply used up the token limit."""
+        words = ("model output limit was reached", "max completion tokens reached")
+        return self.first_status == 400 and any(each in self.body for each in words)
 
     @property
     def kind(self) -> ErrorKind:
@@ -104,7 +106,7 @@ class Fault:
             return ErrorKind.REJECTED if "Request too large" in body else ErrorKind.RATE_LIMIT
         if status in (408, 504, 524):
             return ErrorKind.TIMEOUT
-        if status >= 500 or status in (409, 425, 499):
+        if status >= 500 or status in (409, 424, 425, 499):
             return ErrorKind.SERVER
         if self.is_policy_refusal:
             return ErrorKind.REJECTED

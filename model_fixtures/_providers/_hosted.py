@@ -12,7 +12,7 @@ from model_fixtures._features import check_sendable
 from model_fixtures._providers import _objections
 from model_fixtures._providers._connection import Connection, fault_of
 from model_fixtures._providers._evidence import (
-    ProxyReplyDetector,
+    no_model_ran,
     shows_thinking,
     stopped_by_limit,
     with_cache_counts,
@@ -33,17 +33,11 @@ from model_fixtures._providers._wire import GarbledError, Json, as_dict, events,
 from model_fixtures._traits import limits_of
 from model_fixtures.client import LIMIT_FIELDS, ModelFacts
 from model_fixtures.credentials import without_secrets
-from model_fixtures.errors import (
-    Crowded,
-    Doubtful,
-    ErrorKind,
-    LimitRaised,
-    ModelError,
-    RequestChanged,
-)
+from model_fixtures.errors import Crowded, ErrorKind, LimitRaised, ModelError, RequestChanged
 from model_fixtures.messages import Feature, Prompt, Reply, Stop
 from model_fixtures.options import HostedOptions, OpenAIOptions
 from model_fixtures.spec import ModelSpec
+from model_fixtures.windows import is_window
 
 
 class HostedClient(Connection, ABC):
@@ -58,7 +52,6 @@ class HostedClient(Connection, ABC):
         self._window = Window(spec.options.context_window or limits_of(spec.id).window)
         self._cuts = PromptCuts()
         self._server_window = ServerWindow(spec.id, self._endpoint.base_url, self._get)
-        self._proxy_replies = ProxyReplyDetector()
         self._submitted: dict[str, tuple[Prompt, RequestSettings]] = {}
         self._recalled: set[str] = set()
 
@@ -108,13 +101,15 @@ class HostedClient(Connection, ABC):
                 return self._read_fault(fault_of(error.response), prompt, sent)
             try:
                 if response.headers.get("content-type", "").startswith("text/event-stream"):
-                    watched = self._server_window.watching(events(response))
-                    body = await self._assemble(watched, sent)
+                    body = await self._assemble(events(response), sent)
                 else:
                     body = parse(await response.aread())
             finally:
                 await response.aclose()
             reply = self._read_body(body, prompt, sent)
+        # Azure's Responses API names only the deployment in its body.
+        if served := response.headers.get("x-ms-served-model", "").strip():
+            reply = replace(reply, served_model=served)
         if self._spec.url:
             reply = await self._server_window.checked(reply, body, sent.limit)
         self._start_retirement_lookup()
@@ -148,29 +143,26 @@ class HostedClient(Connection, ABC):
                 return self._read_fault(Fault.of_error(error), prompt, sent)
             except ModelError as failure:
                 if failure.kind is ErrorKind.SERVER and failure.retry_after is None:
-                    raise ModelError(ErrorKind.GARBLED, failure.message) from None
+                    failure.kind = ErrorKind.GARBLED
                 raise
         usage = as_dict(body.get("usage"))
         reply = with_cache_counts(self._reply(body), usage)
-        if reply.stop is Stop.DONE and _objections.is_malformed(reply.detail):
-            if not (prompt and prompt.features):
+        if reply.stop is Stop.DONE and _objections.disowns_reply(reply.detail):
+            if not ((prompt and prompt.features) or _objections.has_looped(reply.detail)):
                 raise GarbledError(f"the unknown stop reason {reply.detail!r}")
             # The server has disowned what the model wrote, so none of it may be graded.
             detail = self._quoted(": ".join(filter(None, (reply.detail, reply.text))))
-            reply = replace(reply, text="", tool_calls=(), detail=detail)
-        elif self._proxy_replies.no_model_ran(prompt, reply):
+            return replace(without_false_zeros(reply), text="", tool_calls=(), detail=detail)
+        if no_model_ran(prompt, reply):
             said = self._quoted(reply.text) or "an empty reply"
-            raise Doubtful(
-                f"{self._endpoint.base_url} counted no prompt tokens, so no model ran: {said}",
-                without_false_zeros(reply),
-            )
+            raise GarbledError(f"no count of prompt tokens, so no model ran: {said}")
         reply = without_false_zeros(reply)
         if prompt and (tokens := reply.input_tokens):
             ended_early = (
                 reply.stop is Stop.TOKEN_LIMIT and 0 < (reply.output_tokens or 0) < sent.limit / 2
             )
-            no_room = ended_early and self._cuts.may_be_window(prompt, tokens)
-            if self._cuts.was_cut(prompt, tokens, reply.cache_read_tokens) or no_room:
+            fills_window = tokens < len(prompt.joined) and is_window(tokens, self._cuts.most_tokens)
+            if self._cuts.was_cut(prompt, tokens) or (ended_early and fills_window):
                 stop = Stop.PROMPT_CUT if reply.stop is Stop.DONE else Stop.CONTEXT_WINDOW
                 return replace(reply, stop=stop, detail=cut_detail(tokens))
         if stopped_by_limit(reply, sent.limit):
@@ -202,12 +194,12 @@ class HostedClient(Connection, ABC):
         """Return the reply that an error about the prompt stands for. Raise any other error."""
         message = fault.message
         words = self._quoted(message)
-        if prompt and prompt.features and _objections.reports_malformed(fault):
-            if _objections.ran_out_of_tokens(fault):
-                reply = Reply("", Stop.TOKEN_LIMIT, detail=words)
-                return self._read_cut_off(reply, prompt, sent, thought=True)
+        if fault.is_cut_off:
+            reply = Reply("", Stop.TOKEN_LIMIT, detail=words)
+            return self._read_cut_off(reply, prompt, sent, thought=True) if prompt else reply
+        if prompt and _objections.blames_reply(fault, prompt):
             return Reply("", detail=words)
-        self._check_objection(fault, prompt)
+        self._check_objection(fault, prompt, sent)
         ran_out = is_overflow(message) and (fault.first_status >= 500 or is_full_cache(message))
         if ran_out or fault.kind is ErrorKind.REJECTED:
             if fault.is_policy_refusal:
@@ -226,9 +218,6 @@ class HostedClient(Connection, ABC):
                 if ran_out and not names_window(message):
                     raise Crowded(f"{self._endpoint.base_url} ran out of context: {words}", reply)
                 return reply
-            if fault.is_cut_off:
-                reply = Reply("", Stop.TOKEN_LIMIT, detail=words)
-                return self._read_cut_off(reply, prompt, sent, thought=True) if prompt else reply
         rejected, first_limit = fault.kind is ErrorKind.REJECTED, self._spec.max_tokens
         if sent.limit > first_limit and (rejected or fault.kind is ErrorKind.QUOTA):
             self._settings = replace(self._settings, limit=first_limit, limit_may_rise=False)
@@ -238,11 +227,14 @@ class HostedClient(Connection, ABC):
             raise explain_feature(features, fault, words) from None
         raise explain_fault(fault, words, self._spec, self._endpoint) from None
 
-    def _check_objection(self, fault: Fault, prompt: Prompt | None) -> None:
+    def _check_objection(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> None:
         """Servers refuse these under any status, so their words come before all other readings."""
         words = self._quoted(fault.message)
         logprobs = isinstance(self._options, OpenAIOptions) and self._options.logprobs
         if logprobs and _objections.refuses_logprobs(fault, self._spec.id):
+            if sent.top_logprobs and "top_logprobs" in fault.body:
+                self._settings = replace(self._settings, top_logprobs=False)
+                raise RequestChanged(ErrorKind.SERVER, f"top_logprobs was refused: {words}")
             raise explain_logprobs(fault, words, self._endpoint) from None
         if prompt and (refused := _objections.refused_features(fault, prompt, self._spec.id)):
             raise explain_feature(refused, fault, words) from None

@@ -20,10 +20,13 @@ def entries_of(logprobs: object) -> list[Json]:
 
 
 def probabilities(entries: Iterable[Json]) -> tuple[tuple[str, float], ...]:
-    pairs = ((e.get("token"), e.get("logprob")) for e in islice(entries, PROBABILITIES_KEPT))
-    return tuple(
-        (token, math.exp(min(value, 0)))
-        for token, value in pairs
-        if isinstance(token, str) and isinstance(value, int | float) and not isinstance(value, bool)
-        if _LOWEST <= value <= _ROUNDING
-    )
+    found = []
+    for entry in islice(entries, PROBABILITIES_KEPT):
+        token, value = entry.get("token"), entry.get("logprob", "")
+        if not isinstance(token, str):
+            continue
+        if str(value).lower() in ("nan", "none"):  # JSON has no NaN, so most servers write null.
+            found.append((token, math.nan))
+        elif type(value) in (int, float) and _LOWEST <= value <= _ROUNDING:
+            found.append((token, math.exp(min(value, 0))))
+    return tuple(found)

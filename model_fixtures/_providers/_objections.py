@@ -1,7 +1,7 @@
 """What a server's words say of a schema, tools or log-probabilities.
 
-It may refuse them, whatever the question. Or it may take them, and report that the model then
-wrote something that does not fit: that is the model's miss.
+It may refuse them, whatever the question. Or it may report that what the model wrote does not fit
+them, or went round in a loop. That is the model's miss, which asking again would hide.
 """
 
 import re
@@ -13,12 +13,26 @@ from model_fixtures._providers._window import is_overflow
 from model_fixtures.errors import ErrorKind
 from model_fixtures.messages import Feature, Prompt
 
-# The stop reasons of Gemini and Anthropic, and the errors of Groq, Ollama and llama.cpp.
+# These are the stop reasons of Gemini and Anthropic, and the errors of Groq, Ollama and llama.cpp.
 _MALFORMED = re.compile(
     r"malformed_(function|tool)_call|unexpected_tool_call|too_many_tool_calls"
     r"|schema_enforcement_failed|tool_use_failed|json_validate_failed|output_parse_failed"
-    r"|error parsing tool call|failed to parse (tool call arguments|input at pos)",
+    r"|pars(e|ing) (the )?(tool.call|input at pos)|model produced (invalid|output that)",
     re.IGNORECASE,
+)
+# Each parser has its own words. A gateway's parser has the same, for what a dead server sent it.
+_PARSER = re.compile(
+    r"(pars(e|ing)|decod(e|ing)|invalid|malformed).{0,30}(json|xml|tool|function|arguments|output)"
+    r"|xml syntax|expected element|invalid character .{1,8} (after|in) |cannot unmarshal|\AEOF\Z",
+    re.IGNORECASE,
+)
+_OF_ANOTHER_TEXT = re.compile(
+    r"upstream|backend|proxy|gateway|response|request(?!.id)|html|config|template|grammar|schema"
+    r"|parse (tools|messages)|beginning of value|\b(position|char) 0\b",
+    re.IGNORECASE,
+)
+_LOOPED = re.compile(
+    r"repeat limit|\brepetiti(on|ve)\b(?! penalty)|is repeating|stuck in a loop", re.IGNORECASE
 )
 _NAMES: dict[Feature, re.Pattern[str]] = {
     "schema": re.compile(
@@ -44,17 +58,22 @@ _BAD_REQUEST = (400, 422)
 _OTHER_REFUSALS = (401, 403, 404, 405, 500, 501, 502)
 
 
-def is_malformed(stop_reason: str) -> bool:
-    return bool(_MALFORMED.search(stop_reason))
+def disowns_reply(stop_reason: str) -> bool:
+    """Return whether the server stopped the model for what it wrote."""
+    return bool(_MALFORMED.search(stop_reason)) or has_looped(stop_reason)
 
 
-def reports_malformed(fault: Fault) -> bool:
-    return is_malformed(fault.body[:20_000])
+def has_looped(words: str) -> bool:
+    return bool(_LOOPED.search(words))
 
 
-def ran_out_of_tokens(fault: Fault) -> bool:
-    """Groq reports JSON that the token limit cut off as JSON that broke the schema."""
-    return "max completion tokens reached" in fault.body[:20_000]
+def blames_reply(fault: Fault, prompt: Prompt) -> bool:
+    """llama.cpp also blames a plain prompt's reply when it is under load, which is no miss."""
+    if prompt.features and _MALFORMED.search(fault.body[:20_000]):
+        return True
+    words = fault.message[:20_000] if fault.first_status == 500 else ""
+    of_parser = _PARSER.search(words) and not _OF_ANOTHER_TEXT.search(words)
+    return has_looped(words) or bool(prompt.features and of_parser)
 
 
 def refuses_logprobs(fault: Fault, model_id: str) -> bool:

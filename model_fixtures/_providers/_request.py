@@ -48,6 +48,8 @@ class RequestSettings:
     stream: bool = False
     limit_may_rise: bool = False
     """The limit is symgate's choice, and no server has objected to it."""
+    top_logprobs: bool = True
+    """Some servers give probabilities only with this field, and others refuse it."""
 
 
 def first_settings(spec: ModelSpec, options: HostedOptions) -> RequestSettings:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from model_fixtures._features import call_of, function_of
 from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._logprobs import probabilities
+from model_fixtures._providers._objections import disowns_reply
 from model_fixtures._providers._wire import (
     GarbledError,
     Json,
@@ -88,7 +89,10 @@ def reply_of(response: Json) -> Reply:
     status, details = response.get("status"), as_dict(response.get("incomplete_details"))
     reason = as_str(details.get("reason"))
     stop = _INCOMPLETE.get(reason, Stop.DONE if status == "completed" and not reason else None)
-    if stop is None:
+    said, disowned = as_str(details.get("message")) or reason, ""
+    if disowns_reply(reason):
+        stop, disowned = Stop.DONE, reason
+    elif stop is None:
         raise GarbledError(f"a response whose status is {status!r} {reason}".strip())
     if stop is Stop.DONE and not isinstance(response.get("output"), list):
         raise GarbledError("a response that has no output")
@@ -107,9 +111,7 @@ def reply_of(response: Json) -> Reply:
         stop,
         reasoning=_joined(thoughts, "content", "text") or _joined(thoughts, "summary", "text"),
         tool_calls=tuple(call_of(call.get("name"), call.get("arguments")) for call in calls),
-        detail=(refusal or as_str(details.get("message")) or reason)
-        if stop is Stop.REFUSED
-        else "",
+        detail=(refusal or said) if stop is Stop.REFUSED else disowned,
         input_tokens=as_count(usage.get("input_tokens")),
         output_tokens=as_count(usage.get("output_tokens")),
         served_model=as_str(response.get("model")),

@@ -6,7 +6,7 @@ suggest any of this. With the size of the window they prove it.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from model_fixtures._providers._prompt_cuts import cut_detail
@@ -29,14 +29,9 @@ class ServerWindow:
         self._answers: dict[str, Json] = {}
         self._asking = asyncio.Lock()
 
-    async def watching(self, stream: AsyncIterator[Json]) -> AsyncIterator[Json]:
-        async for chunk in stream:
-            self._notice(chunk)
-            yield chunk
-
     async def checked(self, reply: Reply, body: Json, limit: int) -> Reply:
         """Mark the reply if the window ran out. `limit` is the token limit that was sent."""
-        self._notice(body)
+        self._is_ollama = self._is_ollama or reply.fingerprint == "fp_ollama"
         read, written = reply.input_tokens, reply.output_tokens or 0
         if not read or reply.stop not in (Stop.DONE, Stop.TOKEN_LIMIT):
             return reply
@@ -46,9 +41,6 @@ class ServerWindow:
         if not detail and written < limit and (reply.stop is Stop.TOKEN_LIMIT or "output" in body):
             detail = await self._llama_cpp_overflow(read + written)
         return replace(reply, stop=Stop.CONTEXT_WINDOW, detail=detail) if detail else reply
-
-    def _notice(self, body: Json) -> None:
-        self._is_ollama = self._is_ollama or body.get("system_fingerprint") == "fp_ollama"
 
     async def _ollama_overflow(self, read: int, written: int) -> str | None:
         if not (self._is_ollama or is_window(read)):

@@ -106,6 +106,8 @@ class OpenAIClient(HostedClient):
         # llama.cpp refuses the three together.
         if self._logprobs and not (settings.stream and prompt.tools):
             body.setdefault("logprobs", 1 if api == "completions" else True)
+            if body["logprobs"] is True and settings.top_logprobs:
+                body.setdefault("top_logprobs", 1)
         return _chat.with_features(body, prompt)
 
     def _read_fault(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> Reply:
@@ -125,7 +127,7 @@ class OpenAIClient(HostedClient):
         if refused == ["tools"] and self._may_switch:
             self._tools_need_responses = True
             raise RequestChanged(ErrorKind.SERVER, cause)
-        self._check_objection(fault, prompt)
+        self._check_objection(fault, prompt, sent)
         if not self._may_switch:
             raise ModelError(ErrorKind.REJECTED, f"{cause} Use --model-option api=responses.")
         self._use_api("responses")

@@ -5,6 +5,7 @@ import inspect
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
+from math import isnan
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -175,5 +176,5 @@ def _is_call(call: object) -> bool:
 def _is_probability(pair: object) -> bool:
     match pair:
         case (str(), Real() as chance):
-            return not isinstance(chance, bool) and 0 <= float(chance) <= 1
+            return not isinstance(chance, bool) and (0 <= float(chance) <= 1 or isnan(chance))
     return False

@@ -97,5 +97,5 @@ def chosen_probabilities(
             logits[wanted].float().softmax(-1).gather(1, tokens[wanted, None].to(logits.device))
         )
         for index, chance in zip(wanted, chances[:, 0].tolist(), strict=True):
-            found[index] = chance if 0 <= chance <= 1 else None
+            found[index] = chance
     return found

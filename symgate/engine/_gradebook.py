@@ -40,13 +40,6 @@ class Gradebook:
                 self.record(case, number, key, ModelError(ErrorKind.REJECTED, error))
         await asyncio.gather(*filter(None, waiting))
 
-    def is_right(self, case: Case, number: int, reply: Reply) -> bool:
-        """A team's own grader is not waited for."""
-        problem = self.suite.problems(case)[number]
-        return (
-            not problem.needs_own_grader(reply) and problem.grade(reply).outcome is Outcome.CORRECT
-        )
-
     def record(
         self, case: Case, number: int, key: str, response: Response
     ) -> Awaitable[None] | None:

@@ -20,6 +20,7 @@ from model_fixtures.spec import ModelSpec, Provider
 from symgate.engine._batch import BatchTransport
 from symgate.engine._budget import Budget, most_output_tokens
 from symgate.engine._live import LiveTransport
+from symgate.engine._uncounted import UncountedReplies
 from symgate.engine.launch import Launch
 from symgate.engine.progress import say_if_loading
 from symgate.engine.scheduler import Scheduler
@@ -156,7 +157,18 @@ class Engine:
                 per_minute=spec.options.requests_per_minute or settings.requests_per_minute,
             )
             transport = LiveTransport(client, spec, pacer)
-        return Scheduler(launch.suite, store, transport, budget, scrub, self.run.rules.objection)
+        objection, uncounted = self.run.rules.objection, _uncounted(spec, self.run)
+        return Scheduler(launch.suite, store, transport, budget, scrub, objection, uncounted)
+
+
+def _uncounted(spec: ModelSpec, run: StoredRun) -> UncountedReplies:
+    """Only over HTTP can a proxy answer in the model's place."""
+    old, counts = run.plan.baseline, run.store.were_counted()
+    cases = old.cases if old and old.model.id == run.plan.model.id else []
+    return UncountedReplies(
+        expects_counts=True in counts or any(case.input_tokens for case in cases),
+        are_trusted=False in counts or spec.provider in (Provider.OWN, Provider.HF),
+    )
 
 
 def _open_run(launch: Launch, cleanup: ExitStack) -> StoredRun:

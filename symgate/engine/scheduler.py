@@ -17,7 +17,8 @@ from symgate.engine._agenda import Agenda
 from symgate.engine._budget import Budget
 from symgate.engine._failures import PROBLEMS_IN_A_ROW
 from symgate.engine._gradebook import Gradebook
-from symgate.engine._requests import Objection, OpenRequests
+from symgate.engine._requests import Objection, OpenRequests, Step
+from symgate.engine._uncounted import UncountedReplies
 from symgate.engine.progress import EarlyWarning, Progress, progress_line
 from symgate.engine.transport import Halted, Request, Response, Responses, Scrubber, Transport
 from symgate.gate.ending import INTERRUPTED, STOPPED, Halt, Reason
@@ -44,12 +45,13 @@ class Scheduler:
         budget: Budget,
         scrub: Scrubber,
         objection: Objection = lambda served: None,
+        uncounted: UncountedReplies | None = None,
     ) -> None:
         self.halt, self.budget = transport.halt, budget
         self.gradebook = Gradebook(suite, store, scrub, keeps_errors=self.halt is not None)
         self.agenda = Agenda(self.gradebook.observations)
         self._store, self._transport, self._scrub = store, transport, scrub
-        self._requests = OpenRequests(transport, store, budget, scrub, objection)
+        self._requests = OpenRequests(transport, store, budget, scrub, objection, uncounted)
         self.failures, self._early = self._requests.failures, EarlyWarning()
         self._in_flight: set[asyncio.Task[None]] = set()
         self._waiting: dict[Scope, asyncio.Event] = {}
@@ -189,6 +191,8 @@ class Scheduler:
     def _launch(self) -> None:
         if self.is_interrupted():
             self._halt(INTERRUPTED, grace=0)
+        if not self.halt:
+            self._decide_held()
         if not (self.halt or self._in_flight) and self._is_stuck():
             self._halt(Halt(Reason.OUTAGE, f"No request is getting a reply. {self.failures.last}"))
         while not (self.halt or (self._in_flight and self.failures.suspects_setup)):
@@ -205,6 +209,15 @@ class Scheduler:
             if not requests:
                 return
             self._send(requests)
+
+    def _decide_held(self) -> None:
+        """Once nothing is left to ask, no more evidence will come."""
+        while self._requests.awaits_evidence and not self.halt:
+            is_idle = not (self._in_flight or self._has_ready())
+            if not (steps := self._requests.release(is_idle=is_idle)):
+                return
+            for request, step in steps:
+                self._follow(request, step)
 
     def _is_stuck(self) -> bool:
         """With nothing in flight, say whether the failures so far leave nothing worth trying."""
@@ -237,8 +250,7 @@ class Scheduler:
                 return False
             case, number = found
             prompt = self.gradebook.suite.problems(case)[number].prompt
-            is_right = partial(self.gradebook.is_right, case, number)
-            request = Request(reply_key(prompt, 0), prompt, 0, case, is_right)
+            request = Request(reply_key(prompt, 0), prompt, 0, case)
             record = partial(self._record, case, number, request.key)
             if self.failures.gives_up(case):
                 cause = f"{PROBLEMS_IN_A_ROW} problems of this case in a row got no reply."
@@ -296,18 +308,21 @@ class Scheduler:
     async def _receive(self, responses: Responses, count: int) -> None:
         try:
             async for request, response in responses:
-                if isinstance(step := self._requests.settle(request, response), Halt):
-                    self._halt(step)
-                elif step:
-                    asyncio.get_running_loop().call_later(step, self._retry, request)
-                elif step is not None:
-                    self._requests.retry(request)
+                self._follow(request, self._requests.settle(request, response))
                 if count > 1:
                     self._commit()
         except Halted as halted:
             self._halt(halted.halt)
         except Exception as error:
             self.crash(error)
+
+    def _follow(self, request: Request, step: Step) -> None:
+        if isinstance(step, Halt):
+            self._halt(step)
+        elif step:
+            asyncio.get_running_loop().call_later(step, self._retry, request)
+        elif step is not None:
+            self._requests.retry(request)
 
     def _retry(self, request: Request) -> None:
         self._requests.retry(request)

@@ -28,7 +28,6 @@ class Request:
     prompt: Prompt
     repeat: int
     case: Case | None = None
-    is_right: Callable[[Reply], bool] = lambda reply: False
     receivers: list[Callable[[Response], None]] = field(default_factory=list)
     held_usd: float = 0.0
     """The attempt in flight has reserved this."""
@@ -37,6 +36,10 @@ class Request:
     """Those failures have used up so many of its allowed attempts."""
     changes: int = 0
     """So often has the client changed the request to suit the server."""
+    internal_errors: list[str] = field(default_factory=list)
+    """These are the wordings of the 500s that it has had."""
+    follows_control: bool = False
+    """The server has just answered a like prompt, and so is up."""
 
 
 Responses = AsyncIterator[tuple[Request, Response | None]]
@@ -112,4 +115,6 @@ class Scrubber:
         return replace(reply, tool_calls=tuple(calls), **clean)
 
     def error(self, error: ModelError) -> ModelError:
-        return ModelError(error.kind, one_line(self.text(error.message), 700), error.retry_after)
+        clean = ModelError(error.kind, one_line(self.text(error.message), 700), error.retry_after)
+        clean.status = error.status
+        return clean

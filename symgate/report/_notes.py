@@ -133,6 +133,8 @@ def _advice(outcome: Outcome, problems: Problems, run: StoredRun) -> str:
             "reasoning parser (--reasoning-parser in vLLM and SGLang, --reasoning-format in "
             "llama.cpp)"
         )
+    if outcome is Outcome.NO_ANSWER and all(map(_where_reply_went, examples)):
+        return f"have no text to grade: {_where_reply_went(examples[0])}"
     if outcome is Outcome.NO_ANSWER and (features := examples[0].prompt.features):
         return _WITHOUT_FEATURE[features[0]]
     if outcome is Outcome.NO_ANSWER:
@@ -167,6 +169,8 @@ def _examples(problems: Problems, run: StoredRun) -> list[AskedProblem]:
 
 
 def lack_of_answer(row: AskedProblem) -> str:
+    if where := _where_reply_went(row):
+        return where
     if row.prompt.tools:
         return "no tool was called"
     if _only_reasons(row):
@@ -179,8 +183,19 @@ def lack_of_answer(row: AskedProblem) -> str:
     return f"no {'number' if is_number(row.answer) else 'answer'} was stated"
 
 
+def _where_reply_went(row: AskedProblem) -> str:
+    if row.reply is None or row.reply.text.strip():
+        return ""
+    if row.reply.tool_calls and not row.prompt.tools:
+        return f"the reply came as the tool call {one_line(str(row.reply.tool_calls[0]), 140)}"
+    if row.reply.detail:
+        return f"the server rejected what the model wrote ({one_line(row.reply.detail, 300)})"
+    return ""
+
+
 def _only_reasons(row: AskedProblem) -> bool:
-    if row.reply is None or row.prompt.tools:  # Beside a call, no text is usual.
+    # Beside a call, no text is usual.
+    if row.reply is None or row.prompt.tools or _where_reply_went(row):
         return False
     return bool(row.reply.reasoning.strip() and not row.reply.text.strip())
 

@@ -10,7 +10,11 @@ from symgate.plan.served import served_warnings
 from symgate.report.saturation import run_saturation
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result
-from symgate.text import counted, one_line
+from symgate.text import counted, one_line, percent
+
+_FEWEST_RETRIES = 5
+_MANY_RETRIES = 0.05
+"""This share is of one task's problems, so that a large suite does not drown it."""
 
 
 def run_warnings(run: StoredRun, served: list[str], cases: list[Result]) -> Iterator[str]:
@@ -23,6 +27,7 @@ def run_warnings(run: StoredRun, served: list[str], cases: list[Result]) -> Iter
     for task, why in run.left_out.items():
         yield f"{task} was left out. {one_line(why, 600)}"
     yield from _limits(run)
+    yield from _retries(run)
     if run.record.retires:
         yield f"The provider retires {plan.model.name} on {one_line(run.record.retires)}."
     if old and not plan.cases:
@@ -87,6 +92,28 @@ def _dropped(run: StoredRun) -> Iterator[str]:
         )
 
 
+def _retries(run: StoredRun) -> Iterator[str]:
+    """Lists of wordings go stale, and then an error that a reply caused is asked again."""
+    if not run.store.has_replies():  # The reason for having no verdict says it all.
+        return
+    by_task, by_wording, messages = Counter[str](), Counter[str](), {}
+    for task, wording, message, attempts in run.store.retries():
+        by_task[task] += attempts
+        by_wording[wording] += attempts
+        messages[wording] = message
+    sizes = Counter[str]()
+    for case, size in run.plan.sizes.items():
+        sizes[case.task] += size
+    if any(n >= max(_FEWEST_RETRIES, _MANY_RETRIES * sizes[task]) for task, n in by_task.items()):
+        retried, requests = by_task.total(), run.store.usage().requests
+        ((wording, times),) = by_wording.most_common(1)
+        yield (
+            f"{retried:,} of {requests:,} attempts ({percent(retried / requests)}) failed and were "
+            "retried. If the model's own replies caused that, the pass rates are too high. The "
+            f"commonest message, {counted(times, 'time')}: {one_line(messages[wording], 400)}"
+        )
+
+
 def _limits(run: StoredRun) -> Iterator[str]:
     """A limit on tokens, and not the model, may be behind the misses."""
     too_long, detail = run.store.over_the_window()
@@ -96,7 +123,7 @@ def _limits(run: StoredRun) -> Iterator[str]:
             f"truncated. {one_line(detail or '', 400)}"
         ).rstrip()
     # A client judges each count as it comes, and may then have had nothing to set it against.
-    if alike := {case: n for case, n in run.store.misses_of_one_size() if is_window(n)}:
+    if alike := {case: n for case, n, most in run.store.misses_of_one_size() if is_window(n, most)}:
         yield (
             f"Every prompt of {one_line(', '.join(map(str, alike)), 300)} was counted as "
             f"{' or '.join(f'{n:,}' for n in sorted({*alike.values()}))} tokens, a usual size of "

@@ -157,6 +157,28 @@ class Store:
         row = [*asked, *reply_columns(reply), features_column(prompt)]
         self.sql.execute(f"REPLACE INTO replies VALUES ({'?, ' * 19}NULL)", row)
 
+    def were_counted(self) -> set[bool]:
+        """Say whether there are replies with a count of prompt tokens, and replies without."""
+        query = "SELECT DISTINCT input_tokens IS NOT NULL FROM replies WHERE text != ''"
+        return {bool(found) for (found,) in self.sql.execute(query)}
+
+    def answered_like(self, prompt: Prompt) -> Prompt | None:
+        """Find a prompt with the same schema and tools that has had an ordinary reply."""
+        query = "SELECT user, system, features FROM replies WHERE features NOTNULL AND detail = ''"
+        answered = (prompt_from(*found) for found in self.sql.execute(query).fetchall())
+        return next(filter(prompt.has_features_of, answered), None)
+
+    def count_retry(self, task: str, wording: str, message: str, attempts: int = 1) -> None:
+        self.sql.execute(
+            "INSERT INTO retries VALUES (?, ?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET attempts = attempts + excluded.attempts",
+            [task, wording, message, attempts],
+        )
+
+    def retries(self) -> list[tuple[str, str, str, int]]:
+        """Return the arguments of `count_retry`, summed by task and wording."""
+        return self.sql.execute("SELECT * FROM retries").fetchall()
+
     def save_observation(
         self,
         found: Observation,
@@ -261,15 +283,16 @@ class Store:
         ).fetchone()
         return count, detail
 
-    def misses_of_one_size(self) -> Iterator[tuple[Case, int]]:
-        """Yield the cases that are mostly wrong, with one token count for all their prompts."""
-        for task, level, tokens in self.sql.execute(
-            "SELECT task, level, max(input_tokens) FROM problems JOIN replies USING (key) "
-            "GROUP BY task, level HAVING min(input_tokens) = max(input_tokens) "
+    def misses_of_one_size(self) -> Iterator[tuple[Case, int, int]]:
+        """Yield each mostly wrong case that has one token count, that count and the run's most."""
+        for task, level, tokens, most in self.sql.execute(
+            "SELECT task, level, max(input_tokens), (SELECT max(input_tokens) FROM replies) "
+            "FROM problems JOIN replies USING (key) GROUP BY task, level "
+            "HAVING min(input_tokens) = max(input_tokens) AND count(DISTINCT key) > 2 "
             "AND max(input_tokens) < min(length(user)) "
             "AND avg(outcome IN ('wrong', 'no_answer')) > 0.5"
         ):
-            yield Case(task, level), tokens
+            yield Case(task, level), tokens, most
 
     def response_ids(self) -> set[tuple[str, str]]:
         return set(self.sql.execute("SELECT key, response_id FROM replies WHERE response_id != ''"))
@@ -286,6 +309,8 @@ class Store:
             "excluded.parts, excluded.stated, excluded.error) WHERE outcome = 'error'",
             other.sql.execute("SELECT * FROM observations"),
         )
+        for retried in other.retries():
+            self.count_retry(*retried)
         ours, theirs = self.usage(), other.usage()
         sums = (
             b if a is None else a + (b or 0)

@@ -8,7 +8,7 @@ from tests.loopback._shapes import first, not_strict, wrong_keys
 _FIELDS = {
     *("model", "messages", "prompt", "max_tokens", "max_completion_tokens", "temperature"),
     *("top_p", "stop", "seed", "stream", "stream_options", "reasoning_effort", "service_tier"),
-    "logprobs",
+    *("logprobs", "top_logprobs"),
 }
 _CHAT_FIELDS = {"response_format", "tools", "tool_choice", "parallel_tool_calls"}
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
@@ -209,7 +209,11 @@ class Gemini(OpenAI):
         )
 
     def objection(self, ask):
-        if unknown := ask.body.keys() - (_FIELDS - {"seed", "prompt", "logprobs"}) - _CHAT_FIELDS:
+        if (
+            unknown := ask.body.keys()
+            - (_FIELDS - {"seed", "prompt", "logprobs", "top_logprobs"})
+            - _CHAT_FIELDS
+        ):
             return f'Invalid JSON payload received. Unknown name "{min(unknown)}".'
         return self.misshapen(ask.body)
 
