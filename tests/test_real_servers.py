@@ -36,6 +36,21 @@ TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 """
 PARAMETER num_thread 1
 '''
+CALLER = "caller"
+EXAMPLES = "".join(
+    f"<|im_start|>user\nSequence: {terms}<|im_end|>\n<|im_start|>assistant\n"
+    f'<tool_call>add_numbers {{"terms": [{terms}] }}</tool_call><|im_end|>\n'
+    for terms in ("12, 85", "47, 30", "96, 21")
+)
+CALLFILE = '''FROM smollm2:135m
+PARAMETER repeat_penalty 1
+TEMPLATE """{{ if .Tools }}{{ end }}EXAMPLES{{ range .Messages }}
+{{- if eq .Role "user" }}<|im_start|>user
+{{ .Content }}<|im_end|>
+{{ else if .ToolCalls }}<tool_call>{{ range .ToolCalls }}{{ .Function }}{{ end }}</tool_call>
+{{ end }}{{ end }}<|im_start|>assistant
+"""
+'''.replace("EXAMPLES", EXAMPLES)
 
 every_api = pytest.mark.parametrize("api", ["chat", "responses", "completions", "anthropic"])
 
@@ -269,6 +284,37 @@ def test_a_model_without_tools_is_recorded_without_them(project, ollama):
     assert ran.code == 0
     assert "does not support tools" in ran.case("tool_call", 3)["note"]
     assert "tool_call is left out" in project.symgate("baseline", "accept").output
+
+
+@pytest.fixture(scope="module")
+def calling_ollama(gguf, home):
+    """The model knows no tools, so its template shows it calls, which it copies badly."""
+    (home / "Callfile").write_text(CALLFILE)
+    with running_ollama(home, OLLAMA_CONTEXT_LENGTH=str(WINDOW)) as (server, call):
+        call("create", CALLER, "--file", "Callfile")
+        (home / "Callfile").write_text(f"{CALLFILE}PARSER qwen3-coder\n")
+        call("create", f"{CALLER}-xml", "--file", "Callfile")
+        yield server
+
+
+@both_ways
+def test_a_call_that_ollama_drops_in_silence_is_a_miss(project, calling_ollama, stream):
+    flags = "-m tool_call --levels 2 --samples 2 --max-tokens 40 --threshold none --concurrency 1"
+    flags += f" --model {CALLER} --model-option stream={str(stream).lower()}"
+    ran = project.pytest(*reaching(calling_ollama, flags))
+    for reply in replies(ran, "tool_call", 2, 2):
+        assert (reply.text, reply.tool_calls, reply.output_tokens > 0) == ("", (), True)
+    assert (ran.case("tool_call", 2)["no_answer"], ran.summary["usage"]["requests"]) == (2, 2)
+
+
+@both_ways
+def test_a_call_that_ollama_cannot_parse_is_a_miss_in_one_request(project, calling_ollama, stream):
+    flags = "-m tool_call --levels 2 --samples 1 --max-tokens 40 --threshold none"
+    flags += f" --model {CALLER}-xml --model-option stream={str(stream).lower()}"
+    ran = project.pytest(*reaching(calling_ollama, flags))
+    (reply,) = replies(ran, "tool_call", 2, 1)
+    assert (ran.case("tool_call", 2)["no_answer"], ran.summary["usage"]["requests"]) == (1, 1)
+    assert reply.detail == "EOF"
 
 
 def test_an_unchanged_server_shows_no_sign_of_change(project, either):
