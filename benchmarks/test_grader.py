@@ -6,6 +6,7 @@ import timeit
 import pytest
 
 from symgate.grading.extract import extract_answer
+from symgate.grading.graders import grade_with
 
 QUESTION = "Character: k\nString: " + "aKkb" * 12_500 + "\nmod 10"
 
@@ -88,3 +89,27 @@ def test_megabyte(benchmark, shape):
     benchmark.extra_info["against_100_kb"] = ratio
     # Linear time gives 10, and quadratic time 100.
     assert ratio < 30
+
+
+CHOICE = "Which?\nA) tea\nB) 7"
+# Text is compared in NFC, which Python finds in quadratic time for a run of combining marks.
+OTHER_SHAPES = {shape: unit for shape, unit in SHAPES.items() if shape != "combining"} | {
+    "options": "A) tea\nB) 7\n",
+    "rivals": "B, A or ",
+    "corrections": "Answer: B. Wait, ",
+    "fences": '```json\n"',
+    "inline_fences": "```a",
+}
+
+
+@pytest.mark.parametrize("shape", OTHER_SHAPES)
+@pytest.mark.parametrize("grader", ["choice", "contains", "json"])
+def test_the_other_graders_are_linear(grader, shape):
+    def seconds(size):
+        reply = OTHER_SHAPES[shape] * (size // len(OTHER_SHAPES[shape]))
+        timer = timeit.Timer(
+            lambda: grade_with(grader, reply, CHOICE, ["1"]), timer=time.process_time
+        )
+        return min(timer.repeat(repeat=3, number=1))
+
+    assert seconds(20_000) < 30 * max(seconds(2_000), 0.001)

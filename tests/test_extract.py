@@ -69,8 +69,10 @@ def number(text):
     (r"\boxed{2\sqrt{3}}", None),
     ("The result is 1e99999999999999999999.", None),
     ("The result is forty-two.", "42"),
-    ("It is two thousand, three hundred and five.", "2305"),
-    ("It is minus three point one four.", "-3.14"),
+    ("It is three hundred and five.", "305"),
+    ("It is three million.", "3000000"),
+    ("It is two thousand, three hundred and five.", None),
+    ("It is minus three point one four.", None),
     ("Seven.", "7"),
     ("It is one of the harder ones, so take them one by one.", None),
     ("It is *42*.", "42"),
@@ -103,6 +105,7 @@ def test_notation(reply, stated):
     ("The answer is 14 * 23\n= 322", "322"),
     ("The answer is 312, I first thought.\n\n322", "322"),
     ("14 * 20 = 280\n```\n322\n```", "322"),
+    ("The answer is 322. First, 14 * 20 = 280.", "322"),
     ("İİİİİİİİ Answer: 322", "322"),
 )
 def test_marked_answers(reply, stated):
@@ -135,6 +138,7 @@ def test_text_that_is_not_the_answer(reply, stated):
     ("14 * 23 = 322. Check: 300 + 22 - 2 = 320.", "322"),
     ("The product is 322.\nCheck by casting out nines:\nThe digit sum is 7.", "322"),
     ("The product is 322.\n\nBreakdown:\n14 * 20 = 280\n14 * 3 = 42", "322"),
+    ("14 * 23 = 322\nCheck:\n15 * 20 = 300\nThis confirms it.", "322"),
     ("14 * 23 = 322. That took 1 carry.", "322"),
     ("The product is 322 (since 14 * 20 = 280 and 14 * 3 = 42).", "322"),
     ("The product is 322, because 14 * 20 = 280 and 14 * 3 = 42.", "322"),
@@ -180,6 +184,7 @@ def test_checks_and_corrections(reply, stated):
     ("The answer is not 312.", None),
     ("14 * 20 = 280, so the product is 280 + 42.", None),
     ("Sorry, I can't multiply 14 by 23.", None),
+    ("I can't tell whether it is 322.", None),
     ("We need the product of 14 and 23.", None),
     ("Step 1: read the problem.\nStep 2: multiply.", None),
     ("", None),
@@ -312,8 +317,8 @@ def test_the_end_of_a_long_reply_is_read():
     assert extract_answer("1 + 1 = 2\n" * 10_000 + "The sum is 145.") == 145
 
 
-def test_a_long_tail_without_digits_is_passed_over():
-    assert extract_answer("The sum is 145." + " Done." * 10_000) == 145
+def test_the_start_of_a_long_reply_is_not_read():
+    assert extract_answer("The sum is 145." + " Done." * 10_000) is None
 
 
 @pytest.mark.parametrize("group", ["123", ",123", " 123"])

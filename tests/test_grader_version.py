@@ -16,7 +16,7 @@ import pytest
 from symgate.grading.graders import grade_with
 from symgate.grading.outcome import GRADER_VERSION
 
-DIGESTS = {1: "dcb55efb1a580e9b", 2: "bc7a15ace5b0ae9a"}
+DIGESTS = {1: "dcb55efb1a580e9b", 2: "bc7a15ace5b0ae9a", 3: "3129387ab1a6321a"}
 LINES = Path(__file__).with_name("pinned_outcomes.jsonl").read_text(encoding="utf-8").splitlines()
 ROWS = [json.loads(line) for line in LINES]
 
@@ -32,7 +32,9 @@ def digest(version):
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row["reply"][:40])
 def test_a_reply_has_the_outcome_pinned_for_this_version(row):
-    grade = grade_with("number", row["reply"], row["question"], [Decimal(row["answer"])])
+    # A line that names a grader is a data set's row. The others are generated problems.
+    answer = row["answer"] if "grader" in row else Decimal(row["answer"])
+    grade = grade_with(row.get("grader", "number"), row["reply"], row["question"], [answer])
     assert grade.outcome == row["outcomes"].get(str(GRADER_VERSION)), __doc__
 
 

@@ -1,15 +1,18 @@
 """The six graders that a data set or a task can name."""
 
+import json
 from decimal import Decimal
 
 import pytest
 
 from model_fixtures import Prompt, Reply, Stop
+from model_fixtures.errors import SetupError
 from symgate.grading import _text
 from symgate.grading.graders import GRADERS, grade_with
 from symgate.tasks.item import Item
 from symgate.tasks.posed import PosedProblem
 from tests.pasting import paste
+from tests.test_dataset_files import read, saved
 from tests.tickets import FLAGS, SETTINGS, write
 
 CAPITAL = "Which is the capital?\nA) York\nB) New York\nC) Paris\nD) 1.5"
@@ -44,6 +47,9 @@ def outcome(grader, reply, cell, question=""):
         ("text", "init", "__init__", "wrong"),
         ("text", "*p", "p", "wrong"),
         ("text", "**refund** or **cancel**", "refund", "wrong"),
+        ("text", "e\u2011mail\u2009me", "e-mail me", "correct"),
+        ("text", "it's 1-2", "it\u2019s 1\u20132", "correct"),
+        ("text", "refund[EOS]cancel", "refund", "correct"),
         ("number", "It comes to $1,234.50.", "1234.5", "correct"),
         ("number", "The answer is 3.5", "3,5", "correct"),
         ("number", "1234567", "1,234,567", "correct"),
@@ -59,6 +65,11 @@ def outcome(grader, reply, cell, question=""):
         ("contains", "It is Anna's.", "anna", "correct"),
         ("contains", "1420, 42.5, 3.42 or 42,000", "42", "wrong"),
         ("contains", "It is $42.", "42", "correct"),
+        ("contains", "non-spam, spam-free or spam_filter", "spam", "wrong"),
+        ("contains", "\u22125, -$5, .5, 1/5, 5-6 or 5:30", "5", "wrong"),
+        ("contains", "It is \u22125.", "-5", "correct"),
+        ("contains", "It is 3-5.", "-5", "wrong"),
+        ("contains", "Label:\n- spam\u2014clearly", "spam", "correct"),
         ("contains", "Use C++17.", "C++", "correct"),
         ("contains", "We will **refund** it.", "refund it", "correct"),
         ("contains", "A _refund_ is due.", "refund", "correct"),
@@ -77,6 +88,10 @@ def outcome(grader, reply, cell, question=""):
         ("json", 'Here:\n```json\n{"a": 1}\n```', '{"a": 1}', "correct"),
         ("json", '{"a": "x|y"}', '{"a": 1} | {"a": "x|y"}', "correct"),
         ("json", '```json\n{"a": 1}\n```\nThen:\n```sh\njq .a\n```', '{"a": 1}', "correct"),
+        ("json", '```json\n["```py\\nx\\n```"]\n```', '["```py\\nx\\n```"]', "correct"),
+        ("json", 'Use ```{"a": 1}``` here.', '{"a": 1}', "correct"),
+        ("json", '```json\r\n{"a": 1}```', '{"a": 1}', "correct"),
+        ("json", '```json\n{"a": 1}``` is all.', '{"a": 1}', "correct"),
         ("json", '{"a": true}', '{"a": 1}', "wrong"),
         ("json", '{"a": "1"}', '{"a": 1}', "wrong"),
         ("json", "[2, 1]", "[1, 2]", "wrong"),
@@ -118,6 +133,26 @@ def test_a_number_may_be_one_that_the_question_gives():
 )
 def test_a_decimal_comma_is_read(question, reply, cell, expected):
     assert outcome("number", reply, cell, question) == expected
+
+
+@pytest.mark.parametrize("cells", [("1.250", "12,5"), ("0,125", "7 | -1.250 €")])
+def test_a_point_is_ambiguous_in_a_set_with_decimal_commas(tmp_path, cells):
+    file = saved(tmp_path, "question;answer\na;{}\nb;{}\n".format(*cells))
+    row = 2 if "." in cells[0] else 3
+    with pytest.raises(SetupError, match=rf"row {row}: .* two ways.* Write 1250 or 1,2500\."):
+        read(file, "number")
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        *(["1.250", "12.5"], ["1.250", "1,234,567"], ["1.250", "1,234.5"]),
+        *(["0.250", "12,5"], ["1,2500", "12,5"], [1.255, "12,5"]),
+    ],
+)
+def test_a_point_is_decimal_where_there_is_no_doubt(tmp_path, answers):
+    rows = (json.dumps({"question": f"{answer}?", "answer": answer}) for answer in answers)
+    assert len(read(saved(tmp_path, "\n".join(rows), "ours.jsonl"), "number").groups["all"]) == 2
 
 
 def test_a_generated_problem_takes_no_decimal_comma():

@@ -56,6 +56,7 @@ def test_the_baseline_gates_with_its_signs(team, server):
     ran = team.pytest(*GATE)
     assert (ran.code, ran.summary["differences"]) == (0, [])
     assert figures(ran.summary) == figures(as_released("finished"))
+    assert "was graded by version 2 of the grader" in ran.output
     server.hook, server.served_model = model(range(16)), "gpt-4o-2027-01-01"
     ran = team.pytest(*GATE, "--early-stop")
     assert (ran.code, ran.case("tickets", "billing")["lost"]) == (1, 16)
@@ -115,7 +116,7 @@ def test_every_run_is_listed_reported_and_shown_and_reading_changes_no_store(tea
     assert found["problems"] == 30 + 60
 
 
-def test_the_nights_keep_their_drop_and_a_new_night_joins_them(team, server):
+def test_the_nights_keep_their_drop_and_a_newer_grader_starts_a_series(team, server):
     def history():
         named = ("--nights", "reports/runs/nights.jsonl", "--format=json")
         return json.loads(team.symgate("history", *named).output)
@@ -125,7 +126,9 @@ def test_the_nights_keep_their_drop_and_a_new_night_joins_them(team, server):
     server.hook = model(range(16))
     assert team.symgate("nightly", *GATE, "--max-cost=5", "--no-allure").code == 1
     after = history()
-    assert (len(after["nights"]), after["began"]["run"]) == (7, before["began"]["run"])
+    (older,) = after["other_series"]
+    assert (len(after["nights"]), len(older["nights"])) == (1, 6)
+    assert older["began"]["run"] == before["began"]["run"]
 
 
 def test_the_script_that_calls_symgate_run_works(team):

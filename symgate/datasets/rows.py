@@ -9,7 +9,7 @@ from model_fixtures import Prompt
 from model_fixtures.errors import SetupError
 from symgate.datasets.records import Record, Source, records
 from symgate.files import short
-from symgate.grading.graders import GRADERS, OwnGrader
+from symgate.grading.graders import GRADERS, OwnGrader, ambiguous_number
 from symgate.grading.outcome import Answer
 from symgate.tasks.item import Item, digest
 from symgate.tasks.posed import PosedProblem, piece_of
@@ -53,6 +53,7 @@ def _grouped_rows(
 ) -> Iterator[tuple[str, PosedProblem]]:
     places: dict[str, str] = {}
     roles: set[str] = set()
+    numbers: dict[str, str] = {}
     for record in records(source):
         if len(places) == MOST_ROWS:
             cause = f"a data set can have {MOST_ROWS:,} rows. Keep a sample, or split the file."
@@ -70,7 +71,11 @@ def _grouped_rows(
                 "by their question. Remove one, or add a column `id`.",
             )
         roles |= record.values.keys()
+        if grader == "number":
+            numbers |= {n: record.place for n in _written_numbers(record) if n not in numbers}
         yield group, row
+    if ambiguous := ambiguous_number(numbers):
+        raise source.fault(*ambiguous)
     # In JSON Lines, any one row may go without an id or a group.
     if places and (absent := source.named.keys() - roles - {"question"}):
         column = source.name_of(min(absent))
@@ -98,6 +103,13 @@ def _row(record: Record, system: str, grader: str | OwnGrader) -> PosedProblem:
     prompt = Prompt(question, "\n\n".join(filter(None, [system, own_system])), history=history)
     item = Item(digest(row_id or asked, 10), digest([asked, answer], 4), piece_of(prompt))
     return PosedProblem(item, prompt, answer, listed, grader, row=row_id or record.place)
+
+
+def _written_numbers(record: Record) -> list[str]:
+    """Return the answers that are given as text. A JSON number can be read in only one way."""
+    given = record.values.get("answer")
+    cells = given if isinstance(given, list) else [given]
+    return [part.strip() for cell in cells if isinstance(cell, str) for part in cell.split("|")]
 
 
 def _checked(answer: str, grader: str, question: str) -> Answer:

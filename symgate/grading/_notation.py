@@ -9,35 +9,33 @@ _DIGITS = r"(?:\d++(?:\.\d{3}(?: \d{3})*+ \d\d?(?!\d)|[,.]\d++|[ '_]\d{3}(?!\d))
 _EXPONENT = r"(?:e| ?\* ?10 ?\^ ?)(?:[+-]?\d++|\([+-]?\d++\))"
 _DENOMINATOR = r"/\d++(?![.,]\d)"
 NUMBER = (
-    rf"-?(?>\d++ \d++{_DENOMINATOR}"
+    rf"-?(?>\d++ (?:and )?\d++{_DENOMINATOR}"
     rf"|{_DIGITS}(?:{_EXPONENT}| (?:{'|'.join(_SCALES)})\b|{_DENOMINATOR})?)"
 )
 """This matches a number in plain text, which `value_of` reads."""
 
-DIGIT = re.compile(r"\d")
-
-_PARTS = re.compile(rf"(-?)({_DIGITS})(?:/(\d+)| ([a-z]+)|(?:e|.*\^ ?)\(?([+-]?\d+)\)?)?")
-_MIXED = re.compile(r"(-?)(\d{1,50}) (\d{1,20})/(\d{1,20})")
-_MAX_EXPONENT_DIGITS = 4
-_MAX_FRACTION_DIGITS = 100
-
-_SMALL_FRACTION = re.compile(r"(\d?)([¼-¾⅐-⅞]|[⁰¹²³⁴-⁹]{1,9}[\u2044/][₀-₉]{1,9})")
-_SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁹⁻]+")
-_THIN_SPACE = re.compile(r"(?<=\d)[\u00a0\u2009\u200a\u202f](?=\d)(?!\d{1,9}[\u2044/])")
-# A table rather than NFKC, which takes quadratic time on a run of combining marks.
-_SYMBOLS = str.maketrans(
-    {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)}  # Full-width forms.
-    | dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-", strict=True))
-    | dict.fromkeys("\u2212\u2010\u2011\u2012\u2013", "-")
-    | dict.fromkeys("\u00d7\u00b7\u22c5\u2217", "*")
-    | dict.fromkeys("\u2018\u2019\u201c\u201d", "'")
-    | dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff€£¥", "")
-    | dict.fromkeys("≡→⇒", "=")
-    | {"÷": "/", "\u2044": "/", "\u066b": ".", "\u066c": ",", "—": " : ", "≠": " not "}
+_FRACTION = re.compile(r"(-?)(?:(\d{1,50}) (?:and )?)?([\d,]{1,50})/(\d{1,50})")
+_DECIMAL = re.compile(
+    rf"(-?)({_DIGITS})(?: ({'|'.join(_SCALES)})|(?:e| ?\* ?10 ?\^ ?)\(?([+-]?\d{{1,4}})\)?)?"
 )
-_LATEX_GAP = re.compile(r"(?<=[\d,])(?:\\[,;:! ]|~)\s?(?=\d)")
+
+_SMALL_PRINT = re.compile(r"([¼-¾⅐-⅞]|[⁰¹²³⁴-⁹]{1,9}[\u2044/][₀-₉]{1,9})|[⁰¹²³⁴-⁹⁻]+")
+HALF_WIDTH = {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
+# A table rather than NFKC, which takes quadratic time on a run of combining marks.
+_SYMBOLS = HALF_WIDTH | str.maketrans(
+    dict.fromkeys("\u2212\u2010\u2011\u2012\u2013", "-")
+    | dict.fromkeys("\u00d7\u00b7\u22c5\u2217", "*")
+    | dict.fromkeys('\u2018\u2019\u201c\u201d"`', "'")
+    | dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff€£¥${}&", "")
+    | dict.fromkeys("≡→⇒", "=")
+    | {"÷": "/", "\u2044": "/", "\u066b": ".", "\u066c": ",", "—": " : ", "≠": " not ", "|": " "}
+)
+_SPELLINGS = {"{,}": ",", "\\!": "", "\\$": "", " != ": " not ", "->": "= ", "=>": "= "}
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac(?:\{([^{}]*)\}|(\d))(?:\{([^{}]*)\}|(\d))")
-_LATEX_COMMAND = re.compile(r"\\(?:(?:begin|end|color|textcolor)\{\w*\*?\}|([A-Za-z]+)|.)")
+_COMMAND_OR_TAG = re.compile(
+    r"\\(?:(?:begin|end|color|textcolor)\{\w*\*?\}|([A-Za-z]+)|.)"
+    r"|<<[^<>]*>>|</?[a-z_]+>|<\|\w+\|>|(?<=\d)~"
+)
 _LATEX = (
     dict.fromkeys(("times", "cdot", "ast"), " * ")
     | dict.fromkeys(("equiv", "to", "rightarrow", "Rightarrow", "implies"), " = ")
@@ -46,66 +44,48 @@ _LATEX = (
     | dict.fromkeys(("ne", "neq"), " not ")
     | {"div": " / ", "approx": " ≈ ", "sqrt": " ^ ", "pm": " + "}
 )
-_REWRITES = tuple(
-    (clue, re.compile(pattern), replacement)
-    for clue, pattern, replacement in (
-        ("<", r"<<[^<>]*>>|</?[a-z_]+>|<\|\w+\|>", " "),
-        ("**", r"(?<=\d)(?:\*\*| \*\* )(?=\d)", "^"),
-        ("**", r"\*\*+", ""),
-        ("*", r"(?<![\w)])\*(?=\S)([^*]*)(?<=\S)\*(?![\w(])", r"\1"),
-        ("_", r"(?<![^\W_])_++|(?<!_)_++(?![^\W_])", ""),
-        ("x", r"(?<=[\d)]) ?x ?(?=[-(]?\d)", " * "),
-        ("/", r"(?<=\d) and (?=\d++/\d)", " "),
-        ("!=", r"(?<= )!=", " not "),
-        ("->", r"-> ?", "= "),
-        ("=>", r"=> ?", "= "),
-    )
-)
-_DECORATION = str.maketrans({"$": "", "{": "", "}": "", "&": "", "|": " ", '"': "'", "`": "'"})
+_TIMES = re.compile(r"(?<=[\d)])(?: ?x ?(?=[-(]?\d)|(?:\*\*| \*\* )(?=\d))")
+_ITALIC = re.compile(r"(?<![\w)])[*_]{1,2}([^*_\s][^*_]*+)(?<=\S)[*_]{1,2}(?![\w(])")
 
 
 def plain(text: str) -> str:
     """Return text without Markdown and LaTeX, with ASCII operators and single spaces."""
-    if not text.isascii():
-        text = _SMALL_FRACTION.sub(_small_fraction, text)
-        text = _SUPERSCRIPT.sub(r"^\g<0>", _THIN_SPACE.sub("", text)).translate(_SYMBOLS)
-    if "\\" in text:
-        text = _LATEX_GAP.sub("", text.replace("{,}", ",").replace("\\$", ""))
-        text = _LATEX_FRACTION.sub(_fraction, text)
-        text = _LATEX_COMMAND.sub(lambda command: _LATEX.get(command[1], " "), text)
-    for clue, pattern, replacement in _REWRITES:
-        if clue in text:
-            text = pattern.sub(replacement, text)
-    return " ".join(text.translate(_DECORATION).split())
-
-
-def _small_fraction(match: re.Match[str]) -> str:
-    return f"{match[1]} {unicodedata.normalize('NFKC', match[2])}".lstrip()
-
-
-def _fraction(match: re.Match[str]) -> str:
-    top, bottom = (part for part in match.groups() if part is not None)
-    gap = " " if match.string[match.start() - 1 : match.start()].isdecimal() else ""
-    whole_numbers = (top.lstrip("-") + bottom).isdecimal()
-    return f"{gap}{top}/{bottom}" if whole_numbers else f"({top}) / ({bottom})"
+    text = _SMALL_PRINT.sub(_full_size, text)
+    for spelling, usual in _SPELLINGS.items():
+        text = text.replace(spelling, usual)
+    text = _LATEX_FRACTION.sub(_with_slash, text)
+    text = _COMMAND_OR_TAG.sub(lambda command: _LATEX.get(command[1], " "), text)
+    text = _TIMES.sub(" * ", text).replace("**", "")
+    return " ".join(_ITALIC.sub(r"\1", text).translate(_SYMBOLS).split())
 
 
 def value_of(number: str, *, decimal_comma: bool = False) -> Decimal | None:
-    """Return the exact value of a `NUMBER`, or None for the likes of `1,3,5` and `1/3`."""
-    if mixed := _MIXED.fullmatch(number):
-        whole, top, bottom = map(int, mixed.groups()[1:])
-        return _quotient(mixed[1], str(whole * bottom + top), mixed[4]) if top < bottom else None
-    parts = _PARTS.fullmatch(number)
-    if parts is None:
+    """Return the exact value of a `NUMBER`, or None for other text, and for `1,3,5` or `1/3`."""
+    if fraction := _FRACTION.fullmatch(number):
+        whole, top, bottom = (int(part.replace(",", "")) for part in fraction.groups("0")[1:])
+        if not bottom or (whole and top >= bottom):
+            return None
+        return _quotient(fraction[1], whole * bottom + top, bottom)
+    parts = _DECIMAL.fullmatch(number)
+    if parts is None or (digits := _ungrouped(parts[2], decimal_comma)) is None:
         return None
-    sign, written, denominator, scale, exponent = parts.groups("")
-    digits = _ungrouped(written, decimal_comma)
-    if digits is None or len(exponent.lstrip("+-")) > _MAX_EXPONENT_DIGITS:
-        return None
-    if denominator:
-        return _quotient(sign, digits, denominator)
     # Built from text, since Decimal arithmetic would round to the context's precision.
-    return Decimal(f"{sign}{digits}e{exponent or _SCALES.get(scale, 0)}")
+    return Decimal(f"{parts[1]}{digits}e{parts[4] or _SCALES.get(parts[3], 0)}")
+
+
+def _full_size(small: re.Match[str]) -> str:
+    digits = unicodedata.normalize("NFKC", small[0])
+    return f"{_gap_before(small)}{digits}" if small[1] else f"^{digits}"
+
+
+def _with_slash(fraction: re.Match[str]) -> str:
+    top, bottom = (part for part in fraction.groups() if part is not None)
+    whole_numbers = (top.lstrip("-") + bottom).isdecimal()
+    return f"{_gap_before(fraction)}{top}/{bottom}" if whole_numbers else f"({top}) / ({bottom})"
+
+
+def _gap_before(fraction: re.Match[str]) -> str:
+    return " " if fraction.string[fraction.start() - 1 : fraction.start()].isdecimal() else ""
 
 
 def _ungrouped(written: str, decimal_comma: bool) -> str | None:
@@ -120,14 +100,12 @@ def _ungrouped(written: str, decimal_comma: bool) -> str | None:
     # Models misplace commas in long numbers, so one group of three is evidence enough.
     if "." in places or (groups and all(len(group) != 3 for group in groups)):
         return None
-    return f"{first}{''.join(groups)}{point}{places.replace(',', '')}"
+    return digits.replace(",", "")
 
 
-def _quotient(sign: str, top: str, bottom: str) -> Decimal | None:
-    if "." in top or len(top + bottom) > _MAX_FRACTION_DIGITS or not int(bottom):
-        return None
-    places = int(bottom).bit_length()  # No fewer than its factors of 2 or of 5.
-    units, rest = divmod(int(top) * 10**places, int(bottom))
-    while places and units % 10 == 0:
-        units, places = units // 10, places - 1
-    return None if rest else Decimal(f"{sign}{units}e-{places}")
+def _quotient(sign: str, top: int, bottom: int) -> Decimal | None:
+    for places in range(bottom.bit_length()):  # No fewer than its factors of 2 or of 5.
+        units, rest = divmod(top * 10**places, bottom)
+        if not rest:
+            return Decimal(f"{sign}{units}e-{places}")
+    return None

@@ -4,16 +4,17 @@ import re
 from collections.abc import Mapping
 from string import ascii_uppercase
 
+from symgate.grading._notation import HALF_WIDTH
 from symgate.grading._text import bare, unified
 
-_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _ON_A_LINE = re.compile(
     r"^[ \t*|\u2022-]{0,9}[(\[]?([A-Za-z])\**"
-    r"(?:[)\]\t\u3001]|[.:](?![A-Za-z]\.)| [-\u2013\u2014=|](?= ))(?:\*\*)?",
+    r"(?:[)\]](?:[.:](?= ))?|[\t\u3001]|[.:](?![A-Za-z]\.)| [-\u2014=|](?= ))(?:\*\*)?",
     re.MULTILINE,
 )
 _IN_RUNNING_TEXT = re.compile(
-    r"(?<![A-Za-z0-9.'])[(\[\"]?([A-Za-z])(?:[)\]\u3001]|\"?[.:](?![!-~])|(?<=[A-Z]) ?=)"
+    r"(?<![A-Za-z0-9.'])[(\[\"]?([A-Za-z])"
+    r"(?:[)\]](?:[.:](?= ))?|\u3001|\"?[.:](?![!-~])|(?<=[A-Z]) ?=)"
 )
 _BETWEEN_LETTERS = ("", ",", "/", "or", "and")
 _ALONE = re.compile(r"(?:option |choice |letter )?[(\[{]*([a-z])[)\]}:]*", re.IGNORECASE)
@@ -72,7 +73,7 @@ def letter_of(answer: str, options: Mapping[str, str]) -> str | None:
 
 def half_width(text: str) -> str:
     """Put ASCII for the full-width letters and signs of Chinese and Japanese text."""
-    return unified(text).translate(_FULL_WIDTH)
+    return unified(text).translate(HALF_WIDTH)
 
 
 def _loose(text: str) -> str:

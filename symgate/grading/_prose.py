@@ -1,7 +1,6 @@
 """The number that a passage arrives at, read from its last sentence backwards."""
 
 import re
-from collections.abc import Iterator
 
 from symgate.grading._question import Question
 from symgate.grading._sentence import Force, Statement, read_sentence
@@ -9,78 +8,57 @@ from symgate.grading._sentence import Force, Statement, read_sentence
 CORRECTION = re.compile(
     r"wait\b|actually(?!,? you)|correction|corrected|oops|mistake(?<!common mistake)|an error"
     r"|apolog|recalculat|recount|could also be|might also be"
-    r"|wrong|incorrect|should be|i meant?\b|second thought|or maybe|or perhaps|or it "
+    r"|wrong|incorrect|should be|i meant?\b|second thought|or maybe|or perhaps|or it ",
+    re.IGNORECASE,
 )
 _REVIEW = re.compile(
     r"verif|check(?!\w* (?:each|every|the (?:string|char|first|next)|if|whether|for|char|pos))"
-    r"|to confirm|estimat|explanation|breakdown|here's (?:how|why)|this is because"
+    r"|to confirm|estimat|explanation|breakdown|here's (?:how|why)|this is because",
+    re.IGNORECASE,
 )
-_CONFIRMED = re.compile(r"[✓✔✅]|\bcorrect\b|matches|confirm|checks out|consistent|as expected")
+_SIDE_RESULTS = ("digit", "nines", "mod 9", "modulo 9", "estimat", "approx", "about", "roughly")
 _APPROXIMATE = re.compile(r"approx|≈|about|\bround")
-_SIDE_RESULT = re.compile(r"digit|mod(?:ulo)? (?:9|11)|nines|estimat|approx|about|roughly|close to")
-
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?;])(?<!\\;)(?<!approx\.)(?<!i\.e\.)(?<!e\.g\.)\s++(?![-+*/=] )"
-    r"|(?<=[.!]\*\*)\s++|(?<=[。\uff01\uff1f\uff1b।])|, (?=(?:and )?(?:so|therefore|thus|hence)\b)"
+    r"\n(?:[ #*]*+\d{1,4}\.\**+ +(?=\S))?"  # A list's numbering goes with the line break.
+    r"|(?<=[.!?;])(?<!\\;)(?<!approx\.)(?<!i\.e\.)(?<!e\.g\.) ++(?![-+*/=] )"
+    r"|(?<=[.!]\*\*) ++|(?<=[。\uff01\uff1f\uff1b।])|, (?=(?:and )?(?:so|therefore|thus|hence)\b)"
 )
-_ENUMERATOR = re.compile(r"[\s#*]*\d{1,4}\.\**\s+(?=\S)")
-_INTRODUCES = re.compile(r"(?:[:=]|\bis|\bequals)[\s*]*$")
-_STARTS_WITH_NUMBER = re.compile(r"(?:[\s*$`]|\\[\[(])*+[-\u2212]?\.?\d++(?!\.\s+\S|\))")
-_CONTENT = re.compile(r"[^\W_]")
-_MARKUP_LINE = re.compile(r"\s*(?:```\w*|\\(?:begin|end)\{\w+\*?\}|</?\w+>)\s*")
+_BREAK_BEFORE_NUMBER = re.compile(
+    r"(?=[ *\n])(?:(?<=[:=])|(?<=\bis)|(?<=\bequals))[ *]*+\n(?:[\s$`]|\\[\[(])*+"
+    r"(?=\**+[-\u2212]?\.?\d++(?!\. +\S|\)))"
+)
 
 
-def lines_backwards(text: str) -> Iterator[str]:
-    for line in reversed(text.splitlines()):
-        if _CONTENT.search(line) and not _MARKUP_LINE.fullmatch(line):
-            yield line
-
-
-def sentences(line: str, *, numbered: bool = True) -> list[str]:
-    enumerator = _ENUMERATOR.match(line) if numbered else None
-    return _SENTENCE_END.split(line[enumerator.end() :] if enumerator else line)
+def sentences(text: str) -> list[str]:
+    """Return the sentences that hold a letter or a digit."""
+    parts = _SENTENCE_END.split(_BREAK_BEFORE_NUMBER.sub(" ", text))
+    return [part for part in parts if any(map(str.isalnum, part))]
 
 
 def read_prose(text: str, question: Question, earlier: Statement | None = None) -> Statement | None:
     """`earlier` is an answer given just before the text, which a mere check leaves standing."""
-    last = _last_statement(text, question)
-    if last is None:
+    last, sentence = _last_statement(text, question)
+    if last is None or (earlier and last.force < Force.STEP):
         return earlier
-    statement, sentence = last
-    if statement.force is Force.RESULT and not _SIDE_RESULT.search(sentence):
-        return statement
-    lower = lowered(text)
-    review = _REVIEW.search(lower)
-    if review and not CORRECTION.search(lower, review.end()):
-        before = _last_statement(text[: review.start()], question)
-        reviewed = before[0] if before else earlier
-        if before and len(before[1].split()) == 1:
-            reviewed = Statement(before[0].value, Force.RESULT)
-        if reviewed and _survives(reviewed, statement, lower[review.start() :], question):
-            return reviewed
-    return earlier if earlier and statement.force < Force.STEP else statement
+    if last.force is Force.RESULT and not any(word in sentence for word in _SIDE_RESULTS):
+        return last
+    review = _REVIEW.search(text)
+    if review is None or CORRECTION.search(text, review.end()):
+        return last
+    reviewed = _last_statement(text[: review.start()], question)[0] or earlier
+    if reviewed is None or reviewed.value is None or question.is_unreduced(reviewed.value):
+        return last
+    # A mere check ends well, is brief, or undoes the step. After any other, the work goes on.
+    is_confirmed = any(word in text[-80:].lower() for word in ("✓", "✅", "correct", "confirm"))
+    if is_confirmed or "\n" not in text[review.end() :] or question.gives(str(last.value)):
+        return reviewed if reviewed.force >= Force.STEP else last
+    return reviewed if reviewed.force >= Force.INFERENCE else last
 
 
-def lowered(text: str) -> str:
-    """Lower the case and keep every character in its place: `İ` alone would become two."""
-    return text.replace("İ", "I").lower()
-
-
-def _survives(reviewed: Statement, last: Statement, review: str, question: Question) -> bool:
-    """Return whether what follows `reviewed` only checks it, rather than carrying the work on."""
-    if reviewed.value is None or question.is_unreduced(reviewed.value):
-        return False
-    if reviewed.force >= Force.INFERENCE:
-        return True
-    undone = question.gives(str(last.value))
-    return reviewed.force is Force.STEP and bool(
-        undone or "\n" not in review or _CONFIRMED.search(review[-80:])
-    )
-
-
-def _last_statement(text: str, question: Question) -> tuple[Statement, str] | None:
+def _last_statement(text: str, question: Question) -> tuple[Statement | None, str]:
     weak: dict[Force, tuple[Statement, str]] = {}
-    statements = _statements_backwards(text, question)
+    parts = sentences(f"\n{text}")
+    statements = ((it, part) for part in reversed(parts) if (it := read_sentence(part, question)))
     for statement, sentence in statements:
         if statement.force < Force.STEP:
             weak.setdefault(statement.force, (statement, sentence))
@@ -91,25 +69,8 @@ def _last_statement(text: str, question: Question) -> tuple[Statement, str] | No
         else:
             above = next(statements, None) if _APPROXIMATE.search(sentence) else None
             return above if above and "exact" in above[1].lower() else (statement, sentence)
-    return (_opening(text, question) or weak[max(weak)]) if weak else None
-
-
-def _opening(text: str, question: Question) -> tuple[Statement, str] | None:
-    """Read a first sentence that answers the question outright, with the background after it."""
-    sentence = sentences(text.lstrip().partition("\n")[0])[0]
-    statement = read_sentence(sentence, question)
-    direct = len(sentence.split()) <= 2 or question.is_echoed_by(sentence)
-    return (statement, sentence) if statement and direct else None
-
-
-def _statements_backwards(text: str, question: Question) -> Iterator[tuple[Statement, str]]:
-    lines = lines_backwards(text)
-    line = next(lines, None)
-    while line is not None:
-        above = next(lines, None)
-        if above and _STARTS_WITH_NUMBER.match(line) and _INTRODUCES.search(above[-20:]):
-            line, above = f"{above} {line}", next(lines, None)
-        for sentence in reversed(sentences(line)):
-            if statement := read_sentence(sentence, question):
-                yield statement, sentence
-        line = above
+    # A first sentence may answer the question outright, with only background after it.
+    opening = read_sentence(parts[0], question) if weak else None
+    if opening and (len(parts[0].split()) <= 2 or question.is_echoed_by(parts[0])):
+        return Statement(opening.value, Force.INFERENCE), parts[0]
+    return weak[max(weak)] if weak else (None, "")

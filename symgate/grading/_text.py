@@ -18,11 +18,20 @@ SPACED = (
 )
 """This matches a letter or digit of a script that spaces its words. Korean joins particles on."""
 
-_MID_WORD = regex.compile(rf"{SPACED}\0{SPACED}|\d\0[.,]\d|\d[.,]\0\d|n\0't", regex.V1)
+_MID_WORD = regex.compile(
+    rf"{SPACED}(?:\0[-_]?|[-_]\0){SPACED}|\d\0[.,/:]\d|(?:\d[.,/:]|-[$€£]?| \.|^\.)\0\d|n\0't",
+    regex.V1,
+)
 """The NUL stands for a place in a text."""
-_QUOTES = "\"'`\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb\u2039\u203a\u300c\u300d"
+_TYPOGRAPHY = str.maketrans(
+    dict.fromkeys("\u2018\u2019\u02bc\u2032\u00b4", "'")
+    | dict.fromkeys("\u201c\u201d", '"')
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
+    | dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000", " ")
+    | dict.fromkeys("\u00ad\u200b\u2060\ufeff", "")
+)
+_QUOTES = "\"'`\u201a\u201e\u00ab\u00bb\u2039\u203a\u300c\u300d"
 _FULL_STOPS = (".", "\u3002")
-_EMPHASISED = re.compile(r"([*_])(.+)\1", re.DOTALL)
 _MOST_EMPHASIS = 6
 
 
@@ -36,7 +45,7 @@ def grade_contains(text: str, question: str, accepted: Sequence[Answer]) -> Grad
     phrases = [" ".join(unified(str(answer)).casefold().split()) for answer in accepted]
     places = (
         found
-        for form in (whole, re.sub(r"[*`]", "", whole))
+        for form in (whole, whole.replace("*", "").replace("`", ""))
         for phrase in phrases
         for found in re.finditer(re.escape(phrase), form)
     )
@@ -77,17 +86,16 @@ def bare(text: str) -> str:
 
 
 def unified(text: str) -> str:
-    """Use one spelling for each accent, for apostrophes and for line breaks."""
-    text = unicodedata.normalize("NFC", text)
-    return text.replace("\r\n", "\n").replace("\u2019", "'").replace("\u00a0", " ")
+    """Use one spelling for each accent, and for quotes, hyphens, spaces and line breaks."""
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").translate(_TYPOGRAPHY)
 
 
 def _with_less_emphasis(text: str) -> Iterator[str]:
     """Strip one sign at a time, since an answer such as `__init__` has some of its own."""
     text = bare(text)
     yield text
-    while inner := _EMPHASISED.fullmatch(text):
-        text = bare(inner[2])
+    while len(text) > 2 and text[0] in "*_" and text[-1] == text[0]:
+        text = bare(text[1:-1])
         yield text
 
 

@@ -1,7 +1,7 @@
 """The graders that a task or a data set can name, and the answers that each takes."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -20,7 +20,6 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?P<decimals>\.\d+)?")
 _BESIDE_DIGITS = re.compile(r"[$€£¥%]|(?<=\d)[\s'](?=\d{3})")
 _DECIMAL_COMMA = re.compile(r"(?:\d+|\d{1,3}(?:\.\d{3})+),\d+")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_DECIMAL_POINT = re.compile(r"[\d,]+\.\d+")
 _WRITTEN = re.compile(r"[(\[]\d++,\d++[)\]]|\d++(?:[.,]\d++)++")
 """A pair in brackets is matched whole, and so left as it is."""
 
@@ -67,11 +66,24 @@ def grade_with(name: str, reply: str, question: str, accepted: Sequence[Answer])
     )
 
 
+def ambiguous_number(places: Mapping[str, str]) -> tuple[str, str] | None:
+    """Return the place and the fault of an answer such as `1.250` in a set that has `12,5`."""
+    bare = {_BESIDE_DIGITS.sub("", cell).strip(" +-\u2212"): cell for cell in places}
+    with_comma = [n for n in filter(_DECIMAL_COMMA.fullmatch, bare) if not _THOUSANDS.fullmatch(n)]
+    number = next(filter(_AMBIGUOUS.fullmatch, bare), None)
+    if number is None or not with_comma:
+        return None
+    return places[bare[number]], (
+        f"the answer `{bare[number]}` can be read in two ways, since `{with_comma[0]}` has a "
+        f"decimal comma. Write {number.replace('.', '')} or {number.replace('.', ',')}0."
+    )
+
+
 def _grade_numbers(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
     if isinstance(accepted[0], str):  # A row's answer. That of a task is a number.
         text, question = _with_decimal_points(without_reasoning(text), question, accepted)
         # The question may give the answer, and a number that was given is passed over.
-        if any(Question(question).gives(str(answer)) for answer in accepted):
+        if any(map(Question(question).gives, map(str, accepted))):
             question = ""
     found = grade_number(text, question, Decimal(accepted[0]))
     if found.stated in [Decimal(answer) for answer in accepted]:
@@ -110,7 +122,7 @@ def _with_decimal_points(reply: str, question: str, accepted: Sequence[Answer]) 
     """
     reply, question = (text.replace("{,}", ",") for text in (reply, question))
     clear = [n for n in _WRITTEN.findall(f"{question}\n{reply}") if not _AMBIGUOUS.fullmatch(n)]
-    has_point = any(map(_DECIMAL_POINT.fullmatch, clear))
+    has_point = any(n.count(".") == 1 and n.rpartition(".")[2].isdecimal() for n in clear)
     uses_commas = any(map(_DECIMAL_COMMA.fullmatch, clear)) and not has_point
 
     def rewritten(found: re.Match[str]) -> str:

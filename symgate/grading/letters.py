@@ -21,7 +21,7 @@ def grade_letters(text: str, given: str, answer: str) -> Grade:
     lines = _NO_SYMBOL.sub(" ", visible(text)).lower().splitlines()
     # Groups of two or three letters look like words, so they count only if they are just right.
     for number, line in enumerate(lines):
-        if re.sub("[^a-z]", "", line.rpartition(":")[2]) == answer:
+        if "".join(filter(str.isalpha, line.rpartition(":")[2])) == answer:
             lines[number] = ": " + " ".join(answer)
     runs = [run for run in _runs("\n".join(lines), given) if 2 * len(run) > len(given)]
     if not runs:

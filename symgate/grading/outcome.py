@@ -7,7 +7,7 @@ from typing import NamedTuple
 from symgate.grading.extract import extract_answer
 from symgate.text import clipped
 
-GRADER_VERSION = 2
+GRADER_VERSION = 3
 """Raise this whenever a reply would get another outcome: baselines keep outcomes, not replies."""
 
 Answer = int | Decimal | str

@@ -9,12 +9,13 @@ from model_fixtures.markers import split_reasoning
 from symgate.grading.outcome import Answer, Grade, Outcome, graded
 from symgate.text import storable
 
-_CODE_BLOCK = re.compile(r"```[A-Za-z0-9]{0,9}(.*?)```", re.DOTALL)
+# A fence that a quote follows on its line stands inside a JSON string, and ends no block.
+_CODE_BLOCK = re.compile(r'```[A-Za-z0-9]{0,9}(.*?)(?:(```)(?![^\n"]{0,2000}+")|\Z)', re.DOTALL)
 
 
 def grade_value(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
     """Grade the whole reply, or else its last code block that is JSON."""
-    parts = [text, *reversed(_CODE_BLOCK.findall(text))]
+    parts = [text, *(block for block, fence in reversed(_CODE_BLOCK.findall(text)) if fence)]
     if (stated := next(filter(None, map(_normalised, parts)), None)) is None:
         return Grade(Outcome.NO_ANSWER)
     return graded(stated in (_normalised(str(answer)) for answer in accepted), stated)
