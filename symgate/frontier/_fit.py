@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from symgate.frontier._rounds import gate_levels
 from symgate.frontier._task_search import TaskSearch
 
 _MOST_CUT_OFF = 0.1
@@ -21,7 +20,7 @@ def fitted_levels(search: TaskSearch) -> Fitted:
     task = search.task
     if not search.replied:
         return Fitted([], f"{task.name} has too few problems to search, so its levels are kept.")
-    wanted, longest = gate_levels(task, search.points), _longest_that_fits(search)
+    wanted, longest = search.gate_levels, _longest_that_fits(search)
     if longest is None or (max(wanted) <= _HEADROOM * longest and not search.limited):
         return Fitted(wanted)
     top = max(int(_HEADROOM * longest), task.min_level)

@@ -16,7 +16,7 @@ _SPARE_LEVELS = 3
 _GATE_RATES = (0.9, 0.75, 0.5, 0.3)
 
 Supply = Callable[[int, int], Sequence[Problem]]
-"""A supply gives that many problems of a level, or all that the level has."""
+"""Given a level and a count, a supply gives that many problems, or all that the level has."""
 
 
 def next_round(
@@ -27,7 +27,7 @@ def next_round(
     `points` are (level, correct, asked) so far; a level may come more than once.
     """
     asked = pooled(points)
-    if budget_left <= 0 or _settled(task, asked):
+    if budget_left <= 0 or _surely_crosses_out_of_range(task, asked):
         return []
     wanted = Counter(_clamped(task, level) for level in _requests(task, asked)[:budget_left])
     return _fit_to_supply(task, wanted, {level: count for level, _, count in asked}, supply)
@@ -50,16 +50,15 @@ def gate_levels(task: Task, points: Sequence[Point]) -> list[int]:
     return sorted({_clamped(task, level) for level in levels})
 
 
-def _settled(task: Task, asked: tuple[Point, ...]) -> bool:
-    """Return whether the crossing surely lies outside all the levels that the task has."""
+def _surely_crosses_out_of_range(task: Task, asked: tuple[Point, ...]) -> bool:
     if sum(count for _, _, count in asked) < ENOUGH_TO_STOP:
         return False
     if asked[0][0] > task.min_level and asked[-1][0] < task.max_level:
         return False
     found = crossing(asked)
-    return (found.surely_above and found.highest >= task.max_level) or (
-        found.surely_below and found.lowest <= task.min_level
-    )
+    is_above = found.surely_above and found.highest >= task.max_level
+    is_below = found.surely_below and found.lowest <= task.min_level
+    return is_above or is_below
 
 
 def _requests(task: Task, asked: tuple[Point, ...]) -> Sequence[float]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from symgate.frontier._rounds import ENOUGH_TO_STOP, next_round
+from symgate.frontier._rounds import ENOUGH_TO_STOP, gate_levels, next_round
 from symgate.gate.crossing import Crossing, crossing
 from symgate.gate.curve_fit import Point
 from symgate.tasks.suite import checked_problems
@@ -12,7 +12,7 @@ from symgate.tasks.task import Problem, Task
 _MOST_EXTRA_PROBLEMS = 32
 _LIMITED_SHARE = 0.5
 _WARNING_SHARE = 0.1
-"""At these shares of the misses, cut-off replies decide the crossing, and move it."""
+"""Cut-off replies decide the crossing at the first share of misses, and move it at the second."""
 
 
 class Tally(NamedTuple):
@@ -27,7 +27,7 @@ class TaskSearch:
     task: Task
     seed: int = 0
     spared: int = 0
-    """This many problems of each level are kept for a baseline. The search asks later ones."""
+    """The first problems of each level are kept for a baseline, and the search asks later ones."""
     levels: dict[int, Tally] = field(default_factory=dict)
     """The dict is replaced, never changed: an interrupted run reads it from another thread."""
     finished: bool = False
@@ -53,6 +53,10 @@ class TaskSearch:
         return crossing(self.points)
 
     @property
+    def gate_levels(self) -> list[int]:
+        return gate_levels(self.task, self.points)
+
+    @property
     def cut_off(self) -> tuple[int, int]:
         """Count cut-off replies, and all misses, up to the first level surely past the crossing.
 
@@ -68,7 +72,7 @@ class TaskSearch:
 
     @property
     def limited(self) -> bool:
-        """Return whether the pass rate falls for lack of tokens, and not of ability."""
+        """The pass rate falls for lack of tokens, and not of ability."""
         cut, misses = self.cut_off
         return cut > _LIMITED_SHARE * misses and not self.crossing.surely_above
 
@@ -80,9 +84,8 @@ class TaskSearch:
         return {level: self._tally(level).planned + count for level, count in requests}
 
     def plan(self, sizes: dict[int, int]) -> None:
-        self.levels = self.levels | {
-            level: self._tally(level)._replace(planned=size) for level, size in sizes.items()
-        }
+        planned = {level: self._tally(level)._replace(planned=n) for level, n in sizes.items()}
+        self.levels = self.levels | planned
 
     def _tally(self, level: int) -> Tally:
         return self.levels.get(level, Tally(0))

@@ -3,14 +3,13 @@
 They have a store each, so no reply of the search can reach the baseline.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from model_fixtures.errors import SetupError
 from symgate.engine.launch import Launch, prepare
 from symgate.frontier._fit import fitted_levels
-from symgate.frontier._task_search import TaskSearch
+from symgate.frontier.run import FrontierRun
 from symgate.gate.scopes import all_scopes
 from symgate.plan.commands import RECORD
 from symgate.plan.make import continued_plan
@@ -18,6 +17,7 @@ from symgate.plan.plan import Purpose
 from symgate.plan.settings import Flags
 from symgate.store.folders import runs_folder
 from symgate.store.run import RunRecord, StoredRun
+from symgate.text import counted
 
 
 def search_before(launch: Launch, flags: Flags, start: Path) -> Launch:
@@ -33,27 +33,31 @@ def search_before(launch: Launch, flags: Flags, start: Path) -> Launch:
                 f"--fit chooses the levels of {task}. Select it whole, with -m {task}."
             )
     flags = flags.without("samples").replace(
-        profile=plan.profile, seed=plan.seed, batch=False, run_dir=folder and folder / "search"
+        model=plan.model.name,
+        label=plan.model.label,
+        profile=plan.profile,
+        seed=plan.seed,
+        batch=False,
+        run_dir=folder / "search" if folder else None,
     )
-    search = prepare(
-        flags.replace(model=plan.model.name, label=plan.model.label),
-        start,
-        RECORD,
-        purpose=Purpose.SEARCH,
-    )
-    search = replace(
-        search, record=search.record.replace(setup_warnings=launch.record.setup_warnings)
-    )
+    search = prepare(flags, start, RECORD, purpose=Purpose.SEARCH)
+    record = search.record.replace(setup_warnings=launch.record.setup_warnings)
+    search = replace(search, record=record)
     return search.with_recording(launch.recording.replace(plan=plan, folder=folder, fitted=tasks))
 
 
-def recording_after(
-    search: Launch, searches: Sequence[TaskSearch], flags: Flags, start: Path
-) -> Launch:
-    """It runs under the search's caps, and with what that has spent."""
-    recording = search.recording
+def fitting_line(frontier: FrontierRun) -> str:
+    return (
+        f"symgate: fitting the levels of {counted(len(frontier.searches), 'task')}, with at most "
+        f"{counted(frontier.most_problems, 'problem')}; then recording"
+    )
+
+
+def recording_after(frontier: FrontierRun, flags: Flags, start: Path) -> Launch:
+    """The recording runs under the search's caps, and starts from what the search has spent."""
+    search, recording = frontier.launch, frontier.launch.recording
     assert recording.plan is not None
-    before, found = recording.plan, {s.task.name: fitted_levels(s) for s in searches}
+    before, found = recording.plan, {s.task.name: fitted_levels(s) for s in frontier.searches}
     fitted = {task: fit.levels for task, fit in found.items() if fit.levels}
     caps = search.plan.settings.model_dump(include={"max_cost", "max_requests"})
     flags = flags.without("resume", "run_dir").replace(levels=before.task_levels | fitted, **caps)

@@ -14,11 +14,11 @@ from symgate.gate.scopes import Scope
 from symgate.gate.sign_sample import small_sample
 from symgate.gate.signs import Sign
 from symgate.grading.outcome import GRADER_VERSION
-from symgate.plan._model import check_given_again, client_code, model_info, resolve_model
 from symgate.plan.baselines import find_baseline, unused_baselines
 from symgate.plan.carried import carried, carries, overruled, rows_of
 from symgate.plan.checks import no_readings
 from symgate.plan.config import names_a_file, read_project, with_flags
+from symgate.plan.model import check_given_again, client_code, model_info, resolve_model
 from symgate.plan.plan import CasePlan, Plan, Purpose, TaskPlan
 from symgate.plan.rules import against, unrecorded_warning
 from symgate.plan.settings import Flags, Settings

@@ -10,9 +10,8 @@ from symgate.api.live_run import LiveRun
 from symgate.engine.launch import Launch, prepare
 from symgate.engine.signals import interrupt_once, on_signals
 from symgate.files import short
-from symgate.frontier.recording import recording_after, search_before
+from symgate.frontier.recording import fitting_line, recording_after, search_before
 from symgate.frontier.run import FrontierRun
-from symgate.frontier.text import fitting_line
 from symgate.plan.baselines import default_name, name_of
 from symgate.plan.commands import RECORD, gate_command
 from symgate.plan.config import read_project
@@ -49,7 +48,7 @@ def record(flags: Flags, choice: Choice, to: Destination, *, fit: bool) -> int:
             say(fitting_line(search))
             if search.complete(sys.stdout).summary.message:
                 return _stopped(search.run, NO_VERDICT)
-            launch = recording_after(launch, search.searches, flags, Path.cwd())
+            launch = recording_after(search, flags, Path.cwd())
             _check(launch, search.run)
         live = LiveRun(launch)
         say(live.cost_line())

@@ -2,13 +2,15 @@
 
 import asyncio
 import shlex
+import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from model_fixtures import ModelError, Reply, Stop
 from model_fixtures.curl import curl_command
-from model_fixtures.errors import SetupError
+from model_fixtures.errors import SetupError, nearest
 from model_fixtures.messages import transcript
 from symgate.engine.launch import prepare
 from symgate.engine.once import ask_once
@@ -16,12 +18,11 @@ from symgate.engine.own_grader import graded
 from symgate.files import short
 from symgate.gate.observations import Observation
 from symgate.plan.config import find_root
-from symgate.plan.same_model import spec_of
+from symgate.plan.model import spec_of
 from symgate.plan.settings import Flags
 from symgate.report.console import say
 from symgate.store.database import AskedProblem
-from symgate.store.folders import locate_run
-from symgate.store.lookup import find_problem, in_baseline_run
+from symgate.store.folders import list_runs, locate_run
 from symgate.store.run import StoredRun
 from symgate.store.summary import NO_VERDICT
 from symgate.tasks.posed import PosedProblem
@@ -40,7 +41,7 @@ def show_problem(
 ) -> int:
     here = Path.cwd()
     with StoredRun.open(locate_run(run_name)) as run:
-        case, number = find_problem(run, case_name, name, is_row=is_row)
+        case, number = _find_problem(run, case_name, name, is_row=is_row)
         asked, baseline = next(run.store.rows(case, [number]), None), run.assessment.baseline
 
     @cache
@@ -62,7 +63,8 @@ def show_problem(
     for title, text in (("System prompt", prompt.system), ("Prompt", transcript(prompt))):
         if text:
             _section(title, clipped(text, _BESIDE_A_REQUEST) if command else text)
-    _section("Request", request, *_caveats(run) if command else ())
+    caveats = _caveats(run) if command else ()
+    _section("Request", request, *caveats)
     _outcome("This run", asked)
     if baseline is not None:
         _baseline(run, case, number, baseline[case].first_replies().get(number))
@@ -97,15 +99,20 @@ def _outcome(whose: str, asked: AskedProblem | None) -> None:
     stated = "" if asked.stated is None else f", got {one_line(asked.stated, 200)}"
     title = f"{whose}: {asked.outcome.replace('_', ' ')}"
     title += f" (expected {one_line(asked.answer, 200)}{stated})"
-    _section(title, *filter(None, [asked.error]), *_reply_lines(asked.reply) if asked.reply else ())
+    _section(title)
+    if asked.error:
+        say(asked.error)
+    if asked.reply:
+        say(*_reply_lines(asked.reply))
 
 
 def _baseline(run: StoredRun, case: Case, number: int, before: Observation | None) -> None:
     whose = f"Baseline {run.plan.baseline_name}"
     if before is None:
         _section(f"{whose}: not compared", "The row is new, or has been edited.")
-    elif found := in_baseline_run(run, find_root(Path.cwd()), case, number):
-        _outcome(f"{whose}, in run {found[0]}", found[1])
+    elif found := _in_baseline_run(run, case, number):
+        run_id, asked = found
+        _outcome(f"{whose}, in run {run_id}", asked)
     else:
         gone = "A baseline keeps no replies, and the run that it was made from is not here."
         _section(f"{whose}: {before.outcome.replace('_', ' ')}", gone)
@@ -119,3 +126,48 @@ def _reply_lines(reply: Reply) -> Iterator[str]:
         yield reply.text or "(empty)"
     if aside := " ".join(filter(None, [_STOPS.get(reply.stop), reply.detail])):
         yield f"[{aside}]"
+
+
+def _find_problem(run: StoredRun, case_name: str, name: str, *, is_row: bool) -> tuple[Case, int]:
+    """A name that is a number is the problem's, unless `is_row` says that it is a row's id."""
+    if is_row and case_name in run.plan.selected:
+        cases = [case for case in run.plan.sizes if case.task == case_name]
+    else:
+        cases = [_find_case(run, case_name)]
+    case, size = cases[0], run.rules.sizes[cases[0]]
+    if not size:
+        raise SetupError(f"Run {run.record.id} left {case} out. Name another case.")
+    if not is_row and name.isdecimal() and len(name) < 10 and int(name) < size:
+        return case, int(name)
+    asked = (row for each in cases for row in run.store.rows(each, range(run.plan.sizes[each])))
+    rows = {row.row: (row.case, row.number) for row in asked if row.row}
+    if name in rows:
+        return rows[name]
+    if is_row and rows:
+        raise SetupError(f"The run asked no row {name!r} of {case_name}. {nearest(name, rows)}")
+    or_row = ", or --row and the id of a row that was asked" if rows else ""
+    raise SetupError(f"{case} has no problem {name!r}. Give a number from 0 to {size - 1}{or_row}.")
+
+
+def _find_case(run: StoredRun, name: str) -> Case:
+    """A case goes by its own name, and by the name or id of its test."""
+    cases = {str(entry.case): entry.case for entry in run.plan.cases}
+    for spelling in (name, f"{name}[all]", name.rpartition("::")[2].removeprefix("test_")):
+        if spelling in cases:
+            return cases[spelling]
+    raise SetupError(f"Run {run.record.id} has no case {name!r}. {nearest(name, cases)}")
+
+
+def _in_baseline_run(run: StoredRun, case: Case, number: int) -> tuple[str, AskedProblem] | None:
+    """Of several runs that have the problem, the last accepted is the baseline's."""
+    folders, key = list_runs(find_root(Path.cwd())), run.plan.items[case][number].key
+    for run_id in reversed(run.plan.baseline.runs if run.plan.baseline else ()):
+        if run_id not in folders:
+            return None  # It may be the one, and an older run's reply would mislead.
+        with suppress(SetupError, sqlite3.Error), StoredRun.open(folders[run_id]) as old:
+            for theirs, items in old.plan.items.items():
+                keys = [item.key for item in items]
+                if theirs.task == case.task and key in keys:
+                    rows = old.store.rows(theirs, [keys.index(key)])
+                    return next(((run_id, row) for row in rows), None)
+    return None

@@ -10,12 +10,15 @@ from model_fixtures.options import OwnOptions
 from model_fixtures.resolve import check_table, resolve
 from model_fixtures.spec import ModelSpec
 from symgate.gate.baseline import ModelInfo
+from symgate.plan.config import read_project, with_flags
+from symgate.plan.differences import Aspect, differences
 from symgate.plan.own_graders import code_digest
+from symgate.plan.plan import Plan
 from symgate.plan.settings import Flags, Settings
 from symgate.tasks.catalogue import PROFILES
 
 _AUTOMATON = "automaton"
-_AUTOMATON_CLIENT = {"client": "symgate.machines.automaton:Automaton", "simulated": True}
+_AUTOMATON_CLASS = "symgate.machines.automaton:Automaton"
 
 
 def resolve_model(settings: Settings, base: Path) -> ModelSpec:
@@ -28,9 +31,10 @@ def resolve_model(settings: Settings, base: Path) -> ModelSpec:
     tables |= {name: dict(table.model_extra or {}) for name, table in settings.models.items()}
     for name, table in tables.items():
         if table.get("id", name) == _AUTOMATON:
-            table |= _AUTOMATON_CLIENT
+            table.update(client=_AUTOMATON_CLASS, simulated=True)
             if settings.max_cost is not None:  # So that a nightly job can rehearse under its cap.
-                table |= {"input_price": 0, "output_price": 0} | table
+                table.setdefault("input_price", 0)
+                table.setdefault("output_price", 0)
         check_table(name, table)
     spec = resolve(
         settings.model,
@@ -59,10 +63,7 @@ def model_info(settings: Settings, spec: ModelSpec) -> ModelInfo:
 
 def client_code(spec: ModelSpec) -> str | None:
     """Hash the file of a team's own client. The automaton's changes with symgate, not with them."""
-    if (
-        not isinstance(spec.options, OwnOptions)
-        or spec.options.client == _AUTOMATON_CLIENT["client"]
-    ):
+    if not isinstance(spec.options, OwnOptions) or spec.options.client == _AUTOMATON_CLASS:
         return None
     source = spec.options.client.rpartition(":")[0]
     with suppress(Exception):  # Connecting to the client reports what is wrong with it.
@@ -79,3 +80,27 @@ def check_given_again(withheld: Sequence[str], given: Flags) -> None:
         raise SetupError(
             f"The run did not store {', '.join(lacking)}, which may hold a secret. Give it again."
         )
+
+
+def spec_of(plan: Plan, given: Flags, start: Path) -> ModelSpec:
+    """A stored plan does not keep its model's address, so today's settings must name that model."""
+    check_given_again(plan.withheld, given)
+    model = plan.model
+    flags = plan.flags.replace(model=model.name, profile=plan.profile).overlaid(given)
+    project = read_project(start, flags.gate_config)
+    settings = with_flags(project.settings, flags).replace(max_cost=None)
+    spec = resolve_model(settings, project.base)
+    if spec.ref != model.id and model.id.startswith(f"{spec.provider}:"):
+        # The name has since been pinned to a successor.
+        pinned = {
+            n: table.replace(id=model.id) for n, table in settings.models.items() if n == model.name
+        }
+        spec = resolve_model(settings.replace(models=pinned), project.base)
+    shaping = {"prompt": model.settings.get("prompt"), **spec.shaping()}
+    now = model.replace(id=spec.ref, settings=shaping)
+    if found := differences(plan, plan.replace(model=now), Aspect.MODEL):
+        raise SetupError(
+            f"The settings of {model.name} have changed since the run: {'; '.join(found)}. Undo "
+            "that, or give the old ones with --model-option or --gate-config."
+        )
+    return spec
