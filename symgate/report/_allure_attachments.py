@@ -20,8 +20,9 @@ def missed_problems(run: StoredRun, test: Result) -> tuple[str, str] | None:
     """Give a name and a text. Lost problems come first, and those with no reply last."""
     case = test.scope.case
     outcomes, own = run.assessment.observations[case], first(test.problems)
-    gone = blamed_in(run, test.replace(cause=None)) if run.plan.baseline else 0
-    groups = (gone, outcomes.missed & own & ~gone, outcomes.having[Outcome.ERROR] & own)
+    lost = blamed_in(run, test.replace(cause=None)) if run.plan.baseline else 0
+    missed, unanswered = outcomes.missed & own & ~lost, outcomes.having[Outcome.ERROR] & own
+    groups = (lost, missed, unanswered)
     total = sum(group.bit_count() for group in groups)
     if not total:
         return None
@@ -29,7 +30,7 @@ def missed_problems(run: StoredRun, test: Result) -> tuple[str, str] | None:
     most = room = max(_LEAST_CHARACTERS, min(_CASE_CHARACTERS, share))
     entries: list[str] = []
     for row in run.store.rows(case, islice(chain(*map(members, groups)), _PROBLEMS)):
-        entry = "\n".join(_lines(row, was_solved=bool(gone >> row.number & 1)))
+        entry = "\n".join(_lines(row, was_solved=bool(lost >> row.number & 1)))
         entry = clipped(printable(clipped(entry, most)), most)
         if len(entry) > room:
             break
@@ -37,7 +38,7 @@ def missed_problems(run: StoredRun, test: Result) -> tuple[str, str] | None:
         entries.append(entry)
     if more := total - len(entries):
         entries.append(f"And {more:,} more. For all: symgate report {run.record.id} --format jsonl")
-    kind = "missed problem" if groups[0] or groups[1] else "unanswered problem"
+    kind = "missed problem" if lost or missed else "unanswered problem"
     return counted(total, kind), "\n\n".join(entries) + "\n"
 
 

@@ -15,7 +15,7 @@ _MOST_TICKS = 6
 @dataclass(frozen=True)
 class CostMark:
     style: int | None
-    """This is the run's place in the report. The baseline has none."""
+    """The run's place in the report picks its marker. The baseline has none."""
     x: float
     y: float
     whisker: tuple[float, ...]
@@ -26,11 +26,10 @@ class CostMark:
 class CostPlot:
     marks: list[CostMark]
     baseline_y: float
-    rates: list[tuple[float, int]]
-    costs: list[tuple[float, str]]
-    """These two are the ticks of the axes."""
+    rate_ticks: list[tuple[float, int]]
+    cost_ticks: list[tuple[float, str]]
     axis_end: float | None
-    """The cost axis ends here, if there is one."""
+    """There is no cost axis where nothing is priced."""
     strip_start: float | None
     """A strip beside it holds the candidates with no cost, which must not look cheap."""
 
@@ -72,8 +71,8 @@ def cost_plot(table: Shortlist) -> CostPlot | None:
     return CostPlot(
         marks=marks,
         baseline_y=y_of(old.pass_rate),
-        rates=[(y_of(rate / 100), rate) for rate in rates],
-        costs=[(x_of(price), dollars(price)) for price in prices[::every]],
+        rate_ticks=[(y_of(rate / 100), rate) for rate in rates],
+        cost_ticks=[(x_of(price), dollars(price)) for price in prices[::every]],
         axis_end=axis_end if costs else None,
         strip_start=strip_start if unpriced else None,
     )

@@ -42,7 +42,7 @@ class CurveLine:
     joined: bool
     """A search asks too few problems a level for the zigzag between them to mean anything."""
     crossing: tuple[float, float, float] | None
-    """The pass rate crosses 50% at the middle one, between the ends of its interval."""
+    """The pass rate crosses 50% at the middle x, and the other two bound its interval."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Curve:
     """Intervals are a band where one line has the chart to itself, and otherwise whiskers."""
     baseline: list[tuple[float, float]]
     thresholds: list[tuple[float, float, float]]
-    """Each runs from one x to another, at a y."""
+    """Each threshold runs from one x to another, at a y."""
     bounds: list[float]
     unanswered: list[float]
     notes: list[str]
@@ -83,7 +83,7 @@ def check_count(runs: Sequence[StoredRun]) -> None:
 
 
 def breaking_point(run: StoredRun, task: str) -> Crossing | None:
-    """It is worth showing in a search, or where a run with no baseline has found one."""
+    """A breaking point is shown in a search, and where a run with no baseline has found one."""
     found = run.summary.breaking_points.get(task)
     informs = found and found.where is Where.WITHIN and run.plan.baseline is None
     return found if informs or run.plan.is_search else None
@@ -93,15 +93,15 @@ def curves(runs: Sequence[StoredRun]) -> list[Curve]:
     return [_curve(task, runs) for task in dict.fromkeys(t for run in runs for t in run.curves)]
 
 
-def baseline_run(runs: Sequence[StoredRun]) -> StoredRun | None:
-    """This run's baseline is the one that is drawn."""
+def _first_with_baseline(runs: Sequence[StoredRun]) -> StoredRun | None:
     return next((run for run in runs if run.plan.baseline), None)
 
 
 def legend(runs: Sequence[StoredRun], drawn: Sequence[Curve]) -> Iterator[tuple[str, str]]:
     """Give the kind and the meaning of each mark in use, other than the runs' own lines."""
     dots = [dot for curve in drawn for line in curve.lines for dot in line.dots]
-    if (run := baseline_run(runs)) and run.plan.baseline and any(c.baseline for c in drawn):
+    run = _first_with_baseline(runs)
+    if run and run.plan.baseline and any(curve.baseline for curve in drawn):
         name = one_line(f"{run.summary.baseline}: {run.plan.baseline.model.title}", 120)
         yield "baseline", f"baseline {name}"
     used = {
@@ -136,7 +136,7 @@ def _curve(task: str, runs: Sequence[StoredRun]) -> Curve:
     ]
     if len(lines) > 1:  # Several bars at 50% would run together, and look like one more line.
         lines = [replace(line, crossing=None) for line in lines]
-    compared = baseline_run(runs)
+    compared = _first_with_baseline(runs)
     bounds, notes = _capacity(task, list(having.values()), levels, x_of)
     return Curve(
         task=task,
@@ -164,7 +164,7 @@ def _level(case: Result) -> int:
 
 
 def _scale(lowest: int, highest: int) -> _Scale:
-    """It is logarithmic, as levels grow by factors."""
+    """The scale is logarithmic, as levels grow by factors."""
     start, width = LEFT + _INSET, RIGHT - LEFT - 2 * _INSET
     span = log(highest + 0.5) - log(lowest + 0.5)
 
@@ -203,17 +203,17 @@ def _line(style: int, run: StoredRun, task: str, x_of: _Scale, shift: float) -> 
         for case in run.tasks[task]
         if case.pass_rate is not None and case.interval is not None
     ]
-    found = breaking_point(run, task)
-    if found is None or found.level is None:
-        return CurveLine(style, dots, not run.plan.is_search, None)
-    low, high = x_of(found.low or found.lowest), x_of(found.high or found.highest)
-    return CurveLine(style, dots, not run.plan.is_search, (low, x_of(found.level), high))
+    found, crossing = breaking_point(run, task), None
+    if found is not None and found.level is not None:
+        low, high = found.low or found.lowest, found.high or found.highest
+        crossing = x_of(low), x_of(found.level), x_of(high)
+    return CurveLine(style, dots, not run.plan.is_search, crossing)
 
 
 def _thresholds(
     cases: list[Result], levels: list[int], x_of: _Scale
 ) -> list[tuple[float, float, float]]:
-    """Each holds halfway to the next level; equal neighbours join, so that dashes run on."""
+    """A threshold holds halfway to the next level. Equal neighbours join, so dashes run on."""
     xs = [x_of(level) for level in levels]
     edges = [LEFT, *(round((a + b) / 2, 1) for a, b in pairwise(xs)), RIGHT]
     bars = {(c.threshold, levels.index(_level(c))) for c in cases if c.threshold}
@@ -236,7 +236,8 @@ def _capacity(
             continue
         own = [run for run in runs if run.record.parameters == size]
         within = levels[0] <= level <= levels[-1]
-        if not any(_asks_for_bound(run) or (within and not run.plan.baseline) for run in own):
+        is_asked_for = any("parameters" in run.plan.flags.model_option for run in own)
+        if not (is_asked_for or (within and any(not run.plan.baseline for run in own))):
             continue
         whose = f" ({', '.join(run.title for run in own)})" if len(own) < len(runs) else ""
         place = ""
@@ -249,10 +250,6 @@ def _capacity(
             f"{own[0].plan.tasks[task].unit}{place}."
         )
     return bounds, notes
-
-
-def _asks_for_bound(run: StoredRun) -> bool:
-    return "parameters" in run.plan.flags.model_option
 
 
 def size_words(parameters: float) -> str:

@@ -7,8 +7,9 @@ from symgate.gate.blame import Blame
 from symgate.gate.ending import Reason
 from symgate.gate.evidence import Cause
 from symgate.plan.differences import Aspect, differences
-from symgate.report._misses import blamed_outcomes
+from symgate.report._misses import blamed_outcomes, cases_within
 from symgate.report.signs import changes_in_brief
+from symgate.report.words import outcome_words
 from symgate.store.run import StoredRun
 from symgate.text import counted, one_line
 
@@ -34,15 +35,15 @@ class Diagnosis:
     answer: str
     facts: list[str]
     resume: str = ""
-    """This command asks what is missing."""
+    """A run with no verdict has the command that asks what is missing."""
 
 
 def diagnose(run: StoredRun) -> Diagnosis | None:
-    """There is none where nothing went wrong in the gate."""
+    """Return None where nothing went wrong in the gate."""
     summary = run.summary
     if summary.verdict == "error":
-        answer = _REASONS[summary.reason or Reason.CRASH]
-        answer = answer if summary.finished else "The run did not finish."
+        reason = _REASONS[summary.reason or Reason.CRASH]
+        answer = reason if summary.finished else "The run did not finish."
         return Diagnosis("Why is there no verdict?", answer, list(_gaps(run)), run.resume_command())
     if not summary.findings:
         return None
@@ -82,14 +83,10 @@ def _answer(blame: Blame, run: StoredRun) -> str:
 
 def _evidence(run: StoredRun) -> Iterator[str]:
     summary, baseline = run.summary, run.plan.baseline
-    cases = [
-        c for c in summary.cases if any(f.scope.includes(c.scope.case) for f in summary.findings)
-    ]
-    counts = blamed_outcomes(run, cases)
+    counts = blamed_outcomes(run, cases_within(summary, summary.findings))
     by_threshold = any(test.cause is Cause.THRESHOLD for test in summary.findings)
     problems = counted(counts.total(), "missed problem" if by_threshold else "lost problem")
-    mix = ", ".join(f"{n:,} {outcome.replace('_', ' ')}" for outcome, n in counts.most_common())
-    yield f"{problems} in the failed tests: {mix}."
+    yield f"{problems} in the failed tests: {outcome_words(dict(counts.most_common()))}."
     yield from (sign.note for sign in summary.signs if sign.moved)
     if errors := summary.overall.errors:
         yield (

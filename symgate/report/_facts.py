@@ -16,13 +16,6 @@ _WORST_FIRST = ("failed", "error", "xfailed", "passed", "skipped")
 def facts(run: StoredRun) -> dict[str, str]:
     summary, record, baseline, rules = run.summary, run.record, run.plan.baseline, run.plan.settings
     origin = "Merged from" if record.merged else "Replies from"
-    asked = f"{summary.profile} profile, {counted(summary.samples, 'sample')}"
-    if not summary.cases or run.plan.is_search:
-        asked = "a small sample" if run.plan.signs_only else "chosen as the run went"
-    elif not run.curves:
-        asked = (
-            f"{counted(run.plan.most_rows, 'row')} a group" if run.plan.most_rows else "every row"
-        )
     found = {
         "Run": record.id,
         "Started": start_time(run),
@@ -35,7 +28,7 @@ def facts(run: StoredRun) -> dict[str, str]:
         "Settings": _pairs(summary.settings),
         "System prompt from": summary.system_file,
         "Sent": _pairs(summary.sent),
-        "Problems": f"{asked}, seed {summary.seed}",
+        "Problems": f"{_problems(run)}, seed {summary.seed}",
         "Baseline": f"{summary.baseline}, from {baseline.model.title}" if baseline else "none",
         "Changed": "; ".join(summary.differences),
         "Gate": f"alpha {rules.alpha:g}, tolerance {rules.tolerance:g}" if baseline else "",
@@ -46,6 +39,15 @@ def facts(run: StoredRun) -> dict[str, str]:
 
 def other_tests(run: StoredRun) -> list[OtherTest]:
     return sorted(run.summary.other_tests, key=lambda test: _WORST_FIRST.index(test.status))
+
+
+def _problems(run: StoredRun) -> str:
+    plan, summary = run.plan, run.summary
+    if not summary.cases or plan.is_search:
+        return "a small sample" if plan.signs_only else "chosen as the run went"
+    if not run.curves:
+        return f"{counted(plan.most_rows, 'row')} a group" if plan.most_rows else "every row"
+    return f"{summary.profile} profile, {counted(summary.samples, 'sample')}"
 
 
 def _pairs(values: dict[str, JsonValue]) -> str:

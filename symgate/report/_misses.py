@@ -1,4 +1,4 @@
-"""The problems behind a drop: which to show, and where each answer first goes wrong."""
+"""The problems behind a drop: which to show, and what went wrong in each."""
 
 import re
 from collections import Counter
@@ -10,21 +10,23 @@ from symgate.gate.verdict import Status, blamed
 from symgate.grading.outcome import Outcome
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
-from symgate.store.summary import Result
+from symgate.store.summary import Result, Summary
 from symgate.tasks.task import Case
 from symgate.text import one_line
 
 _WINDOW = 26
-"""So many digits fit a phone's width."""
+"""A phone's width holds this many digits."""
 
 
 @dataclass(frozen=True)
-class Marked:
-    """This is a number, split at the first wrong digit."""
-
+class SplitAnswer:
     before: str
     digit: str
     after: str
+
+
+def cases_within(summary: Summary, tests: list[Result]) -> list[Result]:
+    return [case for case in summary.cases if any(t.scope.includes(case.scope.case) for t in tests)]
 
 
 def blamed_outcomes(run: StoredRun, cases: list[Result]) -> Counter[Outcome]:
@@ -59,11 +61,43 @@ def problem_name(row: AskedProblem) -> str:
     return one_line(row.row, 60) if row.row else f"Problem {row.number}"
 
 
-def is_number(answer: str) -> bool:
+def lack_of_answer(row: AskedProblem) -> str:
+    if where := _where_reply_went(row):
+        return where
+    if row.prompt.tools:
+        return "no tool was called"
+    if only_reasons(row):
+        return "the reply is all in the reasoning field"
+    if row.prompt.schema:
+        return "the reply is not JSON"
+    if row.row:
+        said = one_line(row.reply.text, 140) if row.reply else ""
+        return f"no answer could be read in: {said}" if said else "the reply is empty"
+    return f"no {'number' if _is_number(row.answer) else 'answer'} was stated"
+
+
+def only_reasons(row: AskedProblem) -> bool:
+    # Beside a call, no text is usual.
+    if row.reply is None or row.prompt.tools or _where_reply_went(row):
+        return False
+    return bool(row.reply.reasoning.strip() and not row.reply.text.strip())
+
+
+def _where_reply_went(row: AskedProblem) -> str:
+    if row.reply is None or row.reply.text.strip():
+        return ""
+    if row.reply.tool_calls and not row.prompt.tools:
+        return f"the reply came as the tool call {one_line(str(row.reply.tool_calls[0]), 140)}"
+    if row.reply.detail:
+        return f"the server rejected what the model wrote ({one_line(row.reply.detail, 300)})"
+    return ""
+
+
+def _is_number(answer: str) -> bool:
     return re.fullmatch(r"-?[0-9.]+", answer) is not None
 
 
-def first_wrong_digit(expected: str, stated: str) -> tuple[Marked, Marked]:
+def first_wrong_digit(expected: str, stated: str) -> tuple[SplitAnswer, SplitAnswer]:
     """Numbers are aligned on the decimal point, so that a column is one place value."""
     parts = [number.partition(".") for number in (expected, stated)]
     left = max(len(whole) for whole, _, _ in parts)
@@ -72,15 +106,15 @@ def first_wrong_digit(expected: str, stated: str) -> tuple[Marked, Marked]:
         whole.rjust(left) + (f".{fraction.ljust(places, '0')}" if places else "")
         for whole, _, fraction in parts
     )
-    if not is_number(expected):
+    if not _is_number(expected):
         width = max(len(expected), len(stated))
         right, wrong = (" ".join(text.splitlines()).ljust(width) for text in (expected, stated))
     at = next((i for i, (a, b) in enumerate(zip(right, wrong, strict=True)) if a != b), 0)
     start = max(0, min(at - _WINDOW // 2, len(right) - _WINDOW))
     end = start + _WINDOW
 
-    def split(text: str) -> Marked:
+    def split(text: str) -> SplitAnswer:
         before, after = "…" if start else "", "…" if end < len(text) else ""
-        return Marked(before + text[start:at], text[at], text[at + 1 : end] + after)
+        return SplitAnswer(before + text[start:at], text[at], text[at + 1 : end] + after)
 
     return split(right), split(wrong)

@@ -11,8 +11,8 @@ from symgate.gate.rates import Rates
 from symgate.gate.tests import GateTest
 from symgate.gate.verdict import Status, Verdict
 from symgate.grading.outcome import Outcome
-from symgate.report._misses import is_number, problem_name
-from symgate.report.words import p_text, rate_words
+from symgate.report._misses import lack_of_answer, only_reasons, problem_name
+from symgate.report.words import outcome_words, p_text, rate_words
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
 from symgate.text import counted, in_points, one_line, percent, points
@@ -39,12 +39,8 @@ def note(verdict: Verdict, run: StoredRun) -> str:
     else:
         lines += _figures(verdict)
     if rates.asked:
-        counts = (
-            counted(count, "error") if outcome is Outcome.ERROR else f"{count} {outcome}"
-            for outcome, count in rates.counts.items()
-            if count or outcome is not Outcome.ERROR
-        )
-        lines.append(f"Outcomes: {', '.join(counts).replace('_', ' ')}.")
+        counts = {kind: n for kind, n in rates.counts.items() if n or kind is not Outcome.ERROR}
+        lines.append(f"Outcomes: {outcome_words(counts)}.")
     if verdict.status is Status.FAILED:
         lines += _explanation(verdict, run)
     return "\n".join(lines)
@@ -73,7 +69,8 @@ def _lack_of_replies(verdict: Verdict, run: StoredRun) -> Iterator[str]:
 
 def _figures(verdict: Verdict) -> Iterator[str]:
     test, rates, comparison = verdict.test, verdict.rates, verdict.test.comparison
-    places, stopped_early = 1 if rates.replied > 100 else 0, verdict.sample != test.sizes
+    places = 1 if rates.replied > 100 else 0
+    stopped_early = verdict.sample != test.sizes
     if comparison and rates.drop is not None and verdict.cause is not Cause.THRESHOLD:
         verb = "fell" if verdict.causes else "rose" if rates.drop < 0 else "went"
         shared = " that the baseline has too" if rates.paired else ""
@@ -127,7 +124,7 @@ def _advice(outcome: Outcome, problems: Problems, run: StoredRun) -> str:
     has_style = any(run.plan.tasks[task].has_style for task in tasks)
     if outcome is Outcome.REFUSED:
         return "were refused: try --prompt direct" if has_style else "were refused"
-    if outcome is Outcome.NO_ANSWER and all(map(_only_reasons, examples)):
+    if outcome is Outcome.NO_ANSWER and all(map(only_reasons, examples)):
         return (
             "have all their text in the reasoning field, which is not graded: check the server's "
             "reasoning parser (--reasoning-parser in vLLM and SGLang, --reasoning-format in "
@@ -148,17 +145,17 @@ def _advice(outcome: Outcome, problems: Problems, run: StoredRun) -> str:
 
 
 def _miss(row: AskedProblem) -> str:
-    question = one_line(re.sub(r"(?<!:)\n", ", ", row.prompt.user.removeprefix("Expression: ")), 80)
     limit = "context window" if _too_long(row) else "token limit"
     got = {
         Outcome.NO_ANSWER: lack_of_answer(row),
         Outcome.TRUNCATED: f"cut off by the {limit}",
         Outcome.REFUSED: "the model refused",
     }.get(row.outcome, f"got {one_line(row.stated or '', 140)}")
+    answers = f"expected {one_line(row.answer, 140)}, {got}"
     if row.row:
-        question = f"{problem_name(row)}: {one_line(row.prompt.user, 80)}\n   "
-        return f"{question} expected {one_line(row.answer, 140)}, {got}"
-    return f"{question}: expected {one_line(row.answer, 140)}, {got}"
+        return f"{problem_name(row)}: {one_line(row.prompt.user, 80)}\n    {answers}"
+    question = re.sub(r"(?<!:)\n", ", ", row.prompt.user.removeprefix("Expression: "))
+    return f"{one_line(question, 80)}: {answers}"
 
 
 def _examples(problems: Problems, run: StoredRun) -> list[AskedProblem]:
@@ -166,38 +163,6 @@ def _examples(problems: Problems, run: StoredRun) -> list[AskedProblem]:
     fullest = sorted(problems, key=lambda case: -problems[case].bit_count())
     rows = (row for case in fullest for row in run.store.rows(case, members(problems[case])))
     return list(islice(rows, _EXAMPLES))
-
-
-def lack_of_answer(row: AskedProblem) -> str:
-    if where := _where_reply_went(row):
-        return where
-    if row.prompt.tools:
-        return "no tool was called"
-    if _only_reasons(row):
-        return "the reply is all in the reasoning field"
-    if row.prompt.schema:
-        return "the reply is not JSON"
-    if row.row:
-        said = one_line(row.reply.text, 140) if row.reply else ""
-        return f"no answer could be read in: {said}" if said else "the reply is empty"
-    return f"no {'number' if is_number(row.answer) else 'answer'} was stated"
-
-
-def _where_reply_went(row: AskedProblem) -> str:
-    if row.reply is None or row.reply.text.strip():
-        return ""
-    if row.reply.tool_calls and not row.prompt.tools:
-        return f"the reply came as the tool call {one_line(str(row.reply.tool_calls[0]), 140)}"
-    if row.reply.detail:
-        return f"the server rejected what the model wrote ({one_line(row.reply.detail, 300)})"
-    return ""
-
-
-def _only_reasons(row: AskedProblem) -> bool:
-    # Beside a call, no text is usual.
-    if row.reply is None or row.prompt.tools or _where_reply_went(row):
-        return False
-    return bool(row.reply.reasoning.strip() and not row.reply.text.strip())
 
 
 def _too_long(row: AskedProblem) -> bool:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from symgate.report import _curves
 from symgate.report._curves import curves, legend
 from symgate.store.run import StoredRun
-from symgate.text import printable
+from symgate.text import clipped, counted, in_points, one_line, percent, points, printable
 
 
 @cache
@@ -23,6 +23,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     templates.globals["frame"] = _curves
+    for function in (clipped, counted, in_points, one_line, percent, points):
+        templates.globals[function.__name__] = function
     return templates
 
 

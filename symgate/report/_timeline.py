@@ -28,7 +28,7 @@ _LEAST_REACH = {
     Sign.PROMPT_TOKENS: 1.0,
     Sign.REPLY_WORDING: 0.3,
 }
-"""The axis reaches so far on either side of 0, so that noise does not fill the chart."""
+"""The axis reaches at least this far on either side of 0, so that noise does not fill the chart."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,15 @@ class Timeline:
         self._figures = [(n, figure) for n in series.nights if (figure := figure_of(n, sign))]
         ends = [end for _, figure in self._figures for end in figure.interval]
         reach = _LEAST_REACH.get(sign, 0.02)
-        low, high = min([*ends, -reach if sign in _LEAST_REACH else 0]), max([*ends, reach])
+        least = -reach if sign in _LEAST_REACH else 0
+        low, high = min([*ends, least]), max([*ends, reach])
         self._step = _round_step((high - low) / (6 if sign is None else 3))
         self._lines = range(floor(low / self._step + 1e-9), ceil(high / self._step - 1e-9) + 1)
         self._start, self._end = series.nights[0].started, series.latest.started
 
     def x(self, time: datetime) -> float:
-        share = (time - self._start) / span if (span := self._end - self._start) else 0.5
+        span = self._end - self._start
+        share = (time - self._start) / span if span else 0.5
         return round(_INSET + share * (100 - 2 * _INSET), 2)
 
     def y(self, value: float) -> float:

@@ -30,7 +30,7 @@ _HEADER = "# Written by symgate\n"
 
 
 def complete_own_results(folder: Path) -> None:
-    """The run's verdict stands without them, and `symgate report --allure` makes the rest."""
+    """Errors pass, since the verdict stands and `symgate report --allure` makes what is missing."""
     with (
         suppress(OSError, SetupError, sqlite3.Error),
         StoredRun.open(folder, thorough=False) as run,
@@ -42,13 +42,13 @@ def complete_results(folder: Path, run: StoredRun) -> None:
     """Raise OSError or SetupError where the folder cannot be written."""
     folder.mkdir(parents=True, exist_ok=True)
     found, summary = _own_results(folder, run), run.summary
-    for result in (result for results in found.values() for result in results.values()):
-        for attachment in _take_our_attachments(result):
-            (folder / Path(attachment["source"]).name).unlink(missing_ok=True)
+    for results in found.values():
+        for result in results.values():
+            _remove_our_attachments(folder, result)
     curves, others = curve_files(run), {test.name: test for test in summary.other_tests}
     for test in summary.tests:
         name = test.scope.test_name
-        file, result = _only(found.pop(name, {}) or _blank(folder, run, name))
+        file, result = _keep_latest(found.pop(name, {}) or _blank(folder, run, name))
         allure_tests.describe_gate_test(result, run, test, others.pop(name, None))
         if test.task in curves:
             _attach(folder, result, "Curve", curves[test.task], "image/svg+xml", "svg")
@@ -57,7 +57,7 @@ def complete_results(folder: Path, run: StoredRun) -> None:
         write_text(file, json.dumps(result))
     for sign in summary.signs:
         name = sign.sign.test_name
-        file, result = _only(found.pop(name, {}) or _blank(folder, run, name))
+        file, result = _keep_latest(found.pop(name, {}) or _blank(folder, run, name))
         allure_tests.describe_sign(result, run, sign, others.pop(name, None))
         write_text(file, json.dumps(result))
     for name in {**others, **found}:
@@ -68,7 +68,7 @@ def complete_results(folder: Path, run: StoredRun) -> None:
 
 
 def _own_results(folder: Path, run: StoredRun) -> dict[str, dict[Path, Json]]:
-    """List them by test, oldest first."""
+    """Return the run's results by test, oldest first."""
     ids = [run.record.id, *(run.record.copied_from if run.record.merged else ())]
     own = []
     for file in folder.glob("*-result.json"):
@@ -85,8 +85,8 @@ def _own_results(folder: Path, run: StoredRun) -> dict[str, dict[Path, Json]]:
     return found
 
 
-def _only(results: dict[Path, Json]) -> tuple[Path, Json]:
-    """Keep the latest, and delete those from before a resume or from other shards."""
+def _keep_latest(results: dict[Path, Json]) -> tuple[Path, Json]:
+    """The others are from before a resume or from other shards, and are deleted."""
     *earlier, latest = results.items()
     for stale, _ in earlier:
         stale.unlink()
@@ -99,10 +99,12 @@ def _blank(folder: Path, run: StoredRun, name: str) -> dict[Path, Json]:
     return {folder / f"{result['uuid']}-result.json": result}
 
 
-def _take_our_attachments(result: Json) -> list[Json]:
+def _remove_our_attachments(folder: Path, result: Json) -> None:
     attachments = result.get("attachments", [])
     result["attachments"] = [a for a in attachments if not a["source"].startswith(_OURS)]
-    return [a for a in attachments if a["source"].startswith(_OURS)]
+    for attachment in attachments:
+        if attachment["source"].startswith(_OURS):
+            (folder / Path(attachment["source"]).name).unlink(missing_ok=True)
 
 
 def _attach(folder: Path, result: Json, name: str, body: str, kind: str, suffix: str) -> None:
@@ -123,7 +125,7 @@ def _describe_run(folder: Path, run: StoredRun) -> None:
 
 
 def _property(text: str) -> str:
-    """Write it in Java's properties format, in ASCII."""
+    """Escape the text for Java's properties format, in ASCII."""
 
     def escaped(found: re.Match[str]) -> str:
         units = found[0].encode("utf-16-be").hex(" ", 2).split()

@@ -15,7 +15,7 @@ from symgate.text import percent, printable
 Json = dict[str, Any]
 
 RUN_LABEL, TEST_LABEL = "symgate_run", "symgate_test"
-"""A result is known again by these, in a folder that may hold other runs'."""
+"""These labels pick out a run's results, in a folder that may hold other runs'."""
 _STATUSES = {"xfailed": "skipped", "error": "broken"}
 _TREES = (("parentSuite", "epic"), ("suite", "feature"))
 
@@ -25,17 +25,20 @@ def describe_gate_test(
 ) -> None:
     """`besides` is what went wrong in the test apart from its verdict, such as a teardown."""
     name, summary = test.scope.test_name, run.summary
-    group = (chomsky_class(run, test.task) or "Other tasks") if test.task else "All tasks"
     is_set = test.task in run.plan.datasets
-    _place(result, run, name, ["Data sets" if is_set else group, test.task or "suite"])
+    if test.task is None:
+        path = ["All tasks", "suite"]
+    elif is_set:
+        path = ["Data sets", test.task]
+    else:
+        path = [chomsky_class(run, test.task) or "Other tasks", test.task]
+    _place(result, run, name, path)
     _identify(result, run, name)
-    result["parameters"] = [_model(run)]
+    result["parameters"] = parameters = [_model(run)]
     if test.level is not None:
-        result["parameters"].append(
-            {"name": "group" if is_set else "level", "value": str(test.level)}
-        )
+        parameters.append({"name": "group" if is_set else "level", "value": str(test.level)})
     if test.pass_rate is not None:
-        result["parameters"].append({"name": "pass rate", "value": _rate(test), "excluded": True})
+        parameters.append({"name": "pass rate", "value": _rate(test), "excluded": True})
     message, cause = test.note, str(test.explained_by or test.cause or "")
     if test.status is Status.ERROR:
         cause = _reason(test, summary)
@@ -126,7 +129,7 @@ def _place(result: Json, run: StoredRun, name: str, path: list[str]) -> None:
 
 
 def _identify(result: Json, run: StoredRun, name: str) -> None:
-    """It is the same wherever the suite's files lie, and whoever wrote the result."""
+    """A test has one identity wherever the suite's files lie, and whoever wrote the result."""
 
     def digest(*parts: str) -> str:
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]

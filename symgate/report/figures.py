@@ -8,14 +8,15 @@ from symgate.gate.verdict import Status
 from symgate.report._curves import Curve, check_count, curves, legend
 from symgate.report._templates import render
 from symgate.store.run import StoredRun
+from symgate.text import counted
 
 _OF_THE_GATE = ("threshold", Status.FAILED, Status.ERROR, "band", "whisker")
 _LEGEND_WIDTH, _CAPTION_WIDTH = 52, 68
-"""These are in characters."""
+"""Lines are wrapped at this many characters."""
 
 
 def figures(runs: Sequence[StoredRun]) -> dict[str, str]:
-    """Draw one for each task. They show what was measured, without thresholds or verdicts."""
+    """A task's figure shows what was measured, without thresholds or verdicts."""
     check_count(runs)
     drawn = [curve for curve in curves(runs) if any(line.dots for line in curve.lines)]
     if not drawn:
@@ -41,11 +42,10 @@ def _figure(curve: Curve, runs: Sequence[StoredRun]) -> str:
 
 def _caption(curve: Curve, runs: Sequence[StoredRun]) -> Iterator[str]:
     counts = [case.replied for run in runs for case in run.tasks[curve.task] if case.replied]
-    each = " to ".join(dict.fromkeys(f"{pick(counts):,}" for pick in (min, max)))
-    yield (
-        f"{each} {'problem' if each == '1' else 'problems'} a level. "
-        f"{'The band is the 95% interval' if curve.banded else 'Whiskers are 95% intervals'}."
-    )
+    fewest, most = min(counts), counted(max(counts), "problem")
+    each = most if fewest == max(counts) else f"{fewest:,} to {most}"
+    intervals = "The band is the 95% interval" if curve.banded else "Whiskers are 95% intervals"
+    yield f"{each} a level. {intervals}."
     if len({run.plan.seed for run in runs}) > 1:
         yield "The runs have different seeds, and so different problems."
     for run in runs:

@@ -15,7 +15,7 @@ from symgate.text import printable
 
 
 class JobSummary:
-    """This writes GitHub's job summary and any added file. Each text replaces the one before."""
+    """Each text replaces the one before, in GitHub's job summary and in any file that is added."""
 
     def __init__(self) -> None:
         self._before: dict[Path, bytes] = {}
@@ -32,7 +32,7 @@ class JobSummary:
         self._write(f"## No verdict ({reason})" if reason else "## Verdict", message)
 
     def report(self, run: StoredRun) -> None:
-        """It leads with the verdict or the reason itself, if the run lived to record it."""
+        """The report leads with the verdict or the reason, if the run lived to record it."""
         recorded = (run.summary.reason, run.summary.message)
         says_so = not self._reason or (self._reason, self._message) == recorded
         self._write(("" if says_so else self._text) + markdown([run]))
@@ -51,9 +51,9 @@ class JobSummary:
             self._write(f"{self._text}\n{page} could not be made:", str(error))
 
     def close(self) -> None:
-        line = printable(f"No verdict ({self._reason}): {' '.join(self._message.split())}")
-        on_github = os.environ.get("GITHUB_ACTIONS") == "true"
         if self._reason:
+            line = printable(f"No verdict ({self._reason}): {' '.join(self._message.split())}")
+            on_github = os.environ.get("GITHUB_ACTIONS") == "true"
             print(f"::error::{line.replace('%', '%25')}" if on_github else f"nightly: {line}")
 
     def _write(self, content: str, quoted: str = "") -> None:

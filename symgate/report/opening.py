@@ -12,7 +12,9 @@ REPLAYING = "symgate: judging stored replies; nothing is asked"
 
 def model_line(launch: Launch, *details: str) -> str:
     plan = launch.plan
-    doing = "" if launch.earlier is None else "replaying " if plan.replays else "resuming "
+    doing = ""
+    if launch.earlier is not None:
+        doing = "replaying " if plan.replays else "resuming "
     details += (f"seed {plan.seed}", f"{plan.settings.prompt} prompt")
     return f"symgate: {doing}{plan.model.title}; {', '.join(details)}"
 

@@ -7,20 +7,15 @@ from model_fixtures.messages import transcript
 from symgate.gate.ending import commonest
 from symgate.gate.rates import outcome_counts
 from symgate.grading.outcome import Outcome
-from symgate.report import _cost_plot, shortlist_words, tables, words
-from symgate.report._costs import cost_table
-from symgate.report._curves import breaking_point, check_count, curves, legend
+from symgate.report import _cost_plot, _misses, sentences, shortlist_words, tables, words
+from symgate.report._curves import check_count, curves, legend
 from symgate.report._diagnosis import diagnose
 from symgate.report._facts import facts, other_tests
-from symgate.report._misses import blamed_outcomes, examples, first_wrong_digit, problem_name
-from symgate.report._notes import lack_of_answer
 from symgate.report._templates import render
 from symgate.report._tuning import tunings
-from symgate.report.sentences import changed_rows, remarks, usage_line
 from symgate.report.shortlist import Shortlist, shortlist
 from symgate.report.signs import asides
 from symgate.store.run import StoredRun
-from symgate.text import clipped, counted, in_points, one_line, percent, points
 
 _EXAMPLES, _OTHER_TESTS, _REPLIES = 36, 120, 12
 """These limits hold for the whole page, however many runs share it."""
@@ -30,15 +25,12 @@ def page(runs: Sequence[StoredRun], table: Shortlist | None = None) -> str:
     """Several runs that share a baseline get their table without being given it."""
     check_count(runs)
     drawn = curves(runs)
-    functions = (
-        *(clipped, counted, one_line, percent, points, usage_line),
-        *(blamed_outcomes, cost_table, diagnose, examples, facts, remarks, first_wrong_digit),
-        *(asides, breaking_point, changed_rows, commonest, in_points, lack_of_answer),
-        *(other_tests, outcome_counts, problem_name, transcript),
-    )
+    functions = (asides, commonest, diagnose, facts, other_tests, outcome_counts, transcript)
     return render(
         "page.html",
         **{function.__name__: function for function in functions},
+        misses=_misses,
+        sentences=sentences,
         words=words,
         tables=tables,
         shortlist_words=shortlist_words,

@@ -32,15 +32,16 @@ def plan_lines(launch: Launch, detect: float | None) -> Iterator[str]:
     yield from (f"{task} is left out. {why}" for task, why in plan.left_out.items())
     yield from (line for found in plan.row_counts for line in changed_rows(found))
     yield from unmatched_datasets(plan)
+    estimator = Estimator.of(plan, launch.suite, launch.spec)
     if plan.signs_only or not any(plan.sizes.values()):
-        yield cost_line(launch, Estimator.of(plan, launch.suite, launch.spec), plan.sizes)
+        yield cost_line(launch, estimator, plan.sizes)
         return
     idle = sum(not test.can_fail for test in tests)
     untested = f", {idle} of them with too little to test" if idle else ""
     stopping = "on" if plan.settings.early_stop else "off"
     yield f"{counted(len(tests), 'test')}{untested}; early stop is {stopping}"
     yield ""
-    yield from _costs(launch, assessment)
+    yield from _costs(estimator, assessment)
     yield ""
     if plan.baseline is None:
         yield f"With no baseline, suppose one that solves {DEFAULT_THRESHOLD:.0%} of every case."
@@ -58,9 +59,8 @@ def _supposed(rules: Rules) -> Observations:
     return baseline
 
 
-def _costs(launch: Launch, assessment: Assessment) -> Iterator[str]:
-    tests = assessment.tests
-    plan, estimator = launch.plan, Estimator.of(launch.plan, launch.suite, launch.spec)
+def _costs(estimator: Estimator, assessment: Assessment) -> Iterator[str]:
+    plan, tests = estimator.plan, assessment.tests
     rows = {
         "a healthy night": estimator.typical(problems_asked(tests, 0)),
         "a red night": estimator.typical(problems_asked(tests, _RED_NIGHT)),
@@ -92,15 +92,17 @@ def _sensitivity(tests: Sequence[GateTest], detect: float | None) -> Iterator[st
     needed = f"  samples to detect {points(detect)}" if detect else ""
     yield f"{'':<30}{'another model':>14}{'deterministic':>16}{needed}"
     groups: dict[str, list[Comparison]] = {}
-    for test in (test for test in tests if test.comparison):
-        name = str(test.scope) if test.scope.pooled else f"{test.scope.task}, one case"
-        groups.setdefault(name, []).extend(filter(None, [test.comparison]))
+    for test in tests:
+        if test.comparison:
+            name = str(test.scope) if test.scope.pooled else f"{test.scope.task}, one case"
+            groups.setdefault(name, []).append(test.comparison)
     for name, group in groups.items():
         far, near = (
             span([drop for test in group if (drop := smallest_drop(test, churn))]) or "not tested"
             for churn in (_UNRELATED, _IDENTICAL)
         )
-        yield f"{name:<30}{far:>14}{near:>16}{f'  {_samples(group, detect)}' if detect else ''}"
+        samples = f"  {_samples(group, detect)}" if detect else ""
+        yield f"{name:<30}{far:>14}{near:>16}{samples}"
     yield "Another model also wins and loses problems by chance, which hides a drop. So does the"
     yield "same model, unless it is deterministic: it repeats every outcome but for the drop."
     if detect:

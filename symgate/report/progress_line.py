@@ -10,7 +10,7 @@ from symgate.engine.progress import Progress
 from symgate.text import one_line
 
 _LIVE_SECONDS = 0.2
-_PLAIN_SECONDS = (2, 15)
+_FIRST_PAUSE, _LONGEST_PAUSE = 2, 15
 """The pause grows, so that a short run shows it is alive and a long one does not flood the log."""
 _REPEAT_SECONDS = 120
 """A line that says nothing new only keeps CI from taking the job for dead."""
@@ -46,20 +46,19 @@ class ProgressLine:
             yield
 
     def _watch(self) -> None:
-        warned, waited, pause, said = 0, 0.0, _PLAIN_SECONDS[0], ""
+        warned, waited, pause, said = 0, 0.0, _FIRST_PAUSE, ""
         while not self._stop.wait(_LIVE_SECONDS):
             progress, waited = self._read(), waited + _LIVE_SECONDS
             with self._screen:
                 for warning in progress.warnings[warned:]:
                     self._write_line(f"symgate: warning: {warning}")
                 warned = len(progress.warnings)
+                is_due = waited >= (_REPEAT_SECONDS if progress.line == said else pause)
                 if self._live:
                     self._write(_DRAW.format(one_line(progress.line, 200)))
-                elif progress.line and waited >= (
-                    _REPEAT_SECONDS if progress.line == said else pause
-                ):
+                elif progress.line and is_due:
                     self._write_line(f"symgate: {one_line(progress.line, 200)}")
-                    waited, pause, said = 0, min(pause * 2, _PLAIN_SECONDS[1]), progress.line
+                    waited, pause, said = 0, min(pause * 2, _LONGEST_PAUSE), progress.line
 
     def _write_line(self, text: str) -> None:
         start = "\n" if self._mid_line() and not self._at_line_start else ""

@@ -14,6 +14,7 @@ from symgate.store.run import StoredRun
 from symgate.tasks.task import Level
 from symgate.text import printable
 
+_AS_IN_THE_REPLY = ("input_tokens", "output_tokens", "served_model", "reasoning", "detail")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 # Spreadsheets skip blanks before a formula, and some take the full-width signs too.
 _FORMULA = re.compile(r"[\s\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20]|\t")
@@ -48,7 +49,7 @@ class ExportRow:
     reasoning: str | None = None
     detail: str | None = None
     time: str | None = None
-    """The reply arrived at this time, in ISO 8601."""
+    """The reply's time of arrival is in ISO 8601."""
     tool_calls: str | None = None
     row: str | None = None
     """A data set's row has its id here, or else its place in the file."""
@@ -107,8 +108,12 @@ def _export_row(
     row = replace(row, system_prompt=prompt.system, prompt=transcript(prompt), cost_usd=cost)
     if reply is None or received is None:
         return row
-    same = ("input_tokens", "output_tokens", "served_model", "reasoning", "detail")
-    row = replace(row, reply=reply.text, **{name: getattr(reply, name) for name in same})
-    row = replace(row, tool_calls="\n".join(map(str, reply.tool_calls)))
-    time = datetime.fromtimestamp(received, UTC).isoformat(timespec="milliseconds")
-    return replace(row, stop=reply.stop.value, seconds=round(reply.seconds, 6), time=time)
+    return replace(
+        row,
+        **{name: getattr(reply, name) for name in _AS_IN_THE_REPLY},
+        reply=reply.text,
+        tool_calls="\n".join(map(str, reply.tool_calls)),
+        stop=reply.stop.value,
+        seconds=round(reply.seconds, 6),
+        time=datetime.fromtimestamp(received, UTC).isoformat(timespec="milliseconds"),
+    )

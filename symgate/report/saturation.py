@@ -24,8 +24,7 @@ def own_saturation(plan: Plan) -> Iterator[str]:
     return baseline_saturation(plan.baseline, record_command(plan, tasks, "--fit"))
 
 
-def baseline_saturation(baseline: Baseline, command: str) -> Iterator[str]:
-    """`command` fits its levels."""
+def baseline_saturation(baseline: Baseline, fit_command: str) -> Iterator[str]:
     tasks = baseline.levels.keys() - SERVING_TASKS.keys()
     cases = {
         e.case: (baseline.pass_rate([e]), len(e.outcomes))
@@ -33,7 +32,7 @@ def baseline_saturation(baseline: Baseline, command: str) -> Iterator[str]:
         if e.task in tasks
     }
     if found := saturation_of(cases, Flags().alpha):
-        yield f"{_fault('This baseline', found)} {_remedy(tasks, baseline, command)}"
+        yield f"{_fault('This baseline', found)} {_remedy(tasks, baseline, fit_command)}"
 
 
 def _fault(whose: str, found: Saturation) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from symgate.gate.row_counts import RowCounts
-from symgate.grading.outcome import Outcome
-from symgate.store.summary import Summary
+from symgate.report.words import outcome_words
+from symgate.store.summary import Drop, Summary
 from symgate.text import counted, dollars, in_points, points
 
 
@@ -21,25 +21,24 @@ def remarks(summary: Summary) -> Iterator[str]:
     """Say what a reader should know beside the verdict."""
     yield from (line for counts in summary.datasets for line in changed_rows(counts))
     if summary.verdict != "pass" and summary.largest_drops:
-        drops = (
-            f"{drop.task}[{drop.level}] by {in_points(drop.drop)} "
-            f"({' to '.join(map(points, drop.interval))})"
-            for drop in summary.largest_drops
-        )
+        drops = (f"{_fall(drop)} ({_ends(drop.interval)})" for drop in summary.largest_drops)
         yield f"Largest drops (95% interval): {'; '.join(drops)}."
     elif better := summary.better:
-        yield (
-            f"The overall pass rate is {in_points(better.gain)} above the baseline's (95% interval "
-            f"{' to '.join(map(points, better.interval))})."
-        )
+        gain, interval = in_points(better.gain), _ends(better.interval)
+        yield f"The overall pass rate is {gain} above the baseline's (95% interval {interval})."
     elif summary.largest_drops:
         drop = summary.largest_drops[0]
-        yield (
-            f"Largest drop: {drop.task}[{drop.level}] by {in_points(drop.drop)} (95% interval "
-            f"{' to '.join(map(points, drop.interval))})."
-        )
+        yield f"Largest drop: {_fall(drop)} (95% interval {_ends(drop.interval)})."
     if summary.verdict == "pass" and (line := _sensitivity(summary)):
         yield line
+
+
+def _fall(drop: Drop) -> str:
+    return f"{drop.task}[{drop.level}] by {in_points(drop.drop)}"
+
+
+def _ends(interval: tuple[float, float]) -> str:
+    return " to ".join(map(points, interval))
 
 
 def changed_rows(found: RowCounts) -> Iterator[str]:
@@ -66,7 +65,8 @@ def _sensitivity(summary: Summary) -> str | None:
     }
     for where, tests in scopes.items():
         if drops := {test.scope: test.detectable_drop for test in tests if test.detectable_drop}:
-            (first, *others), drop = drops, in_points(max(drops.values()))
+            first, *others = drops
+            drop = in_points(max(drops.values()))
             if first.task and not others:
                 where = f"in {first.task if first.pooled else first}"
             return f"A drop of {drop} {where} would be caught at least 80% of the time."
@@ -74,9 +74,7 @@ def _sensitivity(summary: Summary) -> str | None:
 
 
 def outcomes_line(summary: Summary) -> str:
-    counts = summary.overall.counts
-    parts = (f"{n:,} {'errors' if o is Outcome.ERROR else o}" for o, n in counts.items())
-    return f"Outcomes: {', '.join(parts).replace('_', ' ')}."
+    return f"Outcomes: {outcome_words(summary.overall.counts)}."
 
 
 def usage_line(summary: Summary) -> str:

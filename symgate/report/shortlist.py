@@ -8,7 +8,7 @@ from symgate.gate.ending import Reason, RunVerdict
 from symgate.gate.rates import cost_per_correct
 from symgate.gate.standing import Standing
 from symgate.gate.stored import Stored
-from symgate.report._costs import typical_and_slow
+from symgate.report.tables import typical_and_slow
 from symgate.store.run import StoredRun
 from symgate.store.summary import SignResult
 

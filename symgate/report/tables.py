@@ -1,16 +1,20 @@
 """The one view of each table. The terminal, Markdown and the page only format these."""
 
 from collections.abc import Sequence
+from math import ceil
+from statistics import fmean, median
 from typing import NamedTuple
 
 from symgate.gate.evidence import Cause
 from symgate.report.words import judged_rate, p_text, rate_words, status_words
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result, Summary
-from symgate.text import percent, points, rate_or_dash
+from symgate.text import dollars, duration, percent, points, rate_or_dash
 
 MARKS = {"passed": "", "failed": "F", "xfailed": "x", "error": "E"}
 """Where there is no room for words, a letter beside a rate gives its test's status."""
+_Bill = tuple[int | None, int | None, float | None, float]
+_COST_HEAD = ("Task", "Replies", "Mean tokens in", "Mean tokens out", "Cost", "Median time", "95th")
 
 
 class Column(NamedTuple):
@@ -121,3 +125,28 @@ def _evidence(test: Result) -> str:
     if test.cause is Cause.REGRESSION:
         return f"{test.lost} lost, {test.gained} gained; {p_text(test.p_value or 0)}"
     return f"{test.correct} of {test.replied} correct"
+
+
+def cost_table(run: StoredRun) -> Table:
+    """Give tokens, cost and latency by task. A column with no figure in it is left out."""
+    bills: dict[str, list[_Bill]] = {task: [] for task in run.tasks}
+    for task, *bill in run.store.measurements():
+        bills.setdefault(task or "other requests", []).append(tuple(bill))
+    rows = [_cost(name, own) for name, own in bills.items() if own]
+    if len(rows) > 1:
+        rows.append(_cost("all replies", [bill for own in bills.values() for bill in own]))
+    return Table([c for c in table_of(_COST_HEAD, rows).columns if {*c.cells} != {"-"}])
+
+
+def typical_and_slow(seconds: Sequence[float]) -> tuple[float, float]:
+    """Return the median and the 95th percentile."""
+    return median(seconds), sorted(seconds)[ceil(0.95 * len(seconds)) - 1]
+
+
+def _cost(name: str, bills: Sequence[_Bill]) -> list[str]:
+    read, written, usd, seconds = (
+        [value for value in column if value is not None] for column in zip(*bills, strict=True)
+    )
+    tokens = (f"{fmean(counts):,.0f}" if counts else "-" for counts in (read, written))
+    times = map(duration, typical_and_slow(seconds))
+    return [name, f"{len(bills):,}", *tokens, dollars(sum(usd)) if usd else "-", *times]

@@ -13,11 +13,12 @@ from rich.text import Text
 
 from symgate.files import short
 from symgate.gate.evidence import Cause
+from symgate.report._misses import cases_within
 from symgate.report.console import across, down, marked, say
 from symgate.report.sentences import comparison_line, outcomes_line, remarks, usage_line
 from symgate.report.signs import sign_lines
 from symgate.report.tables import MARKS, group_table, level_table
-from symgate.report.words import headline, rate_words, status_words
+from symgate.report.words import headline, passes_with_change, rate_words, status_words
 from symgate.store.run import StoredRun
 from symgate.store.summary import EXIT_CODES, Result, Summary
 from symgate.text import printable, rate_or_dash
@@ -66,8 +67,8 @@ def summary_text(run: StoredRun, *, width: int, colour: bool, in_full: bool = Fa
     for warning in summary.warnings:
         write(f"Warning: {warning}", "yellow")
     console.print()
-    wary = summary.changes and summary.verdict == "pass"
-    write(headline(summary), _VERDICT_STYLES["error" if wary else summary.verdict])
+    tone = "error" if passes_with_change(summary) else summary.verdict
+    write(headline(summary), _VERDICT_STYLES[tone])
     for line in _next_steps(run, in_full):
         write(line)
     return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())
@@ -102,7 +103,7 @@ def _legend(summary: Summary) -> Iterator[str]:
 
 
 def _breaking_points(run: StoredRun) -> Iterator[str]:
-    """They help to choose levels, which is over once there is a baseline."""
+    """Breaking points help to choose levels, which is over once there is a baseline."""
     found = {task: at for task, at in run.summary.breaking_points.items() if at.level}
     if found and not run.summary.baseline:
         yield "The pass rate crosses 50% at (95% interval):"
@@ -119,7 +120,7 @@ def _next_steps(run: StoredRun, in_full: bool) -> Iterator[str]:
         if any(c.cause is Cause.THRESHOLD and not c.explained_by for c in summary.cases):
             yield "With no baseline, red only marks where the model runs out of ability."
         yield f"To gate later runs against this one: symgate baseline accept {place}"
-    if summary.verdict == "fail" and (case := _worst_case(run)):
+    if summary.verdict == "fail" and (case := _worst_case(summary)):
         problem = f"{shlex.quote(str(case.scope))} {_first_miss(case)}"
         yield f"To see one miss in full: symgate show {place} {problem}"
     yield whereabouts(run)
@@ -131,12 +132,9 @@ def _first_miss(case: Result) -> str:
     return f"--row{'=' if row.startswith('-') else ' '}{shlex.quote(row)}"
 
 
-def _worst_case(run: StoredRun) -> Result | None:
-    failed = [test.scope for test in run.summary.findings[:1]]
-    cases = (c for c in run.summary.cases if any(s.includes(c.scope.case) for s in failed))
-    return max(
-        (c for c in cases if c.first_miss is not None), key=lambda c: c.shortfall, default=None
-    )
+def _worst_case(summary: Summary) -> Result | None:
+    cases = [c for c in cases_within(summary, summary.findings[:1]) if c.first_miss is not None]
+    return max(cases, key=lambda case: case.shortfall, default=None)
 
 
 def whereabouts(run: StoredRun) -> str:

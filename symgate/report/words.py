@@ -1,10 +1,12 @@
 """The few words in which every kind of report names a verdict or a result."""
 
+from collections.abc import Mapping
 from datetime import UTC
 
 from symgate.gate.evidence import Cause
 from symgate.gate.rates import Rates
 from symgate.gate.verdict import Status
+from symgate.grading.outcome import Outcome
 from symgate.report.signs import changes_in_brief
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result, SignResult, Summary
@@ -25,9 +27,13 @@ def headline(summary: Summary) -> str:
     return f"{verdict_word(summary)}{joint(summary)} {_grounds(summary)}"
 
 
+def passes_with_change(summary: Summary) -> bool:
+    return summary.verdict == "pass" and bool(summary.changes)
+
+
 def joint(summary: Summary) -> str:
-    """This stands between the verdict's word and its grounds."""
-    return "," if summary.verdict == "pass" and summary.changes else ":"
+    """Give the mark between the verdict's word and its grounds."""
+    return "," if passes_with_change(summary) else ":"
 
 
 def verdict_word(summary: Summary) -> str:
@@ -36,11 +42,11 @@ def verdict_word(summary: Summary) -> str:
 
 
 def verdict_sentence(run: StoredRun) -> str:
-    """This follows the verdict's word, where that stands apart."""
+    """Give the grounds for a heading in which the verdict's word stands apart."""
     if run.plan.is_search and run.summary.verdict == "pass":
         return "A search for breaking points, which tests nothing."
     grounds = _grounds(run.summary)
-    return grounds if joint(run.summary) == "," else grounds[0].upper() + grounds[1:]
+    return grounds if passes_with_change(run.summary) else grounds[0].upper() + grounds[1:]
 
 
 def _grounds(summary: Summary) -> str:
@@ -73,9 +79,10 @@ def _grounds(summary: Summary) -> str:
 
 def _without_cases(summary: Summary) -> str:
     if held := sum(sign.holds for sign in summary.signs):
-        some = f", in the {held} of {len(summary.signs)} that could be measured"
-        some = some if held < len(summary.signs) else ""
-        return f"no sign of change since baseline {summary.baseline}{some}."
+        unchanged = f"no sign of change since baseline {summary.baseline}"
+        if held == len(summary.signs):
+            return f"{unchanged}."
+        return f"{unchanged}, in the {held} of {len(summary.signs)} that could be measured."
     passed = counted(sum(test.status == "passed" for test in summary.other_tests), "test")
     if summary.baseline and not summary.cases:
         return f"{passed} passed; nothing was compared with baseline {summary.baseline}."
@@ -95,10 +102,15 @@ def status_words(test: Result, *, explained: bool = True) -> str:
         compared = "too few solved to test" if test.baseline_rate is not None else "not tested"
         return compared if test.problems else "left out"
     words = _STATUS_WORDS[test.status] if test.cause is None else _CAUSE_WORDS[test.cause]
-    return (
-        f"{words}, mostly {_MISS_WORDS[miss]}"
-        if explained and (miss := test.explained_by)
-        else words
+    if explained and test.explained_by:
+        return f"{words}, mostly {_MISS_WORDS[test.explained_by]}"
+    return words
+
+
+def outcome_words(counts: Mapping[Outcome, int]) -> str:
+    return ", ".join(
+        counted(n, "error") if outcome is Outcome.ERROR else f"{n:,} {outcome.replace('_', ' ')}"
+        for outcome, n in counts.items()
     )
 
 
