@@ -56,9 +56,9 @@ class Bound:
     task: str
     tuple_bits: _Bits
     machine_bits: _Bits | None
-    """This is None where the paper's formula is lost."""
+    """The paper's formula for one machine is lost."""
     form: str = ""
-    """This names the way of memorising, for a task with two."""
+    """A task that can be memorised in two ways has a name for each."""
 
     def largest_level(self, parameters: float) -> int:
         """Return the highest level whose tuples all fit, or 0."""

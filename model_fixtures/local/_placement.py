@@ -24,7 +24,7 @@ class Hardware:
     cuda: tuple[int, ...] = ()
     mps: bool = False
     bfloat16: bool = False
-    """This is true only where the GPUs have it natively."""
+    """Emulated bfloat16 does not count."""
 
     @classmethod
     def find(cls, device: str) -> "Hardware":

@@ -36,12 +36,11 @@ class PlainBatch:
     def advance(self, queue: RowQueue, capacity: BatchCapacity) -> None:
         self.rows = self._take(queue, capacity)
         if self.rows:
-            # A logits processor would see them only after the model's penalties and bans.
+            prompts = [row.prompt for row in self.rows]
+            # A logits processor would see the logits only after the model's penalties and bans.
             with self._model.register_forward_hook(self._keep_logits):
                 self._model.generate(
-                    **padded(
-                        self._model, [row.prompt for row in self.rows], self._decoding.pad_token
-                    ),
+                    **padded(self._model, prompts, self._decoding.pad_token),
                     generation_config=self._decoding.generation_config(self.rows[0].limit),
                     logits_processor=[self._check_scores],
                     stopping_criteria=[self._record_tokens],

@@ -33,7 +33,7 @@ class Decoded(NamedTuple):
     text: str
     thinking: str
     moved_on: bool
-    """This is true if a base model went past its answer. The text leaves that part out."""
+    """A base model went on past its answer, and the text leaves that part out."""
 
 
 class ChatFormat:

@@ -9,28 +9,22 @@ from transformers import GenerationConfig
 
 from model_fixtures.local.rows import BatchRow
 
-# What a model's authors may ask for and still get, since it shapes greedy replies as well.
+# What a model's authors may ask for and still get, since it shapes greedy replies as well, each
+# with the value that has no effect.
 # Not `forced_eos_token_id`: it would pass off a reply that was cut as one that ended.
-_RULES = (
-    "bad_words_ids",
-    "begin_suppress_tokens",
-    "encoder_no_repeat_ngram_size",
-    "encoder_repetition_penalty",
-    "exponential_decay_length_penalty",
-    "forced_bos_token_id",
-    "min_length",
-    "min_new_tokens",
-    "no_repeat_ngram_size",
-    "sequence_bias",
-    "stop_strings",
-    "suppress_tokens",
-)
-_NEUTRAL = {
+_RULES = {
+    "bad_words_ids": None,
+    "begin_suppress_tokens": None,
     "encoder_no_repeat_ngram_size": 0,
     "encoder_repetition_penalty": 1,
+    "exponential_decay_length_penalty": None,
+    "forced_bos_token_id": None,
     "min_length": 0,
     "min_new_tokens": 0,
     "no_repeat_ngram_size": 0,
+    "sequence_bias": None,
+    "stop_strings": None,
+    "suppress_tokens": None,
 }
 
 NOT_A_NUMBER = (
@@ -47,7 +41,7 @@ class Decoding:
     decoder_start_token: int | None
     repetition_penalty: float
     rules: dict[str, Any]
-    """These are the other parts of the model's generation config that apply."""
+    """The model's own generation config asks for these besides."""
 
     @classmethod
     def of(cls, model: Any, tokenizer: Any, temperature: float) -> "Decoding":
@@ -66,8 +60,8 @@ class Decoding:
             repetition_penalty=float(own.repetition_penalty or 1),
             rules={
                 name: value
-                for name in _RULES
-                if (value := getattr(own, name, None)) not in (None, [], _NEUTRAL.get(name))
+                for name, neutral in _RULES.items()
+                if (value := getattr(own, name, None)) not in (None, [], neutral)
             },
         )
 
@@ -93,9 +87,8 @@ def chosen_probabilities(
     found: list[float | None] = [None] * len(rows)
     wanted = [index for index, row in enumerate(rows) if row.wants_probability]
     if wanted:
-        chances = (
-            logits[wanted].float().softmax(-1).gather(1, tokens[wanted, None].to(logits.device))
-        )
+        chosen = tokens[wanted, None].to(logits.device)
+        chances = logits[wanted].float().softmax(-1).gather(1, chosen)
         for index, chance in zip(wanted, chances[:, 0].tolist(), strict=True):
             found[index] = chance
     return found

@@ -24,7 +24,7 @@ class BatchRow:
     system: str = ""
     """Rows with the same system prompt and tools start with the same tokens."""
     has_moved_on: Callable[[list[int]], bool] = lambda reply: False
-    """This tells if a reply has gone past its answer, as a base model's does with no end token."""
+    """A base model writes no end token, so its reply ends once it has gone past its answer."""
     reply: list[int] = field(default_factory=list)
     probabilities: list[float] = field(default_factory=list)
     """Only the reply's first tokens have one."""
@@ -127,7 +127,7 @@ class RowQueue:
 
 @dataclass
 class BatchCapacity:
-    """A batch may be this large. Each row is as wide as the widest."""
+    """Each row of a batch takes as many tokens as the widest."""
 
     rows: int
     tokens: int
@@ -154,7 +154,7 @@ class BatchCapacity:
 
 class DecodingBatch(Protocol):
     rows: list[BatchRow]
-    """The batch has taken these from the queue, and not yet let them go."""
+    """A row is here from when the batch takes it from the queue until the batch lets it go."""
 
     def advance(self, queue: RowQueue, capacity: BatchCapacity) -> None:
         """Take rows from the queue as room allows, and do some of their work."""

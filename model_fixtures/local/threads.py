@@ -38,7 +38,7 @@ class Threads:
         self._last = CpuSample.now()
 
     def adjust(self) -> None:
-        """Call it often, from the thread that runs the model."""
+        """The thread that runs the model must call this, and often."""
         if time.monotonic() - self._last.clock < _SECONDS_BETWEEN_SAMPLES:
             return
         before, self._last = self._last, CpuSample.now()

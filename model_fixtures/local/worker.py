@@ -11,7 +11,7 @@ from model_fixtures.local.threads import Threads
 
 
 class _Closed(Exception):
-    """This ends the pass in progress."""
+    """A layer's hook raises this to end the pass in progress."""
 
 
 class Worker:

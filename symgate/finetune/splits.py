@@ -24,7 +24,7 @@ class Replies(StrEnum):
 class Recipe:
     seed: int
     reserve: int
-    """This many of the suite's problems in each case are kept out of both splits."""
+    """The suite's first problems of each case, up to this number, are in neither split."""
     train: int
     validation: int
     style: PromptStyle

@@ -42,12 +42,7 @@ def local_source(name: str) -> str:
 def tune(source: str, data: Path, output: Path, schedule: TrainingSchedule) -> TrainingRecord:
     """`source` is a hub id or a folder; `data` is an exported folder or one JSONL file."""
     training, validation = _splits(data)
-    cases = {
-        (example.task, example.level) for example in training if example.task and example.level
-    }
-    if earlier := read_record(Path(source)):
-        cases |= {(task, level) for task, levels in earlier.trained.items() for level in levels}
-    trained = {task: [n for t, n in sorted(cases) if t == task] for task, _ in sorted(cases)}
+    trained = _trained_levels(training, source)
     if missing := [name for name in _EXTRA if not find_spec(name)]:
         raise SetupError(
             f"Tuning needs {', '.join(missing)}. Install with: pip install 'symgate[finetune]'"
@@ -71,6 +66,16 @@ def tune(source: str, data: Path, output: Path, schedule: TrainingSchedule) -> T
         tuner.save(folder)
         record.write(folder)
     return record
+
+
+def _trained_levels(training: list[Example], source: str) -> dict[str, list[int]]:
+    cases = {(each.task, each.level) for each in training if each.task and each.level}
+    if earlier := read_record(Path(source)):
+        cases |= {(task, level) for task, levels in earlier.trained.items() for level in levels}
+    trained: dict[str, list[int]] = {}
+    for task, level in sorted(cases):
+        trained.setdefault(task, []).append(level)
+    return trained
 
 
 def _splits(data: Path) -> tuple[list[Example], list[Example]]:

@@ -1,9 +1,9 @@
-"""The command that records a baseline again, or adds to it."""
+"""The commands that messages suggest: to record a baseline, to accept one, or to gate on one."""
 
 import json
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from symgate.files import short
@@ -36,7 +36,8 @@ def record_command(plan: Plan, tasks: Collection[str], *more: str, **changes: ob
     # The name may be one of the configuration's, which has since been pinned to another model.
     repinned = old.model.name == plan.model.name and not same_id
     words += _model_of(old, old.model.id if repinned else old.model.name)
-    words += _as_flags({"model_url": flags.model_url if same_id else None})
+    if same_id:
+        words += _as_flags({"model_url": flags.model_url})
     return shlex.join([*words, *_as_flags({"gate_config": flags.gate_config})])
 
 
@@ -51,12 +52,13 @@ def gate_command(plan: Plan) -> str:
     """Run the plan's model against the plan's baseline, on all that the baseline has."""
     assert plan.baseline is not None
     old, file = plan.baseline, plan.baseline_file
-    has = old.task_names
     words = ["symgate", "run"]
-    if not old.suite and plan.task_levels.keys() - {*has}:
-        words += _selecting([task for task in plan.tasks if task in has], plan.tasks)
-    named = plan.baseline_name if file is None else file if names_a_file(file) else f"./{file}"
-    words += _as_flags({"baseline": named} | _of_the_suite(old, (), has_levels=True))
+    if not old.suite and plan.task_levels.keys() - {*old.task_names}:
+        words += _selecting([task for task in plan.tasks if task in old.task_names], plan.tasks)
+    if file is not None and not names_a_file(file):
+        file = f"./{file}"
+    named = {"baseline": file or plan.baseline_name}
+    words += _as_flags(named | _of_the_suite(old, (), has_levels=True))
     return _with_model(words, plan)
 
 
@@ -67,7 +69,7 @@ def accept_command(plan: Plan, run: Path) -> str:
 
 
 def is_name(name: str) -> bool:
-    """Say whether a baseline may be called that."""
+    """A baseline's name must not be taken for a path, a profile's suffix or `none`."""
     plain = re.fullmatch(r"\w[\w.@+-]*", name) and name.lower() != "none"
     stem, _, last = name.rpartition(".")
     return bool(plain) and not (stem and (last in PROFILES or last.lower() == "json"))
@@ -116,17 +118,19 @@ def _model_of(old: Baseline, name: str) -> Iterator[str]:
     if not options.get("temperature"):
         options.pop("temperature", None)
     yield from _as_flags({"model": name, "label": old.model.label})
-    yield from _as_flags({"max_tokens": limit} if limit != usual else {})
-    yield from _as_flags({"prompt": prompt} if prompt != Flags().prompt else {})
-    yield from _as_options(dict(options))
+    if limit != usual:
+        yield from _as_flags({"max_tokens": limit})
+    if prompt != Flags().prompt:
+        yield from _as_flags({"prompt": prompt})
+    yield from _as_options(options)
 
 
-def _as_flags(values: dict[str, object]) -> Iterator[str]:
+def _as_flags(values: Mapping[str, object]) -> Iterator[str]:
     for name, value in values.items():
         if value is not None:
             yield f"{flag_name(name)}={short(value) if isinstance(value, Path) else value}"
 
 
-def _as_options(options: dict[str, object]) -> Iterator[str]:
+def _as_options(options: Mapping[str, object]) -> Iterator[str]:
     for key, value in options.items():
         yield f"--model-option={key}={value if isinstance(value, str) else json.dumps(value)}"

@@ -84,7 +84,8 @@ class Estimator:
         problems, task = self.suite.problems(case), self.plan.tasks[case.task]
         answer = fmean(len(plain(problem.answer)) for problem in problems)
         if task.rows:
-            read, reply = 10 + fmean(len(p.prompt.joined) for p in problems) / 4, 50 + answer / 4
+            read = 10 + fmean(len(problem.prompt.joined) for problem in problems) / 4
+            reply = 50 + answer / 4
         else:
             question = fmean(len(problem.prompt.user) for problem in problems) / 2
             read = max(60, len(task.system_prompt) / 4) + question

@@ -12,7 +12,8 @@ def matches(expression: str, has: Callable[[str], bool]) -> bool:
     def holds(node: ast.expr) -> bool:
         match node:
             case ast.BoolOp(operator, parts):
-                return (all if isinstance(operator, ast.And) else any)(list(map(holds, parts)))
+                held = [holds(part) for part in parts]  # Any of them may be unreadable.
+                return all(held) if isinstance(operator, ast.And) else any(held)
             case ast.UnaryOp(ast.Not(), operand):
                 return not holds(operand)
             case ast.List([ast.Constant(str(name))]):
@@ -29,7 +30,7 @@ def matches(expression: str, has: Callable[[str], bool]) -> bool:
 
 
 def names_in(expression: str, *, negated_too: bool = False) -> list[str]:
-    """An expression that cannot be read has none, and whoever selects with it reports that."""
+    """An unreadable expression has no names, and whoever selects with it reports the fault."""
 
     def names(node: ast.AST) -> Iterator[str]:
         if isinstance(node, ast.Constant):

@@ -13,10 +13,9 @@ from symgate.tasks.dice import seeded_dice
 from symgate.tasks.suite import answer_fault
 from symgate.tasks.task import Problem, Task
 
-_TAKEN = {
-    *(*MACHINES, *OPT_IN, "pooled", "suite", "default", "and", "or", "not"),
-    *("skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings", "benchmark"),
-}
+_OUR_WORDS = {*MACHINES, *OPT_IN, "pooled", "suite", "default", "and", "or", "not"}
+_PYTEST_MARKERS = {"skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings"}
+_TAKEN = {*_OUR_WORDS, *_PYTEST_MARKERS, "benchmark"}
 
 
 def all_tasks(files: Iterable[Path]) -> dict[str, Task]:
@@ -38,7 +37,7 @@ def name_fault(name: object, others: Collection[str]) -> str | None:
 
 
 def _completed(task: Task, folder: Path, whose: str) -> Task:
-    """Load its grader. Only a task of numbers gets the prompt of the built-in ones."""
+    """Load the task's grader. Only a task of numbers gets the prompt of the built-in ones."""
     tried = list(_trials(task, whose))
     grader = load_grader(task.grader, folder, whose)
     if grader == "number" and all(isinstance(problem.answer, str) for problem in tried):
@@ -46,8 +45,9 @@ def _completed(task: Task, folder: Path, whose: str) -> Task:
     if grader != "number":
         system = task.instruction if task.system is None else task.system
         task = replace(task, grader=grader, system=system)
-    if fault := next(filter(None, (answer_fault(task, problem) for problem in tried)), None):
-        raise SetupError(f"{whose}: {fault}")
+    for problem in tried:
+        if fault := answer_fault(task, problem):
+            raise SetupError(f"{whose}: {fault}")
     return task
 
 

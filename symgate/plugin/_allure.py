@@ -11,6 +11,7 @@ import allure_commons
 import pytest
 
 from model_fixtures.errors import SetupError
+from symgate.plugin._items import name_in
 from symgate.report.allure_results import complete_results
 from symgate.report.allure_tests import RUN_LABEL, TEST_LABEL
 from symgate.store.run import StoredRun
@@ -33,15 +34,14 @@ class AllureLabels:
                 f"Cannot write Allure's results to {folder}: {error.strerror}. Free some space, "
                 "or give another --alluredir."
             ) from None
-        guard = _Guard()
+        guard = _FileLoggerGuard()
         allure_commons.plugin_manager.register(guard)
         config.add_cleanup(lambda: allure_commons.plugin_manager.unregister(guard))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         allure.dynamic.parameter("model", self._model)
-        name = printable(item.nodeid.split("::", 1)[-1])
-        for label, value in ((RUN_LABEL, self._run_id), (TEST_LABEL, name)):
+        for label, value in ((RUN_LABEL, self._run_id), (TEST_LABEL, name_in(item.nodeid))):
             allure.dynamic.label(label, value)  # type: ignore[no-untyped-call]
 
 
@@ -65,8 +65,8 @@ def _results_folder(config: pytest.Config) -> Path | None:
     return config.invocation_params.dir / folder if folder else None
 
 
-class _Guard:
-    """This wraps Allure's file logger, whose errors pytest would take for its own.
+class _FileLoggerGuard:
+    """pytest would take the errors of Allure's file logger for its own.
 
     A result that is lost here is written from the summary once the run ends.
     """

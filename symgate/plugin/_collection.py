@@ -24,7 +24,7 @@ from symgate.text import one_line
 
 SCOPE = pytest.StashKey[Scope]()
 FAULT = pytest.StashKey[str]()
-"""The config keeps here what another plugin finds wrong with the selected tests."""
+"""Another of our plugins leaves here what it finds wrong with the selected tests."""
 _OVERRULING = ("skip", "skipif", "xfail")
 
 
@@ -61,9 +61,7 @@ class Collection:
         if task and "level" in metafunc.fixturenames and not by_hand:
             metafunc.parametrize("level", self._suite.levels[task])
         if "task" in metafunc.fixturenames and any(mark.name in OPT_IN for mark in marks):
-            tasks = (
-                task for task in self._suite.tasks.values() if not isinstance(task, ServingTask)
-            )
+            tasks = [t for t in self._suite.tasks.values() if not isinstance(t, ServingTask)]
             metafunc.parametrize(
                 "task", [pytest.param(t.name, marks=_marks(t.name, t.machine)) for t in tasks]
             )
@@ -76,7 +74,7 @@ class Collection:
     ) -> Generator[None]:
         wanted = self._wanted()
         match_serving_tasks(session, items, self._suite, wanted)
-        # They go with any cases, so neither -m nor another plugin gets to see them.
+        # Signs go with any cases, so neither -m nor another plugin gets to see them.
         sign_tests = [item for item in items if sign_of(item)]
         items[:] = [item for item in items if not sign_of(item)]
         known = registered_markers(self._config)
@@ -87,16 +85,15 @@ class Collection:
         deselect(self._config, items, [item for item in items if not self._is_offered(item)])
         items.sort(key=self._place)
         collected = {item.stash.get(SCOPE, None) for item in items}
-        yield
+        yield  # pytest and other plugins now select among the tests.
         kept = [item.stash[SCOPE] for item in items if SCOPE in item.stash]
         pooled = [item for item in items if SCOPE in item.stash and item.stash[SCOPE].pooled]
         # --lf keeps the tests that passed from being collected at all.
         only_failed = getattr(self._config.option, "lf", False)
         absent = [] if only_failed else [scope for scope in wanted if scope not in collected]
         wanted = complete_scopes((s for s in wanted if s not in absent), self._suite.levels)
-        unrun = [
-            s for s in self._cases_to_restore(items, pooled, sign_tests, wanted) if s not in kept
-        ]
+        needed = self._cases_to_restore(items, pooled, sign_tests, wanted)
+        unrun = [scope for scope in needed if scope not in kept]
         scopes = complete_scopes(dict.fromkeys([*unrun, *kept]), self._suite.levels)
         scopes.sort(key=all_scopes(self._suite.levels).index)
         deselect(self._config, items, [item for item in pooled if item.stash[SCOPE] not in scopes])
@@ -130,12 +127,13 @@ class Collection:
         return []
 
     def _signs(self, scopes: list[Scope]) -> tuple[list[Sign], list[Sign]]:
-        """List those that are selected, and those that run, which takes a baseline."""
+        """Return the signs that are selected, and those that run, which takes a baseline."""
         signs, baseline = [], self._plan.baseline
         with suppress(SetupError):
             signs = selection.chosen_signs(self._plan, self._choice, with_cases=bool(scopes))
         tasks = [scope.case.task for scope in scopes if not scope.pooled]
-        return signs, signs if not scopes or (baseline and baseline.has_readings(tasks)) else []
+        can_run = not scopes or (baseline and baseline.has_readings(tasks))
+        return signs, signs if can_run else []
 
     def _cases_to_restore(
         self,
@@ -206,11 +204,12 @@ class Collection:
                 "could fail. Leave out one of the two."
             )
         for item in gated:
-            if mark := next(filter(None, map(item.get_closest_marker, _OVERRULING)), None):
-                return (
-                    f"{item.name} is marked {mark.name}, which would hide the gate's verdict. "
-                    'Leave it out with -m, -k or --deselect, or set its threshold to "none".'
-                )
+            for mark in _OVERRULING:
+                if item.get_closest_marker(mark):
+                    return (
+                        f"{item.name} is marked {mark}, which would hide the gate's verdict. "
+                        'Leave it out with -m, -k or --deselect, or set its threshold to "none".'
+                    )
         if items:
             return self._config.stash.get(FAULT, None)
         return str(selection.nothing_selected(only_pools=bool(pooled)))

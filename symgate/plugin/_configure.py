@@ -61,8 +61,10 @@ def _suite_is_wanted(config: pytest.Config, their_markers: set[str]) -> bool:
     if config.invocation_params.dir.name == SUITE_FOLDER:
         return True
     unknown = set(names_in(config.option.markexpr)) - their_markers
-    if not unknown or unknown & _MARKERS.keys():
-        return bool(unknown)
+    if not unknown:
+        return False
+    if unknown & _MARKERS.keys():
+        return True
     # A misspelt task counts, so that it is reported and does not select nothing in silence.
     tasks = _task_names(config)
     return any(get_close_matches(name, tasks, cutoff=0.9) for name in unknown)

@@ -40,7 +40,8 @@ class Controller:
     def __init__(self, config: pytest.Config) -> None:
         outlive_closed_pipe(sys.stdout)
         config.pluginmanager.register(Signals(config), "symgate-signals")
-        self._config, option = config, config.option
+        self._config = config
+        option = config.option
         self._asks = not (option.collectonly or option.setupplan or option.showfixtures)
         self._workers = _invocation.worker_count(config) if self._asks else 0
         self._launch = launch = prepare(
@@ -49,7 +50,9 @@ class Controller:
             *_invocation.command_and_arguments(config, self._workers),
             named=_invocation.choice_of(config).names,
         )
-        self._selection, self._results, self._failures = Selection(), PytestResults(), 0
+        self._selection = Selection()
+        self._results = PytestResults()
+        self._failures = 0
         self._live: LiveRun | None = None
         self._progress: ProgressLine | None = None
         self._server: LinkServer | None = None
@@ -113,8 +116,8 @@ class Controller:
         # xdist lets workers go on with the tests that they hold, and here those cost money.
         if report.failed:
             self._failures += 1
-        if self._live and report.failed and self._failures == self._config.option.maxfail:
-            self._live.stop(STOPPED)
+            if self._live and self._failures == self._config.option.maxfail:
+                self._live.stop(STOPPED)
         yield from self.pytest_runtest_logstart()
 
     @pytest.hookimpl(tryfirst=True)

@@ -21,13 +21,13 @@ RESULT = pytest.StashKey[_Found]()
 
 
 class ReportExtra(TypedDict):
-    """This rides on a report as `symgate`, in the plain types that xdist can carry."""
+    """A report carries these as its attribute `symgate`, in plain types for xdist's sake."""
 
     in_summary: bool
     """The gate's summary already has this outcome."""
     halted: bool
     reason: str | None
-    """This says why the test lacks a reply from the model, if it does."""
+    """A test has a reason only where it lacks a reply from the model."""
 
 
 class NoVerdict(ModelError):
@@ -35,12 +35,12 @@ class NoVerdict(ModelError):
 
 
 class Fixtures:
-    def __init__(self, engine: RunAccess) -> None:
-        self._engine = engine
+    def __init__(self, run: RunAccess) -> None:
+        self._run = run
 
     @pytest.fixture
     def _symgate_engine(self) -> RunAccess:
-        return self._engine
+        return self._run
 
     @pytest.fixture
     def _symgate_scope(self, request: pytest.FixtureRequest) -> Scope:
@@ -71,8 +71,8 @@ class Fixtures:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         error = call.excinfo.value if call.excinfo else None
         result = item.stash.get(RESULT, None)
-        ours = isinstance(error, ModelError) or (result is not None and call.when == "setup")
-        if call.excinfo and ours and isinstance(error, ModelError | pytest.xfail.Exception):
+        is_our_xfail = result and call.when == "setup" and isinstance(error, pytest.xfail.Exception)
+        if call.excinfo and (is_our_xfail or isinstance(error, ModelError)):
             # No traceback is shown for these, and rendering pytest's frames takes long.
             call.excinfo.traceback = call.excinfo.traceback[-1:]
         report = yield
@@ -88,15 +88,16 @@ class Fixtures:
             in_summary = result is not None
         elif isinstance(error, ModelError) and report.failed:
             # pytest and JUnit take anything raised in the body for a failure, and this is none.
-            report.when = "setup" if report.when == "call" else report.when
+            if report.when == "call":
+                report.when = "setup"
             prefix = "" if isinstance(error, NoVerdict) else "No verdict: "
             report.longrepr = prefix + printable(str(error))
         elif result is not None and in_summary and report.failed and report.when == "call":
             report.longrepr = result.note
-        reason = (halt and halt.reason) or Reason.OUTAGE if isinstance(error, ModelError) else None
-        extra = ReportExtra(
-            in_summary=in_summary, halted=halt is not None, reason=reason and reason.value
-        )
+        reason = None
+        if isinstance(error, ModelError):
+            reason = str(halt.reason if halt and halt.reason else Reason.OUTAGE)
+        extra = ReportExtra(in_summary=in_summary, halted=halt is not None, reason=reason)
         report.symgate = extra  # type: ignore[attr-defined]
         return report
 

@@ -60,16 +60,18 @@ def worker_count(config: pytest.Config) -> int:
 def command_and_arguments(config: pytest.Config, workers: int) -> tuple[list[str], list[str]]:
     """Return what a resume must repeat of pytest's own command line."""
     option, by_symgate = config.option, config.pluginmanager.has_plugin(SYMGATE_RUN)
-    words, valued = [], {"--junitxml": getattr(option, "xmlpath", None)}
+    words = []
+    valued = {"--junitxml": getattr(option, "xmlpath", None)}
     if not by_symgate:
         if "symgate.plugin" in option.plugins:
             words += ["-p", "symgate.plugin"]
         valued |= {"--config-file": option.inifilename, "--rootdir": option.rootdir}
     if paths := named_paths(config):
         words += paths
-        for flag, expression in (("-m", option.markexpr), ("-k", option.keyword)):
-            if expression:
-                words += [flag, expression]
+        if option.markexpr:
+            words += ["-m", option.markexpr]
+        if option.keyword:
+            words += ["-k", option.keyword]
     if workers:
         words += ["-n", str(workers)]
     words += [f"{flag}={value}" for flag, value in valued.items() if value]

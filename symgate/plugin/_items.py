@@ -12,6 +12,12 @@ from symgate.plan.selection import SIGNS_FILE
 from symgate.tasks.catalogue import SERVING_TASKS, SUITE_FOLDER, TASKS
 from symgate.tasks.suite import Suite
 from symgate.tasks.task import ServingTask
+from symgate.text import printable
+
+
+def name_in(node_id: str) -> str:
+    """Summaries and Allure know a test by its id without the file."""
+    return printable(node_id.split("::", 1)[-1])
 
 
 def takes_verdict(item: pytest.Item) -> bool:
@@ -52,7 +58,7 @@ def add_signs(
     collected: list[pytest.Item],
     signs: Sequence[Sign],
 ) -> None:
-    """Their file may be missing, or not among the paths that were named."""
+    """The signs' file may be missing, or not among the paths that were named."""
     if missing := set(signs) - set(map(sign_of, collected)):
         supplied = _bundled_tests(session, SIGNS_FILE)
         collected = collected + [test for test in supplied if sign_of(test) in missing]
@@ -61,7 +67,7 @@ def add_signs(
 
 
 def _bundled_tests(session: pytest.Session, file_name: str) -> list[pytest.Item]:
-    """Take them from symgate's own copy, with the ids that they would have in the project's."""
+    """The tests of symgate's own copy get the ids that they would have in the project's."""
     file, test_id = bundled(SUITE_FOLDER) / file_name, f"{SUITE_FOLDER}/{file_name}"
     module = pytest.Module.from_parent(session, path=file, nodeid=test_id)
     module.obj = run_file(file)  # An import could clash with a project's file of the same name.

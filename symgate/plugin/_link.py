@@ -26,7 +26,7 @@ class Selection:
     scopes: Sequence[Scope] = ()
     test_names: Sequence[str] = ()
     fault: str | None = None
-    """This says what is wrong with it. The controller reports this, so that it is said once."""
+    """The controller reports what is wrong with a selection, so that it is said only once."""
     dropped: Sequence[Scope] = ()
     """The user selected these, and another plugin left them out."""
     unrun: Sequence[Scope] = ()
@@ -37,7 +37,7 @@ class Selection:
 
 
 class RunAccess(Protocol):
-    """This is the controller itself, or a worker's link to it."""
+    """Tests reach the run through the controller itself, or through a worker's link to it."""
 
     def select(self, selection: Selection) -> None: ...
 

@@ -1,6 +1,5 @@
 """What pytest's reports add to the gate's verdicts: other tests, crashes and interruptions."""
 
-import re
 import sys
 from collections.abc import Generator, Sequence
 
@@ -9,6 +8,7 @@ import pytest
 from symgate.gate.ending import INTERRUPTED, Ending, Halt, OtherStatus, OtherTest, Reason
 from symgate.gate.scopes import Scope
 from symgate.plugin._fixtures import ReportExtra
+from symgate.plugin._items import name_in
 from symgate.text import clipped, printable
 
 _CRASH = "Its worker crashed, so this test has no verdict."
@@ -31,13 +31,11 @@ class PytestResults:
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
         report.when, report.longrepr = "setup", _CRASH
-        self._crashed.append(_name(crashitem))
+        self._crashed.append(name_in(crashitem))
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        # xdist ends -x with a subclass.
-        if excinfo.type in (KeyboardInterrupt, pytest.exit.Exception) or "keyboard" in str(
-            excinfo.value
-        ):
+        is_plain = excinfo.type in (KeyboardInterrupt, pytest.exit.Exception)
+        if is_plain or "keyboard" in str(excinfo.value):  # xdist ends -x with a subclass.
             self.interrupted = True
 
     # Inside the terminal's wrapper, so that the summary is still printed.
@@ -46,8 +44,8 @@ class PytestResults:
         try:
             yield
         except OSError as error:
-            lost = "JUnit XML or cache"
-            print(f"\nERROR: pytest could not write its {lost}: {error}", file=sys.stderr)
+            message = f"\nERROR: pytest could not write its JUnit XML or cache: {error}"
+            print(message, file=sys.stderr)
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self._broken = Halt(Reason.CRASH, printable(f"pytest failed: {excinfo.exconly():.300}"))
@@ -68,14 +66,11 @@ class PytestResults:
             self._note(report, "passed", str(dict(report.user_properties).get("note", "")))
 
     def _note(self, report: pytest.TestReport, status: OtherStatus, text: str) -> None:
-        if (known := self._others.get(report.nodeid)) is None or known.status != "failed":
+        known = self._others.get(report.nodeid)
+        if known is None or known.status != "failed":
             self._others[report.nodeid] = OtherTest(
-                name=_name(report.nodeid),
+                name=name_in(report.nodeid),
                 status=status,
                 note=printable(clipped(text, _LONGEST_NOTE)),
                 reason=getattr(report, "symgate", {}).get("reason") if status == "error" else None,
             )
-
-
-def _name(nodeid: str) -> str:
-    return printable(re.sub(r"^.*?::", "", nodeid))

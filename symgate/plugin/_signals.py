@@ -18,7 +18,7 @@ class WorkerSignals:
         _mask(block=False)
 
 
-class Signals(WorkerSignals):
+class Signals:
     def __init__(self, config: pytest.Config) -> None:
         self._deaf_until = 0.0
         self._workers_starting = self._put_off = False
@@ -57,7 +57,7 @@ class Signals(WorkerSignals):
     def pytest_collection(self) -> None:
         __tracebackhide__ = True
         self._workers_starting = False
-        super().pytest_collection()
+        _mask(block=False)
         if self._put_off:
             raise KeyboardInterrupt
 

@@ -17,7 +17,7 @@ from symgate.text import one_line, percent
 
 DEFAULT_SAMPLES = 20
 _TRIES = 10
-"""This bounds the tries for another form of a problem, and for a problem that has one."""
+"""Another form of a problem is tried for this often, and so is a problem that has one."""
 _EXAMPLES = 3
 
 Pair = tuple[Problem, Problem]
@@ -118,7 +118,7 @@ def _judge(probe: Probe, pairs: Sequence[Pair], threshold: ThresholdValue, how: 
         return Finding(Status.FAILED, "\n".join([*lines, *map(str, differing[:_EXAMPLES])]))
     if not bar:
         return Finding(Status.XFAILED, f"{note}. With no threshold, this only measures.")
-    if _cached(asked):
+    if _come_from_a_cache(asked):
         return Finding(
             Status.XFAILED,
             f"{probe} is not tested {how}: the replies repeat their response ids, so a cache is "
@@ -144,7 +144,7 @@ def _ask(probe: Probe, pairs: Sequence[Pair]) -> tuple[list[_Asked], list[ModelE
     return asked, errors
 
 
-def _cached(asked: Sequence[_Asked]) -> bool:
+def _come_from_a_cache(asked: Sequence[_Asked]) -> bool:
     """A server that gives all its replies one id, or none, is no cache."""
     ids = [tuple(reply.response_id for reply in one.replies) for one in asked]
     return len({first for first, second in ids if first == second}) > max(1, len(asked) / 2)

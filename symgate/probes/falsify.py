@@ -149,9 +149,8 @@ def _miss_report(search: _MissSearch, miss: _Tried) -> Iterator[str]:
         yield f"{shrunk}. --budget {search.budget} ran out, so a simpler one may exist."
     else:
         yield f"{shrunk}. Hypothesis finds none simpler ({counted(search.requests, 'request')})."
-    if task.grader != "number":
-        return
-    yield f"""
+    if task.grader == "number":
+        yield f"""
 To keep it as a test:
 
 from decimal import Decimal

@@ -54,7 +54,7 @@ def workload(probe: Probe, samples: int) -> list[Problem]:
 
 
 def workload_name(probe: Probe, samples: int) -> str:
-    """Timings compare only where this is the same."""
+    """Timings compare only where this name is the same."""
     problems = fingerprint(workload(probe, samples))[-8:]
     return f"{probe}, {counted(samples, 'sample')}, seed {probe.seed} ({problems})"
 

@@ -24,9 +24,9 @@ class Probe:
     seed: int
     style: PromptStyle
     ask_all: Callable[[Sequence[Prompt], int], list[Reply | ModelError]]
-    """This takes the prompts and their `repeat`."""
+    """The number is the `repeat` that all the prompts are asked with."""
     grade: Callable[[Problem, Reply], Grade]
-    """This raises ModelError where a team's own grader fails."""
+    """Grading raises ModelError where a team's own grader fails."""
 
     def prompt(self, question: str) -> Prompt:
         return prompt_for(self.task, question, self.style)

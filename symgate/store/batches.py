@@ -13,7 +13,7 @@ from symgate.store.database import Store
 class SubmittedRow:
     key: str
     prompt: Prompt
-    """Its secrets have been taken out."""
+    """The prompt is stored without its secrets."""
     repeat: int
     held_usd: float
 
@@ -22,10 +22,10 @@ class SubmittedRow:
 class ProviderBatch:
     tag: str
     id: str | None
-    """It is None until the provider is known to have it."""
+    """A batch has no id until the provider is known to have it."""
     submitted: float
     rows: dict[str, SubmittedRow] = field(default_factory=dict)
-    """These are still open, by row id."""
+    """Only the rows that are still open are here, by id."""
     done: int = 0
 
     def add(self, row: SubmittedRow) -> None:
@@ -50,16 +50,12 @@ class BatchStore:
 
     def add(self, batch: ProviderBatch) -> None:
         self._sql.execute("INSERT INTO batches VALUES (?, NULL, ?)", [batch.tag, batch.submitted])
-        self._sql.executemany(
-            "INSERT INTO batch_rows VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
-            (
-                (
-                    *(row.key, batch.tag, row.prompt.system, row.prompt.user, row.repeat),
-                    *(row.held_usd, features_column(row.prompt)),
-                )
-                for row in batch.rows.values()
-            ),
-        )
+        for row in batch.rows.values():
+            system, user, features = row.prompt.system, row.prompt.user, features_column(row.prompt)
+            self._sql.execute(
+                "INSERT INTO batch_rows VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
+                [row.key, batch.tag, system, user, row.repeat, row.held_usd, features],
+            )
 
     def name(self, batch: ProviderBatch, batch_id: str) -> None:
         batch.id = batch_id

@@ -27,7 +27,7 @@ class Losses(BaseModel, frozen=True):
 class Training(BaseModel, frozen=True):
     base: str
     trained: dict[str, list[int]]
-    """These include the levels that the base had seen, if it was tuned too."""
+    """The levels include those that the base had seen, if it was tuned too."""
 
 
 class TrainingRecord(Training, frozen=True):
@@ -41,7 +41,7 @@ class TrainingRecord(Training, frozen=True):
 
 
 def read_record(folder: Path) -> TrainingRecord | None:
-    """A model that symgate did not tune has none."""
+    """A model that symgate did not tune has no record."""
     path = folder / FILE_NAME
     if not path.is_file():
         return None
