@@ -3,9 +3,11 @@
 import datetime
 import json
 import sys
+import time
 
 import openpyxl
 import pytest
+from openpyxl.worksheet.cell_range import CellRange
 
 from model_fixtures.errors import SetupError
 from symgate.datasets import _workbook, rows
@@ -51,6 +53,9 @@ def separated(by):
         "sep=;\n;;;\n" + separated(";") + ";;;\n\n",
         CLEAN.replace("\n2,", "\n\n , ,,\n2,").rstrip(),
         separated(";").replace("answer\n", "answer;Notes, if any\n"),
+        CLEAN.replace("answer\n", "answer,notes; misc\n"),
+        CLEAN.replace("answer\n", 'answer,a;b;c;d;e\tf,"g"\n'),
+        separated("\t").replace("answer\n", 'answer\tOf "a", "b"; or none\n'),
         CLEAN.replace("\n2,", "\nid,group,question,answer\n2,"),
         CLEAN.replace("answer\n", "answer,\n")
         .replace(",5\n", ",5,#N/A\n")
@@ -85,14 +90,31 @@ def workbook(tmp_path, *cells, sheets=("Data",)):
         (7, "000", "007"),
         (7, "000;@", "007"),
         (-7, "[Blue]000_);[Red]-000", "-007"),
-        (1234.5, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "1234.50"),
-        (1234.5, "#,##0.00\\ [$€-407]", "1234.50"),
+        (1234.5, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "$1234.50"),
+        (1234.5, "#,##0.00\\ [$€-407]", "1234.50 €"),
         (0.15, "0.0\\ %", "15.0%"),
         (12345, "0E+00", "12345"),
         (0, "General", "0"),
         (0.1 + 0.2, "General", "0.3"),
         (12.5, "0.00", "12.50"),
-        (1.239, "0.0", "1.239"),
+        (10 / 3, "0.00", "3.33"),
+        (2.675, "0.00", "2.68"),
+        (2.5, "#,##0", "3"),
+        (-0.001, "0.00", "0.00"),
+        (1.5049, "0.0##", "1.505"),
+        (2 / 3, "0%", "67%"),
+        (19.989, '"$"#,##0.00', "$19.99"),
+        (-5, "[$£-809]#,##0.00", "-£5.00"),
+        (5, "[$CHF-807]\\ 0.00", "5.00"),
+        (datetime.timedelta(hours=37, minutes=30), "[h]:mm", "37:30"),
+        (datetime.timedelta(hours=37, minutes=30), "[hh]:mm:ss", "37:30:00"),
+        (datetime.time(9, 30), "h:mm", "9:30"),
+        (datetime.time(9, 30, 5), "hh:mm:ss", "09:30:05"),
+        (datetime.time(0, 5), "[$-409]h:mm\\ AM/PM;@", "12:05 AM"),
+        (datetime.datetime(2026, 3, 1, 21, 30), "h:mm AM/PM", "9:30 PM"),
+        (datetime.datetime(2026, 3, 1, 9, 30), "m/d/yy h:mm", "2026-03-01 9:30"),
+        (datetime.datetime(2026, 3, 1, 9, 30), "yyyy\\-mm\\-dd", "2026-03-01"),
+        (datetime.datetime(2026, 3, 1), "YYYY-MM-DD HH:MM:SS", "2026-03-01"),
         (0.15, "0%", "15%"),
         (1e-7, "General", "0.0000001"),
         (False, "General", "false"),
@@ -105,11 +127,18 @@ def test_a_workbook_keeps_what_its_cells_show(tmp_path, value, form, shown):
 
 
 @pytest.mark.parametrize(
-    "form", ['"T-"000', "00000\\-0000", "000\\ 000", "000\\.000", "# ?/?", '"Yes";;"No"', "0\\%"]
+    "form",
+    ['"T-"000', "00000\\-0000", "000\\ 000", "000\\.000", "# ?/?", '"Yes";;"No"', "0\\%", "#,###,"],
 )
 def test_a_number_that_its_format_shows_as_other_text_is_refused(tmp_path, form):
     with pytest.raises(SetupError, match=r"row 4: the answer holds 7, .*Format the column as text"):
         read(workbook(tmp_path, (7, form)))
+
+
+@pytest.mark.parametrize("form", ["dddd", "mmm-yy", "d mmmm yyyy", "yyyy", "mm/yyyy", "mm:ss"])
+def test_a_date_that_its_format_shows_in_words_or_in_part_is_refused(tmp_path, form):
+    with pytest.raises(SetupError, match=r"row 4: the answer holds 2026-03-04.*column as text"):
+        read(workbook(tmp_path, (datetime.datetime(2026, 3, 4), form)))
 
 
 def merged(tmp_path, lines, *ranges):
@@ -117,7 +146,8 @@ def merged(tmp_path, lines, *ranges):
     for line in lines:
         book.active.append(line)
     for cells in ranges:
-        book.active.merge_cells(cells)
+        # Unlike `merge_cells`, this makes no cells, and keeps what they hide as LibreOffice does.
+        book.active.merged_cells.ranges.add(CellRange(cells))
     book.save(tmp_path / "ours.xlsx")
     return tmp_path / "ours.xlsx"
 
@@ -143,9 +173,20 @@ def test_a_cell_that_is_merged_down_belongs_to_each_of_its_rows(tmp_path):
     }
 
 
+def test_whole_columns_that_are_merged_are_read_at_once(tmp_path):
+    file, start = (
+        merged(tmp_path, [["question", "answer"], ["a", "b"]], "D1:XFD1048576"),
+        time.process_time(),
+    )
+    assert contents(read(file)) == [("row 2", "a", "b")]
+    assert time.process_time() - start < 1
+
+
 def test_a_heading_that_is_merged_across_is_not_read_as_a_question(tmp_path):
     with pytest.raises(SetupError, match="row 2: the answer is empty"):
-        read(merged(tmp_path, [["question", "answer"], ["Part one"], ["a", "b"]], "A2:B2"))
+        read(
+            merged(tmp_path, [["question", "answer"], ["Part one", "hidden"], ["a", "b"]], "A2:B2")
+        )
 
 
 def test_a_workbook_is_measured_by_its_filled_cells(tmp_path, monkeypatch):

@@ -2,9 +2,10 @@
 
 import re
 import warnings
-from datetime import datetime, time
-from decimal import Decimal
+from datetime import date, time, timedelta
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from io import BytesIO
+from itertools import product
 from pathlib import Path
 from typing import Any, Self
 from zipfile import ZipFile
@@ -13,9 +14,17 @@ from model_fixtures.errors import SetupError
 from symgate.files import read_bytes, short
 from symgate.text import one_line
 
-_COLOUR_OR_PADDING = re.compile(r"\[[^]]*]|[_*].")
-_AROUND_AN_AMOUNT = '$€£¥₹"\\ '
-_AMOUNT = re.compile(r"(?i:general)|@|[#,]*(0*)(?:\.(0*)#*)?(?:E[-+]0+)?(?:(?:\\? )?(%))?")
+_COLOUR_OR_PADDING = re.compile(r"\[\$([$€£¥])(?:-[^]]*)?]|\[[^]]*]|[_*].")
+"""A currency's sign may stand in such brackets too."""
+_AMOUNT = re.compile(
+    r"([$€£¥] ?)?(?:(?i:general)|@|[#,]*(0*)(?<!,)(?:\.(0*)(#*))?(E[-+]0+)?(?: ?(%))?)( ?[$€£¥])?"
+)
+_QUOTED_SIGN = re.compile(r'"([$€£¥₹ ]*)"|\\([$€£¥₹ ])')
+_LOCALE = re.compile(r'\[\$[^]]*]|[\\"]')
+_MOMENT = re.compile(
+    r"(?P<date>(?:(?:dd?|mm?|yy|yyyy)(?![dmy])[-/.]? ?){3})?"
+    r"(?:(?P<elapsed>\[)?(?P<hours>hh?)]?:mm(?P<seconds>:ss)?(?P<half> am/pm)?)?"
+)
 _MOST_CELLS, _MOST_UNPACKED = 5_000_000, 100_000_000
 
 
@@ -43,12 +52,11 @@ def sheets(file: Path, most_bytes: int, only: str | None) -> dict[str, list[list
         if sum(part.file_size for part in ZipFile(data).infolist()) > _MOST_UNPACKED:
             raise ValueError(f"it unpacks to over {_MOST_UNPACKED // 10**6} MB")
         with warnings.catch_warnings(action="ignore"):  # Of styles and the like.
-            book = load_workbook(data, data_only=True)  # `read_only` would hide merged cells.
-        return {
-            sheet.title: _rows(sheet)
-            for sheet in book.worksheets
-            if (sheet.title == only if only else sheet.sheet_state == "visible")
-        }
+            return {
+                sheet.title: _rows(sheet)
+                for sheet in load_workbook(data, read_only=True).worksheets
+                if (sheet.title == only if only else sheet.sheet_state == "visible")
+            }
     except Exception as error:  # What a damaged archive or its XML may raise is not documented.
         raise SetupError(
             f"{short(file)} cannot be read as a workbook ({one_line(str(error))}). Save it as "
@@ -57,17 +65,37 @@ def sheets(file: Path, most_bytes: int, only: str | None) -> dict[str, list[list
 
 
 def _rows(sheet: Any) -> list[list[str]]:
-    # `iter_rows` would make every cell up to the last that has a style, often millions.
-    filled = {at: text for at, cell in sheet._cells.items() if (text := _shown(cell))}
+    filled, merges = _parsed(sheet)
     used = {row for row, _ in filled}
     height, width = max(used, default=0), max((column for _, column in filled), default=0)
     if height * width > _MOST_CELLS:
         raise ValueError(f"the sheet {sheet.title} has over {_MOST_CELLS:,} cells")
-    # Only downwards: a heading that is merged across a row is not its question and its answer.
-    for merged in sheet.merged_cells.ranges:
-        for row in used.intersection(range(merged.min_row, merged.max_row + 1)):
-            filled[row, merged.min_col] = filled.get((merged.min_row, merged.min_col), "")
+    for left, top, right, bottom in merges:
+        text = filled.get((top, left), "")
+        rows, columns = range(top, min(bottom, height) + 1), range(left, min(right, width) + 1)
+        for row, column in product(rows, columns):
+            # Only downwards: a heading that is merged across a row is not a question and an answer.
+            filled[row, column] = text if column == left and row in used else ""
     return [[filled.get((r + 1, c + 1), "") for c in range(width)] for r in range(height)]
+
+
+def _parsed(sheet: Any) -> tuple[dict[tuple[int, int], str], list[tuple[int, int, int, int]]]:
+    """Return the text by row and column, and the bounds of the merged ranges.
+
+    openpyxl's public readers make every cell that is merged, or lies before a styled one, which is
+    often millions.
+    """
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._reader import WorkSheetParser
+
+    book = sheet.parent
+    dates = book.epoch, book._date_formats, book._timedelta_formats
+    with sheet._get_source() as source:
+        parser: Any = WorkSheetParser(source, sheet._shared_strings, True, *dates)
+        cells = (ReadOnlyCell(sheet, **cell) for _, row in parser.parse() for cell in row)
+        filled = {(cell.row, cell.column): text for cell in cells if (text := _shown(cell))}
+    merges = parser.merged_cells.mergeCell if parser.merged_cells else []
+    return filled, [merged.bounds for merged in merges]
 
 
 def _shown(cell: Any) -> str:
@@ -84,23 +112,48 @@ def _shown(cell: Any) -> str:
             return str(value).lower()
         case int(number) | float(number):
             return _number(Decimal(f"{number:.15g}" if number % 1 else int(number)), cell)
-        case datetime() as moment if moment.time() == time():
-            return moment.date().isoformat()
-    return str(cell.value)
+    return _moment(cell.value, cell)
 
 
 def _number(number: Decimal, cell: Any) -> str:
-    """Keep the zeros and the percent sign of the format, drop any currency, and never round."""
-    first = _COLOUR_OR_PADDING.sub("", cell.number_format).partition(";")[0]
-    if not (form := _AMOUNT.fullmatch(first.strip(_AROUND_AN_AMOUNT))):
-        return Unreadable(number).because(
-            f"holds {number:f}, which the format {one_line(cell.number_format, 60)} shows as "
-            "something else. Format the column as text and type what it should say, or save the "
-            "sheet as CSV."
-        )
-    digits, places, percent = form.groups("")
-    whole, _, fraction = f"{number.scaleb(2) if percent else number:f}".partition(".")
-    fraction = fraction.ljust(len(places), "0")
-    width = len(digits) + 1 if number < 0 else len(digits)  # `zfill` counts the minus sign.
-    whole = whole.zfill(width)
-    return f"{whole}.{fraction}{percent}" if fraction else f"{whole}{percent}"
+    """Thousands are not set apart, since the mark for that depends on the reader's place."""
+    first = _COLOUR_OR_PADDING.sub(r"\1", cell.number_format).partition(";")[0]
+    if not (form := _AMOUNT.fullmatch(_QUOTED_SIGN.sub(r"\1\2", first).strip("₹ "))):
+        return _shown_otherwise(f"{number:f}", cell)
+    before, digits, zeros, hashes, exponent, percent, after = form.groups("")
+    number = number.scaleb(2) if percent else number
+    if form[2] is not None and not exponent:  # The format is neither General nor text.
+        with localcontext(rounding=ROUND_HALF_UP):
+            number = Decimal(f"{number:.{len(zeros + hashes)}f}")
+    whole, _, fraction = f"{number.copy_abs():f}".partition(".")
+    fraction = fraction.rstrip("0").ljust(len(zeros), "0")
+    amount = f"{whole.zfill(len(digits))}.{fraction}".removesuffix(".")
+    return f"{'-' if number < 0 else ''}{before}{amount}{percent}{after}"
+
+
+def _moment(value: date | time | timedelta, cell: Any) -> str:
+    """A date in figures is written as 2026-03-01, since its order depends on the reader's place."""
+    from openpyxl.utils.datetime import to_excel
+
+    form = _MOMENT.fullmatch(_LOCALE.sub("", cell.number_format).partition(";")[0].lower())
+    seconds = round(to_excel(value) * 86_400)  # type: ignore[no-untyped-call]
+    if not form or seconds < 0 or (form["date"] and not isinstance(value, date)):
+        return _shown_otherwise(str(value), cell)
+    day = f"{value:%Y-%m-%d}" if form["date"] else ""
+    if not form["hours"] or (day and seconds % 86_400 == 0):
+        return day
+    hours = seconds // 3600 if form["elapsed"] else seconds // 3600 % 24
+    clock = f"{(hours % 12 or 12) if form['half'] else hours:0{len(form['hours'])}}"
+    clock += f":{seconds // 60 % 60:02}"
+    if form["seconds"]:
+        clock += f":{seconds % 60:02}"
+    if form["half"]:
+        clock += " AM" if hours < 12 else " PM"
+    return f"{day} {clock}".lstrip()
+
+
+def _shown_otherwise(value: str, cell: Any) -> str:
+    return Unreadable(value).because(
+        f"holds {value}, which the format {one_line(cell.number_format, 60)} shows as something "
+        "else. Format the column as text and type what it should say, or save the sheet as CSV."
+    )

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from io import StringIO
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,13 +76,10 @@ def records(source: Source) -> Iterator[Record]:
 
 def _from_text(source: Source) -> Iterator[Record]:
     text = read_text(source.file, "data set", MOST_BYTES)
-    # Only the header is sniffed: a title above it and the prose below it would both mislead.
+    # Only the header decides: a title above it and the prose below it would both mislead.
     headers: list[tuple[str, list[str]]] = [(",", [])]
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_SEPARATORS)
-    for line in islice(StringIO(text), _ROWS_ABOVE_HEADER):
+    for line, delimiter in product(islice(StringIO(text), _ROWS_ABOVE_HEADER), _SEPARATORS):
         with suppress(csv.Error):
-            delimiter = sniffer.sniff(line[:2000], _SEPARATORS).delimiter
             headers.append((delimiter, next(csv.reader([line], delimiter=delimiter))))
     delimiter, _ = min(headers, key=lambda found: _header_rank(source, found[1]))
     return _under_header(source, _parsed(source, text, delimiter))
