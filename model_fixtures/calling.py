@@ -6,10 +6,37 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 
+from model_fixtures.errors import described
+
+
+class Raised(Exception):
+    """This carries what the function raised. Left bare, some kinds would end a task or the loop."""
+
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(described(error))
+        self.error = error
+
 
 async def called(function: Callable[[], object]) -> object:
-    found = function() if inspect.iscoroutinefunction(function) else await _in_thread(function)
-    return await found if inspect.isawaitable(found) else found
+    """Raise Raised for any failure. Only the caller's own cancellation comes out as it is."""
+    try:
+        # In a task of its own, a function that cancels itself is told from a cancelled caller.
+        return await asyncio.create_task(_result(function))
+    except Raised as raised:
+        task = asyncio.current_task()
+        if task and task.cancelling():
+            raise asyncio.CancelledError from raised
+        raise
+
+
+async def _result(function: Callable[[], object]) -> object:
+    try:
+        found = function() if inspect.iscoroutinefunction(function) else await _in_thread(function)
+        return await found if inspect.isawaitable(found) else found
+    except Raised:
+        raise
+    except BaseException as error:
+        raise Raised(error) from None
 
 
 async def _in_thread(function: Callable[[], object]) -> object:
@@ -20,10 +47,8 @@ async def _in_thread(function: Callable[[], object]) -> object:
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(function())
-            except StopIteration as error:  # An asyncio future cannot carry this one.
-                future.set_exception(RuntimeError(repr(error)))
             except BaseException as error:
-                future.set_exception(error)
+                future.set_exception(Raised(error))
 
     thread = threading.Thread(target=run, daemon=True)
     thread.start()

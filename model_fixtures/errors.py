@@ -1,6 +1,7 @@
 """The ways in which asking a model goes wrong."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from enum import StrEnum
 
@@ -83,6 +84,21 @@ class FeatureRefused(ModelError):
     def __init__(self, message: str) -> None:
         super().__init__(ErrorKind.REJECTED, message)
         self.args = (message,)
+
+
+def described(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+@contextmanager
+def blaming(subject: str, fix: str, clean: Callable[[str], str] = str) -> Iterator[None]:
+    """Raise SetupError for whatever the user's code raises, pytest's skip and an exit included."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        raise SetupError(f"{subject} {clean(described(error)).rstrip('.')}. {fix}") from None
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

@@ -10,6 +10,8 @@ from symgate.starter import _conftest
 from symgate.starter.files import WORKFLOW, starter_files, write_new
 from symgate.starter.source import requirement
 from symgate.tasks.catalogue import MACHINES, SERVING_TASKS, TASKS, UNCHANGED
+from tests import tickets
+from tests.test_own_graders import TASK
 
 SUITE = ["-m", "multiplication", "--model", "automaton", "--samples", "2", "--levels", "2"]
 THEIR_FLAG = """
@@ -134,6 +136,20 @@ def test_a_task_under_a_not_does_not_call_for_a_model(team, markers, code):
     set_up(team)
     write(team, {"tests/test_a.py": "def test(): 0"})
     assert team.pytest("-m", markers).code == code
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["tickets", "mirror"])
+def test_a_data_set_or_own_task_is_a_marker_that_calls_for_the_suite(team, server, name):
+    set_up(team)
+    write(team, {"ours.py": TASK.format(fields=""), "tests/test_a.py": "def test(): 0"})
+    settings = f'model = "gpt-4o"\nsamples = 2\ntasks = "ours.py"\n{tickets.SETTINGS}'
+    tickets.write(team, [tickets.row(1)], settings=settings)
+    server.hook = lambda ask: tickets.model()(ask) or ask.user[::-1]
+    for theirs in (f"not {name}", "ticket_office"):
+        assert team.pytest("-m", theirs).folder is None
+    ran = team.pytest("-m", name)
+    assert (ran.code, {task for task, _ in ran.statuses}) == (0, {name}), ran.output
 
 
 def test_the_pinned_model_is_the_one_that_the_workflow_gates(team, server):

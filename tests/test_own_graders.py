@@ -1,9 +1,11 @@
 """A team's own grading function, tasks with text answers, and --system-file."""
 
+import asyncio
 import json
 
 import pytest
 
+from model_fixtures.calling import Raised, called
 from symgate.engine import own_grader
 from tests.pasting import paste
 from tests.tickets import FLAGS, SETTINGS, model, recorded, row, write
@@ -25,7 +27,7 @@ TASK = Task(name="mirror", generate=generate, levels=(5,), {fields})
 
 
 def grader(project, body, head="def check(reply, answer):"):
-    (project.path / "graders.py").write_text(f"import asyncio, sys\n{head}\n    {body}\n")
+    (project.path / "graders.py").write_text(f"import asyncio, pytest, sys\n{head}\n    {body}\n")
 
 
 @pytest.mark.parametrize("flags", ["", "-n2", "--batch"])
@@ -48,7 +50,7 @@ def test_a_function_grades_without_the_reasoning(project, server, head, body, fl
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("raise KeyError(answer)", "raised KeyError("),
+        ("raise KeyError(answer)", "raised KeyError: "),
         ("sys.exit(0)", "raised SystemExit"),
         ("pass", "returned None, and must return True or False"),
         ("return 'no'", "returned 'no'"),
@@ -153,3 +155,71 @@ def test_a_system_file_goes_before_the_built_in_prompts_and_is_recorded(project,
     assert "with a change: the system prompt" in project.pytest(f"--resume={ran.folder}").output
     changed = project.pytest(*flags, "--prompt=direct").summary["differences"]
     assert changed == ["prompt paper -> direct", "the system prompt of multiplication, tool_call"]
+
+
+ESCAPES = {
+    "pytest.fail('no')": "Failed: no",
+    "pytest.skip('no')": "Skipped: no",
+    "pytest.exit('no')": "Exit: no",
+    "sys.exit(0)": "SystemExit: 0",
+    "raise asyncio.CancelledError": "CancelledError",
+    "raise GeneratorExit": "GeneratorExit",
+    "raise BaseExceptionGroup('no', [SystemExit()])": "BaseExceptionGroup: no",
+}
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+@pytest.mark.parametrize("body", [*ESCAPES, "raise KeyboardInterrupt"])
+def test_whatever_a_function_raises_comes_out_as_an_ordinary_error(kind, body):
+    names = {}
+    exec(f"import asyncio, pytest, sys\n{kind} function(): {body}", names)
+    with pytest.raises(Raised, match=ESCAPES.get(body, "KeyboardInterrupt")):
+        asyncio.run(called(names["function"]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "body",
+    [
+        "pytest.fail('no')",
+        "raise asyncio.CancelledError",
+        "asyncio.current_task().cancel(); await asyncio.sleep(1)",
+        "await asyncio.gather(leave())\nasync def leave(): sys.exit(0)",
+    ],
+)
+def test_a_grader_or_client_that_escapes_ends_the_run_with_an_error(project, server, body):
+    write(project, [row(1)], settings=OWN)
+    grader(project, body, "async def check(reply, answer):")
+    ran = project.pytest(*FLAGS)
+    assert (ran.code, ran.summary["reason"], " raised " in ran.output) == (75, "grader", True)
+    with (project.path / "graders.py").open("a") as file:
+        file.write("class Ours:\n    ask = check\n    def close(self): pytest.fail('no')\n")
+    ran = project.pytest("--model=own:ours", "--model-option=client=graders.py:Ours", *FLAGS[1:])
+    assert (ran.code, "Ours raised " in ran.output) == (75, True), ran.output
+    assert ran.summary["finished"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("body", "cause"), ESCAPES.items())
+def test_own_code_that_escapes_before_the_run_is_bad_input(project, body, cause):
+    client = ("--model=own:ours", "--model-option=client=ours.py:Ours", "-m", "multiplication")
+    task = TASK.format(fields="").replace(
+        "    word =", f"    if level == LEVEL: {body}\n    word ="
+    )
+    sources = [
+        (body, "tasks = 'ours.py'", ["--model=automaton"]),
+        (f"LEVEL = 5\n{task}", "tasks = 'ours.py'", ["--model=automaton"]),
+        (
+            f"LEVEL = 6\n{task}",
+            "tasks = 'ours.py'",
+            ["--model=automaton", "--levels=6", "-kmirror"],
+        ),
+        (body, OWN.replace("graders", "ours"), ["--model=automaton"]),
+        (body, "", client),
+        (f"class Ours:\n    def __init__(self): {body}\n    ask = print", "", client),
+    ]
+    for source, settings, flags in sources:
+        (project.path / "ours.py").write_text(f"import asyncio, pytest, sys\n{source}")
+        write(project, [row(1)], settings=settings)
+        ran = project.pytest(*flags)
+        assert (ran.code, cause in ran.output) == (4, True), ran.output

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+from collections.abc import Callable
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
@@ -13,9 +14,9 @@ from typing import Any
 from model_fixtures._features import NOUNS, check_sendable
 from model_fixtures._providers._evidence import without_false_zeros
 from model_fixtures._providers._faults import readable
-from model_fixtures.calling import called
+from model_fixtures.calling import Raised, called
 from model_fixtures.client import ModelFacts
-from model_fixtures.errors import ErrorKind, ModelError, SetupError, nearest
+from model_fixtures.errors import ErrorKind, ModelError, SetupError, blaming, nearest
 from model_fixtures.messages import (
     PROBABILITIES_KEPT,
     Feature,
@@ -31,17 +32,16 @@ from model_fixtures.redaction import redactor
 from model_fixtures.spec import ModelSpec
 
 _SENDABLE = (*NOUNS, "history")
+_MEND = "Mend it, or correct its options."
 
 
 class OwnClient:
     def __init__(self, spec: ModelSpec) -> None:
-        self._redact = redactor(spec)
+        self._clean = _cleaner(spec)
         kind, arguments = checked_class(spec)
         self._name = kind.__name__
-        try:
+        with blaming(f"{self._name} could not be built:", _MEND, self._clean):
             self._client = kind(**arguments)
-        except Exception as error:
-            raise SetupError(self._fault("could not be built:", error)) from None
         self._sends_history = "history" in _declared_sends(kind)
         sent = spec.shaping()
         if "max_tokens" not in arguments:
@@ -54,25 +54,21 @@ class OwnClient:
             prompt = replace(prompt, user=transcript(prompt), history=())
         try:
             reply = await called(partial(self._client.ask, prompt))
-        except ModelError as error:
-            message = readable(self._redact(str(error.message)))
-            raise ModelError(error.kind, message, error.retry_after) from None
-        except (Exception, SystemExit) as error:
-            raise ModelError(ErrorKind.REJECTED, self._fault("raised", error)) from None
+        except Raised as raised:
+            if isinstance(error := raised.error, ModelError):
+                message = self._clean(str(error.message))
+                raise ModelError(error.kind, message, error.retry_after) from None
+            message = f"{self._name} raised {self._clean(str(raised))}"
+            raise ModelError(ErrorKind.REJECTED, message) from None
         try:
             return without_false_zeros(_checked_reply(reply))
         except _BadReply as error:
-            message = f"{self._name}.ask must return {readable(self._redact(str(error)))}."
+            message = f"{self._name}.ask must return {self._clean(str(error))}."
             raise ModelError(ErrorKind.REJECTED, message) from None
 
     async def close(self) -> None:
         if close := getattr(self._client, "close", None):
-            closing = close()
-            if inspect.isawaitable(closing):
-                await closing
-
-    def _fault(self, verb: str, error: BaseException) -> str:
-        return f"{self._name} {verb} {type(error).__name__}: {readable(self._redact(str(error)))}"
+            await called(close)
 
 
 def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
@@ -81,13 +77,8 @@ def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
     is_file = source.endswith(".py")
     if is_file and not Path(source).is_file():
         raise SetupError(f"There is no file {source}. Correct the option client.")
-    try:
+    with blaming(f"The client {source} could not be imported:", _MEND, _cleaner(spec)):
         module = run_file(Path(source)) if is_file else importlib.import_module(source)
-    except Exception as error:
-        cause = readable(redactor(spec)(str(error)))
-        raise SetupError(
-            f"The client {source} could not be imported: {type(error).__name__}: {cause}"
-        ) from None
     classes = {key: value for key, value in vars(module).items() if inspect.isclass(value)}
     if name not in classes:
         raise SetupError(f"{source} has no class {name!r}. {nearest(name, classes)}")
@@ -110,6 +101,11 @@ def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
         elif key not in arguments and parameter.default is parameter.empty:
             raise SetupError(f"{name} needs the option {key}. Add --model-option {key}=VALUE.")
     return classes[name], arguments
+
+
+def _cleaner(spec: ModelSpec) -> Callable[[str], str]:
+    redact = redactor(spec)
+    return lambda text: readable(redact(text))
 
 
 class _BadReply(Exception):

@@ -39,6 +39,6 @@ async def _by_function(grader: OwnGrader, problem: PosedProblem, reply: Reply, p
         if found in (True, False):
             return grader.grade(reply.text, correct=bool(found))
         fault = f"returned {found!r:.80}, and must return True or False"
-    except (Exception, SystemExit) as error:
-        fault = f"gave no answer in {_SECONDS} s" if limit.expired() else f"raised {error!r:.300}"
+    except Exception as error:
+        fault = f"gave no answer in {_SECONDS} s" if limit.expired() else f"raised {error!s:.300}"
     raise ModelError(ErrorKind.REJECTED, f"The grader {grader.name} {fault}{place}.")

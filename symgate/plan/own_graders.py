@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from model_fixtures.errors import SetupError, nearest
+from model_fixtures.errors import SetupError, blaming, nearest
 from model_fixtures.paths import expanded, run_file
 from symgate.files import short
 from symgate.grading.graders import GRADERS, OwnGrader
@@ -26,12 +26,8 @@ def load_grader(given: object, folder: Path, whose: str) -> str | OwnGrader:
         )
     if not (file := folder / expanded(path)).is_file():
         raise SetupError(f"{whose}: there is no file {short(file)}. Correct the grader's path.")
-    try:
+    with blaming(f"{whose}: {short(file)} failed to load:", "Run it with python to see where."):
         functions = {key: value for key, value in vars(run_file(file)).items() if callable(value)}
-    except (Exception, SystemExit) as error:
-        raise SetupError(
-            f"{whose}: {short(file)} failed to load: {error!r}. Run it with python to see where."
-        ) from None
     if name not in functions:
         raise SetupError(f"{whose}: {path} has no function {name!r}. {nearest(name, functions)}")
     return _checked(functions[name], str(given), whose, file)

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from model_fixtures.errors import SetupError, nearest
+from model_fixtures.errors import SetupError, blaming, nearest
 from model_fixtures.paths import run_file
+from symgate.plan.config import read_project
 from symgate.plan.own_graders import load_grader
 from symgate.tasks.catalogue import MACHINES, OPT_IN, PROFILES, SERVING_TASKS, TASKS
 from symgate.tasks.dice import seeded_dice
@@ -28,6 +30,14 @@ def all_tasks(files: Iterable[Path]) -> dict[str, Task]:
                 raise SetupError(f"{whose}: {fault}")
             own[task.name] = _completed(task, file.parent, whose)
     return TASKS | SERVING_TASKS | own
+
+
+def task_names(start: Path) -> list[str]:
+    """List the project's tasks and data sets. The conftest that `init` writes calls this too."""
+    with suppress(SetupError):  # Tests that are not ours must not depend on our configuration.
+        settings = read_project(start).settings
+        return [*all_tasks(settings.tasks), *settings.datasets]
+    return list(TASKS)
 
 
 def name_fault(name: object, others: Collection[str]) -> str | None:
@@ -54,12 +64,8 @@ def _completed(task: Task, folder: Path, whose: str) -> Task:
 def _tasks_in(file: Path) -> list[Task]:
     if not file.is_file() or file.suffix != ".py":
         raise SetupError(f"tasks names {file}, which is not a Python file. Correct the path.")
-    try:
+    with blaming(f"{file} failed to load:", "Run it with python to see where."):
         module = run_file(file)
-    except (Exception, SystemExit) as error:
-        raise SetupError(
-            f"{file} failed to load: {error!r}. Run it with python to see where."
-        ) from None
     found = {id(task): task for task in vars(module).values() if isinstance(task, Task)}
     if not found:
         raise SetupError(f"{file} defines no task. Add TASK = symgate.Task(...) to it.")
@@ -94,11 +100,8 @@ def _trials(task: Task, whose: str) -> Iterator[Problem]:
     """Make many problems of the lowest level, and one of each other, which may be large."""
     trials = [(min(task.levels), seed) for seed in range(20)] + [(n, 0) for n in task.levels]
     for level, seed in trials:
-        try:
-            problem, again = (task.generate(seeded_dice(seed), level) for _ in range(2))
-        except Exception as error:
-            cause = f"generate(dice, {level}) raised {error!r}"
-            raise SetupError(f"{whose}: {cause}. Mend the generator.") from None
+        with blaming(f"{whose}: generate(dice, {level}) raised", "Mend the generator."):
+            problem, again = [task.generate(seeded_dice(seed), level) for _ in range(2)]
         if not isinstance(problem, Problem) or not isinstance(problem.question, str):
             raise SetupError(f"{whose}: generate must return symgate.Problem(question, answer).")
         if problem != again and problem.answer == problem.answer:  # NaN has its own message.

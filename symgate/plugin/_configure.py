@@ -1,16 +1,13 @@
 """Decides whether the model suite is wanted, and registers the plugins that it takes."""
 
-from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 
 import pytest
 
 from model_fixtures import fixture as model_fixture
-from model_fixtures.errors import SetupError
-from symgate.plan.config import read_project
 from symgate.plan.expression import names_in
-from symgate.plan.own_tasks import all_tasks
+from symgate.plan.own_tasks import task_names
 from symgate.plan.settings import add_flags, given_flags
 from symgate.plugin import _invocation
 from symgate.tasks.catalogue import MACHINES, OPT_IN, SERVING_TASKS, SUITE_FOLDER, TASKS, UNCHANGED
@@ -66,15 +63,8 @@ def _suite_is_wanted(config: pytest.Config, their_markers: set[str]) -> bool:
     if unknown & _MARKERS.keys():
         return True
     # A misspelt task counts, so that it is reported and does not select nothing in silence.
-    tasks = _task_names(config)
+    tasks = task_names(config.invocation_params.dir)
     return any(get_close_matches(name, tasks, cutoff=0.9) for name in unknown)
-
-
-def _task_names(config: pytest.Config) -> list[str]:
-    with suppress(SetupError):  # Tests that are not ours must not depend on our configuration.
-        settings = read_project(config.invocation_params.dir).settings
-        return [*all_tasks(settings.tasks), *settings.datasets]
-    return list(TASKS)
 
 
 class WithoutModel:

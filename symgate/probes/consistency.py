@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import islice
 
 from model_fixtures import ModelError, Reply
-from model_fixtures.errors import SetupError
+from model_fixtures.errors import SetupError, blaming
 from symgate.gate.rules import ThresholdValue
 from symgate.gate.verdict import Status
 from symgate.grading.outcome import Grade, Outcome
@@ -90,10 +90,8 @@ def _rewritings(probe: Probe, question: str) -> Iterator[str]:
     dice = probe.dice("form", question)
     for _ in range(_TRIES):
         call = f"Task {probe.task.name}: equivalent(dice, {one_line(question)!r})"
-        try:
+        with blaming(f"{call} raised", "Mend it."):
             other: object = equivalent(dice, question)
-        except Exception as error:
-            raise SetupError(f"{call} raised {error!r}. Mend it.") from error
         if not isinstance(other, str):
             raise SetupError(f"{call} gave {other!r:.60}. It must return the question, as a str.")
         yield other

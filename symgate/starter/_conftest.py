@@ -63,7 +63,17 @@ def _names_the_suite(config: pytest.Config) -> bool:
     paths = [here / path.partition("::")[0] for path in given.file_or_dir] or [here]
     markers = {re.split(r"\W", line)[0] for line in config.getini("markers")}
     in_suite = all(path.resolve().is_relative_to(SUITE.resolve()) for path in paths)
-    return in_suite or bool((MARKERS - markers).intersection(_selected(given.markexpr)))
+    unknown = set(_selected(given.markexpr)) - markers - {"and", "or"}
+    return in_suite or bool(unknown and (unknown & MARKERS or unknown & _own_markers(here)))
+
+
+def _own_markers(here: Path) -> set[str]:
+    """Your data sets and tasks are markers too, and only symgate can read their names."""
+    try:
+        from symgate.plan.own_tasks import task_names
+    except ImportError:
+        return set()
+    return set(task_names(here))
 
 
 def _selected(expression: str) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from model_fixtures.errors import SetupError
+from model_fixtures.errors import SetupError, blaming
 from symgate.grading.graders import GRADERS, OwnGrader
 from symgate.tasks.item import generated_key
 from symgate.tasks.posed import PosedProblem, pose
@@ -61,13 +61,9 @@ def checked_problems(task: Task, level: int, seed: int, samples: int) -> tuple[P
             f"{task.max_level} ({task.unit}). Change the levels, or leave the task out "
             f"with -m 'not {task.name}'."
         )
-    try:
+    fix = "Mend it, or set the task's min_level and max_level to the levels that it can make."
+    with blaming(f"The generator of {case} raised", fix):
         made = problems(task, level, seed, samples)
-    except Exception as error:
-        raise SetupError(
-            f"The generator of {case} raised {error!r}. Mend it, or set the task's "
-            "min_level and max_level to the levels that it can make."
-        ) from error
     if isinstance(task, ServingTask):  # Its answers are for a grader of its own.
         return made
     for problem in made:
