@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import symgate
+from tests import tickets
 from tests.conftest import REPOSITORY
 from tests.loopback import Say, Status, Wrong
 from tests.pasting import paste
@@ -172,3 +173,16 @@ def test_a_baseline_of_some_tasks_gates_those_and_names_the_rest(project, worker
     assert ran.statuses[None, None] == "passed"
     assert "lacks sum_of_sequence, modular_arithmetic" in ran.output
     assert project.pytest(*gate, "-m", "sum_of_sequence").code == 4
+
+
+@pytest.mark.slow
+def test_a_baseline_that_scores_nothing_says_so_and_shows_a_miss(project, server):
+    tickets.write(project, [tickets.row(1)])
+    server.hook = tickets.model(misses=lambda number: True)
+    miss = "To `Ticket number 1?` it expected `cancel`, and got `no idea`."
+    for command in (["record", *tickets.FLAGS], ["accept"]):
+        said = project.symgate("baseline", *command).output
+        assert ("can gate nothing" in said, miss in said, "Commit" in said) == (True, True, False)
+    flags = ("--model=gpt-4o", "-m", "tickets or multiplication", "--levels=2", "--samples=2")
+    said = project.symgate("baseline", "record", *flags).output
+    assert ("can gate nothing" in said, miss in said, "Commit" in said) == (False, True, True)

@@ -6,7 +6,8 @@ from symgate.gate.baseline import LETTERS, Baseline, BaselineCase
 from symgate.grading.outcome import Outcome
 from symgate.plan.plan import Plan
 from symgate.store.combine import what_differs
-from symgate.text import counted, percent
+from symgate.store.run import StoredRun
+from symgate.text import counted, one_line, percent
 
 _MOSTLY_WHOLE = 0.1
 
@@ -76,6 +77,28 @@ def doubts(baseline: Baseline) -> Iterator[str]:
         yield f"{task} is left out, so runs against this baseline will not test it. {why}"
     if len(baseline.served_models) > 1:
         yield f"More than one model answered: {', '.join(baseline.served_models)}."
+
+
+def unsolved(run: StoredRun, fresh: Baseline) -> Iterator[str]:
+    """Name each task or data set that scores 0, with one miss, which often shows the cause."""
+    for task in dict.fromkeys(entry.task for entry in fresh.cases):
+        own = [entry for entry in fresh.cases if entry.task == task]
+        if fresh.pass_rate(own) == 0:
+            miss = next(run.store.rows(own[0].case, range(run.plan.sizes[own[0].case])))
+            got = miss.stated or (miss.reply and miss.reply.text) or "nothing"
+            yield (
+                f"{task} scores 0, so it cannot get worse. To `{one_line(miss.prompt.user, 80)}` "
+                f"it expected `{one_line(miss.answer, 80)}`, and got `{one_line(got, 80)}`."
+            )
+
+
+def next_step(baseline: Baseline, how_to_gate: str) -> str:
+    if baseline.pass_rate(baseline.cases) == 0:
+        return (
+            "Everything in this baseline scores 0, so it can gate nothing. Check the answers, the "
+            "grader, the prompt and the levels, and then record it again."
+        )
+    return f"Commit that file. {how_to_gate}"
 
 
 def _score(baseline: Baseline, entry: BaselineCase) -> str:

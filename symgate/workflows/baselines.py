@@ -11,7 +11,14 @@ from symgate.plan.commands import accept_command, refit_command
 from symgate.plan.config import names_a_file, read_project
 from symgate.plan.settings import Flags
 from symgate.report.console import aligned, say
-from symgate.report.recorded import case_lines, difference_lines, doubts, served_as
+from symgate.report.recorded import (
+    case_lines,
+    difference_lines,
+    doubts,
+    next_step,
+    served_as,
+    unsolved,
+)
 from symgate.report.saturation import baseline_saturation, own_saturation
 from symgate.store.folders import locate_run
 from symgate.store.run import StoredRun
@@ -30,9 +37,10 @@ def accept_run(name: str, given: Destination, flags: Flags) -> None:
         file = given.output or file_for(_folder(flags), str(called), plan.profile)
         to = given.recording(file.absolute()).replace(name=called)
         old, fresh, new = write_baseline(run, to)
+        warnings = [*doubts(fresh), *unsolved(run, fresh)]
     say(f"Accepted run {fresh.runs[0]} of {fresh.model.title} as {short(to.file)}")
     say(*difference_lines(old, fresh, new), *(f"  {line}" for line in case_lines(old, new)))
-    for warning in (*doubts(fresh), *own_saturation(gated(plan, to, new))):
+    for warning in (*warnings, *own_saturation(gated(plan, to, new))):
         say(f"Warning: {warning}")
     path = short(to.file)
     flag = (
@@ -52,7 +60,7 @@ def accept_run(name: str, given: Destination, flags: Flags) -> None:
         )
     elif is_bare:
         how = "Runs of this model are now compared with it; other models take --baseline NAME."
-    say(f"Commit that file. {how}")
+    say(next_step(new, how))
 
 
 def show_baselines(name: str | None, profile: str | None, flags: Flags) -> None:

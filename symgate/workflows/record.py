@@ -19,7 +19,7 @@ from symgate.plan.selection import Choice, chosen_scopes
 from symgate.plan.settings import LATEST, Flags
 from symgate.report.console import aligned, say
 from symgate.report.opening import model_line
-from symgate.report.recorded import difference_lines, doubts, task_rows
+from symgate.report.recorded import difference_lines, doubts, next_step, task_rows, unsolved
 from symgate.report.saturation import own_saturation
 from symgate.report.sentences import used
 from symgate.store.combine import existing
@@ -140,6 +140,7 @@ def _conclude(launch: Launch) -> None:
             old, fresh, new = write_baseline(run, to)
         except SetupError as error:
             raise _add_resume_hint(error, run) from None
+        at_zero = list(unsolved(run, fresh))
     say("", f"Recorded {fresh.model.title} in {short(to.file)}, with these pass rates:")
     say(*aligned(list(task_rows(run.plan, old, fresh))))
     if kept := len(new.cases) - len(fresh.cases):
@@ -149,7 +150,7 @@ def _conclude(launch: Launch) -> None:
     plan, searched = gated(run.plan, to, new), ", with the search" if to.fitted else ""
     say(*difference_lines(old, fresh, new), f"Used{searched}: {used(run.summary)}")
     warnings = [*to.notes, *run.summary.warnings, *doubts(fresh.replace(left_out={}))]
-    for warning in (*warnings, *own_saturation(plan)):
+    for warning in (*warnings, *at_zero, *own_saturation(plan)):
         if warning not in run.record.setup_warnings:
             say(f"Warning: {warning}")
-    say(f"Commit that file. To gate against it: {gate_command(plan)}")
+    say(next_step(new, f"To gate against it: {gate_command(plan)}"))
