@@ -58,8 +58,8 @@ def test_trends_count_a_run_once_and_the_page_is_inert(project, server, generato
     (second.folder / "allure-results" / "environment.properties").unlink()
     cases = [case | {"note": HOSTILE} for case in second.summary["cases"]]
     edit_summary(second, model=HOSTILE[:90] + " é😀", cases=cases)
-    project.symgate("report", "--allure", "-o", "again.html")
-    page = project.path / "again.html"
+    page = project.path / "site" / "index.html"
+    assert project.symgate("report", "--allure", "-o", page).code == 0
     data = embedded(page)
     assert len(data["widgets/history-trend.json"]) == 2
     lines = (project.path / "reports/runs/allure-history.jsonl").read_text().splitlines()

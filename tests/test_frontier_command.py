@@ -121,7 +121,7 @@ def test_a_search_is_no_gate_run_and_a_gate_run_no_search(project):
     [
         (("-m", "multiplicaton"), "Did you mean 'multiplication'?"),
         (("--budget", "0"), "--budget is '0'"),
-        (("-o", "symgate.toml"), "holds more than levels"),
+        (("-o", "symgate.toml"), "would be lost"),
     ],
 )
 def test_bad_input_is_refused_before_any_request(project, server, flags, cause):

@@ -201,7 +201,8 @@ def test_a_damaged_file_loses_nothing(team):
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        (["--nights", "symgate.toml", "--save"], "holds no night"),
+        (["--nights", "symgate.toml", "--save"], "would be lost"),
+        (["--nights", "tox.ini", "--save"], "holds no night"),
         (["--nights", "absent.jsonl"], "Cannot read"),
         (["-o", "symgate.toml"], "Give --format"),
         (["-o", str(FILE), "--format", "json"], "would be lost"),

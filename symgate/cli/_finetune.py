@@ -13,6 +13,7 @@ from symgate.finetune.splits import PAPER_LEVELS, Recipe, Replies, split
 from symgate.finetune.training import local_source, tune
 from symgate.plan.config import read_flags
 from symgate.report.console import say
+from symgate.store.outputs import EXAMPLES, check_spares
 from symgate.store.training import TrainingSchedule
 from symgate.tasks.catalogue import TASKS
 from symgate.tasks.task import PromptStyle, Task
@@ -41,6 +42,7 @@ def export(parser: Parser) -> None:
     for path in files:
         if path.exists() and not given.force:
             raise SetupError(f"{path} exists already. Choose another -o, or add --force.")
+        check_spares(path, kind=EXAMPLES)
     style, replies = PromptStyle(given.prompt), Replies(given.replies)
     recipe = Recipe(given.seed, given.reserve, given.train, given.validation, style, replies)
     for task, level in cases:

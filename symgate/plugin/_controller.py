@@ -14,6 +14,7 @@ import pytest
 
 from model_fixtures import Prompt
 from model_fixtures.errors import SetupError
+from model_fixtures.paths import expanded
 from symgate.api.live_run import LiveRun
 from symgate.engine.launch import prepare
 from symgate.engine.transport import Response
@@ -32,6 +33,7 @@ from symgate.report.opening import header_lines
 from symgate.report.progress_line import ProgressLine
 from symgate.report.terminal import summary_text
 from symgate.store.folders import ALLURE_RESULTS, cannot_write
+from symgate.store.outputs import JUNIT, check_spares
 from symgate.store.summary import EXIT_CODES, Result, SignResult
 from symgate.text import one_line
 
@@ -42,6 +44,8 @@ class Controller:
         config.pluginmanager.register(Signals(config), "symgate-signals")
         self._config = config
         option = config.option
+        if junit := getattr(option, "xmlpath", None):
+            check_spares(expanded(os.path.expandvars(junit)), kind=JUNIT)  # As pytest reads it.
         self._asks = not (option.collectonly or option.setupplan or option.showfixtures)
         self._workers = _invocation.worker_count(config) if self._asks else 0
         self._launch = launch = prepare(

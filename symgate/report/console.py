@@ -11,6 +11,7 @@ from rich.text import Text
 
 from symgate.files import short, write_text
 from symgate.report.tables import MARKS, Column, Table
+from symgate.store.outputs import check_spares
 from symgate.store.summary import Result
 from symgate.text import printable
 
@@ -31,6 +32,7 @@ def deliver(text: str, file: Path | None) -> None:
     if file is None:
         sys.stdout.write(text)
         return
+    check_spares(file)
     write_text(file, text)
     if file.is_file() and not file.is_relative_to("/dev"):  # /dev/stdout may hold the report.
         say(f"Wrote {short(file)}")

@@ -17,6 +17,8 @@ from symgate.store.database import STORE_NAME
 from symgate.store.summary import SUMMARY_NAME
 
 ALLURE_RESULTS = "allure-results"
+_LOCK_NAME = "run.lock"
+_OWN_FILES = (STORE_NAME, f"{STORE_NAME}-wal", f"{STORE_NAME}-shm", SUMMARY_NAME, _LOCK_NAME)
 
 
 def new_id() -> str:
@@ -34,14 +36,8 @@ def holds_run(folder: Path) -> bool:
 
 
 def is_part_of_run(file: Path) -> bool:
-    return (real := file.resolve()).name in (STORE_NAME, SUMMARY_NAME) and holds_run(real.parent)
-
-
-def check_spares(output: Path | None, *others: Path | None) -> None:
-    """Raise SetupError if writing the output would destroy a run, or one of the other files."""
-    theirs = [other.resolve() for other in others if other]
-    if output and (is_part_of_run(output) or output.resolve() in theirs):
-        raise SetupError(f"What {short(output)} holds would be lost. Give -o another path.")
+    real = file.resolve()
+    return real.name.lower() in _OWN_FILES and holds_run(real.parent)
 
 
 def list_runs(root: Path) -> dict[str, Path]:
@@ -93,7 +89,7 @@ def locate_run(run: str, start: Path | None = None) -> Path:
 @contextmanager
 def claim(root: Path, folder: Path, run_id: str | None) -> Iterator[None]:
     """Lock the folder for this process. With `run_id`, it is for a new run."""
-    lock = FileLock(folder / "run.lock", thread_local=False)
+    lock = FileLock(folder / _LOCK_NAME, thread_local=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire(timeout=0)

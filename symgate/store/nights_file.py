@@ -12,6 +12,7 @@ from symgate.files import read_text, short, write_text
 from symgate.gate.history import latest_of_each_run
 from symgate.gate.night import NIGHT_FORMAT, Night
 from symgate.store.folders import new_id, runs_folder
+from symgate.store.outputs import CHECKED_BY_ITS_READER, check_spares
 from symgate.text import counted
 
 NIGHTS_NAME = "nights.jsonl"
@@ -59,6 +60,7 @@ def read_nights(file: Path) -> NightsFile:
 
 def add_nights(file: Path, nights: Iterable[Night], *, is_own: bool) -> NightsFile:
     """symgate's own file is set aside if nothing in it can be read. A named one is refused."""
+    check_spares(file, kind=CHECKED_BY_ITS_READER)
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{file}.lock", timeout=_LOCK_SECONDS):  # Several models may share it.

@@ -23,9 +23,8 @@ from symgate.workflows.table import check_output, show_table
 def compare_runs(
     old: str, names: Sequence[str], flags: Flags, form: str | None, output: Path | None
 ) -> int:
-    is_table = len(names) > 1 or form is not None
-    check_output(output, is_table=is_table)
-    if is_table:
+    check_output(output)
+    if len(names) > 1 or form is not None:
         with open_runs(locate_runs(names)) as runs:
             bar = _bar(old, runs[0].plan.profile, flags)
             for run in runs:

@@ -12,6 +12,7 @@ from symgate.plan.plan import Plan
 from symgate.plan.settings import Flags
 from symgate.store.combine import check_one_model, combined, existing
 from symgate.store.folders import lock_on_baselines
+from symgate.store.outputs import BASELINE, check_spares
 from symgate.store.run import Recording, StoredRun
 from symgate.store.to_baseline import baseline_from, outline
 
@@ -68,5 +69,7 @@ def gated(plan: Plan, to: Recording, baseline: Baseline) -> Plan:
 
 def _combine(fresh: Baseline, plan: Plan, to: Recording) -> Written:
     old = existing(to.file, replace=to.replace_file)
+    if old is None and to.name is None:  # --replace mends a damaged baseline, and no other file.
+        check_spares(to.file, kind=BASELINE)
     kept = None if to.replace_file else old
     return Written(old, fresh, combined(to.file, kept, fresh, plan.settings.samples))

@@ -2,7 +2,6 @@
 
 import re
 import sys
-import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from model_fixtures.errors import SetupError, nearest
 from symgate.engine.launch import prepare
 from symgate.engine.signals import interrupt_once, on_signals
-from symgate.files import read_text, write_text
+from symgate.files import write_text
 from symgate.frontier.run import FrontierRun
 from symgate.plan.plan import Plan, Purpose
 from symgate.plan.settings import MEASURING
@@ -19,6 +18,7 @@ from symgate.report.opening import REPLAYING, model_line
 from symgate.report.sentences import outcomes_line, usage_line
 from symgate.report.terminal import whereabouts
 from symgate.report.words import headline
+from symgate.store.outputs import LEVELS, check_spares
 from symgate.store.summary import EXIT_CODES, INTERRUPTION
 from symgate.tasks.catalogue import MACHINES, SERVING_TASKS
 from symgate.text import counted, dollars
@@ -32,8 +32,9 @@ def find_breaking_points(flags: Mapping[str, object], named: list[str], output: 
         {**flags, **SEARCHING}, Path.cwd(), ("symgate", "frontier"), purpose=Purpose.SEARCH
     )
     tasks = _tasks(launch.plan, named)
-    if output is not None:
-        _check_output(output)
+    if output and output.is_dir():
+        raise SetupError(f"{output} is a folder. Give -o a file; for the run's, use --run-dir.")
+    check_spares(output, launch.plan.flags.gate_config, kind=LEVELS)
     frontier = FrontierRun(launch, tasks)
     say(model_line(launch), REPLAYING if launch.plan.replays else _cost_line(frontier))
     code = INTERRUPTION
@@ -59,17 +60,6 @@ def _tasks(plan: Plan, given: list[str]) -> list[str]:
             )
     searched = {name: task for name, task in plan.tasks.items() if not task.tests_serving}
     return [n for n, task in searched.items() if not names or {n, task.machine} & {*names}]
-
-
-def _check_output(file: Path) -> None:
-    if file.is_file() or file.is_dir():
-        with suppress(ValueError, SetupError):
-            if tomllib.loads(read_text(file, "levels file", 1_000_000)).keys() <= {"levels"}:
-                return
-        raise SetupError(
-            f"-o would replace {file}, which holds more than levels. Name a new file, and paste "
-            "from that. For the run's folder, use --run-dir."
-        )
 
 
 def _cost_line(frontier: FrontierRun) -> str:

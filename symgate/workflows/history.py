@@ -16,7 +16,7 @@ from symgate.report.history_page import history_page
 from symgate.report.history_table import SHOWN_NIGHTS, lines_under_table, night_table
 from symgate.report.history_words import series_span, series_title
 from symgate.report.job_summary import JobSummary
-from symgate.store.folders import check_spares, list_runs, runs_folder
+from symgate.store.folders import list_runs, runs_folder
 from symgate.store.nights import night_of, stored_nights
 from symgate.store.nights_file import (
     NIGHTS_NAME,
@@ -26,6 +26,7 @@ from symgate.store.nights_file import (
     own_nights_file,
     read_nights,
 )
+from symgate.store.outputs import check_spares
 from symgate.store.run import StoredRun
 from symgate.text import counted
 

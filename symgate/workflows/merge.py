@@ -28,8 +28,9 @@ from symgate.store.folders import (
     locate_run,
     runs_folder,
 )
+from symgate.store.outputs import JUNIT, check_spares
 from symgate.store.run import RunRecord, StoredRun
-from symgate.store.summary import write_summary
+from symgate.store.summary import SUMMARY_NAME, write_summary
 from symgate.tasks.task import Case
 
 _ADD = "Add their shards, or judge these alone with --partial."
@@ -40,6 +41,9 @@ def merge_shards(
     names: Sequence[str], output: Path | None, junitxml: Path | None, *, partial: bool
 ) -> int:
     root, folder = find_root(Path.cwd()), output.absolute() if output else None
+    check_spares(junitxml, kind=JUNIT)
+    if folder and not holds_run(folder):
+        check_spares(folder / SUMMARY_NAME)
     with ExitStack() as cleanup:
         shards = [cleanup.enter_context(StoredRun.open(locate_run(name))) for name in names]
         run = _merged(shards, root, folder, partial=partial)

@@ -14,13 +14,13 @@ from symgate.report.markdown import markdown
 from symgate.report.page import page
 from symgate.report.rows import csv_lines, jsonl_lines
 from symgate.report.summarise import open_runs
-from symgate.store.folders import check_spares, locate_run, locate_runs, runs_folder
+from symgate.store.folders import locate_run, locate_runs, runs_folder
+from symgate.store.outputs import CHECKED_BY_ITS_READER, check_spares
 from symgate.store.run import StoredRun
 
 
 def write_report(names: Sequence[str], form: str, output: Path | None) -> None:
     folders = locate_runs(names)
-    check_spares(output)
     with open_runs(folders) as runs:
         if form == "html":
             deliver(page(runs), _page_path(output, folders[-1], "report.html"))
@@ -34,10 +34,13 @@ def write_report(names: Sequence[str], form: str, output: Path | None) -> None:
 
 def write_allure(name: str, output: Path | None, history: Path | None) -> None:
     root, folder = find_root(Path.cwd()), locate_run(name)
+    history = history or runs_folder(root) / HISTORY_NAME
+    output = _page_path(output, folder, "allure.html")
     check_spares(output, history)
+    check_spares(history, kind=CHECKED_BY_ITS_READER)
     with open_runs([folder]) as (run,):
-        built = build_site(run, root, history or runs_folder(root) / HISTORY_NAME)
-    deliver(built, _page_path(output, folder, "allure.html"))
+        built = build_site(run, root, history)
+    deliver(built, output)
 
 
 def _write_figures(by_task: Mapping[str, str], output: Path) -> None:

@@ -10,7 +10,7 @@ from symgate.report.console import table_lines, tell, wrapped
 from symgate.report.markdown import shortlist_markdown
 from symgate.report.page import page
 from symgate.report.shortlist import Shortlist, shortlist
-from symgate.store.folders import is_part_of_run
+from symgate.store.outputs import check_spares
 from symgate.store.run import StoredRun
 from symgate.store.summary import EXIT_CODES, NO_VERDICT
 from symgate.text import printable
@@ -21,17 +21,10 @@ FORMAT_HELP = "text (default), markdown, json, or html for a page with a plot"
 OUTPUT_HELP = "write the table here: .md, .html or .txt, and otherwise JSON"
 
 
-def check_output(file: Path | None, *, is_table: bool = True) -> None:
-    """A file may be replaced if it is an earlier comparison, and not a baseline or a run's own."""
+def check_output(file: Path | None) -> None:
     if file and file.is_dir():
         raise SetupError(f"{file} is a folder. Give -o the name of a file.")
-    if not (file and file.is_file()) or (is_table and file.suffix in _BY_SUFFIX):
-        return
-    with file.open("rb") as stream:
-        start = stream.read(500)
-    is_comparison = b'"verdict"' in start or b'"candidates"' in start
-    if is_part_of_run(file) or (start and not is_comparison):
-        raise SetupError(f"{file} holds something else, and was left alone. Give another -o.")
+    check_spares(file)
 
 
 def show_table(runs: Sequence[StoredRun], form: str | None, output: Path | None) -> int:
