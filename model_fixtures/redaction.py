@@ -13,6 +13,7 @@ from model_fixtures.spec import ModelSpec
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 _HIDDEN = "[hidden]"
+_ANY_SECRET = r"(?:Bearer |Basic )?\S+"
 
 
 def redactor(spec: ModelSpec, *more: str) -> Callable[[str], str]:
@@ -30,6 +31,14 @@ def redactor(spec: ModelSpec, *more: str) -> Callable[[str], str]:
         return text
 
     return redact
+
+
+def differ_but_for_secrets(one: str, other: str) -> bool:
+    """Either text may have its secrets hidden. No key is needed, so that a replay can tell too."""
+    return one != other and not any(
+        re.fullmatch(_ANY_SECRET.join(map(re.escape, hidden.split(_HIDDEN))), plain)
+        for hidden, plain in ((one, other), (other, one))
+    )
 
 
 def _is_worth_hiding(secret: str) -> bool:

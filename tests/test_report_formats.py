@@ -21,6 +21,20 @@ def inline(markdown):
     return [child for token in GITHUB.parse(markdown) for child in token.children or ()]
 
 
+@pytest.mark.slow
+def test_a_served_name_is_text_where_the_model_is_blamed(project, server):
+    def hook(ask):
+        server.served_model = "<img src=x> @someone"
+        return Say("The answer is 1.")
+
+    regressed(project, server, hook)
+    markdown = project.symgate("report", "--format", "markdown").output
+    (line,) = (line for line in markdown.splitlines() if "Was it the model?" in line)
+    assert "@someone" in line
+    assert "html_inline" not in {token.type for token in inline(markdown)}
+    assert not any(LIVE.search(t.content) for t in inline(markdown) if t.type == "text")
+
+
 def test_markdown_leads_with_the_verdict_and_keeps_hostile_text_inert(project, server):
     run = regressed(project, server, lambda ask: Say("The answer is 1."))
     markdown = project.symgate("report", "--format", "markdown").output

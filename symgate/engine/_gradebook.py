@@ -49,7 +49,8 @@ class Gradebook:
         def save(grade: Grade, error: str | None = None) -> None:
             reading = reading_of(problem.prompt, response) if isinstance(response, Reply) else None
             found = Observation(case, problem.item, grade.outcome, reading, error)
-            self._store.save_observation(found, number, key, problem, grade.stated)
+            stored = self._scrub.problem(problem)
+            self._store.save_observation(found, number, key, stored, grade.stated)
             self.observations[case].add(number, found)
 
         async def save_once_graded(reply: Reply) -> None:

@@ -19,7 +19,9 @@ from symgate.plan.selection import Choice, select
 from symgate.plan.settings import LATEST, Flags
 from symgate.store.database import Usage, reply_key
 from symgate.store.folders import holds_run, locate_run, occupied, runs_folder
+from symgate.store.outputs import check_spares
 from symgate.store.run import Recording, RunRecord, StoredRun
+from symgate.store.summary import SUMMARY_NAME
 from symgate.tasks.suite import Suite
 
 _SAME_REPLIES = Aspect.REPLIES | Aspect.SEED | Aspect.PROFILE | Aspect.PROBLEMS
@@ -106,7 +108,9 @@ def prepare(
         launch = Launch(
             plan, suite, spec, record.replace(setup_warnings=warnings), root, folder, None
         )
-    if holds_run(launch.folder) and not launch.in_place:
+    if not holds_run(launch.folder):
+        check_spares(launch.folder / SUMMARY_NAME)
+    elif not launch.in_place:
         raise occupied(launch.folder)
     return launch
 
@@ -122,6 +126,12 @@ def _continued(
         record = record.replace(setup_warnings=warnings)
     if plan.replays:
         folder = flags.run_dir or runs_folder(root) / new.id
+        # A replay has no key to look for, but the earlier run's prompts have it hidden.
+        tasks = {
+            name: task.replace(system_prompt=earlier.plan.tasks.get(name, task).system_prompt)
+            for name, task in plan.tasks.items()
+        }
+        plan = plan.replace(tasks=tasks)
     else:
         # A resume takes on the tests that were dropped, and tries what the server refused.
         names = [*plan.test_names, *(scope.test_name for scope in record.dropped)]

@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Iterator, Mapping
 
+from model_fixtures.redaction import differ_but_for_secrets
 from symgate.gate.baseline import Baseline
 from symgate.gate.rules import Changes
 from symgate.plan.plan import Plan
@@ -45,7 +46,7 @@ def changes_between(old: Side, new: Side) -> Changes:
     return Changes(
         model=any(_changed(_values(old)[Aspect.MODEL], _values(new)[Aspect.MODEL])),
         code=bool(old.client_code and new.client_code and old.client_code != new.client_code),
-        prompts=[task for task in shared if before[task] != after[task]],
+        prompts=[task for task in shared if differ_but_for_secrets(before[task], after[task])],
         graders=[task for task in shared if _grader(old, task) != _grader(new, task)],
         grader_version=old.grader_version != new.grader_version,
     )

@@ -1,6 +1,6 @@
 """Makes a plan, and checks all that can be checked before a request."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -150,7 +150,8 @@ def _plan(
         raise SetupError(
             "--batch sends every problem at once, so --early-stop cannot spare any. Choose one."
         )
-    kept, withheld = _storable(flags, spec)
+    redact = redactor(spec) if spec else str
+    kept, withheld = _storable(flags, redact)
     return Plan(
         purpose=purpose,
         settings=settings,
@@ -163,7 +164,7 @@ def _plan(
         most_rows=suite.most_rows if suite.datasets else None,
         system_file=short(settings.system_file) if settings.system_file else None,
         grader_version=GRADER_VERSION,
-        tasks=dict(_task_plans(suite)),
+        tasks=dict(_task_plans(suite, redact)),
     )
 
 
@@ -183,7 +184,7 @@ def _small_sample(plan: Plan, suite: Suite) -> dict[Case, int]:
     return sample
 
 
-def _task_plans(suite: Suite) -> Iterator[tuple[str, TaskPlan]]:
+def _task_plans(suite: Suite, redact: Callable[[str], str]) -> Iterator[tuple[str, TaskPlan]]:
     for name, task in suite.tasks.items():
         system = system_prompt(task, suite.style)
         yield (
@@ -192,7 +193,7 @@ def _task_plans(suite: Suite) -> Iterator[tuple[str, TaskPlan]]:
                 levels=list(suite.levels[name]),
                 unit=task.unit,
                 machine=task.machine,
-                system_prompt=system,
+                system_prompt=redact(system),
                 tests_serving=isinstance(task, ServingTask),
                 grader=str(task.grader),
                 has_style=without_style(system) != system,
@@ -205,7 +206,7 @@ def _task_plans(suite: Suite) -> Iterator[tuple[str, TaskPlan]]:
                 levels=list(dataset.groups),
                 unit="group",
                 machine=None,
-                system_prompt=dataset.system,
+                system_prompt=redact(dataset.system),
                 grader=str(dataset.grader),
                 has_style=False,
                 rows={g: items_text(row.item for row in own) for g, own in dataset.groups.items()},
@@ -237,9 +238,8 @@ def _pinned(flags: Flags, earlier: Plan, replays: bool) -> Flags:
     )
 
 
-def _storable(flags: Flags, spec: ModelSpec | None) -> tuple[Flags, list[str]]:
+def _storable(flags: Flags, redact: Callable[[str], str]) -> tuple[Flags, list[str]]:
     """Return the flags that may be stored, and the names of those that hold a secret."""
-    redact = redactor(spec) if spec else str
 
     def is_secret(text: str) -> bool:
         return redact(text) != text or ("://" in text and public_url(text) != text)

@@ -68,7 +68,12 @@ class OptIn:
     @pytest.fixture
     def falsification(self, request: pytest.FixtureRequest, task: str) -> Finding:
         """Searches for the smallest problem of the task that the model misses."""
-        return _reported(request, falsify.smallest_miss(self._probe(task), self._budget))
+        probe = self._probe(task)
+        found = falsify.smallest_miss(probe, self._budget)
+        # The note quotes the system prompt, and the plan has that with any key hidden.
+        sent, hidden = probe.prompt("").system, self._plan.tasks[task].system_prompt
+        note = found.note.replace(repr(sent), repr(hidden))
+        return _reported(request, Finding(found.status, note))
 
     @pytest.fixture
     def asked_again(self, request: pytest.FixtureRequest, task: str) -> Finding:

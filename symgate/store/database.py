@@ -190,8 +190,12 @@ class Store:
         place = (*found.case, number, found.repeat, found.item.key, found.item.content, key)
         asked = (problem.prompt.user, plain(problem.answer), problem.row)
         grade = (found.outcome, found.score, json.dumps(found.parts) if found.parts else None)
+        # Text that is stored already stays, since a replay has no key to hide in it.
         self.sql.execute(
-            f"REPLACE INTO observations VALUES (?, ?, ?, ?, 0, {'?, ' * 11}NULL)",
+            "REPLACE INTO observations VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, "
+            "coalesce((SELECT question FROM observations WHERE key = ?7), ?8), "
+            "coalesce((SELECT answer FROM observations WHERE key = ?7 AND content = ?6), ?9), "
+            "?10, ?11, ?12, ?13, ?14, ?15, NULL)",
             [*place, *asked, *grade, None if stated is None else _spelt(stated), found.error],
         )
 

@@ -12,9 +12,11 @@ from model_fixtures import ModelError, Reply, Stop
 from model_fixtures.curl import curl_command
 from model_fixtures.errors import SetupError, nearest
 from model_fixtures.messages import transcript
+from model_fixtures.redaction import redactor
 from symgate.engine.launch import prepare
 from symgate.engine.once import ask_once
 from symgate.engine.own_grader import graded
+from symgate.engine.transport import Scrubber
 from symgate.files import short
 from symgate.gate.observations import Observation
 from symgate.plan.config import find_root
@@ -54,13 +56,16 @@ def show_problem(
     spec = spec_of(run.plan, flags, here) if ask else None
     row = f" ({one_line(asked.row)})" if asked and asked.row else ""
     say(f"{case}, problem {number}{row}, in run {run.record.id} of {run.title}")
+    shown = prompt
     try:
-        command = curl_command(spec or spec_of(run.plan, flags, here), prompt, run.record.sent)
+        reached = spec or spec_of(run.plan, flags, here)
+        shown = Scrubber(redactor(reached)).prompt(prompt)
+        command = curl_command(reached, prompt, run.record.sent)
         again = shlex.join(["symgate", "show", short(run.folder), str(case), str(number), "--ask"])
         request = command or f"This model is not reached over HTTP. To ask it again: {again}"
     except SetupError as error:
         command, request = None, f"It cannot be written out. {error}"
-    for title, text in (("System prompt", prompt.system), ("Prompt", transcript(prompt))):
+    for title, text in (("System prompt", shown.system), ("Prompt", transcript(shown))):
         if text:
             _section(title, clipped(text, _BESIDE_A_REQUEST) if command else text)
     caveats = _caveats(run) if command else ()
