@@ -5,7 +5,7 @@
 name: Model gate
 
 on:
-  schedule:
+  schedule: # In a public repository, GitHub stops this after 60 days with no activity.
     - cron: "17 3 * * *"
   push: # A change of the pinned model.
     branches: ["**"]
@@ -16,6 +16,7 @@ on:
         description: A model to try in place of the pinned one, against its baseline
 
 permissions:
+  actions: read # To list the caches.
   contents: read
 
 concurrency:
@@ -113,13 +114,32 @@ jobs:
         with:
           name: night-attempt-${{ github.run_attempt }}
           path: night # The reports, and history.html with all the nights so far.
+      # A restore that fails looks like a miss. Saving tonight alone would then bury the earlier
+      # nights, so a file that was not restored is saved only if GitHub says that it has none.
+      - name: Look for caches
+        id: first
+        if: always()
+        continue-on-error: true
+        env:
+          GH_TOKEN: ${{ github.token }}
+          SERIES: ${{ env.MODEL }}/${{ env.BASELINE }}
+        run: |
+          for kind in allure nights; do
+            none=$(gh api --method GET "repos/$GITHUB_REPOSITORY/actions/caches" \
+              -f ref="$GITHUB_REF" -f key="$kind/$SERIES/" --jq '.total_count == 0')
+            echo "$kind=$none" >> "$GITHUB_OUTPUT"
+          done
       - uses: actions/cache/save@v5
-        if: always() && hashFiles('reports/runs/allure-history.jsonl') != ''
+        if: >-
+          always() && hashFiles('reports/runs/allure-history.jsonl') != '' &&
+          (steps.history.outputs.cache-matched-key != '' || steps.first.outputs.allure == 'true')
         with:
           path: reports/runs/allure-history.jsonl
           key: ${{ steps.history.outputs.cache-primary-key }}
       - uses: actions/cache/save@v5
-        if: always() && hashFiles('reports/runs/nights.jsonl') != ''
+        if: >-
+          always() && hashFiles('reports/runs/nights.jsonl') != '' &&
+          (steps.nights.outputs.cache-matched-key != '' || steps.first.outputs.nights == 'true')
         with:
           path: reports/runs/nights.jsonl
           key: ${{ steps.nights.outputs.cache-primary-key }}

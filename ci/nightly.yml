@@ -4,7 +4,7 @@
 name: Model gate
 
 on:
-  schedule:
+  schedule: # In a public repository, GitHub stops this after 60 days with no activity.
     - cron: "17 3 * * *"
   push: # A change of the pinned model.
     branches: ["**"]
@@ -15,6 +15,7 @@ on:
         description: A model to try in place of the pinned ones, against their baselines
 
 permissions:
+  actions: read # To list the caches.
   contents: read
 
 concurrency:
@@ -72,13 +73,32 @@ jobs:
         with:
           name: night-${{ strategy.job-index }}-attempt-${{ github.run_attempt }}
           path: night # The reports, and history.html with all the nights so far.
+      # A restore that fails looks like a miss. Saving tonight alone would then bury the earlier
+      # nights, so a file that was not restored is saved only if GitHub says that it has none.
+      - name: Look for caches
+        id: first
+        if: always()
+        continue-on-error: true
+        env:
+          GH_TOKEN: ${{ github.token }}
+          SERIES: ${{ inputs.model || matrix.model }}/${{ matrix.baseline }}
+        run: |
+          for kind in allure nights; do
+            none=$(gh api --method GET "repos/$GITHUB_REPOSITORY/actions/caches" \
+              -f ref="$GITHUB_REF" -f key="$kind/$SERIES/" --jq '.total_count == 0')
+            echo "$kind=$none" >> "$GITHUB_OUTPUT"
+          done
       - uses: actions/cache/save@v5
-        if: always() && hashFiles('reports/runs/allure-history.jsonl') != ''
+        if: >-
+          always() && hashFiles('reports/runs/allure-history.jsonl') != '' &&
+          (steps.history.outputs.cache-matched-key != '' || steps.first.outputs.allure == 'true')
         with:
           path: reports/runs/allure-history.jsonl
           key: ${{ steps.history.outputs.cache-primary-key }}
       - uses: actions/cache/save@v5
-        if: always() && hashFiles('reports/runs/nights.jsonl') != ''
+        if: >-
+          always() && hashFiles('reports/runs/nights.jsonl') != '' &&
+          (steps.nights.outputs.cache-matched-key != '' || steps.first.outputs.nights == 'true')
         with:
           path: reports/runs/nights.jsonl
           key: ${{ steps.nights.outputs.cache-primary-key }}

@@ -264,10 +264,30 @@ def test_the_workflows_shards_make_the_suite_and_a_lost_one_is_no_verdict(projec
 def test_no_expression_reaches_a_shell_and_reports_outlive_a_red_night(name):
     workflow = yaml.safe_load((REPOSITORY / "ci" / name).read_text())
     steps = [step for job in workflow["jobs"].values() for step in job["steps"]]
-    assert workflow["permissions"] == {"contents": "read"}
+    assert workflow["permissions"] == {"actions": "read", "contents": "read"}
     assert [step for step in steps if "${{" in step.get("run", "")] == []
     keeping = [step for step in steps if re.search("upload|save", step.get("uses", ""))]
     assert keeping
     carrying = [s["uses"] for s in steps if s.get("with", {}).get("path") == NIGHTS]
     assert carrying == ["actions/cache/restore@v5", "actions/cache/save@v5"]
     assert all(step["if"].startswith("always()") for step in keeping)
+
+
+@pytest.mark.parametrize("name", ["nightly.yml", "nightly-sharded.yml"])
+@pytest.mark.parametrize(
+    ("gh", "is_first"), [("echo true", True), ("echo false", False), ("echo true; false", False)]
+)
+def test_a_history_that_was_not_restored_is_saved_only_if_it_is_the_first(
+    tmp_path, name, gh, is_first
+):
+    *_, job = yaml.safe_load((REPOSITORY / "ci" / name).read_text())["jobs"].values()
+    by_id = {step.get("id"): step for step in job["steps"]}
+    (output := tmp_path / "output").touch()
+    script = f"gh() {{ {gh}; }}\n{by_id['first']['run']}"
+    subprocess.run(["bash", "-ec", script], env={"GITHUB_OUTPUT": str(output)})
+    saves = [step for step in job["steps"] if "cache/save" in step.get("uses", "")]
+    for save, step, kind in zip(saves, ("history", "nights"), ("allure", "nights"), strict=True):
+        assert (f"{kind}=true" in output.read_text().split()) == is_first
+        assert by_id[step]["with"]["restore-keys"] == f"{kind}/{by_id['first']['env']['SERIES']}/"
+        restored = f"steps.{step}.outputs.cache-matched-key != ''"
+        assert save["if"].endswith(f"&& ({restored} || steps.first.outputs.{kind} == 'true')")
