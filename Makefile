@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+OLDEST := .venv/oldest
 SERVERS := .venv/servers/llama.cpp/9222.installed .venv/servers/ollama/0.24.0.installed
 
 # The tests start many short processes, and each would compile pytest's plugins anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-pages test-servers lint bench pins
+.PHONY: install demo test test-oldest test-pages test-servers lint bench pins
 
 install: .venv/dev.installed
 
@@ -15,6 +16,14 @@ demo: .venv/local.installed
 
 test: install
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+# The lowest version that pyproject.toml allows of each dependency, but for those of local models.
+test-oldest:
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/python -m pip install --quiet uv==0.13.15
+	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct \
+		--editable '.[bedrock,vertex,xlsx]'
+	$(OLDEST)/bin/pytest -m 'slow or not slow' tests/test_smoke.py tests/test_dataset_files.py
 
 test-pages: install reports/node_modules/.package-lock.json
 	$(BIN)/pytest -m pages
