@@ -11,7 +11,7 @@ from tests.tickets import FLAGS, SETTINGS, recorded, row, write
 
 THEIRS = {
     "prompt.txt": "Sort the ticket.\n",
-    "prompt.md": "## Your task\n\nSort the ticket.\n",
+    "prompt.md": "## ⚠️ Your task\n\nSort the ticket.\n",
     "rows.jsonl": '{"messages":[{"role":"user","content":"Hi"}],"answer":"verdict"}\n',
     "rows.csv": "run,question,answer\n1,a,b\n",
     "package.json": '{\n  "verdict": "ours",\n  "candidates": []\n}\n',

@@ -18,7 +18,9 @@ REPORT = "|".join(
     [
         r"(?si:\s*<!doctype html>.*(· symgate</title>|<head><meta [^>]*'unsafe-eval' data: blob:))",
         r"\s*<svg .*\n<title>Pass rate on ",
-        r"## [✅❌⚠📏]|\| Run \| Verdict \|",
+        r"## .*\n\n.* Run `\d{8}-|\| Run \| Verdict \|",
+        # The nightly script that an earlier `init` copied has the report replace its own note.
+        r"## (Verdict: (pass|fail|error)\n\n\Z|No verdict \(.*\)\n)",
         r"(.+\n)+\n.*Pass rate.*Difference.*Standing.*Verdict",  # The table of candidates.
         r'run,model,label,simulated,|\{"run": .*, "simulated": ',
         r'\{\n  "format": \d+,\n  "(run|candidates|changes)": ',
