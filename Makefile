@@ -7,7 +7,7 @@ SERVERS := .venv/servers/llama.cpp/9222.installed .venv/servers/ollama/0.24.0.in
 # The tests start many short processes, and each would compile pytest's plugins anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-oldest test-pages test-servers lint bench pins
+.PHONY: install demo test test-slow test-oldest test-pages test-servers lint bench pins
 
 install: .venv/dev.installed
 

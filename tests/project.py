@@ -34,7 +34,7 @@ class Ran:
 
 def printed_by(command, *arguments):
     """For a command that needs no project. A SetupError is raised, and not printed."""
-    with redirect_stdout(io.StringIO()) as out:
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(out):
         assert not command(Parser("symgate", "", [str(argument) for argument in arguments]))
     return out.getvalue()
 

@@ -11,6 +11,8 @@ import pytest
 from tests.faults import junit
 from tests.loopback import CutOff, NullContent, Refusal, Status, Wrong
 
+pytestmark = pytest.mark.slow
+
 MODEL = ("--model", "gpt-4o")
 SUITE = ("--levels", "4,8", "--samples", "30")
 ONE_TASK = (*SUITE, "-m", "multiplication")
@@ -150,10 +152,10 @@ def edited(**changes):
         (lambda text: "[]", "", "is damaged"),
         (lambda text: "<<<<<<< HEAD\n" + text, "", "merge conflict"),
         (lambda text: text.replace("cccc", "wccc", 1), "", "do not add up"),
-        (lambda text: re.sub(r'(fingerprint": ")..', r"\1!!", text), "", "generator changed"),
+        (lambda text: re.sub(r'(fingerprint": ")..', r"\1--", text), "", "generator changed"),
         (edited(cases=[]), "", "is damaged"),
         (lambda text: "version https://git-lfs.github.com/spec/v1\nsize 9\n", "", "git lfs pull"),
-        (edited(format=3), "", "Upgrade symgate"),
+        (edited(format=4), "", "Upgrade symgate"),
     ],
 )
 def test_a_baseline_that_will_not_do_is_refused_before_any_request(

@@ -16,6 +16,8 @@ from tests.reports import HOSTILE, Page, automaton, chromium, scrolls_sideways, 
 from tests.test_released_repository import RUNS
 from tests.test_released_repository import team as team
 
+pytestmark = pytest.mark.slow
+
 SMALL = ("-m", "multiplication", "--levels", "4,8", "--samples", "40")
 OLD, GOOD, SAME, BAD = "gpt-4o", "claude-haiku-4-5", "gpt-4.1", "gpt-4o-mini"
 RATES = {OLD: 0.6, GOOD: 1, SAME: 0.6, BAD: 0.1}

@@ -14,6 +14,8 @@ from tests.loopback import Say, Status
 from tests.pasting import paste
 from tests.tickets import FLAGS, GROUPS, SETTINGS, model, recorded, row, write
 
+pytestmark = pytest.mark.slow
+
 POOL = ("tickets", None)
 SMALL = ("--model=gpt-4o", "--levels=4", "--samples=30")
 

@@ -8,6 +8,8 @@ from tests.loopback import Status, Wrong
 from tests.pasting import paste
 from tests.test_baselines import MODEL
 
+pytestmark = pytest.mark.slow
+
 SUITE = (*MODEL, "-m", "multiplication", "--levels=2,4,6,8", "--samples=30")
 POOL = ("multiplication", None)
 SPLITS = """

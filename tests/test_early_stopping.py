@@ -1,8 +1,12 @@
 """Early stopping on the whole `paper` suite, through pytest."""
 
+import pytest
+
 from symgate.tasks.catalogue import PROFILES, TASKS
 from symgate.tasks.task import PromptStyle, problems, prompt_for
 from tests.loopback import Wrong
+
+pytestmark = pytest.mark.slow
 
 PAPER = PROFILES["paper"]
 

@@ -11,6 +11,8 @@ from model_fixtures.errors import SetupError
 from symgate.plan.own_tasks import all_tasks
 from tests.loopback import Status
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parent.parent / "examples"
 MODEL = ("--model", "openai:gpt-4o", "--model-option", "backoff=0.001")
 NAME = "binary_to_decimal"

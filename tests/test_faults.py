@@ -11,6 +11,8 @@ import pytest
 from tests import loopback as act
 from tests.faults import allure, everywhere, junit, level_of, printed_resume, stored, two_cases
 
+pytestmark = pytest.mark.slow
+
 
 def by_prompt(server):
     asks = defaultdict(list)

@@ -19,6 +19,8 @@ from symgate.tasks.task import PromptStyle, problems, system_prompt
 from tests.project import printed_by
 from tests.tiny_models import CHAT_TEMPLATE, ask_all, local_client, save_tiny_model
 
+pytestmark = pytest.mark.slow
+
 SMALL = ("--task", "sum_of_sequence", "--levels", "2,3", "--train", 4, "--validation", 2)
 
 

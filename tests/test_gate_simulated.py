@@ -14,6 +14,8 @@ from tests.gate_scenarios import (
     stated_drops_caught,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     "setting", [Setting("falling", 0.3), Setting("falling", 1), Setting("strong", 0.3)], ids=str

@@ -293,7 +293,7 @@ def test_a_pattern_that_backtracks_without_end_is_an_error(project, server, monk
     for flags in (FLAGS, ["--replay"]):
         ran = project.pytest(*flags)
         assert (ran.code, ran.summary["reason"]) == (75, "grader"), ran.output
-        assert "`^(a|aa)+$` for T1 in tickets took too long" in ran.output
+        assert "`^(a|aa)+$` for T1 took too long" in ran.output
         assert sum(case["wrong"] + case["no_answer"] for case in ran.summary["cases"]) == 0
     write(project, [["T1", "", "Well?", "^a+!$"]], settings=settings)
     ran = paste(project, ran.output, "what is missing: ")

@@ -12,6 +12,8 @@ from tests.loopback import Say, Status, Wrong, solve
 from tests.reports import Page
 from tests.test_formats import FORMATS
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = """
 model = "claude-haiku-4-5"
 samples = 40

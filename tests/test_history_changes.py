@@ -169,7 +169,7 @@ def test_a_signs_figure_is_that_of_its_test():
     for figure, truth in zip(figures.values(), (-0.3, 2, 0.03, 0.5, 0.04), strict=True):
         assert figure.interval[0] <= figure.value <= figure.interval[1]
         assert (figure.moved, figure.value) == (True, pytest.approx(truth, rel=0.25))
-    judged = assessment.signs[-1].found
+    judged = next(s.found for s in assessment.signs if s.sign is Sign.TOKEN_PROBABILITIES)
     assert figures[Sign.TOKEN_PROBABILITIES].value == pytest.approx(judged.after, abs=1e-5)
 
 

@@ -1,6 +1,10 @@
 """A short, seeded form of benchmarks/test_history.py, at the widest noise."""
 
+import pytest
+
 from tests.history_scenarios import NOISIEST, dated, given_a_beginning
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_lasting_drop_of_5_points_is_dated():

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 HEAVY = {"openai", "anthropic", "aiohttp", "httpx2", "genai_prices", "torch", "transformers"}
 HEAVY |= {"numpy", "scipy", "matplotlib", "plotly"}
 SCRIPT = """

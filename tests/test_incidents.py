@@ -6,6 +6,8 @@ import pytest
 
 from tests.loopback import Say, Wrong
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = """
 model = "gpt-4o"
 profile = "nightly"

@@ -2,7 +2,10 @@
 
 import pytest
 
+from symgate.gate.baseline import BaselineCase
 from tests.incident_scenarios import HEALTHY, INCIDENTS, WIDEST, SimulatedModel, costs, nights_of
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_healthy_night_is_seldom_red_or_changed():
@@ -18,7 +21,12 @@ def test_a_healthy_night_is_cheap():
 
 
 def test_a_baseline_is_small():
-    text = SimulatedModel(WIDEST, (0,)).watch.baseline.model_dump_json(indent=2)
+    recorded = SimulatedModel(WIDEST, (0,)).recorded
+    cases = (
+        BaselineCase.of(case, [[found] for found in own.first_replies().values()], None)
+        for case, own in recorded.items()
+    )
+    text = "".join(case.model_dump_json(indent=2) for case in cases)
     assert (len(text) < 300_000, text.count("\n") < 1500) == (True, True)
 
 

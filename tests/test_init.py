@@ -13,6 +13,8 @@ from symgate.tasks.catalogue import MACHINES, SERVING_TASKS, TASKS, UNCHANGED
 from tests import tickets
 from tests.test_own_graders import TASK
 
+pytestmark = pytest.mark.slow
+
 SUITE = ["-m", "multiplication", "--model", "automaton", "--samples", "2", "--levels", "2"]
 THEIR_FLAG = """
 import pytest

@@ -15,6 +15,8 @@ import pytest
 
 from tests.conftest import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 SUITE = ["-m", "multiplication", "--model", "automaton", "--samples", "3", "--levels", "2,4"]
 ONE_TEST = "tests_symbolic/test_multiplication.py::test_multiplication[4]"
 PIP = [sys.executable, "-m", "pip", "--isolated", "--disable-pip-version-check"]

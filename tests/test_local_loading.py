@@ -10,6 +10,8 @@ from model_fixtures.messages import Prompt
 from model_fixtures.options import LocalOptions
 from tests.tiny_models import ask_all, local_client, save_tiny_model
 
+pytestmark = pytest.mark.slow
+
 GB = 10**9
 COMMIT = "0123456789" * 4
 

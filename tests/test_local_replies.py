@@ -8,6 +8,8 @@ from model_fixtures.messages import Prompt, Stop
 from model_fixtures.options import LocalOptions
 from tests.tiny_models import END, ask_all, local_client, save_tiny_model
 
+pytestmark = pytest.mark.slow
+
 # Several end tokens, so that random replies end at different times.
 ENDS = [END, 9, 30, 50]
 SYSTEMS = ["", "Add them up.", "Add them all up.", "Count the letters, please."]

@@ -114,7 +114,7 @@ def test_an_unfinished_shard_gives_no_verdict_and_hides_no_loss(project, server)
     shutil.copytree(project.path / "b", project.path / "killed")
     (project.path / "killed" / "summary.json").unlink()
     with StoredRun.open(project.path / "killed", writes=True) as run:
-        run.store.sql.execute("DELETE FROM problems WHERE outcome = 'error'")
+        run.store.sql.execute("DELETE FROM observations WHERE outcome = 'error'")
         run.store.commit()
     assert project.symgate("merge", "a", "killed").code == 75
 

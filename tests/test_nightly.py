@@ -20,6 +20,8 @@ from symgate.workflows import nightly as workflow
 from tests.conftest import REPOSITORY
 from tests.loopback import Hang, Status, Wrong
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = REPOSITORY / "ci" / "nightly.py"
 NIGHTS = "reports/runs/nights.jsonl"
 SETTINGS = """

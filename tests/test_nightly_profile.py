@@ -11,6 +11,8 @@ from tests.conftest import REPOSITORY
 from tests.faults import junit, printed_resume
 from tests.loopback import Say, Status
 
+pytestmark = pytest.mark.slow
+
 FOUR = ("-m", " or ".join(SERVING_TASKS), "--levels=10", "--samples=3")
 SOME = ("--model=gpt-4o", "-m", "multiplication or tool_call", "--levels=5", "--samples=20")
 NO_TOOLS = Status(400, '"auto" tool choice requires --enable-auto-tool-choice')

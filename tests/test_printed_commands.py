@@ -10,6 +10,8 @@ from tests.pasting import paste
 from tests.test_baselines import MODEL, ONE_TASK, gated
 from tests.test_baselines import accepted as accepted
 
+pytestmark = pytest.mark.slow
+
 FOLDER = "--run-dir=my runs/it's"
 CAPS = pytest.mark.parametrize("cap", ["--max-requests=10", "--max-cost=0.045"])
 

@@ -23,6 +23,8 @@ from tests.loopback.asking import (
 )
 from tests.test_providers_batches import results, round_trip, rows
 
+pytestmark = pytest.mark.slow
+
 MODEL = "gpt-6-luna"
 SMALL = ("-m", "multiplication", "--levels", "2", "--samples", "30", "--model", MODEL)
 USAGE = {"input_tokens": 9, "output_tokens": 5}

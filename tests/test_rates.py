@@ -20,6 +20,8 @@ from symgate.text import percent, points
 from tests.loopback import Say
 from tests.reports import Page
 
+pytestmark = pytest.mark.slow
+
 LEVELS, SAMPLES = (4, 6, 8), 40
 TASKS = ("sum_of_sequence", "modular_arithmetic", "decimal_arithmetic", "multiplication")
 TASKS += ("symbolic_counting",)
@@ -161,7 +163,7 @@ def test_every_output_gives_the_rates_of_the_exported_rows(
 
     markdown = team.symgate("report", "--format=markdown").output.replace("≈", "~")
     cells = re.findall(r"~?[\d.]+%|-", " ".join(re.findall(r"^\| pass rate(.*)", markdown, re.M)))
-    assert cells == [shown(tests[case]) for case in order if case[1]]
+    assert cells == [shown(tests[case]) for case in order]
 
     team.symgate("report")
     page = Page(run.folder / "report.html").text

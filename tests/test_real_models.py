@@ -9,6 +9,8 @@ import pytest
 from tests.real_model import MODEL, free_port, replies, serving
 from tests.real_model import downloaded as downloaded
 
+pytestmark = pytest.mark.slow
+
 SHORT = ("-m", "multiplication", "--levels=2", "--samples=3", "--max-tokens=24")
 
 

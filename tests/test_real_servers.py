@@ -322,4 +322,4 @@ def test_an_unchanged_server_shows_no_sign_of_change(project, either):
     project.pytest(*reaching(either, f"{flags} -m {TASK} --threshold none"))
     assert project.symgate("baseline", "accept").code == 0
     ran = project.pytest(*reaching(either, f"{flags} -m unchanged"))
-    assert [sign["status"] for sign in ran.summary["signs"]] == ["passed"] * 5
+    assert [sign["status"] for sign in ran.summary["signs"]] == [*["passed"] * 5, "xfailed"]

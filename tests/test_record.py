@@ -11,6 +11,8 @@ from tests.conftest import REPOSITORY
 from tests.loopback import Say, Status, Wrong
 from tests.pasting import paste
 
+pytestmark = pytest.mark.slow
+
 MODEL = ("--model", "openai:gpt-4o", "--model-option", "backoff=0.001")
 RECORD = ("baseline", "record")
 SMALL = ("-m", "multiplication", "--levels", "4,8", "--samples", "20")

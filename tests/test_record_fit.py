@@ -16,6 +16,8 @@ from tests.pasting import paste
 from tests.test_frontier_command import answered, breaks_above
 from tests.test_record import FINISH, MODEL, RECORD, asked, baseline, sizes
 
+pytestmark = pytest.mark.slow
+
 FIT = (*RECORD, *MODEL, "--fit", "--as", "prod", "--budget", "40", "--samples", "20")
 SUMS = (*FIT, "-m", "sum_of_sequence")
 SUIT = "record a baseline on them: "

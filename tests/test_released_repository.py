@@ -21,6 +21,8 @@ from tests.loopback._batches import Batch
 from tests.pasting import paste
 from tests.test_formats import FORMATS, figures
 
+pytestmark = pytest.mark.slow
+
 MADE = json.loads((FORMATS / "team.json").read_text())
 RUNS = MADE["runs"]
 GATE = ["--model", "prod", "--baseline", "prod"]
@@ -142,7 +144,7 @@ def test_baselines_are_listed_shown_compared_and_accepted_again(team):
     assert team.symgate("baseline", "accept", RUNS["finished"], "--as", "again").code == 0
     old, new = (json.loads(Path(f"ci/baselines/{n}.json").read_text()) for n in ("prod", "again"))
     assert all(case.pop("readings") for case in new["cases"])
-    assert new == old | {"format": 2, "fingerprints": [], "left_out": {}, "graders": {}}
+    assert new == old | {"format": 3, "fingerprints": [], "left_out": {}, "graders": {}}
 
 
 def test_a_shard_merges_with_one_of_its_own_time_and_with_one_of_today(team):

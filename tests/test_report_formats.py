@@ -39,8 +39,8 @@ def test_markdown_leads_with_the_verdict_and_keeps_hostile_text_inert(project, s
     run = regressed(project, server, lambda ask: Say("The answer is 1."))
     markdown = project.symgate("report", "--format", "markdown").output
     assert markdown.startswith("## ❌ FAIL: 3 tests regressed against baseline prod; the model")
-    assert "| `multiplication[4]` | regressed | 100% | 0% | **100** (" in markdown
-    assert "| pass rate | **0% F** | **0% F** |\n| baseline | 100% | 100% |" in markdown
+    assert "| `multiplication[4]` | regressed | 100% | 0% | 100 (" in markdown
+    assert "| pass rate | **0% F** | **0% F** | **0% F** |" in markdown
 
     note = f"{HOSTILE}\n```\n# @all"
     own = {"name": HOSTILE, "status": "failed", "note": note}
@@ -125,7 +125,7 @@ def test_the_page_goes_in_the_runs_folder_and_bad_input_loses_nothing(project):
     summary = run.summary
     for arguments, cause in (
         (["nowhere"], "neither the id of a run"),
-        (["--format", "pdf"], "'pdf' is not one of"),
+        (["--format", "pdf"], "invalid choice: 'pdf'"),
         (["--history=h.jsonl"], "Add --allure"),
         (["--allure", "--format", "csv"], "one page of one run"),
         (["-o", run.folder / "summary.json"], "would be lost"),

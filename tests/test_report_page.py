@@ -34,7 +34,9 @@ def test_a_red_night_says_what_fell_by_how_much_and_why(project, server):
     assert "Overall pass rate 100% → 50%" in page.text
     assert "Was it the model? Yes. It gave wrong answers." in page.text
     assert "20 lost problems in the failed tests: 20 wrong." in page.text
-    assert re.search(r"multiplication\[8\] 100% → 0% 100 points .* 20 lost, 0 gained", page.text)
+    assert re.search(
+        r"multiplication\[8\] regressed 100% 0% .*100 \(.* 20 lost, 0 gained", page.text
+    )
     assert page.html.count("<mark>") == 20
     assert [len(page.drawn(kind)) for kind in ("dot", "failed", "baseline", "band")] == [2, 1, 1, 1]
     assert re.search(r"multiplication 40 \d+ / \d+ \$0\.\d+ ", page.text)
@@ -102,7 +104,7 @@ def test_a_tuned_model_is_set_against_the_one_it_came_from(project):
 
     for kind, level in (("trained", 4), ("unseen", 8)):
         before = round(100 * untuned.case("multiplication", level)["pass_rate"])
-        assert f"multiplication {kind} {level} {before}% 100% +{100 - before}" in page.text
+        assert f"multiplication {kind}: {level} {before}% 100% +{100 - before}" in page.text
     assert len(page.drawn("trained")) == 1
     assert "Name a run of that model too" in page_of(project, tuned).text
     markdown = project.symgate("report", untuned.folder, tuned.folder, "--format=markdown").output
@@ -134,7 +136,7 @@ def test_a_run_of_own_tests_alone_shows_them_and_their_replies(project):
     assert page.text.startswith("✕ FAIL 1 test failed outside the gate.")
     assert re.search("failed test_product .*not the product", page.text)
     assert "Expression: 6 * 7" in page.text.partition("that these tests asked for")[2]
-    assert "other tests 1 " in page.text
+    assert "other requests 1 " in page.text
     assert "Pass rate against difficulty" not in page.text
 
 

@@ -17,6 +17,8 @@ from tests.faults import (
     two_cases,
 )
 
+pytestmark = pytest.mark.slow
+
 DEFAULT = [
     ("start", 4, signal.SIGINT),
     ("collection", 0, signal.SIGTERM),

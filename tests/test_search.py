@@ -12,6 +12,8 @@ from symgate.tasks.catalogue import TASKS
 from symgate.tasks.task import Problem
 from tests.frontier_trials import BUDGET, measured_crossing, search
 
+pytestmark = pytest.mark.slow
+
 SUMS, PRODUCTS = TASKS["sum_of_sequence"], TASKS["multiplication"]
 
 

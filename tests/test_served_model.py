@@ -10,6 +10,8 @@ from tests.loopback import Wrong
 from tests.test_baselines import MODEL, ONE_TASK, gated
 from tests.test_baselines import accepted as accepted
 
+pytestmark = pytest.mark.slow
+
 NANO = ("--model", "gpt-4.1-nano", *ONE_TASK)
 
 

@@ -22,6 +22,8 @@ from tests.server_bodies import FULL_CACHE, completion, events
 from tests.test_scheduler import EASY, SIZE, live, on_fake_clock, right, started, statuses
 from tests.test_scheduler import store as store
 
+pytestmark = pytest.mark.slow
+
 PRICED = "--model-option input_price=100 --model-option output_price=100"
 
 

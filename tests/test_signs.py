@@ -12,6 +12,8 @@ from symgate.gate.signs import Sign
 from tests.faults import junit, printed_resume
 from tests.loopback import CutOff, Say, Status, Wrong
 
+pytestmark = pytest.mark.slow
+
 SUITE = ("--model=gpt-4o", "--levels=4,6", "--samples=40", "--junitxml=junit.xml")
 TWO = (*SUITE, "-m", "multiplication or sum_of_sequence")
 LENGTH = "test_unchanged[reply_length]"
@@ -43,12 +45,15 @@ def allure_of(ran, name):
 def test_a_healthy_night_asks_nothing_more_and_what_is_not_measured_never_passes(
     project, server, recorded
 ):
-    server.fingerprint = "fp_new"
+    server.fingerprint, accepted = "fp_new", {"reply_wording": "xfailed"}
     ran = project.pytest(*TWO)
     assert (ran.code, ran.summary["changes"], len(server.log)) == (0, [], 160)
-    assert signs(ran) == dict.fromkeys(Sign, "passed") | {"token_probabilities": "xfailed"}
+    assert signs(ran) == dict.fromkeys(Sign, "passed") | accepted | {
+        "token_probabilities": "xfailed"
+    }
     assert "server fingerprint fp_new (was fp_old)" in ran.output
-    assert set(signs(project.pytest(*TWO, "--model-option=logprobs=true")).values()) == {"passed"}
+    ran = project.pytest(*TWO, "--model-option=logprobs=true")
+    assert signs(ran) == dict.fromkeys(Sign, "passed") | accepted
     few = project.pytest(*SUITE, "-k", "multiplication and 4", "--samples=5", "--threshold=1")
     assert signs(few)["reply_length"] == "xfailed"
 

@@ -11,6 +11,8 @@ from symgate.gate.readings import Reading, RecordedReadings
 from symgate.gate.signs import CaseReadings, Sign, measure
 from tests.wording_scenarios import Wobble, changed_nights
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = """
 [datasets.essays]
 file = "essays.csv"
