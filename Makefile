@@ -15,7 +15,10 @@ demo: .venv/local.installed
 	$(BIN)/pytest -m multiplication --model smollm2-360m --profile quick
 
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not slow"
+
+test-slow: install
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m slow
 
 # The lowest version that pyproject.toml allows of each dependency, but for those of local models.
 test-oldest:
@@ -23,7 +26,7 @@ test-oldest:
 	$(OLDEST)/bin/python -m pip install --quiet uv==0.13.15
 	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct \
 		--editable '.[bedrock,vertex,xlsx]'
-	$(OLDEST)/bin/pytest -m 'slow or not slow' tests/test_smoke.py tests/test_dataset_files.py
+	$(OLDEST)/bin/pytest tests/test_smoke.py tests/test_dataset_files.py
 
 test-pages: install reports/node_modules/.package-lock.json
 	$(BIN)/pytest -m pages

@@ -137,7 +137,7 @@ def test_a_merged_run_has_its_pooled_tests(project):
     merged = project.symgate("merge", *shards)
 
     folder = merged.folder / "allure-results"
-    assert (len(results(folder)), len(merged.statuses), len(merged.summary["signs"])) == (16, 11, 5)
+    assert (len(results(folder)), len(merged.statuses), len(merged.summary["signs"])) == (17, 11, 6)
     assert categories(folder)["test_suite_pooled"] == "Regression"
     assert len(list(folder.glob("*.svg"))) == 10
     assert "test_suite_pooled" not in results(shards[0] / "allure-results")

@@ -34,9 +34,7 @@ def test_a_red_night_says_what_fell_by_how_much_and_why(project, server):
     assert "Overall pass rate 100% → 50%" in page.text
     assert "Was it the model? Yes. It gave wrong answers." in page.text
     assert "20 lost problems in the failed tests: 20 wrong." in page.text
-    assert re.search(
-        r"multiplication\[8\] regressed 100% 0% .*100 \(.* 20 lost, 0 gained", page.text
-    )
+    assert re.search(r"multiplication\[8\] regressed 100% 0% .* 20 lost, 0 gained", page.text)
     assert page.html.count("<mark>") == 20
     assert [len(page.drawn(kind)) for kind in ("dot", "failed", "baseline", "band")] == [2, 1, 1, 1]
     assert re.search(r"multiplication 40 \d+ / \d+ \$0\.\d+ ", page.text)

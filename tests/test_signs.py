@@ -53,7 +53,7 @@ def test_a_healthy_night_asks_nothing_more_and_what_is_not_measured_never_passes
     }
     assert "server fingerprint fp_new (was fp_old)" in ran.output
     ran = project.pytest(*TWO, "--model-option=logprobs=true")
-    assert signs(ran) == dict.fromkeys(Sign, "passed") | accepted
+    assert signs(ran) == expected
     few = project.pytest(*SUITE, "-k", "multiplication and 4", "--samples=5", "--threshold=1")
     assert signs(few)["reply_length"] == "xfailed"
 

@@ -62,7 +62,7 @@ def problem_name(row: AskedProblem) -> str:
 
 
 def lack_of_answer(row: AskedProblem) -> str:
-    if where := _where_reply_went(row):
+    if where := where_reply_went(row):
         return where
     if row.prompt.tools:
         return "no tool was called"
@@ -78,12 +78,12 @@ def lack_of_answer(row: AskedProblem) -> str:
 
 def only_reasons(row: AskedProblem) -> bool:
     # Beside a call, no text is usual.
-    if row.reply is None or row.prompt.tools or _where_reply_went(row):
+    if row.reply is None or row.prompt.tools or where_reply_went(row):
         return False
     return bool(row.reply.reasoning.strip() and not row.reply.text.strip())
 
 
-def _where_reply_went(row: AskedProblem) -> str:
+def where_reply_went(row: AskedProblem) -> str:
     if row.reply is None or row.reply.text.strip():
         return ""
     if row.reply.tool_calls and not row.prompt.tools:

@@ -11,7 +11,7 @@ from symgate.gate.rates import Rates
 from symgate.gate.tests import GateTest
 from symgate.gate.verdict import Status, Verdict
 from symgate.grading.outcome import Outcome
-from symgate.report._misses import lack_of_answer, only_reasons, problem_name
+from symgate.report._misses import lack_of_answer, only_reasons, problem_name, where_reply_went
 from symgate.report.words import outcome_words, p_text, rate_words
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
@@ -130,8 +130,8 @@ def _advice(outcome: Outcome, problems: Problems, run: StoredRun) -> str:
             "reasoning parser (--reasoning-parser in vLLM and SGLang, --reasoning-format in "
             "llama.cpp)"
         )
-    if outcome is Outcome.NO_ANSWER and all(map(_where_reply_went, examples)):
-        return f"have no text to grade: {_where_reply_went(examples[0])}"
+    if outcome is Outcome.NO_ANSWER and all(map(where_reply_went, examples)):
+        return f"have no text to grade: {where_reply_went(examples[0])}"
     if outcome is Outcome.NO_ANSWER and (features := examples[0].prompt.features):
         return _WITHOUT_FEATURE[features[0]]
     if outcome is Outcome.NO_ANSWER:
