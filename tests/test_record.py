@@ -36,7 +36,7 @@ def test_it_records_in_a_few_lines_whatever_the_settings_say_of_the_gate(project
     project.configure("threshold = 0.99\nbaseline = 'gone'\nearly_stop = true")
     server.hook = lambda ask: Wrong() if len(ask.user) > 20 else None
     ran = project.symgate(*RECORD, *MODEL, *SMALL, "--as", "prod")
-    assert (ran.code, len(server.log)) == (0, 40)
+    assert (ran.code, len(server.log)) == (0, 40 + 20)
     assert "digits: 4 (100%), 8 (0%)" in ran.output
     assert len(ran.output.splitlines()) < 12
     project.configure("")
@@ -99,7 +99,7 @@ def test_a_data_set_is_added_by_the_printed_command_and_the_rest_stays(project, 
     server.log.clear()
     assert paste(project, night.output, after="To record tickets in the baseline: ").code == 0
     after = baseline(project)
-    assert len(server.log) == 60
+    assert len(server.log) == 60 + 20
     assert [case for case in after["cases"] if case["task"] != "tickets"] == before["cases"]
     assert (after["model"], after["suite"]) == (before["model"], before["suite"])
 
@@ -119,7 +119,7 @@ def test_a_stopped_recording_writes_nothing_and_one_command_finishes_it(project,
     assert (stopped.code, (project.path / "my bar.json").exists()) == (75, False)
     server.hook = None
     done = paste(project, stopped.output, after=FINISH)
-    assert (done.code, sum(ask.status == 200 for ask in server.log)) == (0, 40)
+    assert (done.code, sum(ask.status == 200 for ask in server.log)) == (0, 40 + 20)
     assert paste(project, done.output, after="To gate against it: ").code == 0
 
 
@@ -128,7 +128,7 @@ def test_replies_of_two_served_models_are_kept_but_not_recorded(project, server)
     refused = project.symgate(*RECORD, *MODEL, *SMALL, "--as", "prod")
     assert (refused.code, (project.path / "ci").exists()) == (4, False)
     assert paste(project, refused.output.strip() + " --allow-mixed", after="flag to: ").code == 0
-    assert len(server.log) == 40
+    assert len(server.log) == 40 + 20
 
 
 @pytest.mark.parametrize(

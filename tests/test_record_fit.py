@@ -77,8 +77,10 @@ def test_one_command_finishes_a_fit_wherever_it_stopped(project, server, reason,
     server.log.clear()
     server.hook = sound
     assert paste(project, stopped.output, after=FINISH).code == 0
-    assert kept.isdisjoint(answered(server))
-    assert len(kept) + len(server.log) == 40 + 20 * len(levels(project))
+    first_asks, second_asks = server.log[:-20], server.log[-20:]
+    assert kept.isdisjoint(ask.user for ask in first_asks)
+    assert len(kept) + len(first_asks) == 40 + 20 * len(levels(project))
+    assert len({ask.user for ask in second_asks}) == 20
     assert baseline(project)["suite"] == {"samples": 20, "fitted": ["sum_of_sequence"]}
     server.log.clear()
     assert (paste(project, stopped.output, after=FINISH).code, server.log) == (0, [])
@@ -89,7 +91,7 @@ def test_one_cap_on_cost_covers_the_search_and_the_recording(project, server):
     flags = (*SUMS, "--max-tokens", "16", "--concurrency", "1")
     whole = project.symgate(*flags).summary["usage"]
     assert whole["requests"] == len(server.log)
-    cap = 0.9 * whole["cost_usd"]
+    cap = 0.75 * whole["cost_usd"]
     stopped = project.symgate(*flags, "--max-cost", cap, "--run-dir", "there")
     assert (stopped.code, stopped.folder.name) == (75, "there")
     assert stopped.summary["usage"]["cost_usd"] <= cap

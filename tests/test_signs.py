@@ -48,9 +48,8 @@ def test_a_healthy_night_asks_nothing_more_and_what_is_not_measured_never_passes
     server.fingerprint, accepted = "fp_new", {"reply_wording": "xfailed"}
     ran = project.pytest(*TWO)
     assert (ran.code, ran.summary["changes"], len(server.log)) == (0, [], 160)
-    assert signs(ran) == dict.fromkeys(Sign, "passed") | accepted | {
-        "token_probabilities": "xfailed"
-    }
+    expected = dict.fromkeys(Sign, "passed") | accepted
+    assert signs(ran) == expected | {"token_probabilities": "xfailed"}
     assert "server fingerprint fp_new (was fp_old)" in ran.output
     ran = project.pytest(*TWO, "--model-option=logprobs=true")
     assert signs(ran) == expected

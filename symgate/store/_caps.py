@@ -16,16 +16,20 @@ def raised_caps(
     summary: Summary,
     estimate: tuple[float, float] | None,
     then: Plan | None,
+    reruns: int,
     *,
     asks_all: bool,
 ) -> dict[str, float]:
     """Raise a cap once it has stopped the run, or where what is left surely does not fit in it.
 
     `estimate` is the typical cost of the whole plan, and the most that a request costs.
-    `then` is the run that follows a search under the same caps.
+    `then` is the run that follows a search under the same caps, and a recording ends by
+    asking `reruns` problems again.
     """
     used, left = summary.usage, _requests_left(plan, summary, then)
     stopped = summary.reason is Reason.CAP
+    if left:
+        left += reruns
     if stopped and not left:
         left = max(used.requests, _A_WAVE)  # What other tests will ask is unknown.
     if not (stopped or (asks_all and left)):

@@ -18,6 +18,7 @@ from symgate.gate.ending import Ending, Halt
 from symgate.gate.observations import Observations
 from symgate.gate.rules import Rules
 from symgate.gate.scopes import Scope
+from symgate.gate.sign_sample import closest_sample
 from symgate.gate.stored import Stored
 from symgate.plan.plan import Plan
 from symgate.plan.rules import rules_of
@@ -127,7 +128,11 @@ class StoredRun:
         with suppress(SetupError):
             asks_all = in_full or not plan.settings.early_stop
             then = record.recording.plan if record.recording else None
-            caps = raised_caps(plan, self.summary, record.estimate_usd, then, asks_all=asks_all)
+            closest = closest_sample(plan.sizes) if record.recording else {}
+            reruns = sum(min(count, plan.sizes[case]) for case, count in closest.items())
+            caps = raised_caps(
+                plan, self.summary, record.estimate_usd, then, reruns, asks_all=asks_all
+            )
             words += [f"{flag}={cap:.12g}" for flag, cap in caps.items()]
         return shlex.join(words) + "".join(f" {flag}=..." for flag in plan.withheld)
 
