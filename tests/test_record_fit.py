@@ -34,7 +34,8 @@ def test_the_baseline_has_none_of_the_searchs_problems(project, server):
     searched, recorded = answered(server)[:40], answered(server)[40:]
     assert 2 in levels(project, "multiplication")
     assert any(len(re.findall(r"\d", question)) == 2 for question in searched)
-    assert len(recorded) == sum(sizes(baseline(project)).values())
+    recorded_sizes = [size for _, size in sorted(sizes(baseline(project)).items())]
+    assert len(recorded) == sum(recorded_sizes) + recorded_sizes[0]  # The easiest is asked twice.
     assert set(searched).isdisjoint(recorded)
 
 

@@ -177,9 +177,9 @@ def test_an_outage_is_neither_a_change_nor_its_absence(project, server, recorded
 @pytest.mark.parametrize(
     ("flags", "count"),
     [
-        (["tests_symbolic/test_multiplication.py"], 5),
-        (["-k", "multiplication and not stray"], 4),
-        (["-m", "multiplication", f"--deselect=tests_symbolic/test_unchanged.py::{LENGTH}"], 4),
+        (["tests_symbolic/test_multiplication.py"], 6),
+        (["-k", "multiplication and not stray"], 5),
+        (["-m", "multiplication", f"--deselect=tests_symbolic/test_unchanged.py::{LENGTH}"], 5),
         (["-m", "multiplication and not unchanged"], 0),
         ([f"tests_symbolic/test_unchanged.py::{LENGTH}"], 1),
     ],
@@ -193,8 +193,8 @@ def test_they_go_with_any_selection_that_does_not_rule_them_out(project, recorde
 def test_alone_they_ask_a_small_sample_that_is_no_baseline(project, server, recorded):
     flags = (*SUITE, "-m", "unchanged", "--model-option=logprobs=true")
     ran = project.pytest(*flags)
-    assert (ran.code, len(server.log), set(signs(ran).values())) == (0, 40, {"passed"})
-    assert "PASS: no sign of change since baseline gpt-4o." in ran.output
+    assert (ran.code, len(server.log), [*signs(ran).values()].count("passed")) == (0, 40, 5)
+    assert "PASS: no sign of change since baseline gpt-4o, in the 5 of 6 that" in ran.output
     assert "40 requests" in project.symgate("plan", *flags).output
     assert (
         project.symgate("baseline", "accept").code == project.symgate("merge", "latest").code == 4
@@ -294,5 +294,5 @@ def test_replies_that_part_at_once_do_not_count_as_alike(project, server, temper
     project.pytest(*flags, "-m", "multiplication")
     project.symgate("baseline", "accept")
     server.hook = lambda ask: Say(probabilities=[("The", 0.3)])
-    found = project.pytest(*flags, "-m", "unchanged").summary["signs"][-1]
+    found = project.pytest(*flags, "-m", "unchanged").summary["signs"][4]
     assert (found["status"], found["after"], found["moved"]) == ("xfailed", size, size is not None)
