@@ -318,7 +318,7 @@ def test_a_call_that_ollama_cannot_parse_is_a_miss_in_one_request(project, calli
 
 
 def test_an_unchanged_server_shows_no_sign_of_change(project, either):
-    flags = "--levels 3 --samples 10 --max-tokens 4 --model-option logprobs=true --concurrency 1"
+    flags = "--levels 3 --samples 12 --max-tokens 4 --model-option logprobs=true --concurrency 1"
     project.pytest(*reaching(either, f"{flags} -m {TASK} --threshold none"))
     assert project.symgate("baseline", "accept").code == 0
     ran = project.pytest(*reaching(either, f"{flags} -m unchanged"))
