@@ -32,7 +32,7 @@ def test_a_loss_in_one_group_is_red_there_and_in_the_pool(project, server, flags
     assert ("expected bug, got no idea" in ran.output, ran.summary["breaking_points"]) == (True, {})
     results = [json.loads(f.read_text()) for f in ran.folder.glob("allure-results/*-result.json")]
     assert sorted(result["status"] for result in results).count("failed") == 2
-    assert len(results) == 4 + 5
+    assert len(results) == 4 + 6
     assert project.pytest("--replay").statuses == ran.statuses
 
 

@@ -71,7 +71,7 @@ def test_it_runs_in_a_repository_from_an_earlier_init(project, server, how):
     ran = getattr(project, how[0])(*flags)
     assert (ran.code, ran.summary["warnings"]) == (1, [])
     assert junit(project)["test_tool_call[5]"] == "failure"
-    assert len(junit(project)) == 2 * len({**TASKS, **SERVING_TASKS}) + 1 + 5
+    assert len(junit(project)) == 2 * len({**TASKS, **SERVING_TASKS}) + 1 + 6
     assert "made no tool call: check the server's tool parser" in ran.output
 
 

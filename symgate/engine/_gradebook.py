@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
+from dataclasses import replace
 
 from model_fixtures import ErrorKind, ModelError, Reply
 from symgate.engine.own_grader import graded
@@ -11,6 +12,7 @@ from symgate.gate.problem_sets import members
 from symgate.gate.readings import reading_of
 from symgate.grading.outcome import Grade, Outcome
 from symgate.store.database import Store, reply_key
+from symgate.tasks.posed import plain
 from symgate.tasks.suite import Suite
 from symgate.tasks.task import Case
 
@@ -49,7 +51,8 @@ class Gradebook:
         def save(grade: Grade, error: str | None = None) -> None:
             reading = reading_of(problem.prompt, response) if isinstance(response, Reply) else None
             found = Observation(case, problem.item, grade.outcome, reading, error)
-            stored = self._scrub.problem(problem)
+            answer = self._scrub.text(plain(problem.answer))
+            stored = replace(problem, prompt=self._scrub.prompt(problem.prompt), answer=answer)
             self._store.save_observation(found, number, key, stored, grade.stated)
             self.observations[case].add(number, found)
 

@@ -6,7 +6,6 @@ from typing import Any, Protocol
 
 from model_fixtures import ErrorKind, ModelError, Prompt, Reply, ToolCall
 from symgate.gate.ending import NOTHING_ASKED, Halt
-from symgate.tasks.posed import PosedProblem, plain
 from symgate.tasks.task import Case
 from symgate.text import one_line, storable
 
@@ -104,10 +103,6 @@ class Scrubber:
         user, system = self.text(prompt.user), self.text(prompt.system)
         history = tuple((role, self.text(text)) for role, text in prompt.history)
         return replace(prompt, user=user, system=system, history=history)
-
-    def problem(self, problem: PosedProblem) -> PosedProblem:
-        answer = self.text(plain(problem.answer))
-        return replace(problem, prompt=self.prompt(problem.prompt), answer=answer)
 
     def reply(self, reply: Reply) -> Reply:
         names = ("text", "reasoning", "detail", "served_model", "response_id", "fingerprint")
