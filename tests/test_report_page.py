@@ -37,7 +37,7 @@ def test_a_red_night_says_what_fell_by_how_much_and_why(project, server):
     assert re.search(r"multiplication\[8\] regressed 100% 0% .* 20 lost, 0 gained", page.text)
     assert page.html.count("<mark>") == 20
     assert [len(page.drawn(kind)) for kind in ("dot", "failed", "baseline", "band")] == [2, 1, 1, 1]
-    assert re.search(r"multiplication 40 \d+ / \d+ \$0\.\d+ ", page.text)
+    assert re.search(r"multiplication 40 \d+ \d+ \$0\.\d+ ", page.text)
     assert "simulated" not in page.text
 
     server.hook = lambda ask: CutOff() if is_long(ask) else None
