@@ -167,7 +167,7 @@ def test_every_output_gives_the_rates_of_the_exported_rows(
 
     team.symgate("report")
     page = Page(run.folder / "report.html").text
-    cells = re.findall(r"(?:\d|pooled) (~?[\d.]+%|-) of (\d+) (?:[\d.]+% to|-)", page)
+    cells = re.findall(r"(?:\d|all) (?:[\d.]+%|-) (~?[\d.]+%|-) (\d+) (?:[\d.]+% to|-)", page)
     assert cells == [(shown(tests[t]), str(tests[t]["asked"] - tests[t]["errors"])) for t in order]
     if run.verdict != "error":
         assert f"Overall pass rate {percent(suite['baseline_rate'])} → {shown(suite)}" in page
