@@ -35,6 +35,8 @@ LOSSES = [
         for setting, least in zip(NOISY, bounds, strict=True)
     ),
     *((setting, "one case", 0.3, 0.85) for setting in NOISY),
+    # Near the middle of a curve, an unrelated model differs most by chance.
+    *((Setting("middling", rho, near=0.65), "one case", 0.3, 0.65) for rho in (0.3, 0)),
     # The top three levels fall to nothing, and no case there can fail by itself.
     *((Setting("tail", rho), "hardest", 0.0343, 0.98) for rho in (0.3, 0.95, 1)),
 ]

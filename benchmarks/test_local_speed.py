@@ -42,7 +42,7 @@ def timed(work):
 
 
 async def ask_all(client):
-    places = asyncio.Semaphore(client.facts.wants_at_once)
+    places = asyncio.Semaphore(client.facts.preferred_concurrency)
 
     async def ask(prompt):
         async with places:

@@ -17,7 +17,7 @@ class Raised(Exception):
         self.error = error
 
 
-async def called(function: Callable[[], object]) -> object:
+async def call_safely(function: Callable[[], object]) -> object:
     """Raise Raised for any failure. Only the caller's own cancellation comes out as it is."""
     try:
         # In a task of its own, a function that cancels itself is told from a cancelled caller.

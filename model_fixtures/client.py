@@ -22,7 +22,7 @@ class ModelFacts:
     parameters: int | None = None
     retires: str | None = None
     """The provider reports this retirement date, as YYYY-MM-DD."""
-    wants_at_once: int | None = None
+    preferred_concurrency: int | None = None
     """A client that batches prompts itself would like to hold this many."""
     cannot_send: Mapping[Feature, str] = field(default_factory=dict)
     """A sentence says why each of these cannot be sent. It is known before the first request."""

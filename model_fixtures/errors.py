@@ -69,7 +69,7 @@ class LimitRaised(RequestChanged):
         self.limit = limit
 
 
-class Crowded(RequestChanged):
+class ServerFull(RequestChanged):
     """The server ran out of context, which its requests may share. Only one that was alone there
     is too long, and then `reply_if_alone` is its reply."""
 

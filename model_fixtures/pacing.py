@@ -24,7 +24,7 @@ _EVIDENCE_THRESHOLD = 4.0
 _LONGEST_BACKOFF = 60
 """A wait is at most this many times the first."""
 
-_STRIKES = {ErrorKind.TIMEOUT: 3, ErrorKind.GARBLED: 2, ErrorKind.REJECTED: 1000}
+_ATTEMPTS_USED = {ErrorKind.TIMEOUT: 3, ErrorKind.GARBLED: 2, ErrorKind.REJECTED: 1000}
 
 
 class Pacer:
@@ -125,9 +125,9 @@ class Pacer:
         self._bold, self._evidence = True, _EVIDENCE_THRESHOLD / 2
 
 
-def strikes(error: ModelError) -> int:
+def attempts_used(error: ModelError) -> int:
     """Return how many attempts a failure uses up. One that may be billed uses more."""
-    return _STRIKES.get(error.kind, 1)
+    return _ATTEMPTS_USED.get(error.kind, 1)
 
 
 def wait_before_retry(error: ModelError, failures: int, first_wait: float) -> float:

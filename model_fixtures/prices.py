@@ -43,7 +43,7 @@ class Price:
         usd += cache_writes * rate(self.cache_write_rates or ((0, plain * _WRITE_MARKUP),))
         return (usd + output_tokens * rate(self.output_rates)) / 1e6
 
-    def most(self, input_tokens: int, output_tokens: int) -> float:
+    def highest_cost(self, input_tokens: int, output_tokens: int) -> float:
         """The provider decides whether a prompt goes into its cache."""
         return max(self.cost(input_tokens, output_tokens, 0, n) for n in (0, input_tokens))
 

@@ -12,7 +12,7 @@ def is_same_model(one: str, other: str) -> bool:
     return name == other_name and (snapshot == other_snapshot or not (snapshot and other_snapshot))
 
 
-def is_surely(asked: str, served: str) -> bool:
+def is_certainly_same_model(asked: str, served: str) -> bool:
     """Be stricter: the served name may add a date, but not lose one, nor have another vendor."""
     vendors = sorted((f"/{name.lower().rpartition('/')[0]}" for name in (asked, served)), key=len)
     same_vendor = vendors[0] == "/" or vendors[1].endswith(vendors[0])

@@ -22,6 +22,7 @@ CURVES = {
     "falling": (0.98, 0.92, 0.80, 0.45, 0.15, 0.02, 0.0),
     "strong": (1, 1, 0.99, 0.98, 0.95, 0.85, 0.60),
     "tail": (1, 1, 0.95, 0.70, 0.12, 0.08, 0.04),
+    "middling": (0.98, 0.95, 0.65, 0.45, 0.15, 0.02, 0.0),
 }
 LEVELS = {task: tuple(range(len(TOKENS))) for task in "abcde"}
 PLACES = ("even", "hardest", "easiest", "one case", "one task")
@@ -34,6 +35,8 @@ class Setting:
     samples: int = 100
     tasks: int = len(LEVELS)
     """How many are selected. The suite's pool needs them all."""
+    near: float = 0.82
+    """A loss in one case falls on the level whose pass rate is closest to this."""
 
     def __str__(self):
         return f"{self.curve}, rho {self.rho}, {self.samples} samples, {self.tasks} tasks"
@@ -58,7 +61,7 @@ class Setting:
     def scope_of(self, place):
         """The narrowest test that holds all of a loss in this place."""
         if place == "one case":
-            return Scope("a", int(np.abs(self.rates[0] - 0.82).argmin()))
+            return Scope("a", int(np.abs(self.rates[0] - self.near).argmin()))
         return Scope("a") if place == "one task" or self.tasks == 1 else Scope()
 
     def after(self, place, drop):

@@ -46,7 +46,7 @@ def test_facts_and_reply(tmp_path):
     assert (reply.input_tokens, reply.output_tokens) == (FRAME + 5, 24)
     assert (reply.stop, reply.served_model) == (Stop.TOKEN_LIMIT, str(tmp_path))
     assert client.facts.parameters == 25_120
-    assert client.facts.wants_at_once == 14
+    assert client.facts.preferred_concurrency == 14
     assert client.facts.sent == {
         "device": "cpu",
         "dtype": "float32",

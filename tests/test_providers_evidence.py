@@ -6,7 +6,7 @@ import pytest
 
 from model_fixtures import ErrorKind, Prompt, Stop
 from model_fixtures._providers._faults import Fault
-from model_fixtures.errors import Crowded, LimitRaised
+from model_fixtures.errors import LimitRaised, ServerFull
 from tests.loopback import CutOff, Raw, Say, Status
 from tests.loopback.asking import (
     ANSWER,
@@ -179,7 +179,7 @@ def test_a_server_that_wants_a_stream_gets_one_unless_the_user_said_no(server, n
 def test_a_full_shared_cache_is_left_to_the_engine_to_judge(server, name, answer):
     server.hook = lambda ask: answer
     found = ask_once(name)
-    assert isinstance(found, Crowded)
+    assert isinstance(found, ServerFull)
     assert found.reply_if_alone.stop is Stop.CONTEXT_WINDOW
 
 

@@ -14,10 +14,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import symgate
-from symgate.gate.rates import Rates, total
+from symgate.gate.assessment import assess
+from symgate.gate.problem_sets import first
 from symgate.gate.statistics import drop_interval
+from symgate.tasks.task import Case
 from symgate.text import percent, points
 from tests.loopback import Say
+from tests.observed import observed, rules_for
 from tests.reports import Page
 
 pytestmark = pytest.mark.slow
@@ -202,13 +205,19 @@ def test_a_replay_of_a_part_exports_that_part(team):
     assert len(part.rows()) == sum(case["asked"] for case in part.summary["cases"]) == 30
 
 
-def case(problems, correct, wrong, **compared):
-    counts = {"no_answer": 0, "truncated": 0, "refused": 0, "errors": 0, **compared}
-    return Rates(problems=problems, asked=correct + wrong, correct=correct, wrong=wrong, **counts)
+def total(sizes, asked, solved, before=None):
+    """Each argument has a value for each of the levels 1, 2 and so on."""
+    sizes, asked, solved, before = (
+        values and {Case("t", level): value for level, value in enumerate(values, 1)}
+        for values in (sizes, asked, solved, before)
+    )
+    rules = rules_for({"t": [case.level for case in sizes]}, sizes)
+    night = observed(sizes, solved).only({case: first(count) for case, count in asked.items()})
+    return assess(rules, observed(sizes, before), night).overall
 
 
 def test_with_every_reply_the_total_is_the_plain_one():
-    found = total([case(81, 80, 1, lost=1, gained=0), case(100, 30, 70, lost=9, gained=4)])
+    found = total([81, 100], [81, 100], [first(80), first(30) << 9], [first(81), first(35)])
     assert (found.pass_rate, found.drop, found.partial) == (110 / 181, 6 / 181, False)
     assert found.interval == pytest.approx(
         tuple(stats.binomtest(110, 181).proportion_ci(0.95, "wilson"))
@@ -217,7 +226,7 @@ def test_with_every_reply_the_total_is_the_plain_one():
 
 
 def test_a_case_that_was_asked_less_weighs_no_less_and_widens_the_interval():
-    uneven, even = total([case(100, 100, 0), case(100, 0, 10)]), total([case(200, 55, 55)])
+    uneven, even = total([100, 100], [100, 10], [first(100), 0]), total([200], [110], [first(55)])
     assert uneven.pass_rate == even.pass_rate == 0.5
     assert uneven.interval[0] < even.interval[0]
 

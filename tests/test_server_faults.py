@@ -10,7 +10,7 @@ import pytest
 from genai_prices import Usage, calc_price
 
 from model_fixtures import ErrorKind, ModelError, Prompt, Reply, Stop
-from model_fixtures.errors import Crowded, LimitRaised
+from model_fixtures.errors import LimitRaised, ServerFull
 from model_fixtures.prices import price_of
 from symgate.engine._budget import most_output_tokens
 from tests import faults
@@ -44,7 +44,7 @@ class SharedCache:
             self.held = dict.fromkeys(self.held, True)
         await asyncio.sleep(1 + self.requests % 3 / 10)
         if self.held.pop(prompt):
-            raise Crowded("Full.", Reply("", Stop.CONTEXT_WINDOW))
+            raise ServerFull("Full.", Reply("", Stop.CONTEXT_WINDOW))
         return right(prompt)
 
 
@@ -349,7 +349,7 @@ async def test_a_cache_that_another_client_fills_blames_no_prompt(store):
     async def ask(prompt):
         await asyncio.sleep(1)
         if 5 < now() < 60:
-            raise Crowded("Full.", Reply("", Stop.CONTEXT_WINDOW))
+            raise ServerFull("Full.", Reply("", Stop.CONTEXT_WINDOW))
         return right(prompt)
 
     assert await statuses(await started(store, live(ask, 1))) == ["passed", "passed"]

@@ -33,7 +33,7 @@ from model_fixtures._providers._wire import GarbledError, Json, as_dict, events,
 from model_fixtures._traits import limits_of
 from model_fixtures.client import LIMIT_FIELDS, ModelFacts
 from model_fixtures.credentials import without_secrets
-from model_fixtures.errors import Crowded, ErrorKind, LimitRaised, ModelError, RequestChanged
+from model_fixtures.errors import ErrorKind, LimitRaised, ModelError, RequestChanged, ServerFull
 from model_fixtures.messages import Feature, Prompt, Reply, Stop
 from model_fixtures.options import HostedOptions, OpenAIOptions
 from model_fixtures.spec import ModelSpec
@@ -216,7 +216,9 @@ class HostedClient(Connection, ABC):
                     "", Stop.CONTEXT_WINDOW, detail=words, input_tokens=0, output_tokens=0
                 )
                 if ran_out and not names_window(message):
-                    raise Crowded(f"{self._endpoint.base_url} ran out of context: {words}", reply)
+                    raise ServerFull(
+                        f"{self._endpoint.base_url} ran out of context: {words}", reply
+                    )
                 return reply
         rejected, first_limit = fault.kind is ErrorKind.REJECTED, self._spec.max_tokens
         if sent.limit > first_limit and (rejected or fault.kind is ErrorKind.QUOTA):

@@ -78,7 +78,7 @@ class LocalClient:
             sent={**self._sent, "batch_size": self._capacity.rows},
             parameters=self._parameters,
             # A second batch in the queue, so that a place is filled as soon as it is free.
-            wants_at_once=2 * self._capacity.rows,
+            preferred_concurrency=2 * self._capacity.rows,
             cannot_send=self._cannot_send,
         )
 

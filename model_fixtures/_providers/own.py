@@ -14,7 +14,7 @@ from typing import Any
 from model_fixtures._features import NOUNS, check_sendable
 from model_fixtures._providers._evidence import without_false_zeros
 from model_fixtures._providers._faults import readable
-from model_fixtures.calling import Raised, called
+from model_fixtures.calling import Raised, call_safely
 from model_fixtures.client import ModelFacts
 from model_fixtures.errors import ErrorKind, ModelError, SetupError, blaming, nearest
 from model_fixtures.messages import (
@@ -53,7 +53,7 @@ class OwnClient:
         if prompt.history and not self._sends_history:
             prompt = replace(prompt, user=transcript(prompt), history=())
         try:
-            reply = await called(partial(self._client.ask, prompt))
+            reply = await call_safely(partial(self._client.ask, prompt))
         except Raised as raised:
             if isinstance(error := raised.error, ModelError):
                 message = self._clean(str(error.message))
@@ -68,7 +68,7 @@ class OwnClient:
 
     async def close(self) -> None:
         if close := getattr(self._client, "close", None):
-            await called(close)
+            await call_safely(close)
 
 
 def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:

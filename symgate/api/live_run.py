@@ -24,8 +24,8 @@ from symgate.report.signs import sign_result
 from symgate.report.summarise import result, summarise
 from symgate.store.database import reply_key
 from symgate.store.folders import cannot_write, list_runs
-from symgate.store.run import StoredRun
-from symgate.store.summary import Result, SignResult, read_summary, write_summary
+from symgate.store.run import StoredRun, read_summary
+from symgate.store.summary import Result, SignResult, write_summary
 from symgate.tasks.task import Case
 from symgate.text import counted
 

@@ -21,7 +21,7 @@ from symgate.report.page import page
 from symgate.report.rows import export_rows
 from symgate.report.summarise import open_runs
 from symgate.store.folders import locate_run
-from symgate.store.summary import read_summary
+from symgate.store.run import read_summary
 from symgate.tasks.catalogue import OPT_IN
 
 

@@ -15,8 +15,8 @@ from typing import TypeVar
 
 from model_fixtures import ErrorKind, ModelError
 from model_fixtures.client import BatchClient
-from model_fixtures.errors import Crowded
-from model_fixtures.pacing import strikes, wait_before_retry
+from model_fixtures.errors import ServerFull
+from model_fixtures.pacing import attempts_used, wait_before_retry
 from model_fixtures.spec import ModelSpec
 from symgate.engine._failures import Failures
 from symgate.engine.transport import Halted, Request, Responses, Scrubber, Transport
@@ -26,7 +26,7 @@ from symgate.store.batches import BatchStore, ProviderBatch, SubmittedRow
 T = TypeVar("T")
 
 _ROW_OVERHEAD_BYTES = 1000
-_STRIKES_A_ROW = 3
+_ATTEMPTS_A_ROW = 3
 _POLL_SECONDS = (0.25, 30.0)
 _PERHAPS_SUBMITTED = (ErrorKind.SERVER, ErrorKind.DROPPED, ErrorKind.TIMEOUT, ErrorKind.GARBLED)
 _RETRIED = (*_PERHAPS_SUBMITTED, ErrorKind.RATE_LIMIT, ErrorKind.UNREACHABLE)
@@ -76,8 +76,8 @@ class BatchTransport(Transport):
 
     def retry_delay(self, request: Request, error: ModelError) -> float | None:
         crowded = error.kind is ErrorKind.RATE_LIMIT
-        request.strikes += 1 if crowded else max(_STRIKES_A_ROW, strikes(error))
-        return 0 if request.strikes < self._options.attempts else None
+        request.attempts_used += 1 if crowded else max(_ATTEMPTS_A_ROW, attempts_used(error))
+        return 0 if request.attempts_used < self._options.attempts else None
 
     async def close(self) -> None:
         await self._api.close()
@@ -144,9 +144,9 @@ class BatchTransport(Transport):
                 async for row_id, response in self._api.batch_results(batch_id):
                     if row_id in batch.rows:
                         request = requests[self._store.close_row(batch, row_id).key]
-                        if isinstance(response, Crowded) and size == 1:
+                        if isinstance(response, ServerFull) and size == 1:
                             response = response.reply_if_alone
-                        elif isinstance(response, Crowded):
+                        elif isinstance(response, ServerFull):
                             self.capacity = min(self.capacity, size // 2)
                         if (
                             isinstance(response, ModelError)

@@ -41,7 +41,9 @@ class Budget:
     def worst_case(self, prompt: Prompt) -> float:
         if self._price is None:
             return 0.0
-        return self._price.most(most_input_tokens(prompt) + self._added_input, self._most_output)
+        return self._price.highest_cost(
+            most_input_tokens(prompt) + self._added_input, self._most_output
+        )
 
     def cap_in_the_way(self, prompt: Prompt) -> str | None:
         """Name the cap that one more attempt might exceed."""

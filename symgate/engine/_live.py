@@ -7,8 +7,8 @@ from math import inf
 
 from model_fixtures import ErrorKind, ModelError, Reply, Stop
 from model_fixtures.client import Client
-from model_fixtures.errors import Crowded, LimitRaised
-from model_fixtures.pacing import Pacer, strikes, wait_before_retry
+from model_fixtures.errors import LimitRaised, ServerFull
+from model_fixtures.pacing import Pacer, attempts_used, wait_before_retry
 from model_fixtures.spec import ModelSpec
 from symgate.engine.transport import Request, Response, Responses, Transport
 
@@ -41,8 +41,8 @@ class LiveTransport(Transport):
         return self._attempt(request, slot, self._pacer.in_flight, self._spec.max_tokens)
 
     def retry_delay(self, request: Request, error: ModelError) -> float | None:
-        request.strikes += strikes(error)
-        if request.strikes >= self._spec.options.attempts:
+        request.attempts_used += attempts_used(error)
+        if request.attempts_used >= self._spec.options.attempts:
             self._most_in_flight.pop(request.key, None)
             return None
         return wait_before_retry(error, request.failures, self._spec.options.backoff)
@@ -76,19 +76,19 @@ class LiveTransport(Transport):
             response = error
         if isinstance(response, LimitRaised):
             self._spec = replace(self._spec, max_tokens=max(self._spec.max_tokens, response.limit))
-        if isinstance(response, Crowded):
+        if isinstance(response, ServerFull):
             if at_once == 1 and self._pacer.is_latest(slot):
                 response = self._when_alone(request, response)
             else:
                 self._thin_out(request, slot, max(at_once, self._pacer.in_flight))
         if isinstance(response, Reply) and response.stop is not Stop.CONTEXT_WINDOW:
             self._longest = max(self._longest, len(request.prompt.joined))
-        if not isinstance(response, Crowded):
+        if not isinstance(response, ServerFull):
             self._most_in_flight.pop(request.key, None)
         self._pacer.release(slot, response.kind if isinstance(response, ModelError) else None)
         yield request, response
 
-    def _when_alone(self, request: Request, full: Crowded) -> Response:
+    def _when_alone(self, request: Request, full: ServerFull) -> Response:
         """Other clients may be what fills the server, so a prompt gets the blame only if it is
         refused again and again, and no longer one has been answered."""
         tries = min(_TRIES_ALONE, self._spec.options.attempts)

@@ -156,7 +156,7 @@ class Engine:
         if settings.batch:
             transport = BatchTransport(cast(BatchClient, client), spec, BatchStore(store), scrub)
         else:
-            batches = client.facts.wants_at_once
+            batches = client.facts.preferred_concurrency
             pacer = Pacer(
                 settings.concurrency or batches or CONCURRENCY_A_WORKER * workers,
                 gentle=batches is None,

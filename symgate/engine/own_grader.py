@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 
 from model_fixtures import ErrorKind, ModelError, Reply
-from model_fixtures.calling import called
+from model_fixtures.calling import call_safely
 from symgate.grading.graders import OwnGrader
 from symgate.grading.outcome import Grade
 from symgate.tasks.posed import PosedProblem
@@ -35,7 +35,7 @@ async def _by_function(grader: OwnGrader, problem: PosedProblem, reply: Reply, p
     call = partial(grader.call, reply.text, problem.prompt.user, problem.answer)
     try:
         async with asyncio.timeout(_SECONDS) as limit:
-            found = await called(call)
+            found = await call_safely(call)
         if found in (True, False):
             return grader.grade(reply.text, correct=bool(found))
         fault = f"returned {found!r:.80}, and must return True or False"

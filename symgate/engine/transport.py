@@ -32,7 +32,7 @@ class Request:
     held_usd: float = 0.0
     """The attempt in flight has reserved this."""
     failures: int = 0
-    strikes: int = 0
+    attempts_used: int = 0
     """Those failures have used up so many of its allowed attempts."""
     changes: int = 0
     """So often has the client changed the request to suit the server."""

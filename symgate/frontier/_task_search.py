@@ -26,7 +26,7 @@ class Tally(NamedTuple):
 class TaskSearch:
     task: Task
     seed: int = 0
-    spared: int = 0
+    reserved: int = 0
     """The first problems of each level are kept for a baseline, and the search asks later ones."""
     levels: dict[int, Tally] = field(default_factory=dict)
     """The dict is replaced, never changed: an interrupted run reads it from another thread."""
@@ -35,9 +35,9 @@ class TaskSearch:
 
     def problems(self, level: int, count: int) -> tuple[Problem, ...]:
         if len(self._made.get(level, ())) < count:
-            # Each time starts from the first problem, so a search that spares many makes plenty.
-            most = self.spared + count + min(self.spared, _MOST_EXTRA_PROBLEMS)
-            self._made[level] = checked_problems(self.task, level, self.seed, most)[self.spared :]
+            # Each time starts from the first problem, so a search that reserves many makes plenty.
+            most = self.reserved + count + min(self.reserved, _MOST_EXTRA_PROBLEMS)
+            self._made[level] = checked_problems(self.task, level, self.seed, most)[self.reserved :]
         return self._made.get(level, ())[:count]
 
     @property

@@ -29,8 +29,8 @@ class FrontierRun(LiveRun):
         self._budget = launch.plan.settings.budget or DEFAULT_BUDGET
         self.most_problems = len(tasks) * self._budget
         recording, seed = launch.record.recording, launch.plan.seed
-        spared = recording.plan.samples if recording and recording.plan else 0
-        self.searches = [TaskSearch(launch.suite.tasks[name], seed, spared) for name in tasks]
+        reserved = recording.plan.samples if recording and recording.plan else 0
+        self.searches = [TaskSearch(launch.suite.tasks[name], seed, reserved) for name in tasks]
         self._is_over = False
         self._threads = ThreadPoolExecutor(len(tasks), "symgate-frontier")
         super().__init__(replace(launch, plan=self._plan_as_asked()))

@@ -85,20 +85,6 @@ def rates_of(test: GateTest, observations: Observations) -> Rates:
     return _with_paired(whole, _rates(comparison.paired, observations, comparison, changes))
 
 
-def total(cases: Sequence[Rates]) -> Rates:
-    """Add up the cases of a summary from an earlier release, which lacks the overall rates."""
-
-    def part(case: Rates) -> _Part:
-        weights = case.problems, case.replied, case.correct, case.lost or 0, case.gained or 0
-        return _Part(case.problems, case.counts, case.baseline_rate, *weights)
-
-    whole = _total([*map(part, cases)], None)
-    if not (paired := [part(case.compared) for case in cases if case.lost is not None]):
-        return whole
-    changes = int(sum(p.lost for p in paired)), int(sum(p.gained for p in paired))
-    return _with_paired(whole, _total(paired, changes))
-
-
 def cost_per_correct(pieces: Pieces, observations: Observations) -> float | None:
     """Go by each case's mean cost, so that a case weighs the same however much of it was asked."""
     usd = correct = 0.0

@@ -73,7 +73,7 @@ class Estimator:
             return max(most_input_tokens(problem.prompt) for problem in self.suite.problems(case))
 
         rows = [(n, longest(case), self.max_tokens) for case, n in counts.items()]
-        return self._total(rows, Price.most)
+        return self._total(rows, Price.highest_cost)
 
     def _tokens(self, case: Case) -> tuple[int, int]:
         """Take the baseline's token counts where it has them, and else a rule of thumb."""

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterator
 
-from model_fixtures.served import is_same_model, is_surely
+from model_fixtures.served import is_certainly_same_model, is_same_model
 from symgate.plan.plan import Plan
 from symgate.text import one_line
 
@@ -13,7 +13,7 @@ def answered_by_baseline(plan: Plan, served: str) -> str | None:
     old, asked = plan.baseline, plan.model.bare_id
     if old is None or old.model.bare_id == asked or plan.settings.same_model:
         return None
-    if not _is_another(plan, served, is_surely):
+    if not _is_another(plan, served, is_certainly_same_model):
         return None
     theirs = (old.model.bare_id, *old.served_models)
     # A name that may be the asked model's counts against it only if it is exactly the baseline's.

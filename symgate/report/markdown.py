@@ -144,7 +144,7 @@ def _overview(runs: Sequence[StoredRun]) -> str:
 
 def _badge(run: StoredRun) -> str:
     summary = run.summary
-    icon = _ICONS["error" if summary.changes and summary.verdict == "pass" else summary.conclusion]
+    icon = _ICONS["error" if words.passes_with_change(summary) else summary.conclusion]
     return f"{icon} {words.verdict_word(summary)}"
 
 

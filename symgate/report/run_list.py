@@ -8,7 +8,7 @@ from symgate.files import short
 from symgate.report.console import aligned
 from symgate.report.words import rate_words, verdict_word
 from symgate.store.folders import list_runs, runs_folder
-from symgate.store.summary import read_summary
+from symgate.store.run import read_summary
 from symgate.text import dollars, one_line
 
 _HEAD = ["RUN", "STARTED (UTC)", "VERDICT", "PASS RATE", "REQUESTS", "COST", "BASELINE", "MODEL"]

@@ -5,7 +5,7 @@ from itertools import permutations, starmap
 from pathlib import Path
 
 from model_fixtures.errors import SetupError
-from model_fixtures.served import is_surely
+from model_fixtures.served import is_certainly_same_model
 from symgate.files import short
 from symgate.gate.baseline import Baseline, BaselineCase, RecordedSuite
 from symgate.plan.baselines import read_baseline
@@ -35,7 +35,7 @@ def existing(file: Path, *, replace: bool) -> Baseline | None:
 
 
 def check_one_model(fresh: Baseline) -> None:
-    if not all(starmap(is_surely, permutations(fresh.served_models, 2))):
+    if not all(starmap(is_certainly_same_model, permutations(fresh.served_models, 2))):
         served = one_line(", ".join(fresh.served_models), 300)
         raise SetupError(
             f"More than one model answered in this run ({served}), so it measures none of them. "

@@ -200,23 +200,14 @@ class Store:
         )
 
     def observations(self) -> Iterator[Observation]:
-        for (
-            task,
-            level,
-            key,
-            content,
-            outcome,
-            error,
-            repeat,
-            score,
-            parts,
-            *rest,
-        ) in self.sql.execute(
+        query = (
             "SELECT task, level, item, content, outcome, error, observations.repeat, score, parts, "
             f"question, system, features, cost_usd, {REPLY} "
             "FROM observations LEFT JOIN replies USING (key) WHERE NOT of_baseline"
-        ):
-            prompt, cost, reply = rest[:3], rest[3], rest[4:]
+        )
+        for found in self.sql.execute(query):
+            task, level, key, content, outcome, error, repeat, score, parts = found[:9]
+            prompt, cost, reply = found[9:12], found[12], found[13:]
             reading = None
             if reply[0] is not None:
                 reading = reading_of(prompt_from(*prompt), reply_from(reply), cost)

@@ -13,8 +13,8 @@ from symgate.gate.evidence import Cause
 from symgate.gate.night import NIGHT_FORMAT, Night, answers_of, packed
 from symgate.gate.sign_figures import sign_figures
 from symgate.plan.plan import Plan
-from symgate.store.run import RunRecord, StoredRun
-from symgate.store.summary import Summary, read_summary
+from symgate.store.run import RunRecord, StoredRun, read_summary
+from symgate.store.summary import Summary
 
 
 def stored_nights(

@@ -1,5 +1,6 @@
 """The stored run: the one reader of a run, and the one source of the command that resumes it."""
 
+import json
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from pydantic import Field, JsonValue, ValidationError
 
 from model_fixtures.client import LIMIT_FIELDS
 from model_fixtures.errors import SetupError
-from symgate.files import short
+from symgate.files import read_text, short
 from symgate.gate.assessment import Assessment, assess
 from symgate.gate.ending import Ending, Halt
 from symgate.gate.observations import Observations
@@ -25,7 +26,7 @@ from symgate.plan.rules import rules_of
 from symgate.store._caps import raised_caps
 from symgate.store.database import STORE_NAME, Store, unreadable
 from symgate.store.folders import new_id
-from symgate.store.summary import Result, Summary, read_summary
+from symgate.store.summary import SUMMARY_NAME, Result, Summary
 from symgate.store.training import Training
 from symgate.text import one_line
 
@@ -196,3 +197,18 @@ class StoredRun:
 
     def trained_levels(self, task: str) -> list[int]:
         return self.record.training.trained.get(task, []) if self.record.training else []
+
+
+def read_summary(folder: Path) -> Summary:
+    file = folder / SUMMARY_NAME
+    fix = f"Make it again from the stored replies with --replay={short(folder)}"
+    if not file.is_file():
+        raise SetupError(f"{short(file)} is missing. {fix}")
+    try:
+        fields = json.loads(read_text(file, "summary", 50_000_000))
+        if "overall" not in fields:  # The first release did not write it.
+            with StoredRun.open(folder, thorough=False) as run:
+                fields["overall"] = run.assessment.overall
+        return Summary.model_validate(fields)
+    except (ValueError, TypeError, RecursionError):
+        raise SetupError(f"{short(file)} is damaged, or from a newer symgate. {fix}") from None

@@ -2,18 +2,17 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import Field, JsonValue, ValidationError, model_validator
+from pydantic import Field, JsonValue
 
-from model_fixtures.errors import SetupError
-from symgate.files import read_text, short, write_text
+from symgate.files import write_text
 from symgate.gate.baseline import model_title
 from symgate.gate.blame import Blame
 from symgate.gate.crossing import Crossing
 from symgate.gate.ending import OtherTest, Reason, RunVerdict
 from symgate.gate.evidence import Cause
-from symgate.gate.rates import Rates, total
+from symgate.gate.rates import Rates
 from symgate.gate.row_counts import RowCounts
 from symgate.gate.scopes import Scope
 from symgate.gate.signs import Sign
@@ -174,18 +173,6 @@ class Summary(Stored):
     """Only a run that passes, and is clearly better than the baseline, has a gain."""
     blame: Blame | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _with_overall(cls, fields: Any) -> Any:
-        """Summaries from earlier releases lack that field."""
-        if (
-            isinstance(fields, dict)
-            and "overall" not in fields
-            and isinstance(fields.get("cases"), list)
-        ):
-            return fields | {"overall": total([*map(Rates.model_validate, fields["cases"])])}
-        return fields
-
     @property
     def title(self) -> str:
         return model_title(self.model, self.label, self.simulated)
@@ -212,14 +199,3 @@ class Summary(Stored):
 
 def write_summary(folder: Path, summary: Summary) -> None:
     write_text(folder / SUMMARY_NAME, summary.model_dump_json(indent=2) + "\n")
-
-
-def read_summary(folder: Path) -> Summary:
-    file = folder / SUMMARY_NAME
-    fix = f"Make it again from the stored replies with --replay={short(folder)}"
-    if not file.is_file():
-        raise SetupError(f"{short(file)} is missing. {fix}")
-    try:
-        return Summary.model_validate_json(read_text(file, "summary", 50_000_000))
-    except ValidationError:
-        raise SetupError(f"{short(file)} is damaged, or from a newer symgate. {fix}") from None

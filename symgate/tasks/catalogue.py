@@ -25,7 +25,7 @@ TASKS: dict[str, Task] = {
         _symbolic_counting.TASK,
     )
 }
-"""The paper's. Every profile has them."""
+"""Every profile has the paper's tasks."""
 
 SERVING_TASKS: dict[str, Task] = {
     task.name: task
@@ -36,7 +36,7 @@ SERVING_SAMPLES = 30
 
 SUITE_FOLDER = "tests_symbolic"
 UNCHANGED = "unchanged"
-"""The marker of the tests for signs of change."""
+"""This marks the tests for signs of change."""
 
 MACHINES = {
     "context_free": "needs a pushdown automaton",
@@ -49,7 +49,7 @@ OPT_IN = {
     "falsify": "searches for the smallest problem that the model misses",
     "consistency": "asks again, and in another form, and compares the answers",
 }
-"""Tests that run only when -m names them."""
+"""These tests run only when -m names them."""
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ _CLOSING = {
 @dataclass(frozen=True, slots=True)
 class Problem:
     question: str
-    """The user prompt."""
+    """The question is sent as the user's prompt."""
     answer: Answer
 
     @property
@@ -38,34 +38,34 @@ class Problem:
 @dataclass(frozen=True, kw_only=True)
 class Task:
     name: str
-    """Also its pytest marker."""
+    """The name is also the task's pytest marker."""
     instruction: str = ""
-    """The middle of the system prompt: what the input is, and what to do with it."""
+    """This middle part of the system prompt says what the input is, and what to do with it."""
     system: str | None = None
-    """The whole system prompt, in place of one that is made from the instruction."""
+    """A whole system prompt takes the place of the one that is made from the instruction."""
     generate: Callable[[Dice, int], Problem]
-    """Makes one problem of a level, with no chance but the dice's."""
+    """This makes one problem of a level, with no chance but the dice's."""
     levels: Sequence[int]
     profile_levels: Mapping[str, Sequence[int]] = field(default_factory=dict)
-    """Other levels for the `quick` or `extended` profile."""
+    """The `quick` and `extended` profiles may have other levels."""
     unit: str = "level"
-    """What a level counts."""
+    """The unit says what a level counts."""
     min_level: int = 1
     max_level: int = 100_000
     machine: str | None = None
-    """A further marker: `context_free`, `context_sensitive` or `counter_machine`."""
+    """The machine is a further marker: `context_free`, `context_sensitive` or `counter_machine`."""
     equivalent: Callable[[Dice, str], str] | None = None
-    """Puts a question in another form that has the same answer."""
+    """This puts a question in another form that has the same answer."""
     guess_rate: float = 1.0
-    """The largest share of a case's problems that may have one answer, give or take a problem."""
+    """At most this share of a case's problems have one answer, give or take a problem."""
     grader: str | Callable[..., object] | OwnGrader = "number"
-    """How a reply is read. Where the answers are text, the default is `text`."""
+    """Where the answers are text, the default is `text`."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ServingTask(Task):
-    """Tests how a model is served, more than what it can do. Its system prompt is the same in any
-    style, since asking for steps would only make replies longer."""
+    """A serving task tests how a model is served, more than what it can do. Its system prompt is
+    the same in any style, since asking for steps would only make replies longer."""
 
     grade: Callable[[Reply, Problem], Grade]
     schema: dict[str, Any] | None = None
@@ -73,7 +73,7 @@ class ServingTask(Task):
 
 
 Level = int | str
-"""A task's level, or the name of a data set's group."""
+"""A data set has the name of a group where a task has a level."""
 
 
 class Case(NamedTuple):
@@ -104,7 +104,7 @@ def prompt_for(task: Task, question: str, style: PromptStyle) -> Prompt:
 
 
 def distinct_problems(task: Task, level: int, dice: Dice) -> Iterator[Problem]:
-    """Problems with no question twice, until the level has no more."""
+    """Yield problems with no question twice, until the level has no more."""
     seen: set[str] = set()
     answers: Counter[Answer] = Counter()
     repeats = 0
@@ -121,6 +121,6 @@ def distinct_problems(task: Task, level: int, dice: Dice) -> Iterator[Problem]:
 
 
 def problems(task: Task, level: int, seed: int, samples: int) -> tuple[Problem, ...]:
-    """The first problems of a case. More samples only add to the end."""
+    """Make the first problems of a case. More samples only add to the end."""
     dice = seeded_dice(seed, task.name, level)
     return tuple(islice(distinct_problems(task, level, dice), samples))

@@ -78,12 +78,11 @@ def show_baselines(name: str | None, profile: str | None, flags: Flags) -> None:
             )
             say(f"  levels    and samples go to the runs that use it{fitted}")
         say(f"  graded by version {baseline.grader_version}, from run {', '.join(baseline.runs)}\n")
-        width = max(len(str(entry.case)) for entry in baseline.cases)
-        say(f"  {'case':<{width}} pass rate" + "".join(f"{outcome:>10}" for outcome in LETTERS))
+        rows = [("  case", "pass rate", *LETTERS)]
         for entry in baseline.cases:
-            counts = "".join(f"{entry.outcomes.count(letter):>10}" for letter in LETTERS.values())
-            rate = percent(baseline.pass_rate([entry]))
-            say(f"  {entry.case!s:<{width}}{rate:>10}{counts}")
+            counts = (str(entry.outcomes.count(letter)) for letter in LETTERS.values())
+            rows.append((f"  {entry.case}", percent(baseline.pass_rate([entry])), *counts))
+        say(*aligned(rows))
         place = (
             f"--output={short(file)}" if name and names_a_file(name) else f"--as={name_of(file)}"
         )

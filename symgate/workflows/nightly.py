@@ -18,13 +18,13 @@ from symgate.plan.settings import flag_name
 from symgate.report.console import say
 from symgate.report.job_summary import JobSummary
 from symgate.report.summarise import open_runs
+from symgate.store.run import read_summary
 from symgate.store.summary import (
     EXIT_CODES,
     INTERRUPTION,
     NO_VERDICT,
     USAGE_ERROR,
     Summary,
-    read_summary,
 )
 from symgate.workflows.history import look_back
 from symgate.workflows.report import write_allure, write_report
