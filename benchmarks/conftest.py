@@ -8,7 +8,9 @@ def measure(benchmark, capsys, request):
     def run(simulation, *arguments):
         figures = benchmark.pedantic(simulation, arguments, {"seed": 1}, rounds=1)
         benchmark.extra_info.update(figures)
-        shown = ", ".join(f"{name} {figure:.2%}" for name, figure in figures.items())
+        shown = ", ".join(
+            f"{name} {figure:{'.2f' if figure > 1 else '.2%'}}" for name, figure in figures.items()
+        )
         with capsys.disabled():
             print(f"\n{request.node.callspec.id}: {shown}", end=" ")
         return figures

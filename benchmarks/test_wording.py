@@ -13,7 +13,7 @@ from tests.test_real_servers import gguf as gguf
 from tests.test_real_servers import home as home
 from tests.wording_scenarios import WOBBLES, changed_nights
 
-SETTINGS = "samples = 8\nlevels = [3]\nmax_tokens = 40\n"
+SETTINGS = "samples = 8\nlevels = [4]\nmax_tokens = 40\n"
 SET_UPS = {
     # The server's settings, a line more for the model, requests at once, and whether it is a fault.
     "a restart": ({}, "", 1, False),

@@ -172,7 +172,7 @@ class SimulatedModel:
 
     def _as_a_baseline_keeps_it(self, night):
         cases = (
-            BaselineCase.of(case, [[found] for found in own.first_replies().values()], None)
+            BaselineCase.of(case, [[found] for found in own.among().values()], None)
             for case, own in night.items()
         )
         return Observations.joined(self.rules.items, (o for c in cases for o in c.observations()))

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from symgate.gate.assessment import assess
 from symgate.gate.baseline import LETTERS
-from symgate.gate.looks import looks, needs, risk
+from symgate.gate.looks import looks, risk
+from symgate.gate.looks import needs as needed_problems
 from symgate.gate.observations import Observations
 from symgate.gate.power import detectable_drops
 from symgate.gate.problem_sets import first
@@ -20,6 +21,11 @@ A, B, C = Case("a", 1), Case("a", 2), Case("b", 1)
 LEVELS = {"a": [1, 2], "b": [1]}
 SCOPES = [Scope(*A), Scope(*B), Scope("a"), Scope(*C), Scope("b"), Scope()]
 BY_LETTER = {letter: outcome for outcome, letter in LETTERS.items()} | {"e": Outcome.ERROR}
+
+
+def needs(test, observations):
+    """How many of each case's first problems the test waits for."""
+    return {case: own.bit_count() for case, own in needed_problems(test, observations).items()}
 
 
 def outcomes_of(letters):
@@ -40,7 +46,8 @@ def planned(scopes, sizes, solved, **rules):
 def gate(solved=None, size=100, scopes=SCOPES, **rules):
     sizes = {case: size for case in (A, B, C) if Scope(*case) in scopes}
     masks = solved and {case: first(solved.get(case, size)) for case in sizes}
-    return {t.scope: t for t in planned(scopes, sizes, masks, **rules)}
+    tests = planned(scopes, sizes, masks, **rules)
+    return {t.scope if t.scope.pooled else t.scope.case: t for t in tests}
 
 
 def status(test, letters):
@@ -96,7 +103,8 @@ def test_alpha_is_shared_out_over_the_suite_whatever_is_selected():
 
 
 def test_a_pool_that_is_cut_is_left_out():
-    assert complete_scopes([scope for scope in SCOPES if scope != B], LEVELS) == [A, C, Scope("b")]
+    kept = complete_scopes([scope for scope in SCOPES if scope != Scope(*B)], LEVELS)
+    assert kept == [Scope(*A), Scope(*C), Scope("b")]
 
 
 def test_there_is_no_pool_without_a_baseline():
@@ -184,7 +192,8 @@ def test_a_run_claims_less_where_more_changed_by_chance():
     def claims(letters):
         tests = gate({A: 50, B: 50, C: 50}).values()
         outcomes = outcomes_of({A: letters, B: letters, C: "c" * 50 + "w" * 50})
-        return detectable_drops([judge(test, outcomes) for test in tests], outcomes)
+        drops = detectable_drops([judge(test, outcomes) for test in tests], outcomes)
+        return {scope.case: drop for scope, drop in drops.items()}
 
     steady, noisy = claims("c" * 50 + "w" * 50), claims("cw" * 50)
     assert steady[A] == steady[C] < noisy[C] < noisy[A]

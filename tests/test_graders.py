@@ -282,7 +282,7 @@ def test_a_letter_with_no_options_is_refused(system):
 def test_options_may_stand_before_the_question(where):
     row = PosedProblem(Item("", ""), Prompt("Well?", **where), "B", ["B"], "choice")
     found = row.grade(Reply("New York", Stop.DONE))
-    assert found == ("correct", "B) New York")
+    assert found[:2] == ("correct", "B) New York")
 
 
 def test_a_pattern_that_backtracks_without_end_is_an_error(project, server, monkeypatch):

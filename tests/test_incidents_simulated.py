@@ -23,7 +23,7 @@ def test_a_healthy_night_is_cheap():
 def test_a_baseline_is_small():
     recorded = SimulatedModel(WIDEST, (0,)).recorded
     cases = (
-        BaselineCase.of(case, [[found] for found in own.first_replies().values()], None)
+        BaselineCase.of(case, [[found] for found in own.among().values()], None)
         for case, own in recorded.items()
     )
     text = "".join(case.model_dump_json(indent=2) for case in cases)

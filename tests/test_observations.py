@@ -20,7 +20,7 @@ PROBLEMS = [
     ],
     [
         Observation(CASE, ITEMS[1], Outcome.REFUSED),
-        Observation(CASE, ITEMS[1], Outcome.CORRECT, repeat=1),
+        Observation(CASE, ITEMS[1], Outcome.CORRECT, repeat=1, parts={"sum": 0.5}),
     ],
 ]
 FOUND = [observation for repeats in PROBLEMS for observation in repeats]
@@ -38,7 +38,7 @@ def test_a_baseline_keeps_each_score_and_the_mean_of_each_part():
     text = BaselineCase.of(CASE, PROBLEMS, items_text(ITEMS)).model_dump_json()
     written = json.loads(text)
     assert (written["outcomes"], written["scores"]) == ("cr", "c0.875,w0 r,c")
-    assert written["parts"] == {"date": 0.75, "sum": 0.5}
+    assert written["parts"] == {"sum": 0.5}  # A name that one row alone has may be its own text.
     read = BaselineCase.model_validate_json(text).observations()
     assert list(read) == [found._replace(parts=None) for found in FOUND]
 
@@ -47,4 +47,8 @@ def test_the_join_goes_by_key_and_content_and_not_by_place():
     moved = Case("invoices", "new group")
     today = {moved: (Item("new", "cccc"), ITEMS[1], Item("one", "edited"))}
     joined = Observations.joined({CASE: ITEMS}, FOUND).in_order_of(today)
-    assert (joined[moved].asked, joined[moved].missed, list(joined.each())) == (2, 2, PROBLEMS[1])
+    assert (joined[moved].asked, joined[moved].missed, list(joined.each())) == (
+        0b10010,
+        0b10,
+        PROBLEMS[1],
+    )

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from model_fixtures.calling import Raised, called
+from model_fixtures.calling import Raised, call_safely
 from symgate.engine import own_grader
 from tests.pasting import paste
 from tests.tickets import FLAGS, SETTINGS, model, recorded, row, write
@@ -54,7 +54,7 @@ def test_a_function_grades_without_the_reasoning(project, server, head, body, fl
         ("sys.exit(0)", "raised SystemExit"),
         ("pass", "returned None, and must return True or False"),
         ("return 'no'", "returned 'no'"),
-        ("return 0.5", "returned 0.5"),
+        ("return 1.5", "returned 1.5"),
     ],
 )
 def test_a_grader_that_fails_is_an_error_and_costs_no_reply(project, server, body, cause):
@@ -174,7 +174,7 @@ def test_whatever_a_function_raises_comes_out_as_an_ordinary_error(kind, body):
     names = {}
     exec(f"import asyncio, pytest, sys\n{kind} function(): {body}", names)
     with pytest.raises(Raised, match=ESCAPES.get(body, "KeyboardInterrupt")):
-        asyncio.run(called(names["function"]))
+        asyncio.run(call_safely(names["function"]))
 
 
 @pytest.mark.slow

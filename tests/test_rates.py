@@ -222,7 +222,7 @@ def test_with_every_reply_the_total_is_the_plain_one():
     assert found.interval == pytest.approx(
         tuple(stats.binomtest(110, 181).proportion_ci(0.95, "wilson"))
     )
-    assert found.drop_interval == pytest.approx(drop_interval(10, 4, 181))
+    assert found.drop_interval == pytest.approx(drop_interval(6, 14, 181))
 
 
 def test_a_case_that_was_asked_less_weighs_no_less_and_widens_the_interval():

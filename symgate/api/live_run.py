@@ -16,7 +16,6 @@ from symgate.engine.signals import putting_off_signals, watching_signals
 from symgate.engine.transport import Halted, Response
 from symgate.gate.ending import INTERRUPTED, NOTHING_ASKED, Ending, Halt, Reason
 from symgate.gate.scopes import Scope
-from symgate.gate.sign_sample import closest_sample
 from symgate.gate.signs import Sign
 from symgate.report.opening import cost_line
 from symgate.report.progress_line import ProgressLine
@@ -99,13 +98,9 @@ class LiveRun:
 
     def _reruns(self) -> Iterator[tuple[Case, Prompt]]:
         """A recording asks a few problems again at its end, to learn how much a rerun shares."""
-        plan, store = self.launch.plan, self.run.store
-        if self.run.record.recording is None or plan.is_search:
-            return
-        sizes = self.run.rules.sizes
-        for case, count in closest_sample(filter(sizes.get, sizes)).items():
+        for case, count in self.run.reruns.items():
             for problem in self.launch.suite.problems(case)[:count]:
-                if store.reply(reply_key(problem.prompt, 1)) is None:
+                if self.run.store.reply(reply_key(problem.prompt, 1)) is None:
                     yield case, problem.prompt
 
     def ask(self, prompts: Sequence[Prompt], repeat: int) -> list[Response]:

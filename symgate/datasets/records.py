@@ -1,4 +1,4 @@
-"""The records of a file: what each row has under the question, answer, id and group."""
+"""The records of a file: what each row has under the question, the answer and the rest."""
 
 import csv
 import json
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from io import StringIO
-from itertools import islice, product
+from itertools import islice, product, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from symgate.files import read_text, short
 from symgate.text import one_line
 
 MOST_BYTES = 50_000_000
-ROLES = ("question", "answer", "id", "group")
+ROLES = ("question", "answer", "id", "group", "cluster")
 _ROWS_ABOVE_HEADER = 30
 _SEPARATORS = "\t;,"
 """Those that are rarest in a column's name come first."""
@@ -31,6 +31,8 @@ class Record(NamedTuple):
     """A place such as `row 7` is counted as a spreadsheet counts."""
     values: Mapping[str, object]
     """The keys are roles. Only JSON Lines has values other than text, and `messages`."""
+    cells: Mapping[str, object]
+    """All of the row's cells are here, under the file's own names."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,14 @@ class Source:
 
     def fault(self, place: str, cause: str) -> SetupError:
         return SetupError(f"{short(self.file)}, {place}: {cause}")
+
+    def further_cells(self, cells: Mapping[str, object]) -> list[str]:
+        """List the cells that are filled and have no role, each with its column's name."""
+        with_role = {_key(self.name_of(role)) for role in ROLES}
+        others = ((_key(name), value) for name, value in cells.items() if value not in ("", None))
+        return sorted(
+            json.dumps(cell, sort_keys=True) for cell in others if cell[0] not in with_role
+        )
 
     def lacking(self, names: Iterable[str]) -> list[str]:
         found = set(map(_key, names))
@@ -156,7 +166,8 @@ def _under_header(source: Source, rows: Iterator[list[str]]) -> Iterator[Record]
         for role, value in values.items():
             if isinstance(value, Unreadable):
                 raise source.fault(f"row {number}", f"the {role} {value.cause}")
-        yield Record(f"row {number}", values)
+        named = zip_longest(header, cells, fillvalue="")
+        yield Record(f"row {number}", values, {n.strip(): str(c) for n, c in named if n.strip()})
 
 
 def _header_rank(source: Source, cells: Sequence[str]) -> tuple[int, int]:
@@ -169,7 +180,8 @@ def _header_rank(source: Source, cells: Sequence[str]) -> tuple[int, int]:
 def _column_indexes(source: Source, header: Sequence[str], place: str) -> dict[str, int]:
     keys, places = list(map(_key, header)), {}
     taken = set(map(_key, source.named.values()))
-    for role in ROLES:
+    # Files had columns of that name before it meant anything, so only the settings can name it.
+    for role in (role for role in ROLES if role != "cluster" or role in source.named):
         key = _key(source.name_of(role))
         if keys.count(key) > 1:
             raise source.fault(place, f"two columns are called {key!r}. Rename one.")
@@ -201,7 +213,7 @@ def _from_json_lines(source: Source) -> Iterator[Record]:
                 values["messages"] = row[name]
         if "answer" not in values or not values.keys() & {"question", "messages"}:
             raise source.missing("question" if "answer" in values else "answer", names, place)
-        yield Record(place, values)
+        yield Record(place, values, row)
 
 
 def _key(name: str) -> str:

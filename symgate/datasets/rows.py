@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from unicodedata import normalize
 
 from model_fixtures import Prompt
@@ -23,34 +24,52 @@ _Turns = tuple[tuple[str, str], ...]
 
 
 def read_dataset(
-    name: str, source: Source, system: str, grader: str | OwnGrader, seed: int
+    name: str, source: Source, system: str, grader: str | OwnGrader, seed: int, pass_at: float = 1
 ) -> DataSet:
     """Raise SetupError for the first fault, with its row."""
     found = list(_grouped_rows(source, system, grader))
+    pieces = _joined_pieces([(row.item.piece, cluster) for _, cluster, row in found])
     if not found:
         raise SetupError(f"{short(source.file)} has no rows. Add some, or take {name} out.")
     groups: defaultdict[str, list[PosedProblem]] = defaultdict(list)
-    spellings = Counter(group for group, _ in found)
+    spellings = Counter(group for group, _, _ in found)
     # Where a group is spelt in several cases, the commonest spelling names it.
     names = {
         group.casefold(): group for group in sorted(spellings, key=lambda g: (spellings[g], g))
     }
     names[""] = names.get(_UNGROUPED, _UNGROUPED) if any(names) else _WHOLE_SET
     # In this shuffle, neither the order of the file nor its other rows move a row before another.
-    for group, row in sorted(found, key=lambda entry: digest([seed, entry[1].item.key], 16)):
-        groups[names[group.casefold()]].append(row)
+    for group, _, row in sorted(found, key=lambda entry: digest([seed, entry[2].item.key], 16)):
+        item = replace(row.item, piece=pieces[row.item.piece])
+        groups[names[group.casefold()]].append(replace(row, item=item, pass_at=pass_at))
     if len(groups) > MOST_GROUPS:
         raise SetupError(
             f"{short(source.file)} has {len(groups):,} groups, and a data set can have "
             f"{MOST_GROUPS}. Each is a test and needs many rows, so join some, or group by "
             "another column."
         )
-    return DataSet(system, grader, {g: tuple(groups[g]) for g in sorted(groups, key=str.casefold)})
+    in_order = {group: tuple(groups[group]) for group in sorted(groups, key=str.casefold)}
+    return DataSet(system, grader, in_order, is_clustered="cluster" in source.named)
+
+
+def _joined_pieces(rows: list[tuple[str, str]]) -> dict[str, str]:
+    """Take each row's piece and cluster, and give one piece to all that these link together."""
+    linked: dict[str, set[str]] = {piece: {piece} for piece, _ in rows}
+    first_of: dict[str, str] = {}
+    for piece, cluster in rows:
+        other = first_of.setdefault(cluster, piece) if cluster else piece
+        small, large = sorted((linked[piece], linked[other]), key=len)
+        if small is not large:
+            large |= small
+            linked |= dict.fromkeys(small, large)
+    names = {id(own): min(own) for own in {id(own): own for own in linked.values()}.values()}
+    return {piece: names[id(own)] for piece, own in linked.items()}
 
 
 def _grouped_rows(
     source: Source, system: str, grader: str | OwnGrader
-) -> Iterator[tuple[str, PosedProblem]]:
+) -> Iterator[tuple[str, str, PosedProblem]]:
+    """Yield each row after its group and its cluster."""
     places: dict[str, str] = {}
     roles: set[str] = set()
     numbers: dict[str, str] = {}
@@ -59,7 +78,7 @@ def _grouped_rows(
             cause = f"a data set can have {MOST_ROWS:,} rows. Keep a sample, or split the file."
             raise source.fault(record.place, cause)
         try:
-            group, row = _group(record), _row(record, system, grader)
+            group, row = _group(record), _row(record, source, system, grader)
         except ValueError as error:
             raise source.fault(record.place, str(error)) from None
         if (earlier := places.setdefault(row.item.key, record.place)) != record.place:
@@ -73,7 +92,7 @@ def _grouped_rows(
         roles |= record.values.keys()
         if grader == "number":
             numbers |= {n: record.place for n in _written_numbers(record) if n not in numbers}
-        yield group, row
+        yield group, " ".join(normalize("NFC", _label(record, "cluster")).casefold().split()), row
     if ambiguous := ambiguous_number(numbers):
         raise source.fault(*ambiguous)
     # In JSON Lines, any one row may go without an id or a group.
@@ -82,14 +101,14 @@ def _grouped_rows(
         raise SetupError(f"No row of {short(source.file)} has {column!r}. Correct `columns`.")
 
 
-def _row(record: Record, system: str, grader: str | OwnGrader) -> PosedProblem:
+def _row(record: Record, source: Source, system: str, grader: str | OwnGrader) -> PosedProblem:
     values = record.values
     own_system, history, question = _conversation(values.get("messages"), values.get("question"))
     if not question:
         raise ValueError("the question is empty. Fill it in, or remove the row.")
     given = values.get("answer")
-    # To `json` and to a team's own grader a list is one value. To the others it lists answers.
-    is_value = grader == "json" or isinstance(grader, OwnGrader)
+    # To the graders of JSON and to a team's own, a list is one value. Otherwise it lists answers.
+    is_value = grader in ("json", "json_fields") or isinstance(grader, OwnGrader)
     cells = given if isinstance(given, list) and not is_value else [given]
     answer = " | ".join(map(_text, cells))
     listed: list[Answer] = [answer]
@@ -101,8 +120,11 @@ def _row(record: Record, system: str, grader: str | OwnGrader) -> PosedProblem:
         raise ValueError("the answer is empty. Fill it in, or remove the row.")
     asked, row_id = [own_system, history, question], _label(record, "id")
     prompt = Prompt(question, "\n\n".join(filter(None, [system, own_system])), history=history)
-    item = Item(digest(row_id or asked, 10), digest([asked, answer], 4), piece_of(prompt))
-    return PosedProblem(item, prompt, answer, listed, grader, row=row_id or record.place)
+    whole_row = record.cells if isinstance(grader, OwnGrader) and "row" in grader.wants else {}
+    # An edit to any cell that the grader is given may change the grade.
+    content = [asked, answer, *source.further_cells(whole_row)]
+    item = Item(digest(row_id or asked, 10), digest(content, 4), piece_of(prompt))
+    return PosedProblem(item, prompt, answer, listed, grader, row_id or record.place, whole_row)
 
 
 def _written_numbers(record: Record) -> list[str]:

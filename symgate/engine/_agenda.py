@@ -6,7 +6,7 @@ from math import inf
 
 from symgate.gate.looks import last_look, needs, risk
 from symgate.gate.observations import Observations
-from symgate.gate.problem_sets import ProblemSet, Sample, members
+from symgate.gate.problem_sets import Problems, ProblemSet, first, lowest
 from symgate.gate.scopes import Scope
 from symgate.gate.tests import GateTest
 from symgate.tasks.task import Case
@@ -18,13 +18,13 @@ _SURVEY_SHARE = 3
 class Agenda:
     def __init__(self, observations: Observations) -> None:
         self.tests: dict[Scope, GateTest] = {}
-        self.needs: dict[Scope, Sample] = {}
+        self.needs: dict[Scope, Problems] = {}
         """Only undecided tests are here."""
         self.observations = observations
         self._opened: defaultdict[Case, ProblemSet] = defaultdict(int)
         self._covering: defaultdict[Case, dict[Scope, None]] = defaultdict(dict)
         self._risks: dict[Scope, float] = {}
-        self._survey: Sample | None = None
+        self._survey: Problems | None = None
         self.needs_full_sample: Callable[[], bool] | None = None
         """This is asked once, when no test needs more, and may turn early stopping off."""
 
@@ -32,8 +32,8 @@ class Agenda:
         self.tests[test.scope] = test
         for case in test.sizes:
             self._covering[case][test.scope] = None
-        if sample := needs(test, self.observations):
-            self.needs[test.scope] = sample
+        if problems := needs(test, self.observations):
+            self.needs[test.scope] = problems
         else:
             self.needs.pop(test.scope, None)
 
@@ -58,7 +58,7 @@ class Agenda:
         decided = False
         for scope in self._covering[case]:
             self._risks.pop(scope, None)
-            if scope in self.needs and self.observations.covers(self.needs[scope]):
+            if scope in self.needs and self.observations.has_all(self.needs[scope]):
                 self.needs[scope] = needs(self.tests[scope], self.observations)
                 if not self.needs[scope]:
                     del self.needs[scope]
@@ -75,15 +75,15 @@ class Agenda:
             self._survey = self._plan_survey(affordable)
         if self._survey is not None:
             survey = {c: n for c, n in self._survey.items() if any(c in s for s in samples)}
-            if self.observations.covers({c: n for c, n in survey.items() if not defers(c)}):
+            if self.observations.has_all({c: n for c, n in survey.items() if not defers(c)}):
                 samples = [self.needs[scope] for scope in sorted(scopes, key=self._urgency)]
             else:
                 samples = [survey]
         for sample in samples:
-            for case, count in sample.items():
-                free = self.observations[case].unasked(count) & ~self._opened[case]
+            for case, problems in sample.items():
+                free = problems & ~self.observations[case].asked & ~self._opened[case]
                 if free and not defers(case):
-                    number = next(members(free))
+                    number = lowest(free)
                     self._opened[case] |= 1 << number
                     return case, number
         return None
@@ -96,15 +96,15 @@ class Agenda:
             for case, size in sizes.items()
         }
 
-    def _plan_survey(self, affordable: float) -> Sample:
+    def _plan_survey(self, affordable: float) -> Problems:
         cases = {
-            case: count
+            case: problems.bit_count()
             for scope, sample in self.needs.items()
             if not scope.pooled and self.tests[scope].can_fail
-            for case, count in sample.items()
+            for case, problems in sample.items()
         }
         each = int(affordable / _SURVEY_SHARE / max(1, len(cases)))
-        return {case: min(each, count, max(3, count // 10)) for case, count in cases.items()}
+        return {case: first(min(each, count, max(3, count // 10))) for case, count in cases.items()}
 
     def _urgency(self, scope: Scope) -> tuple[bool, float, int]:
         """Cases go before pools, which take longer, and hard levels before easy ones."""

@@ -8,7 +8,7 @@ from model_fixtures import ErrorKind, ModelError, Reply
 from symgate.engine.own_grader import graded
 from symgate.engine.transport import Response, Scrubber
 from symgate.gate.observations import Observation, Observations
-from symgate.gate.problem_sets import members
+from symgate.gate.problem_sets import first, members
 from symgate.gate.readings import reading_of
 from symgate.grading.outcome import Grade, Outcome
 from symgate.store.database import Store, reply_key
@@ -25,7 +25,9 @@ class Gradebook:
         self.suite, self._store, self._scrub = suite, store, scrub
         self.observations = Observations()
         stored = store.observations() if keeps_errors else ()
-        self._errors = {(o.case, o.item.key): o.error for o in stored if o.outcome is Outcome.ERROR}
+        self._errors = {
+            (o.case, o.item.key, o.repeat): o.error for o in stored if o.outcome is Outcome.ERROR
+        }
         self._turns = asyncio.Semaphore(_GRADED_AT_ONCE)
 
     async def load(self, case: Case, size: int) -> None:
@@ -34,11 +36,16 @@ class Gradebook:
         found.items = tuple(problem.item for problem in problems)
         if not (self._errors or self._store.has_replies()):
             return
-        for number in members(found.unasked(size)):
-            key = reply_key(problems[number].prompt, 0)
+        wanted, rows = first(size), len(problems)
+        if size > rows:  # A row that missed may have been asked more often than the others.
+            stored = self._store.repeats(case)
+            wanted |= sum(1 << row + repeat * rows for row, repeat in stored if row < rows)
+        for number in members(wanted & ~found.asked):
+            problem, repeat = self.suite.problem(case, number)
+            key = reply_key(problem.prompt, repeat)
             if reply := self._store.reply(key):
                 waiting.append(self.record(case, number, key, reply))
-            elif error := self._errors.get((case, problems[number].item.key)):
+            elif error := self._errors.get((case, problem.item.key, repeat)):
                 self.record(case, number, key, ModelError(ErrorKind.REJECTED, error))
         await asyncio.gather(*filter(None, waiting))
 
@@ -46,15 +53,23 @@ class Gradebook:
         self, case: Case, number: int, key: str, response: Response
     ) -> Awaitable[None] | None:
         """Where a team's function grades the reply, that is left for the caller to await."""
-        problem = self.suite.problems(case)[number]
+        problem, repeat = self.suite.problem(case, number)
+        row, scrub = number % len(self.suite.problems(case)), self._scrub.text
 
         def save(grade: Grade, error: str | None = None) -> None:
             reading = reading_of(problem.prompt, response) if isinstance(response, Reply) else None
-            found = Observation(case, problem.item, grade.outcome, reading, error)
-            answer = self._scrub.text(plain(problem.answer))
-            stored = replace(problem, prompt=self._scrub.prompt(problem.prompt), answer=answer)
-            self._store.save_observation(found, number, key, stored, grade.stated)
-            self.observations[case].add(number, found)
+            parts = grade.parts and {scrub(name): part for name, part in grade.parts.items()}
+            found = Observation(
+                case, problem.item, grade.outcome, reading, error, repeat, grade.score, parts
+            )
+            stored = replace(
+                problem,
+                prompt=self._scrub.prompt(problem.prompt),
+                answer=scrub(plain(problem.answer)),
+                row=problem.row and scrub(problem.row),
+            )
+            self._store.save_observation(found, row, key, stored, grade.stated)
+            self.observations[case].add(row, found)
 
         async def save_once_graded(reply: Reply) -> None:
             async with self._turns:

@@ -1,17 +1,18 @@
 """What a run tells while it goes."""
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 from model_fixtures import Stop
 from model_fixtures.spec import ModelSpec
 from symgate.engine._agenda import Agenda
-from symgate.gate.problem_sets import first, widest
+from symgate.gate.problem_sets import ProblemSet
 from symgate.gate.scopes import Scope
 from symgate.grading.outcome import Outcome
 from symgate.store.database import Usage
+from symgate.tasks.task import Case
 from symgate.text import dollars, one_line
 
 _EARLY_REPLIES = range(8, 65)
@@ -55,14 +56,15 @@ def progress_line(scope: Scope | None, agenda: Agenda, usage: Usage, note: str) 
     """Describe the test that is waited for, then the run as a whole."""
     parts, observations = [], agenda.observations
     if scope:
-        sample = agenda.needs[scope]
-        asked = sum((observations[case].asked & first(n)).bit_count() for case, n in sample.items())
-        correct = observations.count(Outcome.CORRECT, sample)
-        parts.append(f"{scope} {asked}/{sum(sample.values())}, {correct} correct")
+        counts = observations.tally(agenda.needs[scope])
+        needed = counts.total() + observations.count_unasked(agenda.needs[scope])
+        parts.append(f"{scope} {counts.total()}/{needed}, {counts[Outcome.CORRECT]} correct")
+    wanted: defaultdict[Case, ProblemSet] = defaultdict(int)
+    for problems in agenda.needs.values():
+        for case, own in problems.items():
+            wanted[case] |= own
     done = sum(found.asked.bit_count() for found in observations.values())
-    left = sum(
-        observations[c].unasked(n).bit_count() for c, n in widest(agenda.needs.values()).items()
-    )
+    left = observations.count_unasked(wanted)
     parts.append(f"run {done}/{done + left}" if left else f"{usage.requests} requests")
     parts += [dollars(usage.cost_usd) if usage.cost_usd else "", note]
     return " | ".join(filter(None, parts))

@@ -82,7 +82,7 @@ class Scheduler:
         self.agenda.reconsider()
         if self.first_test_leads and self.agenda.needs:
             first = next(iter(self.agenda.needs.values()))
-            self._lead = _LEAD * (sum(first.values()) - self.agenda.observations.replies(first))
+            self._lead = _LEAD * self.agenda.observations.count_unasked(first)
         if recovered := self._transport.recover():
             self._requests.by_key |= {request.key: request for request in recovered}
             self.budget.reopen(sum(request.held_usd for request in recovered))
@@ -249,8 +249,8 @@ class Scheduler:
             if found is None:
                 return False
             case, number = found
-            prompt = self.gradebook.suite.problems(case)[number].prompt
-            request = Request(reply_key(prompt, 0), prompt, 0, case)
+            problem, repeat = self.gradebook.suite.problem(case, number)
+            request = Request(reply_key(problem.prompt, repeat), problem.prompt, repeat, case)
             record = partial(self._record, case, number, request.key)
             if self.failures.gives_up(case):
                 cause = f"{PROBLEMS_IN_A_ROW} problems of this case in a row got no reply."

@@ -10,7 +10,6 @@ from model_fixtures.errors import SetupError
 from symgate.engine.launch import Launch, prepare
 from symgate.frontier._fit import fitted_levels
 from symgate.frontier.run import FrontierRun
-from symgate.gate.scopes import all_scopes
 from symgate.plan.commands import RECORD
 from symgate.plan.make import continued_plan
 from symgate.plan.plan import Purpose
@@ -70,7 +69,7 @@ def recording_after(frontier: FrontierRun, flags: Flags, start: Path) -> Launch:
         # So that resuming the search once more goes on to that run, and starts no other.
         run.record = run.record.replace(recording=recording.replace(folder=folder))
         run.save()
-    scopes = [s for s in all_scopes(plan.levels) if s.task in fitted or s in before.scopes]
+    scopes = [s for s in plan.all_scopes if s.task in fitted or s in before.scopes]
     notes = [fit.note for fit in found.values() if fit.note]
     launch = Launch(plan, suite, spec, record, search.root, folder, None)
     launch = replace(launch.selecting(scopes, before.signs), spent=spent)

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from symgate.gate.blame import Blame, blame_for
+from symgate.gate.broken_rows import Suspect
 from symgate.gate.ending import Ending, Halt, Reason, RunVerdict, why_incomplete
 from symgate.gate.looks import sample_of
 from symgate.gate.observations import Observations
+from symgate.gate.pieces import Pieces
 from symgate.gate.power import detectable_drops
-from symgate.gate.problem_sets import Problems, Sample, first
-from symgate.gate.rates import Rates, rates_of
+from symgate.gate.problem_sets import Problems, ProblemSet, Sample, first
+from symgate.gate.rates import Rates, evenly_replied, rates_of
 from symgate.gate.rules import Rules
 from symgate.gate.saturation import Saturation, saturation_of
 from symgate.gate.scopes import Scope
@@ -21,6 +23,8 @@ from symgate.gate.tests import GateTest, build_tests, comparison_of
 from symgate.gate.verdict import Status, Verdict, judge
 from symgate.tasks.task import Case
 
+_SUGGESTIVE = 0.05
+
 
 def assess(
     rules: Rules,
@@ -29,8 +33,9 @@ def assess(
     ending: Ending | None = None,
 ) -> "Assessment":
     """Pair both sides with the rules' items by key. With no observations, this plans a run."""
-    before = None if baseline is None else baseline.in_order_of(rules.items)
-    return Assessment(rules, before, observations.in_order_of(rules.items), ending or Ending())
+    before = None if baseline is None else baseline.in_order_of(rules.items, rules.repeats)
+    now = observations.in_order_of(rules.items, rules.repeats)
+    return Assessment(rules, before, now, ending or Ending())
 
 
 def side_by_side(candidates: Sequence["Assessment"]) -> list["Assessment"]:
@@ -108,6 +113,30 @@ class Assessment:
         failed = {s: found for s, found in self.verdicts.items() if found.status is Status.FAILED}
         return [verdict for verdict in failed.values() if verdict.same_as not in failed]
 
+    @property
+    def broken_rows(self) -> list[Suspect]:
+        found = (verdict.suspects for verdict in self.verdicts.values() if verdict.suspects)
+        return [row for suspects in found for row in suspects.broken]
+
+    @property
+    def inconclusive(self) -> list[Verdict]:
+        """Find the data sets, or else the suite, that pass and yet seem to have lost something."""
+        doubtful = [
+            verdict
+            for scope, verdict in self.verdicts.items()
+            if scope.pooled
+            and verdict.status is Status.PASSED
+            and verdict.p_value is not None
+            and verdict.p_value < _SUGGESTIVE
+            and (verdict.rates.drop or 0) > self.rules.tolerance
+        ]
+        of_sets = [verdict for verdict in doubtful if verdict.test.scope.task in self.rules.groups]
+        return of_sets or [verdict for verdict in doubtful if verdict.test.scope.task is None]
+
+    def evenly_replied(self, case: Case) -> ProblemSet:
+        pieces = Pieces({case: first(self.rules.sizes[case])}, self.rules.grouping)
+        return evenly_replied(pieces, self.observations, case)
+
     @cached_property
     def detectable_drops(self) -> dict[Scope, float | None]:
         return detectable_drops(list(self.verdicts.values()), self.observations)
@@ -130,7 +159,9 @@ class Assessment:
             return Halt(Reason.RETIRED, self.objection)
         if self.ending.broken or Status.ERROR not in self._statuses:
             return self.ending.broken
-        needed = self.observations.only({case: first(n) for case, n in self.sample.items()})
+        # Beyond the full sample lie the rows that were asked again.
+        sample, sizes = self.sample, self.rules.sizes
+        needed = self.observations.only({c: first(n) | ~first(sizes[c]) for c, n in sample.items()})
         return why_incomplete(self.ending, needed.errors(), has_failed=self._has_failed)
 
     @property
@@ -148,7 +179,7 @@ class Assessment:
         rules = self.rules
         sizes = {case: size for case, size in rules.sizes.items() if size}
         comparison = comparison_of(sizes, rules, self.baseline, rules.alpha / 2 / rules.candidates)
-        return GateTest(Scope(), sizes, comparison, None, rules.early_stop, rules.copies)
+        return GateTest(Scope(), sizes, comparison, None, rules.early_stop, rules.grouping)
 
     @cached_property
     def overall(self) -> Rates:
@@ -191,7 +222,7 @@ class Assessment:
 
     @cached_property
     def distinct_pairs(self) -> Problems:
-        """Take the problems that the baseline has too, with each question only once."""
+        """Take the problems that the baseline has too, with each piece of evidence only once."""
         comparison = self.whole.comparison
         return comparison.paired.one_of_each(comparison.paired.problems) if comparison else {}
 
@@ -199,7 +230,7 @@ class Assessment:
         cases = {}
         for case, distinct in self.distinct_pairs.items():
             assert self.baseline is not None
-            before = self.baseline[case].readings(distinct | ~first(self.rules.sizes[case]))
+            before = self.baseline[case].readings(distinct | ~first(len(self.rules.items[case])))
             after = self.observations[case].readings(distinct & first(sample.get(case, 0)))
             if paired := {number: reading for number, reading in after.items() if number in before}:
                 cases[case] = CaseReadings(before, paired)

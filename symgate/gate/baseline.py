@@ -1,7 +1,7 @@
 """A baseline: what one model made of each problem."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from statistics import fmean
 from typing import Literal, Self
@@ -9,8 +9,8 @@ from typing import Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from symgate.gate.observations import Observation, Observations
-from symgate.gate.pieces import Pieces, copies_among
-from symgate.gate.problem_sets import first
+from symgate.gate.parts import mean_parts
+from symgate.gate.pieces import Grouping, Pieces
 from symgate.gate.readings import RecordedReadings
 from symgate.gate.stored import Stored, is_none
 from symgate.grading.outcome import Outcome
@@ -88,15 +88,13 @@ class BaselineCase(Stored):
         readings = [found.reading for found in firsts if found.reading]
         billed = [reading for reading in readings if reading.input_tokens]
         words = [",".join(map(_score_text, repeats)) for repeats in problems]
-        parts = [found.parts for repeats in problems for found in repeats if found.parts]
-        names = sorted({name for own in parts for name in own})
         return cls(
             task=case.task,
             level=case.level,
             correct=sum(found.outcome is Outcome.CORRECT for found in firsts),
             outcomes="".join(word[0] for word in words),
             scores=" ".join(words) if any(len(word) > 1 for word in words) else None,
-            parts={n: round(fmean(own[n] for own in parts if n in own), 6) for n in names} or None,
+            parts=mean_parts(found for repeats in problems for found in repeats) or None,
             fingerprint=None if rows else "".join(found.item.content for found in firsts),
             rows=rows,
             input_tokens=round(fmean(r.input_tokens for r in billed)) if billed else None,
@@ -120,12 +118,19 @@ class BaselineCase(Stored):
         """Only some rows of the group were asked."""
         return len(self.items) > len(self.outcomes)
 
-    def observations(self) -> Iterator[Observation]:
+    @property
+    def repeats(self) -> int:
+        return max(word.count(",") for word in self.scores.split()) + 1 if self.scores else 1
+
+    def observations(self, pass_at: float | None = None) -> Iterator[Observation]:
+        """With `pass_at`, its scores are marked anew, so that both sides pass at one score."""
         case, readings = self.case, self.readings.by_problem() if self.readings else None
         for number, word in enumerate(self.scores.split() if self.scores else self.outcomes):
             for repeat, text in enumerate(filter(None, word.split(","))):
                 reading = readings[number] if readings and repeat == 0 else None
                 outcome, score = _OUTCOMES[text[0]], float(text[1:]) if text[1:] else None
+                if score and pass_at and (score >= pass_at) != (outcome is Outcome.CORRECT):
+                    outcome = Outcome.CORRECT if score >= pass_at else Outcome.WRONG
                 yield Observation(case, self.items[number], outcome, reading, None, repeat, score)
 
 
@@ -168,7 +173,11 @@ class Baseline(Stored):
 
     @cached_property
     def observations(self) -> Observations:
-        found = (observation for entry in self.cases for observation in entry.observations())
+        return self.marked_at({})
+
+    def marked_at(self, pass_at: Mapping[str, float]) -> Observations:
+        """A task that is not listed keeps the outcomes that it was recorded with."""
+        found = (each for e in self.cases for each in e.observations(pass_at.get(e.task)))
         return Observations.joined({entry.case: entry.items for entry in self.cases}, found)
 
     @property
@@ -181,10 +190,31 @@ class Baseline(Stored):
 
     def pass_rate(self, cases: Sequence[BaselineCase]) -> float:
         """Weigh these of its cases as a run does, in which a question counts once."""
-        asked = {entry.case: first(len(entry.outcomes)) for entry in cases}
-        pieces = Pieces(asked, copies_among({entry.case: entry.items for entry in cases}))
-        solved = sum(pieces.weight(case, self.observations[case].correct) for case in asked)
-        return float(solved / pieces.count)
+        pieces, found = self._pieces(cases), self.observations
+        return float(
+            sum(pieces.weight(c, found[c].correct) for c in pieces.problems) / pieces.count
+        )
+
+    def mean_score(self, cases: Sequence[BaselineCase]) -> float:
+        pieces, found = self._pieces(cases), self.observations
+        return float(sum(pieces.score(c, found[c]) for c in pieces.problems) / pieces.count)
+
+    def parts_of(self, cases: Collection[Case]) -> dict[str, float]:
+        """Give the mean of each named part over these cases, weighed by their rows."""
+        entries = [(e.parts, len(e.outcomes)) for e in self.cases if e.parts and e.case in cases]
+        names = dict.fromkeys(name for parts, _ in entries for name in parts)
+        means = {
+            name: [(parts[name], rows) for parts, rows in entries if name in parts]
+            for name in names
+        }
+        return {name: fmean(*zip(*own, strict=True)) for name, own in means.items()}
+
+    def _pieces(self, cases: Sequence[BaselineCase]) -> Pieces:
+        rows = {entry.case: len(entry.items) for entry in cases if entry.repeats > 1}
+        grouping = Grouping.of({entry.case: entry.items for entry in cases}, rows)
+        return Pieces(
+            {entry.case: self.observations[entry.case].asked for entry in cases}, grouping
+        )
 
     @cached_property
     def by_case(self) -> dict[Case, BaselineCase]:

@@ -29,7 +29,7 @@ def blame_for(findings: Sequence[Verdict], changes: Changes, *, has_moved: bool)
         case.task
         for verdict in findings
         for case, lost in verdict.blamed.items()
-        if lost and verdict.cause is Cause.REGRESSION
+        if lost and verdict.cause is not Cause.THRESHOLD
     }
     if not tasks:
         return Blame.THRESHOLD

@@ -113,10 +113,15 @@ def answers_of(assessment: Assessment, baseline: Observations) -> dict[Case, Ans
     """Give the outcomes that the verdicts rest on, in the baseline's order, which no edit moves."""
     if not (assessment.verdicts and assessment.baseline):
         return {}
-    pairs, order = assessment.distinct_pairs, {case: own.items for case, own in baseline.items()}
+    comparison, order = assessment.whole.comparison, {c: own.items for c, own in baseline.items()}
+    if comparison is None:
+        return {}
+    pairs = {
+        c: comparison.paired.repeats_of(c, own) for c, own in assessment.distinct_pairs.items()
+    }
     judged = {case: own & first(assessment.sample.get(case, 0)) for case, own in pairs.items()}
-    paired = assessment.baseline.only(pairs).in_order_of(order)
-    now = assessment.observations.only(judged).in_order_of(order)
+    paired = assessment.baseline.only(pairs).in_order_of(order, assessment.rules.repeats)
+    now = assessment.observations.only(judged).in_order_of(order, assessment.rules.repeats)
     return {
         case: Answered(paired[case].asked.bit_count(), now[case].asked, now[case].missed)
         for case in order

@@ -1,11 +1,11 @@
 """What was observed of each item, in a run or a baseline, and the join that pairs the two."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from symgate.gate.problem_sets import Problems, ProblemSet, Sample, first, members
+from symgate.gate.problem_sets import Problems, ProblemSet, Sample, first, lowest, members
 from symgate.gate.readings import Reading
 from symgate.grading.outcome import Outcome
 from symgate.tasks.item import Item
@@ -29,20 +29,26 @@ class Observation(NamedTuple):
 
 @dataclass
 class CaseObservations:
-    """The sets of problems go by the first reply to each, and so does every verdict."""
-
     items: Sequence[Item] = ()
-    by_number: dict[int, dict[int, Observation]] = field(default_factory=dict)
-    """The inner key is the repeat."""
+    by_number: dict[int, Observation] = field(default_factory=dict)
     having: dict[Outcome, ProblemSet] = field(default_factory=lambda: dict.fromkeys(Outcome, 0))
     asked: ProblemSet = 0
     missed: ProblemSet = 0
     """The model is known to have got these wrong, in whatever way. Errors are not among them."""
+    scored: ProblemSet = 0
+    scores: dict[int, float] = field(default_factory=dict)
+    """Only these problems have a score between 0 and 1."""
+    _response_ids: dict[int, list[str]] = field(default_factory=dict)
 
-    def add(self, number: int, observation: Observation) -> None:
-        self.by_number.setdefault(number, {})[observation.repeat] = observation
-        if observation.repeat == 0:
-            self.mark(observation.outcome, 1 << number)
+    def add(self, row: int, observation: Observation) -> None:
+        number = row + observation.repeat * len(self.items)
+        self.by_number[number] = observation
+        self.mark(observation.outcome, 1 << number)
+        if observation.score is not None and 0 < observation.score < 1:
+            self.scored |= 1 << number
+            self.scores[number] = observation.score
+        if observation.reading and observation.reading.response_id:
+            self._response_ids.setdefault(row, []).append(observation.reading.response_id)
 
     def mark(self, outcome: Outcome, problems: ProblemSet) -> None:
         self.having[outcome] |= problems
@@ -54,18 +60,40 @@ class CaseObservations:
     def correct(self) -> ProblemSet:
         return self.having[Outcome.CORRECT]
 
-    def first_replies(self, problems: ProblemSet = -1) -> dict[int, Observation]:
+    @property
+    def replied(self) -> ProblemSet:
+        return self.correct | self.missed
+
+    @property
+    def has_repeats(self) -> bool:
+        return self.asked.bit_length() > len(self.items)
+
+    @property
+    def cached_rows(self) -> set[int]:
+        """Find the rows whose repeats mostly share a response id, and so came from a cache.
+
+        Some servers draw their ids from so few that two are now and then equal by chance.
+        """
+        by_row = self._response_ids.items() if self.has_repeats else ()
+        return {row for row, ids in by_row if 2 * len(set(ids)) <= len(ids)}
+
+    def scores_of(self, problems: ProblemSet) -> dict[int, float]:
+        """Those that score 0, or have no reply, are left out."""
+        whole = dict.fromkeys(members(problems & self.correct & ~self.scored), 1.0)
+        return whole | {number: self.scores[number] for number in members(problems & self.scored)}
+
+    def among(self, problems: ProblemSet = -1) -> dict[int, Observation]:
         numbers = filter(self.by_number.__contains__, members(problems & self.asked))
-        return {number: self.by_number[number][0] for number in numbers}
+        return {number: self.by_number[number] for number in numbers}
 
     def readings(self, problems: ProblemSet = -1) -> dict[int, Reading]:
-        return {n: o.reading for n, o in self.first_replies(problems).items() if o.reading}
+        return {n: o.reading for n, o in self.among(problems).items() if o.reading}
 
     def unasked(self, count: int) -> ProblemSet:
         return first(count) & ~self.asked
 
     def asked_in_a_row(self, count: int) -> int:
-        return next(members(self.unasked(count)), count)
+        return lowest(~self.asked | 1 << count)
 
 
 class Observations(dict[Case, CaseObservations]):
@@ -87,23 +115,32 @@ class Observations(dict[Case, CaseObservations]):
                 case.add(number, observation)
         return joined
 
-    def in_order_of(self, items: Items) -> "Observations":
-        """Join by key. A case that begins with the very same items is kept as it is, for speed."""
-        kept = {c: self[c] for c, own in items.items() if self[c].items[: len(own)] == own}
+    def in_order_of(self, items: Items, repeated: Collection[str] = ()) -> "Observations":
+        """Join by key. A case whose problems keep their numbers is kept as it is, for speed.
+
+        `repeated` has the tasks whose problems are numbered in rounds.
+        """
+
+        def stays(case: Case, own: Sequence[Item]) -> bool:
+            if case.task in repeated or self[case].has_repeats:
+                return self[case].items == own
+            return self[case].items[: len(own)] == own
+
+        kept = {case: self[case] for case, own in items.items() if stays(case, own)}
         moved = {case: own for case, own in items.items() if case not in kept}
         return Observations(kept | self.joined(moved, self.each() if moved else ()))
 
     def each(self) -> Iterator[Observation]:
         for case in self.values():
-            for repeats in case.by_number.values():
-                yield from repeats.values()
+            yield from case.by_number.values()
 
     def only(self, problems: Problems) -> "Observations":
         kept = Observations()
         for case, chosen in problems.items():
-            by_number = {n: found for n, found in self[case].by_number.items() if chosen >> n & 1}
-            kept[case] = CaseObservations(self[case].items, by_number)
-            for outcome, having in self[case].having.items():
+            found = self[case]
+            kept[case] = CaseObservations(found.items, found.among(chosen))
+            kept[case].scored, kept[case].scores = found.scored & chosen, found.scores
+            for outcome, having in found.having.items():
                 kept[case].mark(outcome, having & chosen)
         return kept
 
@@ -112,6 +149,12 @@ class Observations(dict[Case, CaseObservations]):
 
     def covers(self, sample: Sample) -> bool:
         return not any(self[case].unasked(count) for case, count in sample.items())
+
+    def has_all(self, problems: Problems) -> bool:
+        return not any(own & ~self[case].asked for case, own in problems.items())
+
+    def count_unasked(self, problems: Problems) -> int:
+        return sum((own & ~self[case].asked).bit_count() for case, own in problems.items())
 
     def count(self, outcome: Outcome, sample: Sample) -> int:
         return sum((self[c].having[outcome] & first(n)).bit_count() for c, n in sample.items())

@@ -1,12 +1,18 @@
 """Sets of problems as bits, which keep the gate cheap enough to consult after every reply."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+from operator import or_
 
 from symgate.tasks.task import Case
 
 ProblemSet = int
-"""Bit i stands for problem i of a case."""
+"""Bit i stands for problem i of a case.
+
+A case with repeats is asked in rounds. Problem i is then row `i % rows`, in round `i // rows`.
+"""
 Problems = Mapping[Case, ProblemSet]
 Sample = Mapping[Case, int]
 """A sample holds the first so many problems of each case."""
@@ -21,10 +27,26 @@ def problems_in(sample: Sample) -> dict[Case, ProblemSet]:
 
 
 def members(problems: ProblemSet) -> Iterator[int]:
-    while problems:
-        lowest = problems & -problems
-        yield lowest.bit_length() - 1
-        problems ^= lowest
+    return (found.start() for found in re.finditer("1", f"{problems:b}"[::-1]))
+
+
+def lowest(problems: ProblemSet) -> int:
+    return (problems & -problems).bit_length() - 1
+
+
+def rounds_of(problems: ProblemSet, rows: int) -> list[ProblemSet]:
+    """Give the rows that each round has."""
+    return [problems >> start & first(rows) for start in range(0, problems.bit_length(), rows or 1)]
+
+
+def rows_in(problems: ProblemSet, rows: int) -> ProblemSet:
+    """Give the rows that any round has."""
+    return reduce(or_, rounds_of(problems, rows), 0)
+
+
+def in_rounds(chosen: ProblemSet, rows: int, rounds: int) -> ProblemSet:
+    """Give the problems of the chosen rows, in the first so many rounds."""
+    return sum(chosen << (rows * repeat) for repeat in range(rounds))
 
 
 def widest(samples: Iterable[Sample]) -> Counter[Case]:

@@ -1,17 +1,17 @@
 """The counts and rates that reports show. Counts are of problems, and rates weigh pieces."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from fractions import Fraction
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from symgate.gate.evidence import Comparison
+from symgate.gate.comparison import WHOLE, Comparison, Falls
 from symgate.gate.observations import Observations
 from symgate.gate.pieces import Pieces, Weight
-from symgate.gate.problem_sets import problems_in
+from symgate.gate.problem_sets import Problems, ProblemSet, first, lowest, problems_in
 from symgate.gate.statistics import drop_interval, rate_interval
 from symgate.gate.stored import Stored, is_none
 from symgate.gate.tests import GateTest
@@ -19,12 +19,14 @@ from symgate.grading.outcome import Outcome
 from symgate.tasks.task import Case
 
 _FIELDS = {outcome: outcome.value for outcome in Outcome} | {Outcome.ERROR: "errors"}
-_OF_THE_CHANGE = {"baseline_rate", "lost", "gained", "drop", "drop_interval"}
+_OF_THE_CHANGE = {"baseline_rate", "baseline_score", "lost", "gained", "drop", "drop_interval"}
 
 
 class Rates(Stored):
     problems: int
-    """The full sample has so many, asked or not."""
+    """The full sample has so many, asked or not. Each repeat of a row is one."""
+    rows: int | None = Field(None, exclude_if=is_none)
+    """Only where there are repeats is this another number."""
     asked: int
     correct: int
     wrong: int
@@ -33,19 +35,39 @@ class Rates(Stored):
     refused: int
     errors: int
     questions: int | None = Field(None, exclude_if=is_none)
-    """Where some problems ask the same question, so many different ones got a reply."""
+    """Where several problems are one piece of evidence, so many pieces got a reply."""
     partial: bool = True
     pass_rate: float | None = None
     interval: tuple[float, float] | None = None
     baseline_rate: float | None = None
     """The baseline's rate is over the pass rate's problems, or over all where none got a reply."""
+    score: float | None = None
+    baseline_score: float | None = None
+    """Where every reply scores 0 or 1, these two means are the pass rates."""
     lost: int | None = None
     gained: int | None = None
     drop: float | None = None
+    """The mean score has fallen by this much."""
     drop_interval: tuple[float, float] | None = None
     paired: "Rates | None" = Field(None, exclude_if=is_none)
     """Where some problems have no outcome in the baseline, these are the figures of the others.
-    The five fields above are then of those too."""
+    The baseline's figures and the change are then of those too."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_scores(cls, fields: Any) -> Any:
+        """Summaries from before there were scores have only pass rates."""
+        if not isinstance(fields, dict):
+            return fields
+        return {
+            "score": fields.get("pass_rate"),
+            "baseline_score": fields.get("baseline_rate"),
+        } | fields
+
+    @property
+    def is_scored(self) -> bool:
+        """Some reply has a score between 0 and 1."""
+        return (self.score, self.baseline_score) != (self.pass_rate, self.baseline_rate)
 
     @property
     def compared(self) -> "Rates":
@@ -61,28 +83,15 @@ class Rates(Stored):
         return {outcome: getattr(self, name) for outcome, name in _FIELDS.items()}
 
 
-class _Part(NamedTuple):
-    """Each case has a part in a rate. The weights are in pieces of evidence."""
-
-    problems: int
-    counts: Mapping[Outcome, int]
-    baseline_rate: float | None
-    size: Weight
-    replied: Weight
-    correct: Weight
-    lost: Weight
-    gained: Weight
-
-
 def rates_of(test: GateTest, observations: Observations) -> Rates:
-    comparison = test.comparison
-    whole = _rates(Pieces(problems_in(test.sizes), test.copies), observations, comparison, None)
+    pieces, comparison = Pieces(problems_in(test.sizes), test.grouping), test.comparison
     if comparison is None:
-        return whole
-    missed = {case: observations[case].missed for case in test.sizes}
-    correct = {case: observations[case].correct for case in test.sizes}
-    changes = comparison.changes(missed, correct, test.sizes)
-    return _with_paired(whole, _rates(comparison.paired, observations, comparison, changes))
+        return _Weighing(pieces, observations, None).rates()
+    paired = _Weighing(comparison.paired, observations, comparison).beside(comparison)
+    if paired.problems == test.size:
+        return paired
+    whole = _Weighing(pieces, observations, comparison).rates()
+    return whole.replace(paired=paired, **paired.model_dump(include=_OF_THE_CHANGE))
 
 
 def cost_per_correct(pieces: Pieces, observations: Observations) -> float | None:
@@ -90,80 +99,111 @@ def cost_per_correct(pieces: Pieces, observations: Observations) -> float | None
     usd = correct = 0.0
     for case, problems in pieces.problems.items():
         found, size = observations[case], pieces.weight(case)
+        seen = evenly_replied(pieces, observations, case)
         costs = [r.cost_usd for r in found.readings(problems).values() if r.cost_usd is not None]
-        if not (costs and (replied := pieces.weight(case, found.correct | found.missed))):
+        if not (costs and seen):
             return None
         usd += size * fmean(costs)
-        correct += size * pieces.weight(case, found.correct) / replied
+        correct += size * pieces.weight(case, found.correct & seen) / pieces.weight(case, seen)
     return usd / correct if correct else None
 
 
-def outcome_counts(cases: Iterable[Rates | _Part]) -> Counter[Outcome]:
+def outcome_counts(cases: Iterable[Rates]) -> Counter[Outcome]:
     return sum((Counter(case.counts) for case in cases), Counter())
 
 
-def _with_paired(whole: Rates, paired: Rates) -> Rates:
-    if paired.problems == whole.problems:
-        return paired
-    return whole.replace(paired=paired, **paired.model_dump(include=_OF_THE_CHANGE))
+def evenly_replied(pieces: Pieces, observations: Observations, case: Case) -> ProblemSet:
+    """Leave out a round that is not whole, since it may have only the rows that had missed."""
+    found, problems = observations[case], pieces.problems[case]
+    if rows := pieces.grouping.rows.get(case):
+        unasked = problems & ~found.asked
+        problems &= first(max(1, lowest(unasked) // rows) * rows) if unasked else -1
+    return problems & found.replied
 
 
-def _rates(
-    pieces: Pieces,
-    observations: Observations,
-    comparison: Comparison | None,
-    changes: tuple[int, int] | None,
-) -> Rates:
-    replied = {c: observations[c].correct | observations[c].missed for c in pieces.problems}
-
-    def part(case: Case) -> _Part:
-        problems, correct = pieces.problems[case], observations[case].correct
-        solved = comparison.solved.get(case, 0) if comparison else 0
-        lost, gained = observations[case].missed & solved, correct & ~solved
-        return _Part(
-            problems.bit_count(),
-            observations.tally({case: problems}),
-            comparison.rates.get(case) if comparison else None,
-            *(pieces.weight(case, own) for own in (problems, replied[case], correct, lost, gained)),
-        )
-
-    rates = _total([*map(part, pieces.problems)], changes)
-    questions = sum(own.bit_count() for own in pieces.one_of_each(replied).values())
-    return rates if questions == rates.replied else rates.replace(questions=questions)
-
-
-def _total(parts: Sequence[_Part], changes: tuple[int, int] | None) -> Rates:
+class _Weighing:
     """Each case weighs as in the full suite, however much of it was asked, so that runs compare.
 
-    A case with no reply counts at its baseline's rate, and is left out if it has none. `changes`
-    are the pieces lost and gained, where these problems are compared.
+    A case with no reply counts at its baseline's rate, and is left out if it has none.
     """
-    counts, problems = outcome_counts(parts), sum(part.problems for part in parts)
-    named = {name: counts[outcome] for outcome, name in _FIELDS.items()}
-    rates = Rates.model_validate({"problems": problems, "asked": counts.total(), **named})
-    rates = rates.replace(partial=rates.replied < problems)
-    if changes:
-        rates = rates.replace(lost=changes[0], gained=changes[1])
-    answered = [part for part in parts if part.replied]
-    weight = sum(part.size for part in parts if part.replied or part.baseline_rate is not None)
-    unasked = sum(round((p.baseline_rate or 0) * p.size) for p in parts if not p.replied)
-    if not answered:
-        return rates.replace(baseline_rate=float(unasked / weight)) if changes else rates
 
-    def share(count: Callable[[_Part], Weight]) -> Fraction:
-        return sum((Fraction(count(p) * p.size, p.replied) for p in answered), Fraction()) / weight
+    def __init__(self, pieces: Pieces, found: Observations, comparison: Comparison | None) -> None:
+        self._pieces, self._found = pieces, found
+        self._seen = {case: evenly_replied(pieces, found, case) for case in pieces.problems}
+        self._sizes = {case: pieces.weight(case) for case in pieces.problems}
+        self._scales = {case: self._scale(case, own) for case, own in self._seen.items() if own}
+        self._row_scales = {
+            case: self._scale(case, pieces.repeats_of(case, pieces.rows_in(case, self._seen[case])))
+            for case in self._scales
+        }
+        unasked = [case for case in comparison.sizes if not self._seen[case]] if comparison else []
+        self._total = sum(self._sizes[case] for case in (*self._scales, *unasked))
+        self._unasked_rate = self._unasked_score = Fraction()
+        if comparison and unasked:
+            before = _Weighing(comparison.paired, comparison.baseline, None)
+            for case in unasked:
+                share = Fraction(self._sizes[case], self._total) / before._sizes[case]
+                self._unasked_rate += share * before._correct(case, comparison.baseline)
+                self._unasked_score += share * before._score(case, comparison.baseline)
+        # So many evenly spread rows would be as precise. With every reply, that is their number.
+        spread = sum(self._sizes[case] * scale for case, scale in self._row_scales.items())
+        self._size = sum(map(self._sizes.__getitem__, self._scales)) ** 2 / (spread or 1)
 
-    # So many evenly spread replies would be as precise. With every reply, that is their number.
-    spread = sum(Fraction(part.size**2, part.replied) for part in answered)
-    size = sum(part.size for part in answered) ** 2 / spread
-    rate = min(Fraction(1), share(lambda part: part.correct) + Fraction(unasked, weight))
-    interval = rate_interval(float(rate * size), float(size))
-    rates = rates.replace(pass_rate=float(rate), interval=interval)
-    if not changes:
-        return rates
-    lost, gained = share(lambda part: part.lost), share(lambda part: part.gained)
-    return rates.replace(
-        baseline_rate=float(rate + lost - gained),
-        drop=float(lost - gained),
-        drop_interval=drop_interval(float(lost * size), float(gained * size), float(size)),
-    )
+    def rates(self) -> Rates:
+        pieces, counts = self._pieces, self._found.tally(self._pieces.problems)
+        problems, rows = _count(pieces.problems), _count(pieces.rows)
+        named = {name: counts[outcome] for outcome, name in _FIELDS.items()}
+        rates = Rates.model_validate({"problems": problems, "asked": counts.total(), **named})
+        questions = _count(pieces.one_of_each(self._seen))
+        rates = rates.replace(
+            partial=rates.replied < problems,
+            rows=None if rows == problems else rows,
+            questions=None if questions == rates.replied else questions,
+        )
+        if not self._scales:
+            return rates
+        rate, score = self._means(self._found)
+        interval = rate_interval(float(rate * self._size), float(self._size))
+        return rates.replace(pass_rate=float(rate), score=float(score), interval=interval)
+
+    def beside(self, comparison: Comparison) -> Rates:
+        """Give the rates with the baseline's, over the same problems, and the change."""
+        by_case = list(comparison.falls_by_case(self._found, self._seen))
+        falls, (rate, score) = Falls.of(by_case), self._means(comparison.baseline)
+        rates = self.rates().replace(baseline_rate=float(rate), baseline_score=float(score))
+        rates = rates.replace(lost=falls.lost, gained=falls.gained)
+        if not self._scales:
+            return rates
+        # A row that has only some of its repeats has only that part of its fall.
+        stretch = {case: scale / self._row_scales[case] for case, scale in self._scales.items()}
+        squares = sum(
+            count * (steps / WHOLE) ** 2 * float(stretch[case] ** 2 * self._row_scales[case])
+            for case, steps, count in by_case
+            if count
+        )
+        drop, size = float(score - self._means(self._found)[1]), float(self._size)
+        unit = min(1.0, falls.unit * float(max(stretch.values())))
+        interval = drop_interval(drop * size, squares / float(self._total) * size, size, unit)
+        return rates.replace(drop=drop, drop_interval=interval)
+
+    def _means(self, side: Observations) -> tuple[Fraction, Fraction]:
+        """Give the pass rate and the mean score of a run or its baseline."""
+        correct = sum(scale * self._correct(case, side) for case, scale in self._scales.items())
+        score = sum(scale * self._score(case, side) for case, scale in self._scales.items())
+        return (
+            Fraction(correct, self._total) + self._unasked_rate,
+            Fraction(score, self._total) + self._unasked_score,
+        )
+
+    def _correct(self, case: Case, side: Observations) -> Weight:
+        return self._pieces.weight(case, side[case].correct & self._seen[case])
+
+    def _score(self, case: Case, side: Observations) -> Weight:
+        return self._pieces.score(case, side[case], self._seen[case])
+
+    def _scale(self, case: Case, seen: ProblemSet) -> Fraction:
+        return Fraction(self._sizes[case], self._pieces.weight(case, seen))
+
+
+def _count(problems: Problems) -> int:
+    return sum(own.bit_count() for own in problems.values())

@@ -37,6 +37,7 @@ class Reading(NamedTuple):
     """Each of the reply's first words has two characters of a hash here."""
     rerun_shared: float | None = None
     """Where a baseline asked the problem again, the second reply had this much of that opening."""
+    response_id: str = ""
 
 
 def reading_of(prompt: Prompt, reply: Reply, cost_usd: float | None = None) -> Reading:
@@ -51,6 +52,7 @@ def reading_of(prompt: Prompt, reply: Reply, cost_usd: float | None = None) -> R
         reply.seconds,
         cost_usd,
         "".join(map(_hashed, written.split(maxsplit=_OPENING_WORDS)[:_OPENING_WORDS])),
+        response_id=reply.response_id,
     )
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from pydantic import Field
+
 from symgate.gate.baseline import Baseline
-from symgate.gate.stored import Stored
+from symgate.gate.stored import Stored, is_none
 from symgate.tasks.item import Item
 
 
@@ -12,6 +14,8 @@ class RowCounts(Stored):
     rows: int
     repeated: int
     """So many rows ask what an earlier row asks."""
+    clusters: int | None = Field(None, exclude_if=is_none)
+    """A data set with clusters has their number, and `repeated` is then 0."""
     in_baseline: bool
     added: int = 0
     edited: int = 0
@@ -23,11 +27,17 @@ class RowCounts(Stored):
         return 2 * kept < max(self.rows, kept + self.edited + self.removed) and self.in_baseline
 
 
-def row_counts(name: str, items: Sequence[Item], baseline: Baseline | None) -> RowCounts:
+def row_counts(
+    name: str, items: Sequence[Item], baseline: Baseline | None, *, is_clustered: bool
+) -> RowCounts:
     recorded = [entry for entry in baseline.cases if entry.task == name] if baseline else []
     old = {item.key: item for entry in recorded if entry.rows for item in entry.items}
-    repeated = len(items) - len({item.piece or item.key for item in items})
-    counts = RowCounts(name=name, rows=len(items), repeated=repeated, in_baseline=bool(old))
+    pieces = len({item.piece or item.key for item in items})
+    counts = RowCounts(
+        name=name, rows=len(items), repeated=len(items) - pieces, in_baseline=bool(old)
+    )
+    if is_clustered:
+        counts = counts.replace(repeated=0, clusters=pieces)
     known = [item for item in items if item.key in old]
     edited = sum(old[item.key] != item for item in known)
     added, removed = len(items) - len(known), len(old) - len(known)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from symgate.gate.broken_rows import FEWEST_REPEATS
 from symgate.gate.observations import Items
-from symgate.gate.pieces import Copies, copies_among
+from symgate.gate.pieces import Grouping
 from symgate.gate.problem_sets import Sample
 from symgate.gate.scopes import Levels, Scope
 from symgate.gate.signs import Sign
@@ -39,6 +40,11 @@ class Rules:
     levels: Levels
     groups: Levels = field(default_factory=dict)
     """Every task has its levels here, and every data set its groups, selected or not."""
+    repeats: Mapping[str, int] = field(default_factory=dict)
+    """Only data sets with several replies a row are here."""
+    max_broken: Mapping[str, int] = field(default_factory=dict)
+    """The broken rows of any other data set are only listed."""
+    batch: bool = False
     alpha: float = 0.01
     tolerance: float = 0.0
     early_stop: bool = False
@@ -60,11 +66,12 @@ class Rules:
 
     @cached_property
     def sizes(self) -> Sample:
-        return {case: len(own) for case, own in self.items.items()}
+        return {case: len(own) * self.repeats.get(case.task, 1) for case, own in self.items.items()}
 
     @cached_property
-    def copies(self) -> Copies:
-        return copies_among(self.items)
+    def grouping(self) -> Grouping:
+        rows = {case: len(own) for case, own in self.items.items() if case.task in self.repeats}
+        return Grouping.of(self.items, rows)
 
     def holds_to_signs(self, task: str) -> bool:
         """Say whether this task's replies should be like the baseline's."""
@@ -75,11 +82,14 @@ class Rules:
         """Return a test's share, which ignores the selection, so that selecting changes no verdict.
 
         Data sets have half of alpha to themselves. Their shares then hold whether or not any task
-        is asked or recorded. Either side gives half to its cases and half to its pools.
+        is asked or recorded. Either side gives half to its cases and half to its pools. A data set
+        with a test of its rows first gives half to that.
         """
         if scope.task in self.groups:
             share, groups = self.alpha / 2 / len(self.groups), len(self.groups[str(scope.task)])
-            if groups == 1:  # Its case and its pool are one test under two names.
+            if self.repeats.get(str(scope.task), 1) >= FEWEST_REPEATS:
+                share /= 2
+            if scope.of_rows or groups == 1:  # One group's case and pool are one test.
                 return share
             return share / 2 if scope.pooled else share / 2 / groups
         share = self.alpha / 2 if self.groups else self.alpha

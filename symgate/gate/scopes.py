@@ -1,6 +1,6 @@
 """What a test covers: a case, a task or data set pooled, or the whole suite pooled."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from symgate.tasks.task import Case, Level
@@ -13,6 +13,8 @@ class Scope(NamedTuple):
 
     task: str | None = None
     level: Level | None = None
+    of_rows: bool = False
+    """A data set's test for broken rows covers what its pool does."""
 
     @property
     def pooled(self) -> bool:
@@ -25,7 +27,9 @@ class Scope(NamedTuple):
 
     @property
     def test_name(self) -> str:
-        return f"test_{self.task or 'suite'}_pooled" if self.pooled else f"test_{self}"
+        if not self.pooled:
+            return f"test_{self}"
+        return f"test_{self.task or 'suite'}_{'rows' if self.of_rows else 'pooled'}"
 
     def includes(self, case: Case) -> bool:
         return self.task in (None, case.task) and self.level in (None, case.level)
@@ -33,6 +37,8 @@ class Scope(NamedTuple):
     def __str__(self) -> str:
         if self.task is None:
             return "the suite pooled"
+        if self.of_rows:
+            return f"{self.task}, row by row"
         return f"{self.task} pooled" if self.pooled else f"{self.task}[{self.level}]"
 
 
@@ -48,6 +54,11 @@ def complete_scopes(scopes: Iterable[Scope], levels: Levels) -> list[Scope]:
     return [scope for scope in chosen if not any(map(scope.includes, left_out))]
 
 
-def all_scopes(levels: Levels) -> list[Scope]:
-    """A run has each task's cases and then its pool, and last the suite's pool."""
-    return [*(Scope(task, n) for task in levels for n in (*levels[task], None)), Scope()]
+def all_scopes(levels: Levels, by_row: Collection[str] = ()) -> list[Scope]:
+    """A run has each task's cases, its pool and any test of its rows, and last the suite's pool."""
+    scopes = []
+    for task in levels:
+        scopes += [Scope(task, level) for level in (*levels[task], None)]
+        if task in by_row:
+            scopes.append(Scope(task, of_rows=True))
+    return [*scopes, Scope()]

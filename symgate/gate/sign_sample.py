@@ -1,10 +1,10 @@
 """Which problems a baseline knows most closely, and which the signs ask by themselves."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from math import ceil
 from statistics import fmean
 
-from symgate.gate.observations import Observations
+from symgate.gate.observations import Items, Observations
 from symgate.gate.problem_sets import Sample
 from symgate.tasks.catalogue import SERVING_TASKS
 from symgate.tasks.task import Case
@@ -14,11 +14,17 @@ _SMALL_SAMPLE = 200
 _SMALL_SHARE = 0.025
 
 
-def closest_sample(cases: Iterable[Case]) -> dict[Case, int]:
-    """Take the first problems of each task's easiest case.
+def closest_of_each_part(items: Items, datasets: Collection[str]) -> dict[Case, int]:
+    """A baseline keeps the probabilities and the wording of these, for the tasks and each set."""
+    parts: dict[str, list[Case]] = {}
+    for case in filter(items.get, items):
+        parts.setdefault(case.task if case.task in datasets else "", []).append(case)
+    closest = (each for own in parts.values() for each in closest_sample(own).items())
+    return {case: min(count, len(items[case])) for case, count in closest}
 
-    A baseline keeps their probabilities, and `symgate baseline record` asks them twice.
-    """
+
+def closest_sample(cases: Iterable[Case]) -> dict[Case, int]:
+    """Take the first problems of each task's easiest case."""
     easiest = {case.task: case for case in sorted(cases, reverse=True)}
     chosen = sorted([*filter(_is_plain, easiest.values())] or easiest.values())
     return {case: ceil(_CLOSEST / len(chosen)) for case in chosen}

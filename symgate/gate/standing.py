@@ -4,7 +4,6 @@ from enum import StrEnum
 
 from symgate.gate.looks import first_look
 from symgate.gate.observations import Observations
-from symgate.gate.statistics import sign_test
 from symgate.gate.tests import GateTest
 
 
@@ -22,13 +21,11 @@ def standing_in(test: GateTest, observations: Observations) -> Standing:
     """
     if (comparison := test.comparison) is None:
         return Standing.UNCLEAR
-    if sign_test(*comparison.lost_and_gained(observations, test.sizes)) <= comparison.alpha:
+    if comparison.falls(observations, test.sizes).p_value <= comparison.alpha:
         return Standing.WORSE
-    correct = {case: observations[case].correct for case in test.sizes}
-    not_correct = {case: ~own for case, own in correct.items()}
     samples = [test.sizes, first_look(test)] if test.early_stop else [test.sizes]
     for sample in samples:
-        lost, gained = comparison.changes(not_correct, correct, sample)
-        if sign_test(gained, lost) <= comparison.alpha / len(samples):
+        rises = comparison.falls(observations, sample, at_best=False).reversed()
+        if rises.p_value <= comparison.alpha / len(samples):
             return Standing.BETTER
     return Standing.UNCLEAR

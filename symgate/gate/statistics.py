@@ -1,13 +1,21 @@
-"""The sign test, intervals, and the forecast behind early stopping."""
+"""The sign test and its form for scores, intervals, and the forecast behind early stopping."""
 
+import cmath
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Mapping
 from functools import lru_cache
-from math import comb, exp, lgamma, log, sqrt
+from math import ceil, comb, exp, gcd, lgamma, log, pi, prod, sqrt
 from statistics import NormalDist
+from typing import NamedTuple
 
 _NORMAL = NormalDist()
 _Z95 = _NORMAL.inv_cdf(0.975)
 _MOST_EXACT_TOSSES = 1000
 """Whole numbers grow slow beyond this, and logarithms are right to nine digits."""
+_MOST_SIZES = 100
+_BEYOND_DOUBT = 8
+"""From this many standard deviations on, a bound on the chance serves as well as the chance."""
 
 
 @lru_cache(maxsize=1 << 14)
@@ -28,6 +36,64 @@ def sign_test(lost: int, gained: int) -> float:
     return total
 
 
+def sign_flip_test(falls: Mapping[int, int]) -> float:
+    """Return the chance that the falls add up to as much, with the sign of each tossed.
+
+    The mapping counts the falls of each size, and a rise is negative. Sizes are first rounded up
+    to a hundredth of the largest, unless they are coarser. Any weights give an exact test.
+    """
+    sizes = {abs(fall) for fall, count in falls.items() if fall and count}
+    if not sizes:
+        return 1.0
+    unit = max(gcd(*sizes), ceil(max(sizes) / _MOST_SIZES))
+    weights, lost = Counter[int](), 0
+    for fall, count in falls.items():
+        if fall and count:
+            weight = ceil(abs(fall) / unit)
+            weights[weight] += count
+            lost += weight * count if fall > 0 else 0
+    if len(weights) == 1:
+        return sign_test(lost // max(weights), weights.total() - lost // max(weights))
+    return _weighted_tail(frozenset(weights.items()), lost)
+
+
+@lru_cache(maxsize=256)
+def _weighted_tail(weights: frozenset[tuple[int, int]], least: int) -> float:
+    """Return the chance that the weights which come up heads add up to `least` or more.
+
+    That is a contour integral of their generating function, here on a circle near its saddle
+    point. The sum over evenly spread points is too high, by under a billionth of the chance.
+    """
+    total = sum(weight * count for weight, count in weights)
+    if 2 * least <= total:
+        return 1 - _weighted_tail(weights, total - least + 1) if least else 1.0
+    spread = sqrt(sum(weight**2 * count for weight, count in weights)) / 2
+    if (z := (least - total / 2) / spread) > _BEYOND_DOUBT:
+        return exp(-(z**2) / 2)  # This is Hoeffding's bound.
+    points, chance = ceil(12 * spread), 0.0
+    for point in range(points // 2 + 1):
+        s = complex(max(z, 3) / spread, 2 * pi * point / points)
+        term = prod(cmath.cosh(weight * s / 2) ** count for weight, count in weights)
+        term *= cmath.exp(s * (total / 2 - least)) / (1 - cmath.exp(-s))
+        # The other half of the circle mirrors this one.
+        chance += term.real if 2 * point in (0, points) else 2 * term.real
+    return chance / points
+
+
+@lru_cache
+def misses_to_confirm(passes: int, alpha: float) -> int:
+    """Return so many misses that no row is likelier than `alpha` to give the passes and then them.
+
+    The likeliest to do so is a row whose true rate is the share of passes among all of these.
+    """
+
+    def is_rare(misses: int) -> bool:
+        rate = passes / (passes + misses)
+        return rate**passes * (1 - rate) ** misses <= alpha
+
+    return bisect_left(range(10**7), True, lo=1, key=is_rare)
+
+
 def binomial(count: int, trials: int, chance: float) -> float:
     if chance == 1:
         return float(count == trials)
@@ -42,18 +108,25 @@ def rate_interval(correct: float, count: float) -> tuple[float, float]:
     return middle - half if correct else 0.0, middle + half if correct < count else 1.0
 
 
-def drop_interval(lost: float, gained: float, count: float) -> tuple[float, float]:
-    """Return Bonett and Price's 95% interval for the difference of two paired rates."""
-    down, up = (lost + 1) / (count + 2), (gained + 1) / (count + 2)
-    half = _Z95 * sqrt((down + up - (down - up) ** 2) / (count + 2))
-    return max(-1.0, down - up - half), min(1.0, down - up + half)
+def drop_interval(net: float, squares: float, count: float, unit: float = 1) -> tuple[float, float]:
+    """Return Bonett and Price's 95% interval for the mean of paired differences.
 
-
-def chance_to_fail(lost: int, gained: float, share: float, alpha: float) -> float:
-    """Return the chance that the sign test fails at the full sample, having seen `share` of it.
-
-    This is predictive power under a flat prior on the drop. Half a loss is added, so that a short
-    run with no change at all is not taken for proof.
+    It takes their sum and the sum of their squares, and adds a fall and a rise of one `unit`.
     """
-    z = (lost - gained + 0.5) / sqrt(lost + gained + 1)
-    return _NORMAL.cdf((z + _NORMAL.inv_cdf(alpha) * sqrt(share)) / sqrt(1 - share))
+    drop, mean_square = net / (count + 2), (squares + 2 * unit**2) / (count + 2)
+    half = _Z95 * sqrt(max(0.0, mean_square - drop**2) / (count + 2))
+    return max(-1.0, drop - half), min(1.0, drop + half)
+
+
+class Forecast(NamedTuple):
+    """A forecast says what the falls will add up to at the full sample, under a flat prior."""
+
+    total: float
+    doubt: float
+    """This is the variance of that guess."""
+    squares: float
+    """The test will set the total against the root of this."""
+
+    def chance_to_fail(self, alpha: float) -> float:
+        margin = self.total + _NORMAL.inv_cdf(alpha) * sqrt(self.squares)
+        return _NORMAL.cdf(margin / sqrt(self.doubt)) if self.doubt else float(margin > 0)

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from symgate.gate.evidence import Comparison, Threshold
+from symgate.gate.broken_rows import BrokenRows
+from symgate.gate.comparison import Comparison
+from symgate.gate.evidence import Threshold
 from symgate.gate.observations import Observations
-from symgate.gate.pieces import Copies, Pieces
+from symgate.gate.pieces import Grouping, Pieces
 from symgate.gate.problem_sets import Sample, first, problems_in
 from symgate.gate.rules import DEFAULT_THRESHOLD, Rules
 from symgate.gate.scopes import Scope
@@ -19,9 +21,11 @@ class GateTest:
     threshold: Threshold | None = None
     """With neither, the test only measures."""
     early_stop: bool = False
-    copies: Copies = field(default_factory=dict)
+    grouping: Grouping = field(default_factory=Grouping)
     twin: "GateTest | None" = None
     """This narrower test compares the very same problems."""
+    rows: BrokenRows | None = None
+    """A test of rows has this evidence alone."""
 
     @cached_property
     def size(self) -> int:
@@ -33,7 +37,7 @@ class GateTest:
 
     @property
     def can_fail(self) -> bool:
-        return bool(self.evidence)
+        return self.rows.can_fail if self.rows else bool(self.evidence)
 
     def in_full(self) -> "GateTest":
         return replace(self, early_stop=False, twin=self.twin and self.twin.in_full())
@@ -47,7 +51,7 @@ def build_tests(rules: Rules, baseline: Observations | None) -> list[GateTest]:
     for scope in rules.scopes:
         if scope.pooled and baseline is None:
             continue
-        test = _test(scope, rules, baseline)
+        test = (_test_of_rows if scope.of_rows else _test)(scope, rules, baseline)
         if comparison := test.comparison:
             twin = by_cases.get(cases := frozenset(comparison.sizes))
             if twin and twin.scope.task in rules.groups and scope.task is None:
@@ -68,9 +72,8 @@ def comparison_of(
     paired = {case: own for case, n in sizes.items() if (own := baseline[case].asked & first(n))}
     if not paired:
         return None
-    solved = {case: baseline[case].correct & own for case, own in paired.items()}
     compared = {case: sizes[case] for case in paired}
-    return Comparison(compared, Pieces(paired, rules.copies), solved, alpha, rules.tolerance)
+    return Comparison(compared, Pieces(paired, rules.grouping), baseline, alpha, rules.tolerance)
 
 
 def _test(scope: Scope, rules: Rules, baseline: Observations | None) -> GateTest:
@@ -80,7 +83,23 @@ def _test(scope: Scope, rules: Rules, baseline: Observations | None) -> GateTest
     if comparison := comparison_of(sizes, rules, baseline, rules.alpha_of(scope)):
         sizes = dict(comparison.sizes)
     bar = rules.thresholds.get(scope.case, DEFAULT_THRESHOLD if baseline is None else "none")
-    threshold = None if bar == "none" else Threshold(bar, Pieces(problems_in(sizes), rules.copies))
-    test = GateTest(scope, sizes, comparison, threshold, rules.early_stop, rules.copies)
+    threshold = (
+        None if bar == "none" else Threshold(bar, Pieces(problems_in(sizes), rules.grouping))
+    )
+    test = GateTest(scope, sizes, comparison, threshold, rules.early_stop, rules.grouping)
     # With no baseline, a test that cannot fail is there to measure, and so is asked in full.
     return test.in_full() if baseline is None and not test.can_fail else test
+
+
+def _test_of_rows(scope: Scope, rules: Rules, baseline: Observations | None) -> GateTest:
+    assert baseline is not None
+    name, sizes = str(scope.task), {c: n for c, n in rules.sizes.items() if scope.includes(c)}
+    rows = BrokenRows(
+        {case: rules.grouping.rows[case] for case in sizes},
+        rules.repeats[name],
+        baseline,
+        rules.alpha_of(scope),
+        rules.max_broken.get(name),
+        rules.batch,
+    )
+    return GateTest(scope, sizes, None, None, rules.early_stop, rules.grouping, rows=rows)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 
+from symgate.gate.broken_rows import Suspects
 from symgate.gate.evidence import Cause
 from symgate.gate.looks import last_look
 from symgate.gate.observations import Observations
@@ -11,7 +12,6 @@ from symgate.gate.pieces import Pieces
 from symgate.gate.problem_sets import Problems, Sample, first
 from symgate.gate.rates import Rates, rates_of
 from symgate.gate.scopes import Scope
-from symgate.gate.statistics import sign_test
 from symgate.gate.tests import GateTest
 from symgate.grading.outcome import Outcome
 from symgate.tasks.task import Case
@@ -33,6 +33,8 @@ class Verdict:
     causes: tuple[Cause, ...]
     """Only a failed test has causes. A regression comes first."""
     observations: Observations = field(compare=False, repr=False)
+    suspects: Suspects | None = None
+    """Only a test of rows has these."""
 
     @property
     def cause(self) -> Cause | None:
@@ -55,25 +57,41 @@ class Verdict:
         """Give the drop that this case of a comparison has by itself."""
         test, sizes = self.test, {case: self.test.sizes[case]}
         assert test.comparison is not None
-        paired = Pieces({case: test.comparison.paired.problems[case]}, test.copies)
-        own = replace(test.comparison, paired=paired, solved={case: test.comparison.solved[case]})
+        paired = Pieces({case: test.comparison.paired.problems[case]}, test.grouping)
+        own = replace(test.comparison, sizes=sizes, paired=paired)
         return rates_of(replace(test, sizes=sizes, comparison=own), self.observations).drop or 0
 
-    @property
+    @cached_property
     def p_value(self) -> float | None:
         if not (self.test.comparison and self.replied):
             return None
-        return sign_test(*self.test.comparison.lost_and_gained(self.observations, self.sample))
+        return self.test.comparison.falls(self.observations, self.sample).p_value
 
     @cached_property
     def blamed(self) -> Problems:
-        return blamed(self.test, self.cause, self.observations)
+        """All misses count against a threshold, and only the lost ones against a baseline."""
+        if self.suspects:
+            broken = self.suspects.broken
+            return {c: sum(1 << s.row for s in broken if s.case == c) for c in self.test.sizes}
+        return (
+            self.lost if self.test.comparison and self.cause is not Cause.THRESHOLD else self.missed
+        )
+
+    @cached_property
+    def lost(self) -> Problems:
+        comparison = self.test.comparison
+        return comparison.lost_problems(self.observations) if comparison else {}
+
+    @property
+    def missed(self) -> Problems:
+        return {c: self.observations[c].missed & first(n) for c, n in self.test.sizes.items()}
 
     @cached_property
     def explained_by(self) -> Outcome | None:
         """Find the commonest outcome behind a failure of which at most half is wrong answers."""
         kinds = self.observations.tally(self.blamed)
-        if not (self.causes and kinds) or 2 * kinds[Outcome.WRONG] > kinds.total():
+        answered = kinds[Outcome.WRONG] + kinds[Outcome.CORRECT]  # A lower score may still pass.
+        if not (self.causes and kinds) or 2 * answered > kinds.total():
             return None
         return max((Outcome.TRUNCATED, Outcome.REFUSED, Outcome.NO_ANSWER), key=kinds.__getitem__)
 
@@ -91,17 +109,17 @@ class Verdict:
 def judge(test: GateTest, observations: Observations) -> Verdict:
     sample = last_look(test, observations)
     causes = tuple(each.cause for each in test.evidence if each.fails(observations, sample))
+    lacks_replies, is_tested = observations.replies(sample) < sum(sample.values()), test.can_fail
+    suspects = None
+    if test.rows:
+        suspects = test.rows.suspects(observations)
+        causes = (Cause.BROKEN_ROWS,) if test.rows.fails(suspects) else ()
+        lacks_replies = lacks_replies or (is_tested and bool(suspects.undecided))
+        is_tested = is_tested and not suspects.cached
     if causes:
         status = Status.FAILED
-    elif observations.replies(sample) < sum(sample.values()):
+    elif lacks_replies:
         status = Status.ERROR
     else:
-        status = Status.PASSED if test.can_fail else Status.XFAILED
-    return Verdict(test, status, sample, causes, observations)
-
-
-def blamed(test: GateTest, cause: Cause | None, observations: Observations) -> Problems:
-    """All misses count against a threshold, and only the lost ones against a baseline."""
-    if test.comparison and cause is not Cause.THRESHOLD:
-        return {c: observations[c].missed & own for c, own in test.comparison.solved.items()}
-    return {case: observations[case].missed & first(size) for case, size in test.sizes.items()}
+        status = Status.PASSED if is_tested else Status.XFAILED
+    return Verdict(test, status, sample, causes, observations, suspects)

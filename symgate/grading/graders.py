@@ -1,17 +1,18 @@
 """The graders that a task or a data set can name, and the answers that each takes."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from model_fixtures import Reply
 from symgate.grading._choice import grade_choice
 from symgate.grading._options import checked_choice
 from symgate.grading._question import Question
 from symgate.grading._text import checked_regex, grade_contains, grade_regex, grade_text
 from symgate.grading._visible import without_reasoning
 from symgate.grading.outcome import Answer, Grade, Outcome, grade_number, graded
-from symgate.grading.structured import checked_json, grade_value
+from symgate.grading.structured import checked_json, grade_fields, grade_value
 
 _BAR = re.compile(r"(?<!\\)\|")
 _UP_TO_A_BAR_IN_JSON = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^|])++')
@@ -46,14 +47,15 @@ class OwnGrader:
     name: str
     version: str
     """The version is a hash of the function's file."""
-    takes_question: bool
+    wants: Collection[str]
+    """It has parameters for these, beside the reply and the answer."""
 
-    def call(self, reply: str, question: str, answer: Answer) -> object:
-        extra = {"question": question} if self.takes_question else {}
+    def call(self, reply: str, answer: Answer, offered: Mapping[str, object]) -> object:
+        extra = {name: offered[name] for name in self.wants}
         return self.function(without_reasoning(reply), answer, **extra)
 
-    def grade(self, reply: str, *, correct: bool) -> Grade:
-        return graded(correct, without_reasoning(reply))
+    def grade(self, reply: Reply, found: float | Mapping[str, float]) -> Grade:
+        return graded(found, without_reasoning(reply.text) or "; ".join(map(str, reply.tool_calls)))
 
     def __str__(self) -> str:
         return f"{self.name} (version {self.version})"
@@ -112,6 +114,7 @@ GRADERS = {
     "contains": Grader(grade_contains),
     "regex": Grader(grade_regex, checked_regex, lambda cell: [cell]),
     "json": Grader(grade_value, checked_json, _UP_TO_A_BAR_IN_JSON.findall),
+    "json_fields": Grader(grade_fields, checked_json, _UP_TO_A_BAR_IN_JSON.findall),
 }
 
 

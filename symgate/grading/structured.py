@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from model_fixtures import ToolCall
 from model_fixtures.markers import split_reasoning
@@ -11,14 +11,25 @@ from symgate.text import storable
 
 # A fence that a quote follows on its line stands inside a JSON string, and ends no block.
 _CODE_BLOCK = re.compile(r'```[A-Za-z0-9]{0,9}(.*?)(?:(```)(?![^\n"]{0,2000}+")|\Z)', re.DOTALL)
+_Path = tuple[str | int, ...]
 
 
 def grade_value(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
-    """Grade the whole reply, or else its last code block that is JSON."""
-    parts = [text, *(block for block, fence in reversed(_CODE_BLOCK.findall(text)) if fence)]
-    if (stated := next(filter(None, map(_normalised, parts)), None)) is None:
+    if (stated := _value_in(text)) is None:
         return Grade(Outcome.NO_ANSWER)
     return graded(stated in (_normalised(str(answer)) for answer in accepted), stated)
+
+
+def grade_fields(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
+    """Each leaf of the expected value is a part. Of several answers, the closest counts."""
+    stated = _value_in(text)
+    given = dict(_leaves(stated)) if stated else {}
+    grades = []
+    for answer in accepted:
+        expected = _leaves(_normalised(str(answer)) or "null")
+        parts = {_name(path): given.get(path) == value for path, value in expected}
+        grades.append(graded(parts, stated or ""))
+    return max(grades, key=lambda grade: (grade.outcome is Outcome.CORRECT, grade.score or 0))
 
 
 def checked_json(answer: str, question: str) -> str:
@@ -42,6 +53,30 @@ def grade_call(calls: Sequence[ToolCall], answer: str) -> Grade:
     tidied = (ToolCall(call.name, _normalised(call.arguments) or call.arguments) for call in calls)
     stated = "; ".join(map(str, tidied))
     return Grade(Outcome.CORRECT if stated == answer else Outcome.WRONG, stated)
+
+
+def _value_in(text: str) -> str | None:
+    """Read the whole reply, or else its last code block that is JSON."""
+    parts = [text, *(block for block, fence in reversed(_CODE_BLOCK.findall(text)) if fence)]
+    return next(filter(None, map(_normalised, parts)), None)
+
+
+def _leaves(text: str) -> Iterator[tuple[_Path, str]]:
+    """Yield the path to each value that holds no other, with that value as JSON."""
+    waiting: list[tuple[_Path, object]] = [((), json.loads(text))]
+    while waiting:
+        path, value = waiting.pop()
+        if value and isinstance(value, dict | list):
+            inside = value.items() if isinstance(value, dict) else enumerate(value)
+            waiting += [((*path, key), each) for key, each in inside]
+        else:
+            yield path, json.dumps(value)
+
+
+def _name(path: _Path) -> str:
+    """Write it as `items[0].price`. A key that could be misread there is quoted."""
+    steps = (f".{key}" if str(key).isidentifier() else f"[{key!r}]" for key in path)
+    return "".join(steps).removeprefix(".") or "value"
 
 
 def _normalised(text: str) -> str | None:

@@ -86,7 +86,7 @@ def _mismatch(baseline: Baseline, plan: Plan) -> str | None:
     recorded = baseline.by_case
     for entry in (entry for entry in baseline.cases if entry.is_sampled):
         samples = len(entry.outcomes)
-        if any(case.task == entry.task and size > samples for case, size in plan.sizes.items()):
+        if any(case.task == entry.task and len(own) > samples for case, own in plan.items.items()):
             return (
                 f"has only {samples} rows of each group of {entry.task}. Use --samples {samples}, "
                 f"or record them all: {record_command(plan, [entry.task])}"

@@ -29,6 +29,9 @@ class Aspect(enum.Flag):
     REPLIES = MODEL | PROMPTS | CLIENT_CODE
 
 
+_OF_A_DATA_SET = {Aspect.SIZE: {"repeats"}, Aspect.RULES: {"pass_at", "max_broken", "is_clustered"}}
+
+
 def differences(old: Side, new: Side, aspects: Aspect) -> list[str]:
     """Give a phrase for each difference in these aspects."""
     return [phrase for aspect, phrase in _differences(old, new) if aspect in aspects]
@@ -66,8 +69,12 @@ def _differences(old: Side, new: Side) -> Iterator[tuple[Aspect, str]]:
         yield from ((Aspect.PROBLEMS, phrase) for phrase in _other_problems(old, new))
     if isinstance(old, Plan) and isinstance(new, Plan):
         for task, levels in new.task_levels.items():
-            if (was := old.levels.get(task, levels)) != levels:
-                yield Aspect.SIZE, f"levels of {task} {was} -> {levels}"
+            if old.levels.get(task, levels) != levels:
+                yield Aspect.SIZE, f"levels of {task} {old.levels[task]} -> {levels}"
+        for task in filter(old.datasets.__contains__, new.datasets):
+            for aspect, names in _OF_A_DATA_SET.items():
+                was, now = (side.tasks[task].model_dump(include=names) for side in (old, new))
+                yield from ((aspect, f"{task}: {phrase}") for phrase in _changed(was, now))
         if old.baseline != new.baseline and before[Aspect.RULES] == after[Aspect.RULES]:
             yield Aspect.RULES, "the baseline's contents"
 

@@ -116,7 +116,8 @@ def continued_plan(
     if spec is None:
         kept.append("served_as")
     plan = plan.replace(**{name: getattr(earlier, name) for name in kept})
-    plan = with_tests(plan, suite, earlier.scopes, earlier.test_names)
+    scopes = [s for s in earlier.scopes if not s.of_rows or s in plan.all_scopes]
+    plan = with_tests(plan, suite, scopes, earlier.test_names)
     return Planned(plan, suite, None if replays else spec, warnings)
 
 
@@ -164,7 +165,7 @@ def _plan(
         most_rows=suite.most_rows if suite.datasets else None,
         system_file=short(settings.system_file) if settings.system_file else None,
         grader_version=GRADER_VERSION,
-        tasks=dict(_task_plans(suite, redact)),
+        tasks=dict(_task_plans(suite, settings, redact)),
     )
 
 
@@ -184,7 +185,9 @@ def _small_sample(plan: Plan, suite: Suite) -> dict[Case, int]:
     return sample
 
 
-def _task_plans(suite: Suite, redact: Callable[[str], str]) -> Iterator[tuple[str, TaskPlan]]:
+def _task_plans(
+    suite: Suite, settings: Settings, redact: Callable[[str], str]
+) -> Iterator[tuple[str, TaskPlan]]:
     for name, task in suite.tasks.items():
         system = system_prompt(task, suite.style)
         yield (
@@ -210,6 +213,8 @@ def _task_plans(suite: Suite, redact: Callable[[str], str]) -> Iterator[tuple[st
                 grader=str(dataset.grader),
                 has_style=False,
                 rows={g: items_text(row.item for row in own) for g, own in dataset.groups.items()},
+                is_clustered=dataset.is_clustered,
+                **settings.datasets[name].model_dump(include={"repeats", "pass_at", "max_broken"}),
             ),
         )
 

@@ -11,6 +11,8 @@ from symgate.files import short
 from symgate.grading.graders import GRADERS, OwnGrader
 from symgate.tasks.item import digest
 
+_OFFERED = ("question", "row", "tool_calls")
+
 
 def load_grader(given: object, folder: Path, whose: str) -> str | OwnGrader:
     """A file's path starts at `folder`. `whose` opens an error's message."""
@@ -38,17 +40,17 @@ def _checked(
 ) -> OwnGrader:
     try:
         signature = inspect.signature(function)
-        extra = {"question": ""} if "question" in signature.parameters else {}
-        signature.bind("", "", **extra)
+        wants = [name for name in _OFFERED if name in signature.parameters]
+        signature.bind("", "", **dict.fromkeys(wants))
     except (TypeError, ValueError):
         raise SetupError(
-            f"{whose}: the grader {name} must take (reply, answer), or (reply, answer, question), "
-            "and return True or False."
+            f"{whose}: the grader {name} must take (reply, answer), and may also take question, "
+            "row and tool_calls. It returns True or False, a score from 0 to 1, or a dict of those."
         ) from None
     version = digest([], 6)
     with suppress(TypeError, OSError):  # A callable object has no file of its own.
         version = code_digest(file or Path(inspect.getfile(function)))
-    return OwnGrader(function, name, version, bool(extra))
+    return OwnGrader(function, name, version, wants)
 
 
 def code_digest(file: Path) -> str:

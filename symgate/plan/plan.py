@@ -8,10 +8,11 @@ from typing import Any
 from pydantic import Field, field_serializer
 
 from symgate.gate.baseline import Baseline, ModelInfo
+from symgate.gate.broken_rows import FEWEST_REPEATS
 from symgate.gate.observations import Items, Observations
 from symgate.gate.row_counts import RowCounts, row_counts
 from symgate.gate.rules import ThresholdValue
-from symgate.gate.scopes import Scope
+from symgate.gate.scopes import Scope, all_scopes
 from symgate.gate.signs import Sign
 from symgate.gate.stored import Stored
 from symgate.plan.settings import Flags, Settings
@@ -46,6 +47,10 @@ class TaskPlan(Stored):
     """--prompt shapes its system prompt."""
     rows: dict[str, str] | None = None
     """A data set lists all its file's items by group, selected or not."""
+    repeats: int = 1
+    pass_at: float = 1.0
+    max_broken: int | None = None
+    is_clustered: bool = False
 
 
 class CasePlan(Stored):
@@ -133,7 +138,19 @@ class Plan(Stored):
 
     @cached_property
     def sizes(self) -> dict[Case, int]:
-        return {case: len(own) for case, own in self.items.items()}
+        return {case: len(own) * self.repeats.get(case.task, 1) for case, own in self.items.items()}
+
+    @cached_property
+    def repeats(self) -> dict[str, int]:
+        """Only data sets with several replies a row are here. The signs alone ask a row once."""
+        tasks = {} if self.signs_only else self.tasks
+        return {name: task.repeats for name, task in tasks.items() if task.repeats > 1}
+
+    @property
+    def all_scopes(self) -> list[Scope]:
+        """List the suite's tests, selected or not."""
+        by_row = [name for name, task in self.tasks.items() if task.repeats >= FEWEST_REPEATS]
+        return all_scopes(self.levels, by_row)
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -151,9 +168,10 @@ class Plan(Stored):
         bars = [entry.threshold for entry in self.cases if entry.task == task]
         return bool(bars) and self.baseline is None and {*bars} <= {None, "none", 0}
 
-    @property
+    @cached_property
     def recorded(self) -> Observations | None:
-        return self.baseline.observations if self.baseline else None
+        pass_at = {name: task.pass_at for name, task in self.tasks.items()}
+        return self.baseline.marked_at(pass_at) if self.baseline else None
 
     @property
     def signs_only(self) -> bool:
@@ -199,7 +217,12 @@ class Plan(Stored):
     @cached_property
     def row_counts(self) -> list[RowCounts]:
         return [
-            row_counts(name, [item for own in groups.values() for item in own], self.baseline)
+            row_counts(
+                name,
+                [item for own in groups.values() for item in own],
+                self.baseline,
+                is_clustered=self.tasks[name].is_clustered,
+            )
             for name, groups in self.datasets.items()
             if name in self.selected
         ]

@@ -18,11 +18,21 @@ from symgate.plan.served import answered_by_baseline
 def rules_of(plan: Plan, left_out: Collection[str] = ()) -> Rules:
     """`left_out` has tasks that the run found it could not ask."""
     settings, old = plan.settings, plan.baseline
+    # Another model may be as good as the baseline's, and still miss other rows.
+    is_same = old and (old.model.id, old.model.label) == (plan.model.id, plan.model.label)
+    bars = {name: task.max_broken for name, task in plan.tasks.items()}
     return Rules(
         items={case: () if case.task in left_out else own for case, own in plan.items.items()},
         scopes=complete_scopes(plan.scopes, plan.levels),
         levels=_levels_that_share_alpha(plan),
         groups={name: plan.levels[name] for name in plan.datasets},
+        repeats=plan.repeats,
+        max_broken={
+            name: bar or 0
+            for name, bar in bars.items()
+            if bar is not None or is_same or settings.same_model
+        },
+        batch=settings.batch,
         alpha=settings.alpha,
         tolerance=settings.tolerance,
         early_stop=settings.early_stop,

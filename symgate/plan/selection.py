@@ -6,7 +6,7 @@ from pathlib import Path
 
 from model_fixtures.errors import SetupError, nearest
 from symgate.files import bundled
-from symgate.gate.scopes import Scope, all_scopes, complete_scopes
+from symgate.gate.scopes import Scope, complete_scopes
 from symgate.gate.signs import Sign
 from symgate.plan.expression import matches, names_in
 from symgate.plan.own_tasks import all_tasks
@@ -72,7 +72,7 @@ def chosen_scopes(plan: Plan, choice: Choice) -> list[Scope]:
             return False
         return choice.takes(_test_id(plan, scope), marks)
 
-    return list(filter(is_chosen, all_scopes(plan.levels)))
+    return list(filter(is_chosen, plan.all_scopes))
 
 
 def chosen_signs(plan: Plan, choice: Choice, *, with_cases: bool) -> list[Sign]:

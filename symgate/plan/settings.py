@@ -123,6 +123,7 @@ class Columns(Stored):
     answer: Text | None = None
     id: Text | None = None
     group: Text | None = None
+    cluster: Text | None = None
 
 
 class DataSetTable(Stored):
@@ -133,6 +134,9 @@ class DataSetTable(Stored):
     system: str | None = None
     system_file: File | None = None
     grader: Text = "text"
+    repeats: Annotated[Whole, Field(ge=1, le=100)] = 1
+    pass_at: Annotated[Share, Field(gt=0)] = 1.0
+    max_broken: Annotated[Whole, Field(ge=0)] | None = None
     columns: Columns = Field(default_factory=Columns)
     _folder: Path = PrivateAttr(Path())
 

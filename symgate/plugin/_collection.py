@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 
 from model_fixtures.errors import SetupError
-from symgate.gate.scopes import Scope, all_scopes, complete_scopes
+from symgate.gate.scopes import Scope, complete_scopes
 from symgate.gate.signs import Sign
 from symgate.plan import selection
 from symgate.plan.expression import names_in
@@ -49,6 +49,8 @@ class Collection:
         if isinstance(collector, pytest.Module) and collector.path.name == selection.OWN_TASKS_FILE:
             for name, task in self._own.items():
                 vars(collector.obj).update(_tests_of(name, task.machine))
+                if Scope(name, of_rows=True) in self._plan.all_scopes:
+                    vars(collector.obj)[Scope(name, of_rows=True).test_name] = _pooled_test(name)
 
     def pytest_make_parametrize_id(self, val: object, argname: str) -> str | None:
         """pytest would spell out a group's accents, and the test's name be another than ours."""
@@ -95,7 +97,7 @@ class Collection:
         needed = self._cases_to_restore(items, pooled, sign_tests, wanted)
         unrun = [scope for scope in needed if scope not in kept]
         scopes = complete_scopes(dict.fromkeys([*unrun, *kept]), self._suite.levels)
-        scopes.sort(key=all_scopes(self._suite.levels).index)
+        scopes.sort(key=self._plan.all_scopes.index)
         deselect(self._config, items, [item for item in pooled if item.stash[SCOPE] not in scopes])
         # With no baseline, pooled tests stay selected on record, for a later comparison.
         names = [item.name for item in items] + [scope.test_name for scope in unrun]
@@ -162,7 +164,12 @@ class Collection:
             return None
         task = self._task_of(item)
         if item.get_closest_marker("pooled"):
-            return Scope(task)
+            rows = Scope(task, of_rows=True)
+            return (
+                rows
+                if item.name == rows.test_name and rows in self._plan.all_scopes
+                else Scope(task)
+            )
         level: Any = item.callspec.params.get("level") if hasattr(item, "callspec") else None
         is_case = task and isinstance(level, Level) and level in self._suite.levels[task]
         return Scope(task, level) if is_case else None
@@ -225,11 +232,15 @@ def _tests_of(name: str, machine: str | None) -> dict[str, Callable[..., None]]:
     def case(level: Level, verdict: Result) -> None:
         assert verdict.holds, verdict.note
 
-    @pytest.mark.pooled
+    for mark in _marks(name, machine):
+        mark(case)
+    return {f"test_{name}": case, f"test_{name}_pooled": _pooled_test(name, machine)}
+
+
+def _pooled_test(*markers: str | None) -> Callable[..., None]:
     def pooled(verdict: Result) -> None:
         assert verdict.holds, verdict.note
 
-    for mark in _marks(name, machine):
-        mark(case)
+    for mark in _marks("pooled", *markers):
         mark(pooled)
-    return {f"test_{name}": case, f"test_{name}_pooled": pooled}
+    return pooled

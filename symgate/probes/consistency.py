@@ -32,9 +32,9 @@ class _Asked:
     @property
     def agrees(self) -> bool:
         """Two replies that state no answer do not agree on one."""
-        (outcome, first), (other, second) = self.grades
-        both_correct = outcome is Outcome.CORRECT and other is Outcome.CORRECT
-        return both_correct or (first is not None and first == second)
+        one, other = self.grades
+        both_correct = one.outcome is Outcome.CORRECT and other.outcome is Outcome.CORRECT
+        return both_correct or (one.stated is not None and one.stated == other.stated)
 
     def __str__(self) -> str:
         (problem, other), (first, second) = self.pair, map(answer_words, self.grades)

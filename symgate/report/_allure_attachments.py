@@ -7,6 +7,7 @@ from model_fixtures.messages import transcript
 from symgate.gate.problem_sets import first, members
 from symgate.grading.outcome import Outcome
 from symgate.report._misses import blamed_in, first_wrong_digit, problem_name
+from symgate.report.words import score_remark
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result
@@ -29,7 +30,7 @@ def missed_problems(run: StoredRun, test: Result) -> tuple[str, str] | None:
     share = _RUN_CHARACTERS // len(run.summary.cases)
     most = room = max(_LEAST_CHARACTERS, min(_CASE_CHARACTERS, share))
     entries: list[str] = []
-    for row in run.store.rows(case, islice(chain(*map(members, groups)), _PROBLEMS)):
+    for row in run.asked(case, islice(chain(*map(members, groups)), _PROBLEMS)):
         entry = "\n".join(_lines(row, was_solved=bool(lost >> row.number & 1)))
         entry = clipped(printable(clipped(entry, most)), most)
         if len(entry) > room:
@@ -43,8 +44,10 @@ def missed_problems(run: StoredRun, test: Result) -> tuple[str, str] | None:
 
 
 def _lines(row: AskedProblem, *, was_solved: bool) -> Iterator[str]:
-    before = " (the baseline solved it)" if was_solved else ""
-    yield f"===== {problem_name(row)}: {row.outcome.replace('_', ' ')}{before}"
+    before = ""
+    if was_solved:
+        before = " (the baseline did better)" if row.row else " (the baseline solved it)"
+    yield f"===== {problem_name(row)}: {row.outcome.replace('_', ' ')}{score_remark(row)}{before}"
     yield clipped(transcript(row.prompt), _PROMPT_CHARACTERS)
     if row.stated is None:
         yield f"expected  {row.answer}"

@@ -83,10 +83,11 @@ def _answer(blame: Blame, run: StoredRun) -> str:
 
 def _evidence(run: StoredRun) -> Iterator[str]:
     summary, baseline = run.summary, run.plan.baseline
-    counts = blamed_outcomes(run, cases_within(summary, summary.findings))
-    by_threshold = any(test.cause is Cause.THRESHOLD for test in summary.findings)
-    problems = counted(counts.total(), "missed problem" if by_threshold else "lost problem")
-    yield f"{problems} in the failed tests: {outcome_words(dict(counts.most_common()))}."
+    if summary.fallen:
+        counts = blamed_outcomes(run, cases_within(summary, summary.fallen))
+        by_threshold = any(test.cause is Cause.THRESHOLD for test in summary.fallen)
+        problems = counted(counts.total(), "missed problem" if by_threshold else "lost problem")
+        yield f"{problems} in the failed tests: {outcome_words(dict(counts.most_common()))}."
     yield from (sign.note for sign in summary.signs if sign.moved)
     if errors := summary.overall.errors:
         yield (

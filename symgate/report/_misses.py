@@ -5,9 +5,12 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
+from model_fixtures import Stop
+from symgate.gate.evidence import Cause
 from symgate.gate.problem_sets import ProblemSet, members
-from symgate.gate.verdict import Status, blamed
+from symgate.gate.verdict import Status
 from symgate.grading.outcome import Outcome
+from symgate.report.words import score_remark
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result, Summary
@@ -40,7 +43,8 @@ def blamed_in(run: StoredRun, test: Result) -> ProblemSet:
     verdict = run.assessment.verdicts.get(test.scope)
     if verdict is None or (run.plan.baseline and test.lost is None and test.cause is None):
         return 0  # The baseline has none of its rows, so it lost none.
-    return blamed(verdict.test, test.cause, verdict.observations).get(test.scope.case, 0)
+    is_compared = verdict.test.comparison and test.cause is not Cause.THRESHOLD
+    return (verdict.lost if is_compared else verdict.missed).get(test.scope.case, 0)
 
 
 def examples(run: StoredRun, most: int) -> list[AskedProblem]:
@@ -54,11 +58,39 @@ def examples(run: StoredRun, most: int) -> list[AskedProblem]:
             if (test.status is Status.FAILED) == failed
         ]
         chosen += (entry for turn in zip_longest(*queues) for entry in turn if entry)
-    return [row for case, number in chosen[:most] for row in run.store.rows(case, [number])]
+    return [row for case, number in chosen[:most] for row in run.asked(case, [number])]
 
 
 def problem_name(row: AskedProblem) -> str:
     return one_line(row.row, 60) if row.row else f"Problem {row.number}"
+
+
+def pieces_noun(run: StoredRun, task: str | None) -> str:
+    """Name what is lost or gained in a task or data set, or in the whole suite."""
+    if task not in run.plan.datasets:
+        return "problem"
+    return "cluster" if run.plan.tasks[task].is_clustered else "row"
+
+
+def described_miss(row: AskedProblem) -> str:
+    answers = f"expected {one_line(row.answer, 140)}, {what_came(row)}"
+    if row.row:
+        return f"{problem_name(row)}: {one_line(row.prompt.user, 80)}\n    {answers}"
+    question = re.sub(r"(?<!:)\n", ", ", row.prompt.user.removeprefix("Expression: "))
+    return f"{one_line(question, 80)}: {answers}"
+
+
+def what_came(row: AskedProblem) -> str:
+    limit = "context window" if did_not_fit(row) else "token limit"
+    return {
+        Outcome.NO_ANSWER: lack_of_answer(row),
+        Outcome.TRUNCATED: f"cut off by the {limit}",
+        Outcome.REFUSED: "the model refused",
+    }.get(row.outcome, f"got {one_line(row.stated or '', 140)}{score_remark(row)}")
+
+
+def did_not_fit(row: AskedProblem) -> bool:
+    return row.reply is not None and row.reply.stop in (Stop.CONTEXT_WINDOW, Stop.PROMPT_CUT)
 
 
 def lack_of_answer(row: AskedProblem) -> str:

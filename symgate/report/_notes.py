@@ -1,18 +1,23 @@
 """A verdict in words, as a colleague would put it."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 
-from model_fixtures import Stop
 from symgate.gate.evidence import Cause
 from symgate.gate.problem_sets import Problems, members
 from symgate.gate.rates import Rates
 from symgate.gate.tests import GateTest
 from symgate.gate.verdict import Status, Verdict
 from symgate.grading.outcome import Outcome
-from symgate.report._misses import lack_of_answer, only_reasons, problem_name, where_reply_went
-from symgate.report.words import outcome_words, p_text, rate_words
+from symgate.report._misses import (
+    described_miss,
+    did_not_fit,
+    only_reasons,
+    pieces_noun,
+    where_reply_went,
+)
+from symgate.report.row_notes import rows_note
+from symgate.report.words import outcome_words, p_text, rate_words, score_words
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
 from symgate.text import counted, in_points, one_line, percent, points
@@ -26,6 +31,8 @@ _WITHOUT_FEATURE = {
 
 def note(verdict: Verdict, run: StoredRun) -> str:
     test, rates = verdict.test, verdict.rates
+    if test.rows:
+        return rows_note(verdict, run)
     if verdict.status is Status.FAILED and (twin := verdict.same_as):
         return f"This compares the very same problems as {twin.test_name}, which has the details."
     if not test.size:
@@ -37,7 +44,7 @@ def note(verdict: Verdict, run: StoredRun) -> str:
     if verdict.status is Status.ERROR:
         lines += _lack_of_replies(verdict, run)
     else:
-        lines += _figures(verdict)
+        lines += _figures(verdict, run)
     if rates.asked:
         counts = {kind: n for kind, n in rates.counts.items() if n or kind is not Outcome.ERROR}
         lines.append(f"Outcomes: {outcome_words(counts)}.")
@@ -51,8 +58,9 @@ def _why_it_cannot_fail(test: GateTest, run: StoredRun) -> str:
         return f"{test.scope} is not tested: the baseline has an outcome for none of its rows."
     if test.comparison is None:
         return f"{test.scope} is only measured: it has no threshold and no baseline."
+    losable = test.comparison.count_losable(test.comparison.losable)
     return (
-        f"{test.scope} is not tested: the baseline solved {test.comparison.losable_in(test.sizes)} "
+        f"{test.scope} is not tested: the baseline solved {losable} "
         f"of {test.comparison.size}, too few for even the loss of them all to count."
     )
 
@@ -67,18 +75,19 @@ def _lack_of_replies(verdict: Verdict, run: StoredRun) -> Iterator[str]:
     yield from (one_line(row.error or "", 400) for row in errors[:1])
 
 
-def _figures(verdict: Verdict) -> Iterator[str]:
+def _figures(verdict: Verdict, run: StoredRun) -> Iterator[str]:
     test, rates, comparison = verdict.test, verdict.rates, verdict.test.comparison
     places = 1 if rates.replied > 100 else 0
-    stopped_early = verdict.sample != test.sizes
+    stopped_early, noun = verdict.sample != test.sizes, pieces_noun(run, test.scope.task)
     if comparison and rates.drop is not None and verdict.cause is not Cause.THRESHOLD:
         verb = "fell" if verdict.causes else "rose" if rates.drop < 0 else "went"
         shared = " that the baseline has too" if rates.paired else ""
         p_value = "" if stopped_early else f"; {p_text(verdict.p_value or 0)}"
+        measure = "a mean score of " if rates.compared.is_scored else ""
         yield (
-            f"{test.scope} {verb} from {percent(rates.baseline_rate or 0, places)} to "
-            f"{rate_words(rates.compared, places)} ({rates.lost} lost, {rates.gained} gained of "
-            f"{_basis(rates.compared)}{shared}{p_value})."
+            f"{test.scope} {verb} from {measure}{percent(rates.baseline_score or 0, places)} to "
+            f"{score_words(rates.compared, places)} ({rates.lost} lost, {rates.gained} gained of "
+            f"{_basis(rates.compared, noun)}{shared}{p_value})."
         )
         low, high = map(points, rates.drop_interval or (-1, 1))
         bar = f"; this test fails at p <= {comparison.alpha:.2g}"
@@ -91,14 +100,19 @@ def _figures(verdict: Verdict) -> Iterator[str]:
         stands = "under" if Cause.THRESHOLD in verdict.causes else "meeting"
         bar = f", {stands} its threshold of {least * 100:g}%" if least else ""
         low, high = map(percent, rates.interval)
-        solved = f"{test.scope} solved {rate_words(rates, places)} of {_basis(rates)}"
+        solved = f"{test.scope} solved {rate_words(rates, places)} of {_basis(rates, noun)}"
         yield f"{solved} (95% interval {low} to {high}){bar}."
+        if rates.is_scored:
+            yield f"Its mean score is {score_words(rates, places)}."
     if stopped_early:
         yield f"It passed early, on the first {verdict.replied} of its {test.size} problems."
 
 
-def _basis(rates: Rates) -> str:
-    return counted(rates.questions, "different question") if rates.questions else str(rates.replied)
+def _basis(rates: Rates, noun: str) -> str:
+    if not rates.questions:
+        return str(rates.replied)
+    is_plain = noun == "cluster" or (noun == "row" and rates.questions == rates.rows)
+    return counted(rates.questions, noun if is_plain else "different question")
 
 
 def _explanation(verdict: Verdict, run: StoredRun) -> Iterator[str]:
@@ -115,7 +129,7 @@ def _explanation(verdict: Verdict, run: StoredRun) -> Iterator[str]:
         fallen = sorted(((c, verdict.drop_in(c)) for c in test.sizes), key=lambda each: -each[1])
         largest = (f"{case} by {in_points(drop)}" for case, drop in fallen if drop > 0)
         yield f"Largest drops: {', '.join(islice(largest, _EXAMPLES))}."
-    yield from (f"  {_miss(row)}" for row in _examples(problems, run))
+    yield from (f"  {described_miss(row)}" for row in _examples(problems, run))
 
 
 def _advice(outcome: Outcome, problems: Problems, run: StoredRun) -> str:
@@ -137,33 +151,15 @@ def _advice(outcome: Outcome, problems: Problems, run: StoredRun) -> str:
     if outcome is Outcome.NO_ANSWER:
         or_else = ", or try --prompt direct" if has_style else ""
         return f"stated no readable answer: read the replies{or_else}"
-    if all(map(_too_long, examples)):
+    if all(map(did_not_fit, examples)):
         or_else = "" if examples[0].row else ", or try lower --levels"
         return f"were cut off by the context window: raise it{or_else}"
     max_tokens = run.record.token_limit or run.plan.model.settings.get("max_tokens")
     return f"were cut off at {max_tokens} tokens: try --max-tokens"
 
 
-def _miss(row: AskedProblem) -> str:
-    limit = "context window" if _too_long(row) else "token limit"
-    got = {
-        Outcome.NO_ANSWER: lack_of_answer(row),
-        Outcome.TRUNCATED: f"cut off by the {limit}",
-        Outcome.REFUSED: "the model refused",
-    }.get(row.outcome, f"got {one_line(row.stated or '', 140)}")
-    answers = f"expected {one_line(row.answer, 140)}, {got}"
-    if row.row:
-        return f"{problem_name(row)}: {one_line(row.prompt.user, 80)}\n    {answers}"
-    question = re.sub(r"(?<!:)\n", ", ", row.prompt.user.removeprefix("Expression: "))
-    return f"{one_line(question, 80)}: {answers}"
-
-
 def _examples(problems: Problems, run: StoredRun) -> list[AskedProblem]:
     """Take a few, from the cases that have most."""
     fullest = sorted(problems, key=lambda case: -problems[case].bit_count())
-    rows = (row for case in fullest for row in run.store.rows(case, members(problems[case])))
+    rows = (row for case in fullest for row in run.asked(case, members(problems[case])))
     return list(islice(rows, _EXAMPLES))
-
-
-def _too_long(row: AskedProblem) -> bool:
-    return row.reply is not None and row.reply.stop in (Stop.CONTEXT_WINDOW, Stop.PROMPT_CUT)

@@ -7,7 +7,7 @@ from typing import Any
 
 from symgate.gate.ending import OtherTest, Reason
 from symgate.gate.verdict import Status
-from symgate.report.words import chomsky_class, rate_words
+from symgate.report.words import chomsky_class, rate_words, score_words
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result, SignResult, Summary
 from symgate.text import percent, printable
@@ -39,10 +39,16 @@ def describe_gate_test(
         parameters.append({"name": "group" if is_set else "level", "value": str(test.level)})
     if test.pass_rate is not None:
         parameters.append({"name": "pass rate", "value": _rate(test), "excluded": True})
+    if test.compared.is_scored:
+        before = (
+            "" if test.baseline_score is None else f" (baseline {percent(test.baseline_score)})"
+        )
+        score = score_words(test.compared) + before
+        parameters.append({"name": "mean score", "value": score, "excluded": True})
     message, cause = test.note, str(test.explained_by or test.cause or "")
     if test.status is Status.ERROR:
         cause = _reason(test, summary)
-        if summary.message and test.partial and not test.errors:
+        if summary.message and (test.partial or test.of_rows) and not test.errors:
             message += f"\n{summary.message}"
     _conclude(result, test.status, message, cause, besides)
 
@@ -102,7 +108,7 @@ def _trace(cause: str) -> str:
 
 def _reason(test: Result, summary: Summary) -> Reason:
     """The summary gives one reason for the whole run, and this test's may be another."""
-    if not test.partial:
+    if not (test.partial or test.of_rows):
         return Reason.CRASH
     reason = summary.reason or Reason.CRASH
     return Reason.OUTAGE if test.errors and reason is Reason.CRASH else reason
@@ -116,7 +122,8 @@ def _rate(test: Result) -> str:
     bars = {"baseline": test.baseline_rate, "threshold": test.threshold}
     beside = ", ".join(f"{name} {percent(bar)}" for name, bar in bars.items() if bar is not None)
     if test.paired:
-        beside = f"in the {test.paired.problems} compared: {rate_words(test.paired)}, {beside}"
+        rows = test.paired.rows or test.paired.problems
+        beside = f"in the {rows} compared: {rate_words(test.paired)}, {beside}"
     return rate_words(test) + (f" ({beside})" if beside else "")
 
 

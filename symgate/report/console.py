@@ -58,19 +58,21 @@ def table_lines(table: Table) -> list[str]:
 
 
 def down(table: Table, label_width: int) -> Grid:
-    """Give each of the table's tests a line."""
+    """Give each of the table's rows a line."""
     (names, *columns), grid = table.in_brief, Grid.grid()
     grid.add_column(min_width=label_width, overflow="fold")
     widths = [max(len(column.title) + 2, _CELL_WIDTH - 1) for column in columns]
-    grid.add_row(names.title, *map(str.rjust, (c.title for c in columns), widths), style="bold")
-    for row, test in enumerate(table.tests):
+    grid.add_row(
+        Text(names.title), *map(str.rjust, (c.title for c in columns), widths), style="bold"
+    )
+    for row, name in enumerate(names.cells):
         cells = (
-            marked(column.cells[row], test, width)
+            marked(column.cells[row], table.tests[row], width)
             if column.is_judged
             else column.cells[row].rjust(width)
             for column, width in zip(columns, widths, strict=True)
         )
-        grid.add_row(Text(f"  {names.cells[row]}"), *cells)
+        grid.add_row(Text(f"  {name}"), *cells)
     return grid
 
 

@@ -8,6 +8,7 @@ from symgate.report._curves import breaking_point
 from symgate.report._diagnosis import diagnose
 from symgate.report._facts import other_tests
 from symgate.report._tuning import tunings
+from symgate.report.row_notes import broken_problems, without_rows
 from symgate.report.sentences import comparison_line, outcomes_line, remarks, usage_line
 from symgate.report.shortlist import Shortlist, shortlist
 from symgate.report.signs import sign_lines
@@ -15,9 +16,11 @@ from symgate.report.tables import (
     MARKS,
     Column,
     Table,
+    broken_table,
     failure_table,
     group_table,
     level_table,
+    part_table,
     table_of,
 )
 from symgate.store.run import StoredRun
@@ -144,7 +147,7 @@ def _overview(runs: Sequence[StoredRun]) -> str:
 
 def _badge(run: StoredRun) -> str:
     summary = run.summary
-    icon = _ICONS["error" if words.passes_with_change(summary) else summary.conclusion]
+    icon = _ICONS["error" if words.passes_with_doubt(summary) else summary.conclusion]
     return f"{icon} {words.verdict_word(summary)}"
 
 
@@ -152,6 +155,10 @@ def _verdict(run: StoredRun) -> Iterator[str]:
     summary, started = run.summary, words.start_time(run)
     yield f"## {_badge(run)}{words.joint(summary)} {text(words.verdict_sentence(run))}"
     yield f"{text(comparison_line(summary))} Run {_code(one_line(summary.run))}, {started}."
+    if broken := broken_problems(run):
+        yield _table(broken_table(broken[:_ROWS]))
+        names = {row.case.task for row in broken}
+        yield from (text(without_rows(t.note)) for t in summary.row_tests if t.task in names)
     if found := diagnose(run):
         yield f"**{found.question}** {text(found.answer)}"
         yield "\n".join(f"- {text(fact)}" for fact in found.facts)
@@ -160,7 +167,7 @@ def _verdict(run: StoredRun) -> Iterator[str]:
     if run.plan.is_search:
         yield "\n".join(f"- {_breaking_point(run, task)}" for task in summary.breaking_points)
     yield from (f"> **Warning:** {text(warning)}" for warning in summary.warnings[:_NOTES])
-    if failures := summary.findings:
+    if failures := summary.fallen:
         yield _table(failure_table(failures[:_ROWS]))
         if more := len(failures[_ROWS:]):
             yield f"And {counted(more, 'more failed test')}."
@@ -184,7 +191,7 @@ def _details(run: StoredRun, *, named: bool) -> Iterator[str]:
         key = "F failed; E no verdict; x not tested; ≈ partial: from only some of the problems."
         by = dict.fromkeys("level" if task in run.curves else "group" for task in run.tasks)
         yield _folded(f"Pass rate by {' and '.join(by)}", [*_rate_tables(run), key])
-    notes = [test.note for test in run.summary.findings[:_NOTES]]
+    notes = [test.note for test in run.summary.fallen[:_NOTES]]
     notes += [f"{t.name}\n{t.note}" for t in other_tests(run)[:_NOTES] if t.status == "failed"]
     if notes:
         yield _folded("The worst failures, with examples", map(_fenced, notes))
@@ -196,10 +203,12 @@ def _folded(title: str, blocks: Iterable[str]) -> str:
 
 def _rate_tables(run: StoredRun) -> Iterator[str]:
     for task in run.tasks:
-        if task not in run.curves:
+        if task in run.curves:
+            yield from _across(level_table(run, task))
+        else:
             yield _table(group_table(run.summary, task))
-            continue
-        yield from _across(level_table(run, task))
+        if parts := part_table(run.summary, task):
+            yield _table(parts)
         if breaking_point(run, task) and not run.plan.is_search:
             yield _breaking_point(run, task)
 

@@ -27,6 +27,8 @@ def header_lines(launch: Launch) -> list[str]:
     for name, dataset in suite.datasets.items():
         rows, groups = sum(map(len, dataset.groups.values())), len(dataset.groups)
         some = f", at most {plan.most_rows:,} of each" if plan.most_rows else ""
+        if name in plan.repeats:
+            some += f", {plan.repeats[name]} replies a row"
         lines.append(
             f"data set: {name}, {counted(rows, 'row')} in {counted(groups, 'group')}{some}"
         )
@@ -55,6 +57,8 @@ def cost_line(launch: Launch, estimator: Estimator, left: Sample) -> str:
     requests = counted(round(typical.requests), "request")
     if plan.settings.early_stop and not plan.signs_only:
         requests = f"at most {requests}"
+    if plan.baseline and any(scope.of_rows for scope in plan.scopes):
+        requests += " (and more for a row that keeps missing)"
     tokens = float(f"{typical.input_tokens + typical.output_tokens:.2g}")
     line = f"symgate: {requests}, about {tokens:,.0f} tokens"
     if typical.cost_usd is None or worst.cost_usd is None:

@@ -1,15 +1,16 @@
 """The text of `symgate plan`: what a night costs, and what it can see."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from symgate.engine.launch import Launch
 from symgate.gate.assessment import Assessment, assess
-from symgate.gate.evidence import Comparison
+from symgate.gate.broken_rows import BrokenRows
+from symgate.gate.comparison import Comparison
 from symgate.gate.forecast import problems_asked
 from symgate.gate.observations import CaseObservations, Observations
-from symgate.gate.power import samples_to_detect, smallest_drop
-from symgate.gate.problem_sets import first
+from symgate.gate.power import churn_of_repeats, samples_to_detect, smallest_drop
+from symgate.gate.problem_sets import first, in_rounds
 from symgate.gate.rules import DEFAULT_THRESHOLD, Rules
 from symgate.gate.tests import GateTest
 from symgate.grading.outcome import Outcome
@@ -21,7 +22,7 @@ from symgate.report.sentences import changed_rows
 from symgate.report.warnings import unmatched_datasets
 from symgate.text import counted, dollars, points, span
 
-_UNRELATED, _IDENTICAL = 1.0, 0.0
+_UNRELATED = 1.0
 _RED_NIGHT = 0.5
 
 
@@ -48,12 +49,28 @@ def plan_lines(launch: Launch, detect: float | None) -> Iterator[str]:
         tests = assess(assessment.rules, _supposed(assessment.rules), Observations()).tests
     if any(test.comparison for test in tests):
         yield from _sensitivity(tests, detect)
+    yield from (
+        _of_rows(str(test.scope.task), test.rows) for test in tests if test.rows and plan.baseline
+    )
+
+
+def _of_rows(name: str, test: BrokenRows) -> str:
+    if not test.count_steady:
+        return f"No row of {name} has enough passes in the baseline to be found broken."
+    then = "listed" if test.allowed is None else f"broken, and the settings allow {test.allowed}"
+    passes = max(-(-test.baseline[c].asked.bit_length() // rows) for c, rows in test.rows.items())
+    return (
+        f"{counted(test.count_steady, 'row')} of {name} passed every time in the baseline. One "
+        "that misses is asked again, on top of the requests above. After "
+        f"{test.misses_needed(passes)} misses and no pass it is {then}."
+    )
 
 
 def _supposed(rules: Rules) -> Observations:
     baseline = Observations({case: CaseObservations(own) for case, own in rules.items.items()})
     for case, size in rules.sizes.items():
-        solved = first(round(size * DEFAULT_THRESHOLD))
+        rows, rounds = len(rules.items[case]), rules.repeats.get(case.task, 1)
+        solved = in_rounds(first(round(rows * DEFAULT_THRESHOLD)), rows, rounds)
         baseline[case].mark(Outcome.CORRECT, solved)
         baseline[case].mark(Outcome.WRONG, first(size) & ~solved)
     return baseline
@@ -97,20 +114,24 @@ def _sensitivity(tests: Sequence[GateTest], detect: float | None) -> Iterator[st
             name = str(test.scope) if test.scope.pooled else f"{test.scope.task}, one case"
             groups.setdefault(name, []).append(test.comparison)
     for name, group in groups.items():
-        far, near = (
-            span([drop for test in group if (drop := smallest_drop(test, churn))]) or "not tested"
-            for churn in (_UNRELATED, _IDENTICAL)
-        )
+        far = _drops(group, lambda test: _UNRELATED)
+        near = _drops(group, churn_of_repeats)
         samples = f"  {_samples(group, detect)}" if detect else ""
         yield f"{name:<30}{far:>14}{near:>16}{samples}"
     yield "Another model also wins and loses problems by chance, which hides a drop. So does the"
     yield "same model, unless it is deterministic: it repeats every outcome but for the drop."
+    if any(test.grouping.rows for test in tests):
+        yield "For a data set with repeats, the second figure allows for the noise that those show."
     if detect:
         yield "Samples are for another model, and the baseline must be recorded with as many."
 
 
+def _drops(group: list[Comparison], churn: Callable[[Comparison], float]) -> str:
+    return span([drop for t in group if (drop := smallest_drop(t, churn(t)))]) or "not tested"
+
+
 def _samples(group: list[Comparison], detect: float) -> str:
-    able = [t for t in group if t.tolerance < detect <= t.baseline_rate]
+    able = [t for t in group if t.tolerance < detect <= t.baseline_score]
     if not able:
         return "within the tolerance" if detect <= group[0].tolerance else "too little to lose"
     needs = [samples_to_detect(test, detect, _UNRELATED, MOST_SAMPLES) for test in able]

@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from symgate.gate.baseline import LETTERS, Baseline, BaselineCase
+from symgate.gate.broken_rows import FEWEST_REPEATS
+from symgate.gate.power import sees_spread_drop
 from symgate.grading.outcome import Outcome
 from symgate.plan.plan import Plan
+from symgate.plan.rules import before_asking
 from symgate.store.combine import what_differs
 from symgate.store.run import StoredRun
-from symgate.text import counted, one_line, percent
+from symgate.text import counted, in_points, one_line, percent
 
 _MOSTLY_WHOLE = 0.1
+_USUAL_DROP = 0.1
 
 
 def task_rows(plan: Plan, old: Baseline | None, fresh: Baseline) -> Iterator[tuple[str, str, str]]:
@@ -19,6 +23,10 @@ def task_rows(plan: Plan, old: Baseline | None, fresh: Baseline) -> Iterator[tup
         if task in plan.datasets:
             rows = sum(len(entry.outcomes) for entry in own)
             detail = f"{counted(rows, 'row')} in {counted(len(own), 'group')}"
+            if (repeats := max(entry.repeats for entry in own)) > 1:
+                detail += f", {repeats} replies a row"
+            if (score := fresh.mean_score(own)) != fresh.pass_rate(own):
+                detail += f"; mean score {percent(score)}"
         else:
             rates = ", ".join(f"{entry.level} ({_rate(fresh, [entry])})" for entry in own)
             detail = f"{plan.tasks[task].unit}: {rates}"
@@ -52,8 +60,8 @@ def case_lines(old: Baseline | None, new: Baseline) -> Iterator[str]:
     for entry in new.cases:
         if old is None or (previous := before.get(entry.case)) is None:
             yield f"{entry.case}: {_score(new, entry)}, new"
-        elif previous.outcomes != entry.outcomes:
-            lower = ", a lower bar" if new.pass_rate([entry]) < old.pass_rate([previous]) else ""
+        elif (previous.outcomes, previous.scores) != (entry.outcomes, entry.scores):
+            lower = ", a lower bar" if new.mean_score([entry]) < old.mean_score([previous]) else ""
             yield f"{entry.case}: {_score(old, previous)} -> {_score(new, entry)}{lower}"
         else:
             same += 1
@@ -83,8 +91,8 @@ def unsolved(run: StoredRun, fresh: Baseline) -> Iterator[str]:
     """Name each task or data set that scores 0, with one miss, which often shows the cause."""
     for task in dict.fromkeys(entry.task for entry in fresh.cases):
         own = [entry for entry in fresh.cases if entry.task == task]
-        if fresh.pass_rate(own) == 0:
-            miss = next(run.store.rows(own[0].case, range(run.plan.sizes[own[0].case])))
+        if fresh.mean_score(own) == 0:
+            miss = next(run.asked(own[0].case, range(run.plan.sizes[own[0].case])))
             got = miss.stated or (miss.reply and miss.reply.text) or "nothing"
             yield (
                 f"{task} scores 0, so it cannot get worse. To `{one_line(miss.prompt.user, 80)}` "
@@ -92,8 +100,26 @@ def unsolved(run: StoredRun, fresh: Baseline) -> Iterator[str]:
             )
 
 
+def too_small(plan: Plan) -> Iterator[str]:
+    """Name each data set in which the plan's baseline could well miss a drop of ten points."""
+    for test in before_asking(plan).tests:
+        name, comparison = test.scope.task or "", test.comparison
+        if name not in plan.datasets or not (test.scope.pooled and comparison):
+            continue
+        if comparison.baseline_score > _USUAL_DROP and not sees_spread_drop(
+            comparison, _USUAL_DROP
+        ):
+            repeats = plan.tasks[name].repeats
+            fix = "set repeats = 5" if repeats < FEWEST_REPEATS else "raise `repeats`"
+            yield (
+                f"{name} is too small to be sure of showing a drop of {in_points(_USUAL_DROP)}. "
+                f"Add rows, or {fix} under [datasets.{name}] and record it again. With "
+                f"{FEWEST_REPEATS} repeats or more, even one row that breaks fails a run."
+            )
+
+
 def next_step(baseline: Baseline, how_to_gate: str) -> str:
-    if baseline.pass_rate(baseline.cases) == 0:
+    if baseline.mean_score(baseline.cases) == 0:
         return (
             "Everything in this baseline scores 0, so it can gate nothing. Check the answers, the "
             "grader, the prompt and the levels, and then record it again."
@@ -102,7 +128,9 @@ def next_step(baseline: Baseline, how_to_gate: str) -> str:
 
 
 def _score(baseline: Baseline, entry: BaselineCase) -> str:
-    return f"{_rate(baseline, [entry])} of {len(entry.outcomes)}"
+    score = baseline.mean_score([entry])
+    mean = "" if score == baseline.pass_rate([entry]) else f" (mean score {percent(score)})"
+    return f"{_rate(baseline, [entry])} of {len(entry.outcomes)}{mean}"
 
 
 def _rate(baseline: Baseline, cases: Sequence[BaselineCase]) -> str:

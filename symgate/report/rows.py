@@ -10,6 +10,8 @@ from datetime import UTC, datetime
 
 from model_fixtures import Prompt, Reply
 from model_fixtures.messages import transcript
+from symgate.gate.problem_sets import first, members
+from symgate.grading.outcome import score_of
 from symgate.store.run import StoredRun
 from symgate.tasks.task import Level
 from symgate.text import printable
@@ -53,6 +55,11 @@ class ExportRow:
     tool_calls: str | None = None
     row: str | None = None
     """A data set's row has its id here, or else its place in the file."""
+    repeat: int | None = None
+    score: float | None = None
+    baseline_score: float | None = None
+    parts: str | None = None
+    """The named parts of the score are a JSON object."""
 
 
 def jsonl_lines(runs: Sequence[StoredRun]) -> Iterator[str]:
@@ -83,19 +90,26 @@ def export_rows(run: StoredRun) -> Iterator[ExportRow]:
     sizes = run.rules.sizes if run.plan.cases or not run.plan.is_search else run.store.sizes()
     baseline = run.assessment.baseline
     for case, size in sizes.items():
-        before = {} if baseline is None else baseline[case].first_replies()
-        for row in run.store.rows(case, range(size)):
+        before = {} if baseline is None else baseline[case].among()
+        # Beyond the full sample lie the rows that were asked again.
+        again = members(run.assessment.observations[case].asked & ~first(size))
+        for row in run.asked(case, [*range(size), *again]):
+            old = before.get(row.number)
             yield replace(
                 _export_row(run, row.prompt, row.reply, row.cost_usd, row.received),
                 task=case.task,
                 level=case.level,
                 problem=row.number,
                 outcome=row.outcome.value,
-                baseline_outcome=old.outcome.value if (old := before.get(row.number)) else None,
+                baseline_outcome=old.outcome.value if old else None,
                 expected=row.answer,
                 stated=row.stated,
                 error=row.error,
                 row=row.row,
+                repeat=row.repeat,
+                score=score_of(row.outcome, row.score),
+                baseline_score=score_of(old.outcome, old.score) if old else None,
+                parts=json.dumps(row.parts) if row.parts else None,
             )
     yield from (_export_row(run, *other) for other in run.store.other_replies())
 

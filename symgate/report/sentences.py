@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from symgate.gate.row_counts import RowCounts
+from symgate.gate.verdict import Status
 from symgate.report.words import outcome_words
 from symgate.store.summary import Drop, Summary
-from symgate.text import counted, dollars, in_points, points
+from symgate.text import counted, dollars, in_points, one_line, points
 
 
 def comparison_line(summary: Summary) -> str:
@@ -19,18 +20,24 @@ def comparison_line(summary: Summary) -> str:
 
 def remarks(summary: Summary) -> Iterator[str]:
     """Say what a reader should know beside the verdict."""
+    yield from (found.note for found in summary.inconclusive)
     yield from (line for counts in summary.datasets for line in changed_rows(counts))
     if summary.verdict != "pass" and summary.largest_drops:
         drops = (f"{_fall(drop)} ({_ends(drop.interval)})" for drop in summary.largest_drops)
         yield f"Largest drops (95% interval): {'; '.join(drops)}."
     elif better := summary.better:
         gain, interval = in_points(better.gain), _ends(better.interval)
-        yield f"The overall pass rate is {gain} above the baseline's (95% interval {interval})."
+        measure = "mean score" if summary.overall.compared.is_scored else "pass rate"
+        yield f"The overall {measure} is {gain} above the baseline's (95% interval {interval})."
     elif summary.largest_drops:
         drop = summary.largest_drops[0]
         yield f"Largest drop: {_fall(drop)} (95% interval {_ends(drop.interval)})."
     if summary.verdict == "pass" and (line := _sensitivity(summary)):
         yield line
+    broken = {row.dataset for row in summary.broken_rows}
+    for test in summary.row_tests:
+        if test.task not in broken and test.status in (Status.PASSED, Status.XFAILED):
+            yield one_line(test.note, 1000)
 
 
 def _fall(drop: Drop) -> str:
@@ -47,6 +54,11 @@ def changed_rows(found: RowCounts) -> Iterator[str]:
             f"{found.name} has changed since the baseline: {counted(found.added, 'row')} "
             f"added, {found.edited:,} edited and {found.removed:,} removed. Those are left out "
             "of the comparison, and the rest are compared as usual."
+        )
+    if found.clusters:
+        yield (
+            f"The {found.rows:,} rows of {found.name} lie in {counted(found.clusters, 'cluster')}, "
+            "and each cluster counts once, as the mean of its rows."
         )
     if found.repeated:
         questions = counted(found.rows - found.repeated, "different question")

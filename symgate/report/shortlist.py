@@ -23,6 +23,7 @@ class TableEntry(Stored):
     label: str | None
     simulated: bool
     pass_rate: float | None
+    score: float | None
     cost_per_correct_usd: float | None
 
 
@@ -40,7 +41,7 @@ class CandidateEntry(TableEntry):
     partial: bool
     interval: tuple[float, float] | None
     difference: float | None
-    """This is its pass rate less the baseline's, on the same problems."""
+    """This is its mean score less the baseline's, on the same problems."""
     difference_interval: tuple[float, float] | None
     lost: int
     gained: int
@@ -56,6 +57,10 @@ class Shortlist(Stored):
     baseline: BaselineEntry
     problems: int
     alpha: float
+
+    @property
+    def is_scored(self) -> bool:
+        return any(entry.score != entry.pass_rate for entry in (*self.candidates, self.baseline))
 
 
 def shortlist(runs: Sequence[StoredRun]) -> Shortlist | None:
@@ -75,6 +80,7 @@ def shortlist(runs: Sequence[StoredRun]) -> Shortlist | None:
             label=old.model.label,
             simulated=old.model.simulated,
             pass_rate=comparison.baseline_rate,
+            score=comparison.baseline_score,
             cost_per_correct_usd=cost_per_correct(comparison.paired, recorded),
         ),
         problems=comparison.size,
@@ -93,7 +99,7 @@ def _candidate(run: StoredRun, assessment: Assessment) -> CandidateEntry:
         # spared, but after an outage it would pass off the baseline's figures as the candidate's.
         rates = rates.replace(interval=None, drop_interval=None)
         if summary.message:
-            rates = rates.replace(pass_rate=None, drop=None)
+            rates = rates.replace(pass_rate=None, score=None, drop=None)
     elif not run.plan.settings.batch:
         median, slow = typical_and_slow([r.seconds for own in readings for r in own.values()])
     interval = rates.drop_interval
@@ -108,6 +114,7 @@ def _candidate(run: StoredRun, assessment: Assessment) -> CandidateEntry:
         replied=rates.questions or rates.replied,
         partial=rates.partial,
         pass_rate=rates.pass_rate,
+        score=rates.score,
         interval=rates.interval,
         difference=None if rates.drop is None else 0 - rates.drop,
         difference_interval=interval and (0 - interval[1], 0 - interval[0]),

@@ -11,7 +11,7 @@ from symgate.plan.differences import Aspect, differences
 from symgate.report import words
 from symgate.report.shortlist import CandidateEntry, Shortlist, TableEntry
 from symgate.report.signs import signs_in_brief
-from symgate.report.tables import Table, table_of
+from symgate.report.tables import Column, Table, table_of
 from symgate.store.run import StoredRun
 from symgate.text import counted, dollars, duration, one_line, percent
 
@@ -50,7 +50,15 @@ def candidate_table(table: Shortlist, runs: Sequence[StoredRun]) -> Table:
         "Standing": [*(_TONES[found.standing] for found in table.candidates), ""],
         "Verdict": [*(run.summary.conclusion for run in runs), ""],
     }
-    return Table([c._replace(tones=tones.get(c.title, ())) for c in table_of(_HEAD, rows).columns])
+    columns = [c._replace(tones=tones.get(c.title, ())) for c in table_of(_HEAD, rows).columns]
+    if table.is_scored:
+        scores = [_score(found.score, found.partial) for found in table.candidates]
+        columns.insert(2, Column("Mean score", [*scores, _score(old.score, False)]))
+    return Table(columns)
+
+
+def _score(score: float | None, is_partial: bool) -> str:
+    return "-" if score is None else words.estimated(percent(score, 1), is_partial)
 
 
 def _cells(run: StoredRun, found: CandidateEntry) -> list[str]:
@@ -75,8 +83,9 @@ def cost_words(entry: TableEntry) -> str:
 
 
 def key(table: Shortlist) -> str:
+    points = "points of mean score" if table.is_scored else "points"
     return (
-        f"On the same {counted(table.problems, 'problem')}. Difference is in points above the "
+        f"On the same {counted(table.problems, 'problem')}. Difference is in {points} above the "
         "baseline, with its 95% interval. Standing is stricter: the chance that any equally good "
         f"candidate is called better or worse is at most {table.alpha * 100:g}%. Cost is for each "
         "correct answer. Median and 95th (percentile) are the time that a reply took."
@@ -118,8 +127,8 @@ def notes(table: Shortlist, runs: Sequence[StoredRun]) -> Iterator[TableNote]:
 
 def _about(run: StoredRun, found: CandidateEntry, table: Shortlist) -> Iterator[TableNote]:
     summary = run.summary
-    if summary.verdict == "fail" or summary.changes:
-        worst = f" The worst is {summary.findings[0].scope}." if summary.findings else ""
+    if summary.verdict == "fail" or summary.changes or words.passes_with_doubt(summary):
+        worst = f" The worst is {summary.fallen[0].scope}." if summary.fallen else ""
         yield TableNote(f"{run.title}: {words.headline(summary)}{worst}")
     if signs := signs_in_brief([sign for sign in found.signs if sign.status is not Status.ERROR]):
         yield TableNote(f"Signs of {run.title}: {one_line(signs, 600)}")
@@ -130,6 +139,9 @@ def _about(run: StoredRun, found: CandidateEntry, table: Shortlist) -> Iterator[
         # Its own message has only the part of a shared cap that was left for it.
         why = "A cap stopped it." if summary.reason is Reason.CAP else one_line(why, 600)
         told = f"{run.title} answered {found.replied:,} of {counted(table.problems, 'problem')}"
+        if run.plan.repeats.keys() & run.plan.selected.keys():
+            overall = summary.overall
+            told = f"{run.title} gave {overall.replied:,} of {overall.problems:,} replies"
         if found.partial and found.pass_rate is not None:
             told += ", so its figures are estimates"
             if found.interval is None:

@@ -9,16 +9,27 @@ from pathlib import Path
 from symgate.gate.assessment import Assessment
 from symgate.gate.crossing import Crossing, crossing
 from symgate.gate.ending import Ending
+from symgate.gate.parts import mean_parts
 from symgate.gate.problem_sets import members
 from symgate.gate.verdict import Verdict
 from symgate.plan.checks import how_to_get_signs
 from symgate.plan.differences import changed_since_baseline
 from symgate.plan.plan import Plan
 from symgate.report._notes import note
+from symgate.report.row_notes import broken_problems, inconclusive
 from symgate.report.signs import beside_baseline, sign_result
 from symgate.report.warnings import run_warnings
 from symgate.store.run import StoredRun
-from symgate.store.summary import Drop, Gain, ModelChange, Result, Summary, UsageSummary
+from symgate.store.summary import (
+    BrokenRow,
+    Drop,
+    Gain,
+    ModelChange,
+    Part,
+    Result,
+    Summary,
+    UsageSummary,
+)
 
 _LARGEST = 3
 _ASKED_IN_FULL = (
@@ -81,7 +92,7 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
         ),
         overall=assessment.overall,
         cases=cases,
-        pooled=[found for found in results if found.scope.pooled],
+        pooled=[found for found in results if found.scope.pooled and not found.of_rows],
         other_tests=list(ending.other_tests),
         largest_drops=_largest_drops(cases),
         breaking_points=_breaking_points(cases),
@@ -98,28 +109,42 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
         system_file=plan.system_file if plan.sends_system_file else None,
         better=_gain(assessment),
         blame=assessment.blame,
+        row_tests=[found for found in results if found.of_rows],
+        broken_rows=[BrokenRow(dataset=r.case.task, row=str(r.row)) for r in broken_problems(run)],
+        inconclusive=[inconclusive(verdict, run) for verdict in assessment.inconclusive],
+        parts=[part for task in plan.selected for part in _parts(task, plan, assessment)],
     )
 
 
 def result(verdict: Verdict, run: StoredRun) -> Result:
     test, scope = verdict.test, verdict.test.scope
     misses = () if scope.pooled else members(verdict.blamed.get(scope.case, 0))
-    first_miss = next(run.store.rows(scope.case, misses), None)
+    first_miss = next(run.asked(scope.case, misses), None)
     return Result(
         **dict(verdict.rates),
         task=scope.task,
         level=scope.level,
+        of_rows=scope.of_rows,
         status=verdict.status,
         cause=verdict.cause,
         explained_by=verdict.explained_by,
         note=note(verdict, run),
         threshold=test.threshold.rate if test.threshold else None,
         p_value=verdict.p_value,
-        alpha=test.comparison.alpha if test.comparison else None,
+        alpha=evidence.alpha if (evidence := test.comparison or test.rows) else None,
         first_miss=first_miss.number if first_miss else None,
         first_miss_row=first_miss.row if first_miss else None,
         same_as=verdict.same_as.test_name if verdict.same_as else None,
     )
+
+
+def _parts(task: str, plan: Plan, assessment: Assessment) -> Iterator[Part]:
+    cases = [case for case in plan.sizes if case.task == task]
+    found = (assessment.observations[c].among(assessment.evenly_replied(c)) for c in cases)
+    now = mean_parts(each for own in found for each in own.values())
+    before = plan.baseline.parts_of(cases) if plan.baseline and now else {}
+    for name in {**now, **before}:
+        yield Part(task=task, name=name, score=now.get(name), baseline_score=before.get(name))
 
 
 def _gain(assessment: Assessment) -> Gain | None:

@@ -6,13 +6,16 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from symgate.gate.evidence import Cause
-from symgate.report.words import judged_rate, p_text, rate_words, status_words
+from symgate.report._misses import problem_name, what_came
+from symgate.report.words import estimated, p_text, rate_words, score_words, status_words
+from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
-from symgate.store.summary import Result, Summary
-from symgate.text import dollars, duration, percent, points, rate_or_dash
+from symgate.store.summary import Part, Result, Summary
+from symgate.text import dollars, duration, one_line, percent, points, rate_or_dash
 
 MARKS = {"passed": "", "failed": "F", "xfailed": "x", "error": "E"}
 """Where there is no room for words, a letter beside a rate gives its test's status."""
+_MOST_PARTS = 12
 _Bill = tuple[int | None, int | None, float | None, float]
 _COST_HEAD = ("Task", "Replies", "Mean tokens in", "Mean tokens out", "Cost", "Median time", "95th")
 
@@ -58,12 +61,12 @@ def level_table(run: StoredRun, task: str) -> Table:
 
 
 def group_table(summary: Summary, name: str) -> Table:
-    tests = [test for test in summary.tests if test.task == name and not test.same_as]
+    tests = [t for t in (*summary.cases, *summary.pooled) if t.task == name and not t.same_as]
     # The pooled test leaves out a group of which the baseline has no row.
     pool = "compared groups" if len({test.lost is None for test in tests}) > 1 else "all groups"
     columns = [
         Column(name, [str(test.level or pool) for test in tests], is_text=True),
-        Column("rows", [f"{test.problems:,}" for test in tests]),
+        Column("rows", [f"{test.rows or test.problems:,}" for test in tests]),
     ]
     rates = Column("pass rate", [*map(rate_words, tests)], is_judged=True)
     before = Column("baseline", [rate_or_dash(test.baseline_rate) for test in tests])
@@ -75,11 +78,51 @@ def group_table(summary: Summary, name: str) -> Table:
     else:
         columns += [
             rates._replace(is_judged=False),
-            Column("rows compared", [f"{own.problems if own else 0:,}" for own in compared]),
+            Column(
+                "rows compared",
+                [f"{(own.rows or own.problems) if own else 0:,}" for own in compared],
+            ),
             before,
             Column("now", [rate_words(own) if own else "-" for own in compared], is_judged=True),
         ]
+    if any(test.compared.is_scored for test in tests):
+        if any(compared):
+            columns.append(
+                Column("baseline score", [rate_or_dash(t.baseline_score) for t in tests])
+            )
+        columns.append(Column("mean score", [score_words(test.compared) for test in tests]))
     return Table([*columns, *_details(tests)], tests)
+
+
+def part_table(summary: Summary, task: str) -> Table | None:
+    """The parts that have fallen most come first, or with no baseline the lowest."""
+
+    def fall(part: Part) -> float:
+        return (1 if part.baseline_score is None else part.baseline_score) - (part.score or 0)
+
+    parts = sorted((part for part in summary.parts if part.task == task), key=fall, reverse=True)
+    if not parts:
+        return None
+    shown = f", {_MOST_PARTS} of {len(parts)}" if parts[_MOST_PARTS:] else ""
+    rows = [
+        [one_line(part.name, 40), rate_or_dash(part.baseline_score), rate_or_dash(part.score)]
+        for part in parts[:_MOST_PARTS]
+    ]
+    table = table_of([f"parts of {task}{shown}", "baseline score", "mean score"], rows)
+    return Table([column for column in table.columns if {*column.cells} != {"-"}])
+
+
+def broken_table(rows: Sequence[AskedProblem]) -> Table:
+    cells = [
+        [
+            f"{row.case.task} {problem_name(row)}",
+            one_line(row.prompt.user, 200),
+            one_line(row.answer, 140),
+            one_line(row.reply.text if row.reply else "", 200) or what_came(row),
+        ]
+        for row in rows
+    ]
+    return table_of(["Broken row", "Question", "Expected", "Reply"], cells, text_columns=4)
 
 
 def failure_table(tests: Sequence[Result]) -> Table:
@@ -87,9 +130,9 @@ def failure_table(tests: Sequence[Result]) -> Table:
     return Table(
         [
             Column("Failed test", [str(test.scope) for test in tests], is_text=True),
-            Column("Cause", [*map(status_words, tests)], is_text=True),
+            Column("Cause", [*map(_cause, tests)], is_text=True),
             Column(" or ".join(sorted(bars)).capitalize(), [percent(t.bar) for t in tests]),
-            Column("Now", [rate_words(judged_rate(test)) for test in tests]),
+            Column("Now", [estimated(rate_or_dash(test.reached), test.partial) for test in tests]),
             Column("Points down (95% interval)", [*map(_points_down, tests)]),
             Column("Problems", [*map(_evidence, tests)]),
         ],
@@ -113,6 +156,11 @@ def _details(tests: Sequence[Result]) -> list[Column]:
         Column("95% interval", intervals, is_detail=True),
         Column("result", results, is_detail=True),
     ]
+
+
+def _cause(test: Result) -> str:
+    is_of_scores = test.cause is Cause.REGRESSION and test.compared.is_scored
+    return status_words(test) + (", in mean score" if is_of_scores else "")
 
 
 def _points_down(test: Result) -> str:

@@ -17,10 +17,10 @@ from symgate.report._misses import cases_within
 from symgate.report.console import across, down, marked, say
 from symgate.report.sentences import comparison_line, outcomes_line, remarks, usage_line
 from symgate.report.signs import sign_lines
-from symgate.report.tables import MARKS, group_table, level_table
-from symgate.report.words import headline, passes_with_change, rate_words, status_words
+from symgate.report.tables import MARKS, group_table, level_table, part_table
+from symgate.report.words import headline, passes_with_doubt, rate_words, status_words
 from symgate.store.run import StoredRun
-from symgate.store.summary import EXIT_CODES, Result, Summary
+from symgate.store.summary import EXIT_CODES, Summary
 from symgate.text import printable, rate_or_dash
 
 _VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "error": "bold yellow"}
@@ -48,6 +48,10 @@ def summary_text(run: StoredRun, *, width: int, colour: bool, in_full: bool = Fa
         console.print(Text(printable(line), style), soft_wrap=True)
 
     write(comparison_line(summary))
+    listed = {row.dataset for row in summary.broken_rows}
+    for test in summary.row_tests:  # pytest has shown the note of one that failed.
+        if test.task in listed and not test.cause:
+            write(test.note, "yellow")
     if any(case.asked for case in summary.cases):
         for table in _rate_tables(run, console.width):
             console.print(table, soft_wrap=isinstance(table, Text))
@@ -58,16 +62,16 @@ def summary_text(run: StoredRun, *, width: int, colour: bool, in_full: bool = Fa
         rates = summary.overall
         if summary.verdict != "pass" or rates.correct + rates.wrong < rates.asked:
             write(outcomes_line(summary))
-    for test in summary.other_tests:
-        if test.note and test.status in ("passed", "xfailed"):
-            write(f"{test.name}: {test.note}")
+    for other in summary.other_tests:
+        if other.note and other.status in ("passed", "xfailed"):
+            write(f"{other.name}: {other.note}")
     changes = [change.note for change in summary.changes]
     for line in (*remarks(summary), *sign_lines(summary), usage_line(summary)):
         write(line, "yellow" if line in changes else "")
     for warning in summary.warnings:
         write(f"Warning: {warning}", "yellow")
     console.print()
-    tone = "error" if passes_with_change(summary) else summary.verdict
+    tone = "error" if passes_with_doubt(summary) else summary.verdict
     write(headline(summary), _VERDICT_STYLES[tone])
     for line in _next_steps(run, in_full):
         write(line)
@@ -84,6 +88,8 @@ def _rate_tables(run: StoredRun, width: int) -> Iterator[Grid | Text]:
             yield from across(table, label_width, width, is_brief=is_brief)
         else:
             yield down(group_table(summary, task), label_width)
+        if parts := part_table(summary, task):
+            yield down(parts, label_width)
     for suite in (test for test in summary.pooled if not (test.task or test.same_as)):
         label, now = Text("whole suite".ljust(label_width), "bold"), rate_words(suite.compared)
         yield Text.assemble(
@@ -95,7 +101,9 @@ def _rate_tables(run: StoredRun, width: int) -> Iterator[Grid | Text]:
 
 def _legend(summary: Summary) -> Iterator[str]:
     for status, mark in MARKS.items():
-        tests = (test for test in summary.tests if mark and test.status == status)
+        tests = (
+            test for test in (*summary.cases, *summary.pooled) if mark and test.status == status
+        )
         if meanings := dict.fromkeys("failed" if t.cause else status_words(t) for t in tests):
             yield f"{mark} {', or '.join(meanings)}"
     if any(test.partial and test.pass_rate is not None for test in summary.tests):
@@ -120,21 +128,26 @@ def _next_steps(run: StoredRun, in_full: bool) -> Iterator[str]:
         if any(c.cause is Cause.THRESHOLD and not c.explained_by for c in summary.cases):
             yield "With no baseline, red only marks where the model runs out of ability."
         yield f"To gate later runs against this one: symgate baseline accept {place}"
-    if summary.verdict == "fail" and (case := _worst_case(summary)):
-        problem = f"{shlex.quote(str(case.scope))} {_first_miss(case)}"
+    if problem := _miss_to_show(summary):
         yield f"To see one miss in full: symgate show {place} {problem}"
     yield whereabouts(run)
 
 
-def _first_miss(case: Result) -> str:
-    if (row := case.first_miss_row) is None:
-        return str(case.first_miss)
-    return f"--row{'=' if row.startswith('-') else ' '}{shlex.quote(row)}"
-
-
-def _worst_case(summary: Summary) -> Result | None:
+def _miss_to_show(summary: Summary) -> str | None:
+    """Give the arguments of `symgate show` for a broken row, or for a miss of the worst case."""
+    if summary.broken_rows:
+        return _by_row(summary.broken_rows[0].dataset, summary.broken_rows[0].row)
     cases = [c for c in cases_within(summary, summary.findings[:1]) if c.first_miss is not None]
-    return max(cases, key=lambda case: case.shortfall, default=None)
+    case = max(cases, key=lambda case: case.shortfall, default=None)
+    if case is None or summary.verdict != "fail":
+        return None
+    if case.first_miss_row is None:
+        return f"{shlex.quote(str(case.scope))} {case.first_miss}"
+    return _by_row(str(case.scope), case.first_miss_row)
+
+
+def _by_row(name: str, row: str) -> str:
+    return f"{shlex.quote(name)} --row{'=' if row.startswith('-') else ' '}{shlex.quote(row)}"
 
 
 def whereabouts(run: StoredRun) -> str:

@@ -12,6 +12,7 @@ from symgate.store.run import StoredRun
 from symgate.store.summary import Result
 from symgate.text import counted, one_line, percent
 
+_IDS_EQUAL_BY_CHANCE = 0.01
 _FEWEST_RETRIES = 5
 _MANY_RETRIES = 0.05
 """This share is of one task's problems, so that a large suite does not drown it."""
@@ -23,6 +24,7 @@ def run_warnings(run: StoredRun, served: list[str], cases: list[Result]) -> Iter
     if plan.cases:
         yield from run.record.setup_warnings
     yield from unmatched_datasets(plan)
+    yield from _cached_repeats(run)
     yield from _dropped(run)
     for task, why in run.left_out.items():
         yield f"{task} was left out. {one_line(why, 600)}"
@@ -49,7 +51,7 @@ def run_warnings(run: StoredRun, served: list[str], cases: list[Result]) -> Iter
 
 
 def unmatched_datasets(plan: Plan) -> Iterator[str]:
-    """Warn of those that only the baseline has, and of those that it lacks."""
+    """Warn of those that only the baseline has, and of those that it lacks in whole or in part."""
     if plan.baseline is None:
         return
     recorded = plan.baseline.cases if plan.scopes else []
@@ -64,6 +66,26 @@ def unmatched_datasets(plan: Plan) -> Iterator[str]:
             yield (
                 f"Baseline {plan.baseline_name} lacks the data set {found.name}, so that is not "
                 f"compared. {how_to_record(plan, found.name)}"
+            )
+        elif (
+            had := max(e.repeats for e in plan.baseline.cases if e.task == found.name)
+        ) < plan.repeats.get(found.name, 1):
+            yield (
+                f"Baseline {plan.baseline_name} has {counted(had, 'reply', 'replies')} for each "
+                f"row of {found.name}, and so no more than that are compared. "
+                f"{how_to_record(plan, found.name)}"
+            )
+
+
+def _cached_repeats(run: StoredRun) -> Iterator[str]:
+    for name in run.plan.repeats.keys() & run.plan.selected.keys():
+        cases = [own for case, own in run.assessment.observations.items() if case.task == name]
+        cached = sum(len(own.cached_rows) for own in cases)
+        if cached > _IDS_EQUAL_BY_CHANCE * sum(len(own.items) for own in cases):
+            yield (
+                f"The repeats of {counted(cached, 'row')} of {name} share a response id, so a "
+                "cache gave them, and they count as one reply. No such row can be found broken: "
+                "turn the gateway's cache off for symgate."
             )
 
 

@@ -1,6 +1,6 @@
 """The few words in which every kind of report names a verdict or a result."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC
 
 from symgate.gate.evidence import Cause
@@ -8,9 +8,10 @@ from symgate.gate.rates import Rates
 from symgate.gate.verdict import Status
 from symgate.grading.outcome import Outcome
 from symgate.report.signs import changes_in_brief
+from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
-from symgate.store.summary import Result, SignResult, Summary
-from symgate.text import counted, percent, points
+from symgate.store.summary import BrokenRow, Result, SignResult, Summary
+from symgate.text import counted, one_line, percent, points
 
 _CLASSES = {
     "context_free": "Context-free",
@@ -18,22 +19,43 @@ _CLASSES = {
     "counter_machine": "Counter language",
 }
 _STATUS_WORDS = {Status.PASSED: "holds", Status.ERROR: "no verdict"}
-_CAUSE_WORDS = {Cause.REGRESSION: "regressed", Cause.THRESHOLD: "under threshold"}
+_CAUSE_WORDS = {
+    Cause.REGRESSION: "regressed",
+    Cause.THRESHOLD: "under threshold",
+    Cause.BROKEN_ROWS: "rows broke",
+}
 _MISS_WORDS = {"truncated": "cut off", "refused": "refused", "no_answer": "with no answer"}
 _VERDICT_WORDS = {"pass": "PASS", "fail": "FAIL", "error": "NO VERDICT", "measured": "MEASURED"}
+_NAMED_ROWS = 3
 
 
 def headline(summary: Summary) -> str:
     return f"{verdict_word(summary)}{joint(summary)} {_grounds(summary)}"
 
 
-def passes_with_change(summary: Summary) -> bool:
-    return summary.verdict == "pass" and bool(summary.changes)
+def passes_with_doubt(summary: Summary) -> bool:
+    return summary.verdict == "pass" and bool(_doubts(summary))
+
+
+def _doubts(summary: Summary) -> list[str]:
+    doubts = [found.brief for found in summary.inconclusive]
+    if summary.broken_rows:
+        doubts.append(_broken_rows(summary.broken_rows))
+    if summary.changes:
+        doubts.append(f"the model has changed: {changes_in_brief(summary)}")
+    return doubts
+
+
+def _broken_rows(rows: Sequence[BrokenRow]) -> str:
+    datasets = " and ".join(dict.fromkeys(row.dataset for row in rows))
+    names = ", ".join(one_line(row.row, 40) for row in rows[:_NAMED_ROWS])
+    more = " and more" if rows[_NAMED_ROWS:] else ""
+    return f"{counted(len(rows), 'row')} of {datasets} broke ({names}{more})"
 
 
 def joint(summary: Summary) -> str:
     """Give the mark between the verdict's word and its grounds."""
-    return "," if passes_with_change(summary) else ":"
+    return "," if passes_with_doubt(summary) else ":"
 
 
 def verdict_word(summary: Summary) -> str:
@@ -46,7 +68,7 @@ def verdict_sentence(run: StoredRun) -> str:
     if run.plan.is_search and run.summary.verdict == "pass":
         return "A search for breaking points, which tests nothing."
     grounds = _grounds(run.summary)
-    return grounds if passes_with_change(run.summary) else grounds[0].upper() + grounds[1:]
+    return grounds if passes_with_doubt(run.summary) else grounds[0].upper() + grounds[1:]
 
 
 def _grounds(summary: Summary) -> str:
@@ -63,9 +85,12 @@ def _grounds(summary: Summary) -> str:
             "failed outside the gate": others.count("failed"),
         }
         failed = [f"{counted(n, 'test')} {what}" for what, n in counts.items() if n]
+        by_rows = [test.task for test in summary.findings if test.of_rows]
+        if broken := [row for row in summary.broken_rows if row.dataset in by_rows]:
+            failed.insert(0, _broken_rows(broken))
         return "; ".join([*failed, changed] if summary.changes else failed) + "."
-    if summary.changes:
-        return f"but {changed}."
+    if doubts := _doubts(summary):
+        return f"but {'; and '.join(doubts)}."
     if summary.conclusion == "measured":
         return "nothing was tested, so this run could not have been red."
     if not any(test.holds for test in summary.tests):
@@ -98,6 +123,8 @@ def chomsky_class(run: StoredRun, task: str) -> str | None:
 
 
 def status_words(test: Result, *, explained: bool = True) -> str:
+    if test.status is Status.XFAILED and test.of_rows:
+        return "not tested"
     if test.status is Status.XFAILED:
         compared = "too few solved to test" if test.baseline_rate is not None else "not tested"
         return compared if test.problems else "left out"
@@ -133,6 +160,18 @@ def rate_words(test: Rates, places: int = 0) -> str:
     return estimated(percent(test.pass_rate, places), test.partial)
 
 
+def score_words(test: Rates, places: int = 0) -> str:
+    return "-" if test.score is None else estimated(percent(test.score, places), test.partial)
+
+
+def score_remark(row: AskedProblem) -> str:
+    """Give a score between 0 and 1, with the parts that fell short."""
+    if row.score is None:
+        return ""
+    short = one_line(", ".join(sorted(name for name, part in row.parts.items() if part < 1)), 100)
+    return f" (it scores {percent(row.score)}{f', and falls short in {short}' if short else ''})"
+
+
 def estimated(figure: str, is_partial: bool) -> str:
     return f"~{figure}" if is_partial else figure
 
@@ -140,11 +179,6 @@ def estimated(figure: str, is_partial: bool) -> str:
 def signed_points(difference: float) -> str:
     figure = points(difference)
     return f"+{figure}" if float(figure) > 0 else figure
-
-
-def judged_rate(test: Result) -> Rates:
-    """A threshold is for all of a group's rows, and a comparison for those that are paired."""
-    return test if test.cause is Cause.THRESHOLD else test.compared
 
 
 def p_text(p_value: float) -> str:

@@ -17,7 +17,7 @@ FORMAT_3_TABLES = (
         PRIMARY KEY (task, level, number, repeat, of_baseline)
     )""",
     "CREATE INDEX observations_by_key ON observations (key)",
-    "CREATE VIEW problems AS SELECT * FROM observations WHERE repeat = 0 AND of_baseline = 0",
+    "CREATE VIEW problems AS SELECT * FROM observations WHERE of_baseline = 0",
     "CREATE TABLE retries (task, wording, message, attempts, PRIMARY KEY (task, wording))",
     "ALTER TABLE replies ADD COLUMN role",
     "ALTER TABLE batch_rows ADD COLUMN role",

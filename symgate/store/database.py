@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Self
@@ -64,6 +64,9 @@ class AskedProblem:
     cost_usd: float | None
     received: float | None
     row: str | None
+    score: float | None
+    parts: dict[str, float] = field(default_factory=dict)
+    repeat: int = 0
 
 
 def reply_key(prompt: Prompt, repeat: int) -> str:
@@ -182,12 +185,12 @@ class Store:
     def save_observation(
         self,
         found: Observation,
-        number: int,
+        row: int,
         key: str,
         problem: PosedProblem,
         stated: Decimal | str | None,
     ) -> None:
-        place = (*found.case, number, found.repeat, found.item.key, found.item.content, key)
+        place = (*found.case, row, found.repeat, found.item.key, found.item.content, key)
         asked = (problem.prompt.user, plain(problem.answer), problem.row)
         grade = (found.outcome, found.score, json.dumps(found.parts) if found.parts else None)
         # Text that is stored already stays, since a replay has no key to hide in it.
@@ -195,7 +198,8 @@ class Store:
             "REPLACE INTO observations VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, "
             "coalesce((SELECT question FROM observations WHERE key = ?7), ?8), "
             "coalesce((SELECT answer FROM observations WHERE key = ?7 AND content = ?6), ?9), "
-            "?10, ?11, ?12, ?13, ?14, ?15, NULL)",
+            "coalesce((SELECT row FROM observations WHERE key = ?7 AND item = ?5), ?10), "
+            "?11, ?12, ?13, ?14, ?15, NULL)",
             [*place, *asked, *grade, None if stated is None else _spelt(stated), found.error],
         )
 
@@ -220,22 +224,29 @@ class Store:
 
     def reply_keys(self) -> Iterator[tuple[Case, int, str]]:
         for task, level, number, key in self.sql.execute(
-            "SELECT task, level, number, key FROM problems"
+            "SELECT task, level, number, key FROM problems WHERE repeat = 0"
         ):
             yield Case(task, level), number, key
 
-    def rows(self, case: Case, numbers: Iterable[int]) -> Iterator[AskedProblem]:
-        """A problem that was not asked is passed over."""
+    def repeats(self, case: Case) -> list[tuple[int, int]]:
+        """Return the row and the repeat of each problem that is not its row's first."""
+        query = "SELECT number, repeat FROM problems WHERE task = ? AND level = ? AND repeat > 0"
+        return self.sql.execute(query, case).fetchall()
+
+    def rows(self, case: Case, numbers: Iterable[int], rows: int = 0) -> Iterator[AskedProblem]:
+        """A problem that was not asked is passed over. A case with repeats needs its `rows`."""
         query = (
             "SELECT question, system, features, answer, outcome, stated, error, cost_usd, "
-            f"received, row, {REPLY} FROM problems LEFT JOIN replies USING (key) "
-            "WHERE task = ? AND level = ? AND number = ?"
+            f"received, row, score, parts, {REPLY} FROM problems LEFT JOIN replies USING (key) "
+            "WHERE task = ? AND level = ? AND number = ? AND problems.repeat = ?"
         )
         for number in numbers:
-            if found := self.sql.execute(query, [*case, number]).fetchone():
+            repeat, row = divmod(number, rows) if rows else (0, number)
+            if found := self.sql.execute(query, [*case, row, repeat]).fetchone():
                 prompt, outcome = prompt_from(*found[:3]), Outcome(found[4])
-                reply = None if found[10] is None else reply_from(found[10:])
-                yield AskedProblem(case, number, prompt, reply, found[3], outcome, *found[5:10])
+                reply = None if found[12] is None else reply_from(found[12:])
+                asked = AskedProblem(case, number, prompt, reply, found[3], outcome, *found[5:11])
+                yield replace(asked, parts=json.loads(found[11] or "{}"), repeat=repeat)
 
     def other_replies(self) -> Iterator[tuple[Prompt, Reply, float | None, float]]:
         """Yield the replies to the `model` fixture, each with its cost and time."""

@@ -11,6 +11,7 @@ from model_fixtures.errors import SetupError
 from symgate.gate.baseline import Baseline
 from symgate.gate.evidence import Cause
 from symgate.gate.night import NIGHT_FORMAT, Night, answers_of, packed
+from symgate.gate.observations import Observations
 from symgate.gate.sign_figures import sign_figures
 from symgate.plan.plan import Plan
 from symgate.store.run import RunRecord, StoredRun, read_summary
@@ -66,11 +67,11 @@ def night_of(run: StoredRun) -> Night | None:
         return night
     return Night(
         **night.model_dump(exclude_unset=True),
-        regressed=any(test.cause is Cause.REGRESSION for test in summary.tests),
+        regressed=any(test.cause not in (None, Cause.THRESHOLD) for test in summary.tests),
         drop=rates.drop and round(rates.drop, 5),
         drop_interval=rates.drop_interval and tuple(round(end, 5) for end in rates.drop_interval),
         signs=sign_figures(run.assessment),
-        outcomes=packed(answers_of(run.assessment, plan.baseline.observations)),
+        outcomes=packed(answers_of(run.assessment, plan.recorded or Observations())),
     )
 
 
@@ -103,9 +104,22 @@ def _hashes(plan: Plan, baseline: Baseline) -> dict[str, str]:
     )
     compared = sorted(selected & {entry.task for entry in baseline.cases})
     graders = {task: (plan.system_prompts[task], plan.tasks[task].grader) for task in compared}
+    # Only where they are set, so that nights from before there were these stay in their series.
+    marks = {
+        n: (t.repeats, t.pass_at)
+        for n, t in plan.selected.items()
+        if (t.repeats, t.pass_at) != (1, 1)
+    }
     parts = {
         "baseline_hash": [baseline.runs, [(*e.case, e.outcomes) for e in baseline.cases]],
-        "settings_hash": [model.id, model.label, model.settings, plan.grader_version, graders],
+        "settings_hash": [
+            model.id,
+            model.label,
+            model.settings,
+            plan.grader_version,
+            graders,
+            *filter(None, [marks]),
+        ],
         "selection_hash": [compared, generated, unselected, plan.most_rows, plan.signs_only],
     }
     return {

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,15 +20,16 @@ from symgate.gate.ending import Ending, Halt
 from symgate.gate.observations import Observations
 from symgate.gate.rules import Rules
 from symgate.gate.scopes import Scope
-from symgate.gate.sign_sample import closest_sample
+from symgate.gate.sign_sample import closest_of_each_part
 from symgate.gate.stored import Stored
 from symgate.plan.plan import Plan
 from symgate.plan.rules import rules_of
 from symgate.store._caps import raised_caps
-from symgate.store.database import STORE_NAME, Store, unreadable
+from symgate.store.database import STORE_NAME, AskedProblem, Store, unreadable
 from symgate.store.folders import new_id
 from symgate.store.summary import SUMMARY_NAME, Result, Summary
 from symgate.store.training import Training
+from symgate.tasks.task import Case
 from symgate.text import one_line
 
 
@@ -129,13 +131,20 @@ class StoredRun:
         with suppress(SetupError):
             asks_all = in_full or not plan.settings.early_stop
             then = record.recording.plan if record.recording else None
-            closest = closest_sample(plan.sizes) if record.recording else {}
-            reruns = sum(min(count, plan.sizes[case]) for case, count in closest.items())
+            reruns = sum(self.reruns.values())
             caps = raised_caps(
                 plan, self.summary, record.estimate_usd, then, reruns, asks_all=asks_all
             )
             words += [f"{flag}={cap:.12g}" for flag, cap in caps.items()]
         return shlex.join(words) + "".join(f" {flag}=..." for flag in plan.withheld)
+
+    @property
+    def reruns(self) -> dict[Case, int]:
+        """A recording asks these again at its end, unless repeats show how much a rerun shares."""
+        if self.record.recording is None or self.plan.is_search:
+            return {}
+        closest = closest_of_each_part(self.rules.items, self.plan.datasets)
+        return {case: n for case, n in closest.items() if case.task not in self.plan.repeats}
 
     @cached_property
     def summary(self) -> Summary:
@@ -175,7 +184,11 @@ class StoredRun:
     def assess(self, ending: Ending | None = None) -> Assessment:
         """Assess all that the store holds by now."""
         rules = self.rules
-        observations = Observations.joined(rules.items, self.store.observations())
+        # A replay may have fewer repeats in its settings than the run that it copies.
+        found = (
+            o for o in self.store.observations() if o.case.task in rules.repeats or not o.repeat
+        )
+        observations = Observations.joined(rules.items, found)
         return assess(rules, self.plan.recorded, observations, ending)
 
     @cached_property
@@ -194,6 +207,11 @@ class StoredRun:
     def curves(self) -> dict[str, list[Result]]:
         """Only generated tasks have levels, and so a curve."""
         return {task: own for task, own in self.tasks.items() if task in self.plan.task_levels}
+
+    def asked(self, case: Case, numbers: Iterable[int]) -> Iterator[AskedProblem]:
+        """Read these problems of a case. One that was not asked is passed over."""
+        rows = len(self.plan.items.get(case, ())) if case.task in self.plan.repeats else 0
+        return self.store.rows(case, numbers, rows)
 
     def trained_levels(self, task: str) -> list[int]:
         return self.record.training.trained.get(task, []) if self.record.training else []

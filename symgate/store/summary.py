@@ -1,6 +1,7 @@
 """The fields of `summary.json`."""
 
 from datetime import datetime
+from operator import not_
 from pathlib import Path
 from typing import Literal
 
@@ -31,6 +32,8 @@ class Result(Rates):
 
     task: str | None
     level: Level | None
+    of_rows: bool = Field(False, exclude_if=not_)
+    """This is a data set's test for broken rows."""
     status: Status
     cause: Cause | None
     explained_by: Outcome | None
@@ -49,7 +52,7 @@ class Result(Rates):
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.task, self.level)
+        return Scope(self.task, self.level, self.of_rows)
 
     @property
     def holds(self) -> bool:
@@ -57,8 +60,13 @@ class Result(Rates):
 
     @property
     def bar(self) -> float:
-        """A failed test fell short of this rate."""
-        return (self.threshold if self.cause is Cause.THRESHOLD else self.baseline_rate) or 0
+        """A failed test fell short of this pass rate, or of this mean score in the baseline."""
+        return (self.threshold if self.cause is Cause.THRESHOLD else self.baseline_score) or 0
+
+    @property
+    def reached(self) -> float | None:
+        """A threshold is for the pass rate of all rows, and a comparison for the paired scores."""
+        return self.pass_rate if self.cause is Cause.THRESHOLD else self.compared.score
 
     @property
     def shortfall(self) -> float:
@@ -79,6 +87,30 @@ class Drop(Stored):
     lost: int
     gained: int
     paired: int
+
+
+class BrokenRow(Stored):
+    dataset: str
+    row: str
+
+
+class Inconclusive(Stored):
+    """A data set, or the whole suite, has passed and yet seems to have lost something."""
+
+    task: str | None
+    brief: str
+    """The brief says how much, as part of a sentence."""
+    note: str
+    """The note lists what was lost, and says what would settle it."""
+
+
+class Part(Stored):
+    """A grader gave this name to a part of its scores, whose means these are."""
+
+    task: str
+    name: str
+    score: float | None
+    baseline_score: float | None
 
 
 class Gain(Stored):
@@ -172,6 +204,10 @@ class Summary(Stored):
     better: Gain | None = None
     """Only a run that passes, and is clearly better than the baseline, has a gain."""
     blame: Blame | None = None
+    row_tests: list[Result] = Field(default_factory=list)
+    broken_rows: list[BrokenRow] = Field(default_factory=list)
+    inconclusive: list[Inconclusive] = Field(default_factory=list)
+    parts: list[Part] = Field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -179,14 +215,19 @@ class Summary(Stored):
 
     @property
     def tests(self) -> list[Result]:
-        return [*self.cases, *self.pooled]
+        return [*self.cases, *self.pooled, *self.row_tests]
 
     @property
     def findings(self) -> list[Result]:
-        """These tests failed, each on other problems. Cases come before pools, the worst first."""
+        """These tests failed, each on other problems. Broken rows lead, then the worst cases."""
         failed = {t.scope.test_name: t for t in self.tests if t.status is Status.FAILED}
         once = (test for test in failed.values() if test.same_as not in failed)
-        return sorted(once, key=lambda test: (test.scope.pooled, -test.shortfall))
+        return sorted(once, key=lambda test: (not test.of_rows, test.scope.pooled, -test.shortfall))
+
+    @property
+    def fallen(self) -> list[Result]:
+        """These findings are about a rate."""
+        return [test for test in self.findings if not test.of_rows]
 
     @property
     def conclusion(self) -> str:

@@ -6,7 +6,7 @@ from model_fixtures.errors import SetupError
 from symgate.gate.baseline import BASELINE_FORMAT, Baseline, BaselineCase, RecordedSuite
 from symgate.gate.observations import Observation
 from symgate.gate.readings import reading_of, shared_opening
-from symgate.gate.sign_sample import closest_sample
+from symgate.gate.sign_sample import closest_of_each_part
 from symgate.grading.outcome import Outcome
 from symgate.plan.plan import Plan
 from symgate.store.database import reply_key
@@ -36,9 +36,7 @@ def baseline_from(run: StoredRun) -> Baseline:
             f"{counted(unasked, 'unasked problem')}, and a baseline needs an outcome for every "
             f"problem. Complete it with: {run.resume_command(in_full=True)}"
         )
-    kept = closest_sample(sizes)
-    for name in {case.task for case in sizes} & plan.datasets.keys():
-        kept |= closest_sample([case for case in sizes if case.task == name])
+    kept = closest_of_each_part(run.rules.items, plan.datasets)
     whole = outline(plan, run.record.recording, run.record.refused, f"Run {run_id} asked")
     cases = (
         BaselineCase.of(e.case, _problems(run, e.case, kept.get(e.case, 0)), e.rows)
@@ -95,15 +93,19 @@ def _rows(plan: Plan, case: Case) -> str | None:
 
 
 def _problems(run: StoredRun, case: Case, closest: int) -> list[list[Observation]]:
-    """Give each problem its repeats in order. Only the closest keep probabilities and wording."""
+    """Give each row its repeats in order. Only the closest keep probabilities and wording.
+
+    Replies that were asked for because a row had missed, or that came from a cache, are left out.
+    """
     shared = dict(_shared_with_reruns(run, case, closest))
-    problems = []
-    for number, repeats in sorted(run.assessment.observations[case].by_number.items()):
-        first, *others = (repeats[repeat] for repeat in sorted(repeats))
+    found, rows = run.assessment.observations[case], len(run.rules.items[case])
+    problems, cached = [], found.cached_rows
+    for row in range(rows):
+        first, *others = (found.by_number[n] for n in range(row, run.rules.sizes[case], rows))
         if reading := first.reading:
-            probabilities = reading.probabilities if number < closest else ()
-            reading = reading._replace(probabilities=probabilities, rerun_shared=shared.get(number))
-        problems.append([first._replace(reading=reading), *others])
+            probabilities = reading.probabilities if row < closest else ()
+            reading = reading._replace(probabilities=probabilities, rerun_shared=shared.get(row))
+        problems.append([first._replace(reading=reading), *([] if row in cached else others)])
     return problems
 
 

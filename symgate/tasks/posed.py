@@ -2,8 +2,8 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 
 from model_fixtures import Prompt, Reply, Stop
@@ -25,6 +25,9 @@ class PosedProblem:
     grader: str | OwnGrader | Callable[[Reply], Grade]
     row: str | None = None
     """A data set's row is known to its team by its id, or else by its place in the file."""
+    cells: Mapping[str, object] = field(default_factory=dict)
+    """A row keeps all its cells only for a grader that takes them."""
+    pass_at: float = 1.0
 
     def needs_own_grader(self, reply: Reply) -> bool:
         """Say whether the team's function or pattern grades the reply. Either may hang or fail."""
@@ -36,8 +39,11 @@ class PosedProblem:
         if reply.stop not in _GRADED_STOPS:
             return Grade(Outcome.REFUSED if reply.stop is Stop.REFUSED else Outcome.TRUNCATED)
         found = found or self._read(reply)
-        was_cut = reply.stop is Stop.PROMPT_CUT and found.outcome is not Outcome.CORRECT
-        return Grade(Outcome.TRUNCATED) if was_cut else found
+        if found.outcome is Outcome.CORRECT or (found.score or 0) >= self.pass_at:
+            return found._replace(outcome=Outcome.CORRECT)
+        if reply.stop is Stop.PROMPT_CUT:
+            return found._replace(outcome=Outcome.TRUNCATED, stated=None)
+        return found
 
     def _read(self, reply: Reply) -> Grade:
         if callable(self.grader):

@@ -17,6 +17,7 @@ class DataSet:
     grader: str | OwnGrader
     groups: Mapping[str, tuple[PosedProblem, ...]]
     """Each group has its rows in the order in which they are asked."""
+    is_clustered: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Suite:
             task, samples = self.tasks[case.task], self.own_samples.get(case.task, self.samples)
             self.set_problems(case, checked_problems(task, int(case.level), self.seed, samples))
         return self._made[case]
+
+    def problem(self, case: Case, number: int) -> tuple[PosedProblem, int]:
+        """Give the problem with this number, and which repeat of it that is."""
+        repeat, row = divmod(number, len(self.problems(case)))
+        return self.problems(case)[row], repeat
 
     def set_problems(self, case: Case, made: Iterable[Problem]) -> None:
         """A search chooses a case's problems itself, and adds to them as it goes."""

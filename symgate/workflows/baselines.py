@@ -17,6 +17,7 @@ from symgate.report.recorded import (
     doubts,
     next_step,
     served_as,
+    too_small,
     unsolved,
 )
 from symgate.report.saturation import baseline_saturation, own_saturation
@@ -40,7 +41,8 @@ def accept_run(name: str, given: Destination, flags: Flags) -> None:
         warnings = [*doubts(fresh), *unsolved(run, fresh)]
     say(f"Accepted run {fresh.runs[0]} of {fresh.model.title} as {short(to.file)}")
     say(*difference_lines(old, fresh, new), *(f"  {line}" for line in case_lines(old, new)))
-    for warning in (*warnings, *own_saturation(gated(plan, to, new))):
+    against_it = gated(plan, to, new)
+    for warning in (*warnings, *too_small(against_it), *own_saturation(against_it)):
         say(f"Warning: {warning}")
     path = short(to.file)
     flag = (
@@ -80,7 +82,8 @@ def show_baselines(name: str | None, profile: str | None, flags: Flags) -> None:
         say(f"  graded by version {baseline.grader_version}, from run {', '.join(baseline.runs)}\n")
         rows = [("  case", "pass rate", *LETTERS)]
         for entry in baseline.cases:
-            counts = (str(entry.outcomes.count(letter)) for letter in LETTERS.values())
+            letters = entry.scores or entry.outcomes
+            counts = (str(letters.count(letter)) for letter in LETTERS.values())
             rows.append((f"  {entry.case}", percent(baseline.pass_rate([entry])), *counts))
         say(*aligned(rows))
         place = (

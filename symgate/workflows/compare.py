@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from model_fixtures.errors import SetupError
-from symgate.files import write_text
+from symgate.files import short, write_text
 from symgate.gate.baseline import Baseline
 from symgate.plan.baselines import name_of, read_baseline
 from symgate.plan.checks import checked
@@ -40,22 +40,25 @@ def compare_runs(
     return show_verdict(run, in_full=True)
 
 
-def _judge(run: StoredRun, name: str, bar: Baseline, flags: Flags) -> None:
+def _judge(run: StoredRun, name: str, bar: Baseline, file: Path | None, flags: Flags) -> None:
     """The run changes in memory only."""
     if not run.plan.cases:
         raise SetupError(f"Run {run.record.id} has none of the gate's cases. Name another.")
     plan, warnings = against(run.plan, name, bar)
     if bar != run.plan.baseline:
-        run.record = run.record.replace(setup_warnings=warnings)
+        # Only a resume that knows the baseline asks again for the rows that have begun to miss.
+        again = [f"--baseline={short(file)}"] if file and run.plan.repeats else []
+        arguments = (*run.record.arguments, *again)
+        run.record = run.record.replace(setup_warnings=warnings, arguments=arguments)
     run.plan = checked(plan.replace(settings=plan.settings.overlaid(flags)))
     run.summary = summarise(run, run.ending)
 
 
-def _bar(old: str, profile: str, flags: Flags) -> tuple[str, Baseline]:
+def _bar(old: str, profile: str, flags: Flags) -> tuple[str, Baseline, Path | None]:
     is_id = old == LATEST or old in list_runs(find_root(Path.cwd()))
     if is_id or holds_run(Path(old)):
         with StoredRun.open(locate_run(old)) as run:
             baseline = baseline_from(run)
-        return f"run {baseline.runs[0]}", baseline
+        return f"run {baseline.runs[0]}", baseline, None
     (file,) = find_baselines(old, profile, flags)
-    return name_of(file), read_baseline(file)
+    return name_of(file), read_baseline(file), file

@@ -8,7 +8,7 @@ from pathlib import Path
 from model_fixtures.errors import SetupError
 from symgate.files import short, write_text
 from symgate.gate.ending import Ending, Halt, Reason
-from symgate.gate.scopes import Scope, all_scopes, complete_scopes
+from symgate.gate.scopes import Scope, complete_scopes
 from symgate.gate.signs import Sign
 from symgate.plan.checks import checked
 from symgate.plan.config import find_root
@@ -116,7 +116,7 @@ def _check(shards: Sequence[StoredRun]) -> None:
 def _missing(shards: Sequence[StoredRun], root: Path) -> list[CasePlan]:
     """The cases that no shard has stay in the run, unasked, so that nothing passes it."""
     first, present = shards[0].plan, {case for shard in shards for case in shard.plan.sizes}
-    scopes = [s for s in all_scopes(first.levels) if not s.pooled and s.case not in present]
+    scopes = [s for s in first.all_scopes if not s.pooled and s.case not in present]
     if not scopes:
         return []
     old, generated = first.baseline, [s for s in scopes if s.task in first.task_levels]
@@ -138,7 +138,7 @@ def _joined(plans: Sequence[Plan], missing: Sequence[CasePlan]) -> Plan:
     whole = plans[0].replace(tasks={name: t for plan in plans for name, t in plan.tasks.items()})
     levels = whole.levels
     cases = {entry.case: entry for entry in (*missing, *(e for plan in plans for e in plan.cases))}
-    scopes = complete_scopes((s for s in all_scopes(levels) if s.pooled or s.case in cases), levels)
+    scopes = complete_scopes((s for s in whole.all_scopes if s.pooled or s.case in cases), levels)
     names = [*(name for plan in plans for name in plan.test_names), *(s.test_name for s in scopes)]
     return whole.replace(
         cases=[cases[scope.case] for scope in scopes if not scope.pooled],

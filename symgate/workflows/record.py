@@ -19,7 +19,14 @@ from symgate.plan.selection import Choice, chosen_scopes
 from symgate.plan.settings import LATEST, Flags
 from symgate.report.console import aligned, say
 from symgate.report.opening import model_line
-from symgate.report.recorded import difference_lines, doubts, next_step, task_rows, unsolved
+from symgate.report.recorded import (
+    difference_lines,
+    doubts,
+    next_step,
+    task_rows,
+    too_small,
+    unsolved,
+)
 from symgate.report.saturation import own_saturation
 from symgate.report.sentences import used
 from symgate.store.combine import existing
@@ -150,7 +157,7 @@ def _conclude(launch: Launch) -> None:
     plan, searched = gated(run.plan, to, new), ", with the search" if to.fitted else ""
     say(*difference_lines(old, fresh, new), f"Used{searched}: {used(run.summary)}")
     warnings = [*to.notes, *run.summary.warnings, *doubts(fresh.replace(left_out={}))]
-    for warning in (*warnings, *at_zero, *own_saturation(plan)):
+    for warning in (*warnings, *at_zero, *too_small(plan), *own_saturation(plan)):
         if warning not in run.record.setup_warnings:
             say(f"Warning: {warning}")
     say(next_step(new, f"To gate against it: {gate_command(plan)}"))

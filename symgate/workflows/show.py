@@ -19,17 +19,19 @@ from symgate.engine.own_grader import graded
 from symgate.engine.transport import Scrubber
 from symgate.files import short
 from symgate.gate.observations import Observation
+from symgate.gate.problem_sets import in_rounds, members
 from symgate.plan.config import find_root
 from symgate.plan.model import spec_of
 from symgate.plan.settings import Flags
 from symgate.report.console import say
+from symgate.report.words import score_remark
 from symgate.store.database import AskedProblem
 from symgate.store.folders import list_runs, locate_run
 from symgate.store.run import StoredRun
 from symgate.store.summary import NO_VERDICT
 from symgate.tasks.posed import PosedProblem
 from symgate.tasks.task import Case
-from symgate.text import clipped, one_line
+from symgate.text import clipped, one_line, percent
 
 _BESIDE_A_REQUEST = 2000
 _STOPS = {
@@ -44,13 +46,13 @@ def show_problem(
     here = Path.cwd()
     with StoredRun.open(locate_run(run_name)) as run:
         case, number = _find_problem(run, case_name, name, is_row=is_row)
-        asked, baseline = next(run.store.rows(case, [number]), None), run.assessment.baseline
+        asked, baseline = next(run.asked(case, [number]), None), run.assessment.baseline
 
     @cache
     def problem() -> PosedProblem:
         """Only a reply is stored with its whole prompt, and only the suite can grade a new one."""
         launch = prepare({"replay": run.folder, "gate_config": flags.gate_config}, here)
-        return launch.suite.problems(case)[number]
+        return launch.suite.problem(case, number)[0]
 
     prompt = asked.prompt if asked and asked.reply and not ask else problem().prompt
     spec = spec_of(run.plan, flags, here) if ask else None
@@ -71,8 +73,16 @@ def show_problem(
     caveats = _caveats(run) if command else ()
     _section("Request", request, *caveats)
     _outcome("This run", asked)
+    if case.task in run.plan.repeats:
+        _repeats(run, case, number)
     if baseline is not None:
-        _baseline(run, case, number, baseline[case].first_replies().get(number))
+        _baseline(
+            run,
+            case,
+            number,
+            baseline[case].by_number.get(number)
+            or baseline[case].by_number.get(number % len(run.plan.items[case])),
+        )
     if spec is None:
         return 0
     try:
@@ -82,6 +92,8 @@ def show_problem(
         _section("Asked again: error", error.message)
         return NO_VERDICT
     stated = "" if found.stated is None else f" (it states {one_line(str(found.stated), 200)})"
+    if found.score is not None:
+        stated += f" (it scores {percent(found.score)})"
     _section(f"Asked again: {found.outcome.replace('_', ' ')}{stated}", *_reply_lines(reply))
     return 0
 
@@ -103,12 +115,21 @@ def _outcome(whose: str, asked: AskedProblem | None) -> None:
         return
     stated = "" if asked.stated is None else f", got {one_line(asked.stated, 200)}"
     title = f"{whose}: {asked.outcome.replace('_', ' ')}"
-    title += f" (expected {one_line(asked.answer, 200)}{stated})"
+    title += f" (expected {one_line(asked.answer, 200)}{stated}){score_remark(asked)}"
     _section(title)
     if asked.error:
         say(asked.error)
     if asked.reply:
         say(*_reply_lines(asked.reply))
+
+
+def _repeats(run: StoredRun, case: Case, number: int) -> None:
+    rows = len(run.plan.items[case])
+    _section("Every reply to this row")
+    for other, found in run.assessment.observations[case].among().items():
+        if other % rows == number % rows:
+            score = "" if found.score is None else f", with a score of {percent(found.score)}"
+            say(f"problem {other}: {found.outcome.replace('_', ' ')}{score}")
 
 
 def _baseline(run: StoredRun, case: Case, number: int, before: Observation | None) -> None:
@@ -142,16 +163,27 @@ def _find_problem(run: StoredRun, case_name: str, name: str, *, is_row: bool) ->
     case, size = cases[0], run.rules.sizes[cases[0]]
     if not size:
         raise SetupError(f"Run {run.record.id} left {case} out. Name another case.")
-    if not is_row and name.isdecimal() and len(name) < 10 and int(name) < size:
-        return case, int(name)
-    asked = (row for each in cases for row in run.store.rows(each, range(run.plan.sizes[each])))
+    number = int(name) if not is_row and name.isdecimal() and len(name) < 10 else None
+    if number is not None and (
+        number < size or number in run.assessment.observations[case].by_number
+    ):
+        return case, number
+    asked = (row for each in cases for row in run.asked(each, range(len(run.plan.items[each]))))
     rows = {row.row: (row.case, row.number) for row in asked if row.row}
     if name in rows:
-        return rows[name]
+        return _lowest_scoring(run, *rows[name])
     if is_row and rows:
         raise SetupError(f"The run asked no row {name!r} of {case_name}. {nearest(name, rows)}")
     or_row = ", or --row and the id of a row that was asked" if rows else ""
     raise SetupError(f"{case} has no problem {name!r}. Give a number from 0 to {size - 1}{or_row}.")
+
+
+def _lowest_scoring(run: StoredRun, case: Case, row: int) -> tuple[Case, int]:
+    """Of a row's replies, the worst has most to show."""
+    found = run.assessment.observations[case]
+    own = in_rounds(1 << row, len(found.items), run.plan.repeats.get(case.task, 1)) & found.replied
+    scores = found.scores_of(own)
+    return case, min(members(own), key=lambda number: scores.get(number, 0), default=row)
 
 
 def _find_case(run: StoredRun, name: str) -> Case:
@@ -165,13 +197,14 @@ def _find_case(run: StoredRun, name: str) -> Case:
 
 def _in_baseline_run(run: StoredRun, case: Case, number: int) -> tuple[str, AskedProblem] | None:
     """Of several runs that have the problem, the last accepted is the baseline's."""
-    folders, key = list_runs(find_root(Path.cwd())), run.plan.items[case][number].key
+    folders, items = list_runs(find_root(Path.cwd())), run.plan.items[case]
+    key = items[number % len(items)].key
     for run_id in reversed(run.plan.baseline.runs if run.plan.baseline else ()):
         if run_id not in folders:
             return None  # It may be the one, and an older run's reply would mislead.
         with suppress(SetupError, sqlite3.Error), StoredRun.open(folders[run_id]) as old:
-            for theirs, items in old.plan.items.items():
-                keys = [item.key for item in items]
+            for theirs, own in old.plan.items.items():
+                keys = [item.key for item in own]
                 if theirs.task == case.task and key in keys:
                     rows = old.store.rows(theirs, [keys.index(key)])
                     return next(((run_id, row) for row in rows), None)
