@@ -9,7 +9,8 @@ def measure(benchmark, capsys, request):
         figures = benchmark.pedantic(simulation, arguments, {"seed": 1}, rounds=1)
         benchmark.extra_info.update(figures)
         shown = ", ".join(
-            f"{name} {figure:{'.2f' if figure > 1 else '.2%'}}" for name, figure in figures.items()
+            f"{name} {figure:{'.2f' if name.startswith('replies') else '.2%'}}"
+            for name, figure in figures.items()
         )
         with capsys.disabled():
             print(f"\n{request.node.callspec.id}: {shown}", end=" ")
