@@ -92,6 +92,11 @@ def workbook(tmp_path, *cells, sheets=("Data",)):
         (-7, "[Blue]000_);[Red]-000", "-007"),
         (1234.5, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "$1234.50"),
         (1234.5, "#,##0.00\\ [$€-407]", "1234.50 €"),
+        (5, "0;(0)", "5"),
+        (0, "0.0;(0)", "0.0"),
+        (-5, "0;\\-0.00", "-5.00"),
+        (0, "0.00;-0.00;0", "0"),
+        (-5, "0;@", "-5"),
         (0.15, "0.0\\ %", "15.0%"),
         (12345, "0E+00", "12345"),
         (0, "General", "0"),
@@ -133,6 +138,22 @@ def test_a_workbook_keeps_what_its_cells_show(tmp_path, value, form, shown):
 def test_a_number_that_its_format_shows_as_other_text_is_refused(tmp_path, form):
     with pytest.raises(SetupError, match=r"row 4: the answer holds 7, .*Format the column as text"):
         read(workbook(tmp_path, (7, form)))
+
+
+@pytest.mark.parametrize(
+    ("value", "form"),
+    [
+        (-5, "0;(0)"),
+        (-5, "0;[Red]0"),
+        (-5, "0;"),
+        (0, '0;-0;"none"'),
+        (0, "0;-0;;@"),
+        (5, '[>9]0;"few"'),
+    ],
+)
+def test_so_is_one_that_its_own_part_of_the_format_does(tmp_path, value, form):
+    with pytest.raises(SetupError, match=rf"the answer holds {value}, .*Format the column as text"):
+        read(workbook(tmp_path, (value, form)))
 
 
 @pytest.mark.parametrize("form", ["dddd", "mmm-yy", "d mmmm yyyy", "yyyy", "mm/yyyy", "mm:ss"])

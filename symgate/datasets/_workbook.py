@@ -20,6 +20,8 @@ _AMOUNT = re.compile(
     r"([$€£¥] ?)?(?:(?i:general)|@|[#,]*(0*)(?<!,)(?:\.(0*)(#*))?(E[-+]0+)?(?: ?(%))?)( ?[$€£¥])?"
 )
 _QUOTED_SIGN = re.compile(r'"([$€£¥₹ ]*)"|\\([$€£¥₹ ])')
+_CONDITION = re.compile(r"\[[<>=]")
+_MINUS = re.compile(r'\A *(\\?-|"-")')
 _LOCALE = re.compile(r'\[\$[^]]*]|[\\"]')
 _MOMENT = re.compile(
     r"(?P<date>(?:(?:dd?|mm?|yy|yyyy)(?![dmy])[-/.]? ?){3})?"
@@ -117,8 +119,8 @@ def _shown(cell: Any) -> str:
 
 def _number(number: Decimal, cell: Any) -> str:
     """Thousands are not set apart, since the mark for that depends on the reader's place."""
-    first = _COLOUR_OR_PADDING.sub(r"\1", cell.number_format).partition(";")[0]
-    if not (form := _AMOUNT.fullmatch(_QUOTED_SIGN.sub(r"\1\2", first).strip("₹ "))):
+    section = _QUOTED_SIGN.sub(r"\1\2", _section_for(number, cell.number_format)).strip("₹ ")
+    if not (section and (form := _AMOUNT.fullmatch(section))):
         return _shown_otherwise(f"{number:f}", cell)
     before, digits, zeros, hashes, exponent, percent, after = form.groups("")
     number = number.scaleb(2) if percent else number
@@ -129,6 +131,21 @@ def _number(number: Decimal, cell: Any) -> str:
     fraction = fraction.rstrip("0").ljust(len(zeros), "0")
     amount = f"{whole.zfill(len(digits))}.{fraction}".removesuffix(".")
     return f"{'-' if number < 0 else ''}{before}{amount}{percent}{after}"
+
+
+def _section_for(number: Decimal, number_format: str) -> str:
+    """Return the part of a format that shows the number, without its minus.
+
+    It is empty where a condition picks the part, or where a negative number shows no minus.
+    """
+    if _CONDITION.search(number_format):
+        return ""
+    first, *others = _COLOUR_OR_PADDING.sub(r"\1", number_format or "General").split(";")
+    others = [section for section in others if "@" not in section]
+    if number < 0 and others:
+        rest, minuses = _MINUS.subn("", others[0], count=1)
+        return rest if minuses else ""
+    return others[1] if number == 0 and len(others) > 1 else first
 
 
 def _moment(value: date | time | timedelta, cell: Any) -> str:
