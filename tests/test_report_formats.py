@@ -115,6 +115,16 @@ def test_rows_pair_with_the_baseline_and_label_a_simulated_model(project):
     assert listed[1].split()[3:] == ["pass", "100%", "40", "-", "prod", "automaton", "(simulated)"]
 
 
+def test_the_suffix_of_the_output_chooses_the_format_unless_one_is_given(project):
+    project.pytest(*automaton(), *SMALL)
+    for name, form in (("r.csv", "csv"), ("r.MD", "markdown"), ("r.jsonl", "jsonl")):
+        assert project.symgate("report", "-o", name).code == 0
+        printed = project.symgate("report", "--format", form).output
+        assert (project.path / name).read_text(encoding="utf-8").split() == printed.split()
+    assert project.symgate("report", "--format=html", "-o", "page.csv").code == 0
+    assert "<html" in (project.path / "page.csv").read_text(encoding="utf-8")
+
+
 def test_the_page_goes_in_the_runs_folder_and_bad_input_loses_nothing(project):
     assert "There is no run" in project.symgate("runs").output
     assert project.symgate("report").code == 4

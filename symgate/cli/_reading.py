@@ -25,15 +25,14 @@ def report(parser: Parser) -> None:
     add(
         "--format",
         choices=formats,
-        default="html",
-        help="svg: a figure a task; csv, jsonl: a row a reply",
+        help="default: html, or as -o ends; svg: a figure a task; csv, jsonl: a row a reply",
     )
     parser.add_output("PATH", "write the report here")
     parser.add_switch("--allure", "build Allure's page")
     add("--history", type=Path, metavar="FILE", help="holds Allure's trends")
     given = parser.parse()
     names = given.runs or [LATEST]
-    if given.allure and (given.format != "html" or len(names) > 1):
+    if given.allure and (given.format not in (None, "html") or len(names) > 1):
         parser.error(
             "--allure builds one page of one run. Leave out --format and further runs; to see "
             "trends, build each run in turn"

@@ -18,8 +18,19 @@ from symgate.store.folders import locate_run, locate_runs, runs_folder
 from symgate.store.outputs import CHECKED_BY_ITS_READER, check_spares
 from symgate.store.run import StoredRun
 
+_BY_SUFFIX = {
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".svg": "svg",
+    ".csv": "csv",
+    ".jsonl": "jsonl",
+}
 
-def write_report(names: Sequence[str], form: str, output: Path | None) -> None:
+
+def write_report(names: Sequence[str], form: str | None, output: Path | None) -> None:
+    """With no format given, the output's suffix chooses one, and a page is the default."""
+    suffix = output.suffix.lower() if output and not output.is_dir() else ""
+    form = form or _BY_SUFFIX.get(suffix, "html")
     folders = locate_runs(names)
     with open_runs(folders) as runs:
         if form == "html":
