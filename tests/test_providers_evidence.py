@@ -185,39 +185,12 @@ def test_a_full_shared_cache_is_left_to_the_engine_to_judge(server, name, answer
 
 @both_apis
 @both_ways
-@pytest.mark.parametrize(
-    ("text", "tokens", "ran"),
-    [
-        ("", 0, False),
-        (" \n", None, False),
-        ("Error: upstream connect error (code 503)", 0, False),
-        ("litellm.APIError: 502", 0, False),
-        ('{"error": {"code": 500}}', 0, False),
-        ("The service is temporarily unavailable.", 0, False),
-        ("Request timeout after 60s", 0, False),
-        ("The server is busy. Please retry in 30 seconds.", 0, False),
-        ("No available channel for this model (request id: 2026122512)", 0, False),
-        ("Sorry, I can't answer right now. Please try again later.", 0, False),
-        ("", 9, True),
-        ("Error: I cannot multiply.", 9, True),
-        ("408", 0, True),
-        ("error", 0, True),
-        ("Network error", 0, True),
-        ("timeout", 0, True),
-        ("Error: upstream connect error", None, False),
-        ("I made an error above. The answer is 408.", 0, True),
-        ("I do not know how to do this sum.", 0, True),
-    ],
-)
-def test_with_no_prompt_tokens_only_a_real_answer_is_a_reply(
-    server, name, stream, text, tokens, ran
-):
+@pytest.mark.parametrize("tokens", [0, None, 9])
+@pytest.mark.parametrize("text", ["", "Error: upstream connect error (code 503)", "408"])
+def test_a_reply_with_no_counts_is_left_to_the_engine_to_judge(server, name, stream, text, tokens):
     server.hook = lambda ask: completion(ask, text, tokens, tokens)
     found = ask_once(name, stream=stream)
-    if ran:
-        assert (found.text, found.stop, found.input_tokens) == (text, Stop.DONE, tokens or None)
-    else:
-        assert (found.kind, "no model ran" in found.message) == (ErrorKind.GARBLED, True)
+    assert (found.text, found.stop, found.input_tokens) == (text, Stop.DONE, tokens or None)
 
 
 @both_apis

@@ -285,9 +285,7 @@ MISSES = [
     ("chat", error(400, "Failed to call a function.", code="tool_use_failed"), "Failed to call"),
     ("chat", error(400, "Failed to generate JSON.", code="json_validate_failed"), "Failed to gen"),
     ("chat", error(500, "error parsing tool call: raw='{'"), "error parsing"),
-    ("chat", error(500, "invalid character ']' after object key:value pair"), "invalid char"),
-    ("chat", error(500, "EOF"), "EOF"),
-    ("chat", error(500, "Could not decode the function's arguments"), "Could not decode"),
+    ("chat", error(500, "Unexpected token 12606 while expecting start token 200006"), "12606"),
     ("anthropic", error(424, "Model produced invalid sequence as part of ToolUse"), "ToolUse"),
     ("anthropic", act.Raw(BROKEN_SCHEMA), "schema_enforcement_failed: {}"),
 ]

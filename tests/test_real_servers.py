@@ -44,7 +44,7 @@ EXAMPLES = "".join(
 )
 CALLFILE = '''FROM smollm2:135m
 PARAMETER repeat_penalty 1
-TEMPLATE """{{ if .Tools }}{{ end }}EXAMPLES{{ range .Messages }}
+TEMPLATE """{{ if .Tools }}EXAMPLES{{ end }}{{ range .Messages }}
 {{- if eq .Role "user" }}<|im_start|>user
 {{ .Content }}<|im_end|>
 {{ else if .ToolCalls }}<tool_call>{{ range .ToolCalls }}{{ .Function }}{{ end }}</tool_call>
@@ -308,12 +308,12 @@ def test_a_call_that_ollama_drops_in_silence_is_a_miss(project, calling_ollama, 
 
 
 @both_ways
-def test_a_call_that_ollama_cannot_parse_is_a_miss_in_one_request(project, calling_ollama, stream):
+def test_a_call_that_ollama_cannot_parse_is_a_miss_after_a_control(project, calling_ollama, stream):
     flags = "-m tool_call --levels 2 --samples 1 --max-tokens 40 --threshold none"
     flags += f" --model {CALLER}-xml --model-option stream={str(stream).lower()}"
     ran = project.pytest(*reaching(calling_ollama, flags))
     (reply,) = replies(ran, "tool_call", 2, 1)
-    assert (ran.case("tool_call", 2)["no_answer"], ran.summary["usage"]["requests"]) == (1, 1)
+    assert (ran.case("tool_call", 2)["no_answer"], ran.summary["usage"]["requests"]) == (1, 2)
     assert reply.detail == "EOF"
 
 

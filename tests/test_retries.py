@@ -11,7 +11,6 @@ from model_fixtures import ErrorKind, Prompt, Stop
 from tests import loopback as act
 from tests import tickets
 from tests.faults import printed_resume
-from tests.loopback.asking import attempt, client_for, run
 from tests.loopback.prompts import PLAIN, WITH_SCHEMA, WITH_TOOLS
 from tests.server_bodies import completion, events
 from tests.test_providers_features import ask as ask_by
@@ -65,11 +64,15 @@ FAULTS = {
     "503": lambda ask: act.Status(503),
     "html": lambda ask: act.Html(),
     "no choices": lambda ask: act.NoChoices(),
-    "empty": lambda ask: completion(ask, "", 0, 0),
-    "error as text": lambda ask: completion(ask, "Error: upstream connect error", 0, 0),
     "parser under load": lambda ask: reported("llamacpp_unparsed_call", ask),
 }
+FAULTS_BESIDE_COUNTS = {
+    "empty": lambda ask: completion(ask, "", 0, 0),
+    "error as text": lambda ask: completion(ask, "Error: upstream connect error", 0, 0),
+}
 MISSES = {
+    "empty": lambda ask, count: completion(ask, "", count, count),
+    "like an error": lambda ask, count: completion(ask, "Error: I cannot say.", count, count),
     "wrong": lambda ask, count: completion(ask, label(ask, is_right=False), count, count),
     "rambles": lambda ask, count: completion(ask, "I would rather not say, sorry.", count, count),
     "cut off": lambda ask, count: completion(ask, "Let me see", count, ask.limit, cut=True),
@@ -83,12 +86,13 @@ MISSES = {
 )
 def test_the_pass_rate_is_that_of_each_problems_first_real_reply(project, server, seed):
     dice, real = random.Random(seed), {}
-    way, counts = [*WAYS.values()][seed % 3], [[30], [0], [None], [30, 0]][seed % 4]
-    faults = dice.sample(sorted(FAULTS), dice.randrange(4))
+    way, count = [*WAYS.values()][seed % 3], [30, 0, None, 30][seed % 4]
+    possible = FAULTS | FAULTS_BESIDE_COUNTS if count else FAULTS
+    faults = dice.sample(sorted(possible), dice.randrange(4))
     kinds, skill = dice.sample(sorted(MISSES), 2), dice.choice([0.2, 0.7, 0.9])
     tickets.write(project, map(tickets.row, range(40)))
     if dice.random() < 0.5:
-        server.hook = lambda ask: label(ask, is_right=True)
+        server.hook = lambda ask: completion(ask, label(ask, is_right=True), count, count)
         project.pytest(*TICKETS)
         assert project.symgate("baseline", "accept").code == 0
         server.log.clear()
@@ -98,8 +102,8 @@ def test_the_pass_rate_is_that_of_each_problems_first_real_reply(project, server
         tries[ask.user] = tries.get(ask.user, 0) + 1
         own = random.Random(f"{seed} {ask.user} {tries[ask.user]}")
         if faults and tries[ask.user] < 3 and own.random() < 0.3:
-            return FAULTS[own.choice(faults)](ask)
-        is_right, count = own.random() < skill, own.choice(counts)
+            return possible[own.choice(faults)](ask)
+        is_right = own.random() < skill
         real.setdefault(ask.user, []).append(is_right)
         if is_right:
             return completion(ask, label(ask, is_right=True), count, count)
@@ -111,19 +115,81 @@ def test_the_pass_rate_is_that_of_each_problems_first_real_reply(project, server
     assert [len(replies) for replies in real.values()] == [1] * 40
 
 
-@every_way
-@pytest.mark.parametrize("recorded_count", [0, 30])
-def test_a_fall_behind_a_gateway_that_counts_nothing_is_red(project, server, way, recorded_count):
-    def model(count, is_right):
-        return lambda ask: completion(ask, label(ask, is_right=is_right(number_of(ask))), count, 0)
+def uncounted(ask):
+    return completion(ask, label(ask, is_right=True), 0, 0)
 
+
+def recorded_uncounted(project, server):
     tickets.write(project, map(tickets.row, range(90)))
-    server.hook = model(recorded_count, lambda number: number >= 5)
-    project.pytest(*TICKETS)
-    assert project.symgate("baseline", "accept").code == 0
-    server.hook = model(0, lambda number: number % 10 < 7)
-    ran = project.pytest(*TICKETS, way)
-    assert (ran.code, outcomes(ran), len(server.log)) == (1, (63, 0), 180)
+    server.hook = uncounted
+    assert project.symgate("baseline", "record", *TICKETS).code == 0
+    server.log.clear()
+
+
+@every_way
+@pytest.mark.parametrize(
+    ("miss", "outcome"),
+    [
+        (lambda ask: completion(ask, label(ask, is_right=False), 0, 0), "wrong"),
+        (lambda ask: completion(ask, "Error: I could not classify this ticket.", 0, 0), "wrong"),
+        (lambda ask: completion(ask, "", 0, 0), "no_answer"),
+        (lambda ask: completion(ask, "", 0, 0, cut=True), "truncated"),
+        (lambda ask: completion(ask, "", None, None, cut=True), "truncated"),
+    ],
+)
+def test_a_fall_behind_a_gateway_that_counts_nothing_is_red(project, server, way, miss, outcome):
+    recorded_uncounted(project, server)
+    server.hook = lambda ask: miss(ask) if ask.number % 10 < 3 else uncounted(ask)
+    ran = project.pytest(*TICKETS, way, "--max-tokens=4096")
+    assert (ran.code, outcomes(ran), len(server.log)) == (1, (63, 0), 90)
+    assert ran.summary["overall"][outcome] == 27
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        lambda ask: "",
+        lambda ask: "Bad gateway",
+        lambda ask: f"No available channel for this model (request id: 2026{ask.number})",
+        lambda ask: NOTICES[0],
+    ],
+)
+def test_one_notice_for_every_prompt_is_an_outage_there_too(project, server, notice):
+    recorded_uncounted(project, server)
+    server.hook = lambda ask: completion(ask, notice(ask), 0, 0)
+    down = project.pytest(*TICKETS, "--model-option=attempts=2")
+    assert (down.code, misses(down)) == (75, 0)
+
+
+def test_labels_that_sound_like_errors_are_answers(project, server):
+    labels = ("bad gateway", "rate limit exceeded")
+    tickets.write(project, ([*tickets.row(n)[:3], labels[n % 2]] for n in range(30)))
+    server.hook = lambda ask: completion(ask, labels[number_of(ask) % 2], 0, 0)
+    assert (outcomes(project.pytest(*TICKETS)), len(server.log)) == ((30, 0), 30)
+
+
+def test_one_prompts_sentence_is_no_notice(project, server):
+    answer = "The customer wishes for a refund."
+    tickets.write(project, [["T1", "billing", "Which is it?", answer]])
+    server.hook = lambda ask: completion(ask, answer, 0, 0)
+    assert outcomes(project.pytest(*TICKETS)) == (1, 0)
+
+
+def test_a_server_that_stops_counting_gives_no_verdict_until_it_is_recorded(project, server):
+    tickets.recorded(project, server)
+    server.hook = uncounted
+    stopped = project.pytest(*TICKETS, "--model-option=attempts=2")
+    assert (stopped.code, misses(stopped)) == (75, 0)
+    assert "`symgate baseline record`" in stopped.summary["message"]
+    assert project.symgate("baseline", "record", *TICKETS).code == 0
+    assert project.pytest(*TICKETS).code == 0
+
+
+def test_an_empty_cut_off_where_the_baseline_had_counts_is_no_reply(project, server):
+    tickets.recorded(project, server)
+    works = tickets.model()
+    server.hook = lambda a: completion(a, "", 0, 0, cut=True) if a.number % 9 == 0 else works(a)
+    assert outcomes(project.pytest(*TICKETS, "--max-tokens=4096")) == (90, 0)
 
 
 @pytest.mark.parametrize(
@@ -134,6 +200,10 @@ def test_a_fall_behind_a_gateway_that_counts_nothing_is_red(project, server, way
         ("--batch", lambda ask: f"Fehler {ask.number}"),
         ("--early-stop", lambda ask: f"Geduld bitte, noch {ask.number} Sekunden"),
         ("--concurrency=1", lambda ask: f"Our model took the night off (trace {ask.number:x}0f)"),
+        (WAYS["whole"], lambda ask: f"Sorry, the assistant cannot answer: queue {ask.number}"),
+        (WAYS["whole"], lambda ask: ("No capacity", "Come back soon")[ask.number % 2]),
+        (WAYS["whole"], lambda ask: ("502", "503")[ask.number % 2]),
+        (WAYS["whole"], lambda ask: f"The model is asleep, see {chr(97 + ask.number % 26) * 6}"),
     ],
 )
 def test_a_proxys_text_where_the_baseline_had_counts_is_an_outage(project, server, flag, notice):
@@ -148,10 +218,11 @@ def test_a_proxys_text_where_the_baseline_had_counts_is_an_outage(project, serve
 
 
 def test_a_resume_remembers_whether_the_server_counts(project, server):
-    tickets.recorded(project, server)
-    server.hook = lambda ask: completion(ask, label(ask, is_right=True), 0, 0)
+    recorded_uncounted(project, server)
+    server.hook = lambda a: uncounted(a) if len(server.log) < 90 else completion(a, "Error", 0, 0)
     capped = project.pytest(*TICKETS, "--max-requests=89")
-    assert (capped.code, project.pytest(*printed_resume(capped)).code) == (75, 0)
+    assert outcomes(project.pytest(*printed_resume(capped))) == (89, 0)
+    assert len(server.log) == 90
 
     server.hook = tickets.model()
     capped = project.pytest(*TICKETS, "--baseline=none", "--max-requests=89")
@@ -159,15 +230,10 @@ def test_a_resume_remembers_whether_the_server_counts(project, server):
     assert outcomes(project.pytest(*printed_resume(capped), "--max-requests=999")) == (89, 1)
 
 
-def test_a_label_that_sounds_like_an_error_is_an_answer(server):
-    server.hook = lambda ask: completion(ask, "Service Unavailable", 0, 0)
-    client = client_for("gpt-4o")
-    prompt = Prompt("It is down.", "Say which: Not Found, Service Unavailable.")
-    assert run(client, attempt(client, prompt)).text == "Service Unavailable"
-
-
 @routes("chat", "responses", "anthropic")
-@pytest.mark.parametrize("name", [name for name in REPORTED if name != "vllm_loop"])
+@pytest.mark.parametrize(
+    "name", sorted(REPORTED.keys() - {"vllm_loop", "ollama_unparsed_call_json"})
+)
 def test_each_reported_error_is_read_as_what_it_is(server, route, name):
     found = REPORTED[name]
     server.hook = lambda _: act.Status(found["status"], found["body"]["error"]["message"])
@@ -214,6 +280,74 @@ def test_a_parser_that_breaks_at_random_is_red_in_one_request_a_problem(project,
     ran = project.pytest(*TOOLS, way)
     assert (ran.code, outcomes(ran), len(server.log)) == (1, (24, 0), 40)
     assert "the server rejected what the model wrote (XML syntax error" in ran.output
+
+
+PARSERS_WORDS = [
+    "EOF",
+    REPORTED["ollama_unparsed_call_json"]["body"]["error"]["message"],
+    "invalid character ']' after object key:value pair",
+    "Could not decode the function's arguments",
+]
+
+
+def failing(words, is_failed):
+    def hook(ask):
+        if is_failed(ask):
+            return act.Status(500, words)
+        return None if ask.body.get("tools") or "Say OK" not in ask.user else "OK"
+
+    return hook
+
+
+@every_way
+@pytest.mark.parametrize("words", PARSERS_WORDS)
+@pytest.mark.parametrize("broken", [2, 5], ids=["at-random", "always"])
+def test_a_parsers_words_are_a_miss_once_a_plain_prompt_is_answered(
+    project, server, way, words, broken
+):
+    recorded_tools(project, server)
+    server.hook = failing(words, lambda a: a.body.get("tools") and a.number % 5 < broken)
+    ran = project.pytest(*TOOLS, way)
+    assert (ran.code, outcomes(ran)) == (1, (40 - 8 * broken, 0))
+    assert sum(bool(ask.body.get("tools")) for ask in server.log) == 40
+    assert f"the server rejected what the model wrote ({words}" in ran.output
+
+
+@every_way
+@pytest.mark.parametrize("words", [*PARSERS_WORDS[:2], "Error decoding JSON"])
+@pytest.mark.parametrize("answered", [0, 25])
+def test_an_outage_in_a_parsers_words_is_no_miss(project, server, way, words, answered):
+    recorded_tools(project, server)
+    server.hook = failing(words, lambda ask: ask.number > 40 + answered)
+    down = project.pytest(*TOOLS, way)
+    assert (down.code, misses(down), outcomes(down)[0]) == (75, 0, answered)
+    assert project.symgate("baseline", "accept").code == 4
+    server.hook = None
+    assert project.pytest(*TOOLS, f"--resume={down.folder}").code == 0
+
+
+def test_nor_is_one_that_passes(project, server):
+    server.hook = failing("EOF", lambda ask: 10 < ask.number < 34)
+    assert outcomes(project.pytest(*TOOLS, "--concurrency=1")) == (40, 0)
+
+
+def test_nor_are_words_that_plain_prompts_get_too(project, server):
+    server.hook = failing("EOF", lambda ask: ask.attempt == 1 and is_unlucky(ask))
+    ran = project.pytest(*TOOLS, "-m", "tool_call or multiplication")
+    assert outcomes(ran) == (80, 0)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Failed to parse JSON from upstream",
+        "failed to parse JSON: invalid character 'B' looking for beginning of value",
+        "error parsing GGUF: unexpected EOF",
+    ],
+)
+def test_a_parser_of_some_other_text_is_asked_again(project, server, words):
+    server.hook = failing(words, lambda ask: ask.attempt == 1 and ask.body.get("tools"))
+    assert outcomes(project.pytest(*TOOLS)) == (40, 0)
 
 
 @pytest.mark.parametrize("flag", [*WAYS.values(), "--early-stop", "--concurrency=1"])

@@ -1,43 +1,15 @@
-"""What a reply and its token counts show of whether a model ran, thought and finished."""
+"""What a reply and its token counts show of whether a model thought and finished."""
 
 import re
 from dataclasses import replace
 
 from model_fixtures._providers._wire import Json, as_count, as_dict
-from model_fixtures.messages import Prompt, Reply, Stop
+from model_fixtures.messages import Reply, Stop
 
-_LONGEST_NOTICE = 400
-# A single word could be a label, so each of these is a program's form or a whole phrase.
-_NOTICE = re.compile(
-    r"\A\W*error\W*:\W*\w|\A[\w.\[-]{1,40}(error|exception):|\A\s*<(!doctype|html)"
-    r"|\b(http|status)( code)?\W{1,3}(429|50[0234])\b|\brequest.id\b"
-    r"|bad gateway|gateway time|internal (server )?error|too many requests|went wrong|upstream \w"
-    r"|(is|service|server|temporarily) (unavailable|overloaded)|server is busy|request failed"
-    r"|connection (refused|reset)|(rate limit|quota) \w+ed|timed out|timeout after"
-    r"|an error (has )?occurred|(try again|retry) (later|in \d)",
-    re.IGNORECASE,
-)
 _LOOP = re.compile(r"(.{1,40}?)\1{7,}", re.DOTALL)
 _SHORTEST_LOOP = 30
 _SENTENCE_END = re.compile(r"""([.!?\u3002]|\}|\\\]|\$\$)["')*$\s]*\Z""")
 _THINKING_TAG = re.compile(r"think(ing)?\|?[>\]]", re.IGNORECASE)
-
-
-def no_model_ran(prompt: Prompt | None, reply: Reply) -> bool:
-    """Return whether a reply counts no prompt tokens, and is empty or is plainly an error's text.
-
-    The engine judges any other uncounted reply, by the rest of the run.
-    """
-    if reply.input_tokens or reply.reasoning or reply.tool_calls:
-        return False
-    if reply.stop in (Stop.REFUSED, Stop.CONTEXT_WINDOW):
-        return False
-    if not (text := reply.text.strip()):
-        # Hidden thinking may use up the limit on a server that gives no counts at all.
-        return reply.stop is Stop.DONE or (reply.input_tokens == 0 and not reply.output_tokens)
-    if len(text) > _LONGEST_NOTICE or not (notice := _NOTICE.search(text)):
-        return False
-    return not (prompt and notice[0].lower() in prompt.joined.lower())
 
 
 def ends_in_loop(text: str) -> bool:

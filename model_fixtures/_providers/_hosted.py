@@ -12,7 +12,6 @@ from model_fixtures._features import check_sendable
 from model_fixtures._providers import _objections
 from model_fixtures._providers._connection import Connection, fault_of
 from model_fixtures._providers._evidence import (
-    no_model_ran,
     shows_thinking,
     stopped_by_limit,
     with_cache_counts,
@@ -153,9 +152,6 @@ class HostedClient(Connection, ABC):
             # The server has disowned what the model wrote, so none of it may be graded.
             detail = self._quoted(": ".join(filter(None, (reply.detail, reply.text))))
             return replace(without_false_zeros(reply), text="", tool_calls=(), detail=detail)
-        if no_model_ran(prompt, reply):
-            said = self._quoted(reply.text) or "an empty reply"
-            raise GarbledError(f"no count of prompt tokens, so no model ran: {said}")
         reply = without_false_zeros(reply)
         if prompt and (tokens := reply.input_tokens):
             ended_early = (

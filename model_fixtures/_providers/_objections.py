@@ -13,22 +13,12 @@ from model_fixtures._providers._window import is_overflow
 from model_fixtures.errors import ErrorKind
 from model_fixtures.messages import Feature, Prompt
 
-# These are the stop reasons of Gemini and Anthropic, and the errors of Groq, Ollama and llama.cpp.
+# Only a server that has read a model's output says these. The engine judges any other 500.
 _MALFORMED = re.compile(
     r"malformed_(function|tool)_call|unexpected_tool_call|too_many_tool_calls"
     r"|schema_enforcement_failed|tool_use_failed|json_validate_failed|output_parse_failed"
-    r"|pars(e|ing) (the )?(tool.call|input at pos)|model produced (invalid|output that)",
-    re.IGNORECASE,
-)
-# Each parser has its own words. A gateway's parser has the same, for what a dead server sent it.
-_PARSER = re.compile(
-    r"(pars(e|ing)|decod(e|ing)|invalid|malformed).{0,30}(json|xml|tool|function|arguments|output)"
-    r"|xml syntax|expected element|invalid character .{1,8} (after|in) |cannot unmarshal|\AEOF\Z",
-    re.IGNORECASE,
-)
-_OF_ANOTHER_TEXT = re.compile(
-    r"upstream|backend|proxy|gateway|response|request(?!.id)|html|config|template|grammar|schema"
-    r"|parse (tools|messages)|beginning of value|\b(position|char) 0\b",
+    r"|pars(e|ing) (the )?(tool.call|input at pos)|model produced (invalid|output that)"
+    r"|element (type )?<(function|parameter)>|while expecting start token",
     re.IGNORECASE,
 )
 _LOOPED = re.compile(
@@ -71,9 +61,7 @@ def blames_reply(fault: Fault, prompt: Prompt) -> bool:
     """llama.cpp also blames a plain prompt's reply when it is under load, which is no miss."""
     if prompt.features and _MALFORMED.search(fault.body[:20_000]):
         return True
-    words = fault.message[:20_000] if fault.first_status == 500 else ""
-    of_parser = _PARSER.search(words) and not _OF_ANOTHER_TEXT.search(words)
-    return has_looped(words) or bool(prompt.features and of_parser)
+    return fault.first_status == 500 and has_looped(fault.message[:20_000])
 
 
 def refuses_logprobs(fault: Fault, model_id: str) -> bool:

@@ -5,12 +5,14 @@ right. An import contract holds this module to that.
 """
 
 import asyncio
+import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from uuid import uuid4
 
-from model_fixtures import ErrorKind, ModelError, Reply
+from model_fixtures import ErrorKind, ModelError, Prompt, Reply
 from model_fixtures.errors import FeatureRefused, LimitRaised, RequestChanged
 from symgate.engine._budget import Budget
 from symgate.engine._failures import Failures
@@ -26,6 +28,13 @@ _MOST_HELD = 128
 _FEWEST_ERRORS_TO_BLAME = 4
 _CONTROL = -(2**31)
 """A request with this `repeat` only tests the server, and its reply is not kept."""
+# A gateway's parser may say the same of what a dead server sent it.
+_LIKE_A_PARSER = re.compile(
+    r"(pars(e|ing)|decod(e|ing)|invalid|malformed).{0,30}(xml|tool.call|arguments|output)"
+    r"|xml syntax|expected element|parse json: unexpected end|cannot unmarshal"
+    r"|invalid character .{1,8} (after|in) |\AEOF\Z",
+    re.IGNORECASE,
+)
 
 Objection = Callable[[str], str | None]
 """An objection says why a reply that is served under some name must stop the run."""
@@ -51,7 +60,7 @@ class OpenRequests:
         self.uncounted = uncounted or UncountedReplies()
         self._held: dict[Request, Reply] = {}
         self._suspects: dict[Request, ModelError] = {}
-        """These have a schema or tools, and used up their attempts on a 500."""
+        """These have a schema or tools, and wait for a control to show what their 500 meant."""
         self._passing_errors: set[str] = set()
         """A 500 with one of these wordings went away, or came for a plain prompt."""
 
@@ -68,7 +77,7 @@ class OpenRequests:
             limit = f"{MOST_REPLY_CHARACTERS:,} characters"
             response = ModelError(ErrorKind.GARBLED, f"The reply is over the limit of {limit}.")
         if isinstance(response, Reply):
-            if self.uncounted.doubts(request.key, reply := self._scrub.reply(response)):
+            if self.uncounted.doubts(request.prompt, reply := self._scrub.reply(response)):
                 self._held[request] = reply
                 return None
             return self._replied(request, reply)
@@ -95,38 +104,44 @@ class OpenRequests:
 
     def release(self, *, is_idle: bool) -> list[tuple[Request, Step]]:
         """Settle what was held back, once there is evidence, or no more of it will come."""
-        if is_idle and not self._held:
+        if is_idle and not self._held and all(r.repeat != _CONTROL for r in self.by_key.values()):
             self._ask_control()
         if not (is_idle or self.uncounted.are_a_models or len(self._held) >= _MOST_HELD):
             return []
         held, self._held = self._held, {}
         if self.uncounted.are_kept:
             return [(request, self._replied(request, reply)) for request, reply in held.items()]
-        complaint = f"{self.uncounted.complaint} It said:"
-        return [
-            (request, self.settle(request, ModelError(ErrorKind.GARBLED, f"{complaint} {r.text}")))
-            for request, r in held.items()
-        ]
+        return [(request, self._disbelieved(request, reply)) for request, reply in held.items()]
+
+    def _disbelieved(self, request: Request, reply: Reply) -> Step:
+        message = f"{self.uncounted.complaint} It said: {reply.text.strip() or 'nothing'}"
+        return self.settle(request, ModelError(ErrorKind.GARBLED, message))
 
     def _ask_control(self) -> None:
-        """Tell an outage from a parser that fails, by asking a prompt that has been answered."""
-        first = next(iter(self._suspects)).prompt
+        """Tell an outage from a parser that fails, by asking a prompt that should be answered."""
+        if suspects := [r for r, error in self._suspects.items() if _parsers_words(error)]:
+            prompt: Prompt | None = Prompt("Say OK.")
+        else:
+            first = next(iter(self._suspects)).prompt
+            suspects = [r for r in self._suspects if r.prompt.has_features_of(first)]
+            prompt = self._store.answered_like(first)
 
         def receive(response: Response | None) -> None:
-            for request in [r for r in self._suspects if r.prompt.has_features_of(first)]:
-                error = self._suspects.pop(request)
-                if isinstance(response, Reply):
+            for request in suspects:
+                words = _parsers_words(error := self._suspects.pop(request))
+                if not isinstance(response, Reply):
+                    self._deliver(request, error)
+                elif words and not (control.failures or self._is_passing(error)):
+                    self._missed(request, words)
+                else:
                     request.follows_control = True
                     self.retry(request)
-                else:
-                    self._deliver(request, error)
 
-        if (prompt := self._store.answered_like(first)) is None:
+        if prompt is None:
             receive(None)
             return
-        prompt = replace(prompt, system=f"{prompt.system}\n.")  # A gateway's cache must not answer.
-        if (key := reply_key(prompt, _CONTROL)) not in self.by_key:
-            self.add(Request(key, prompt, _CONTROL), receive)
+        prompt = replace(prompt, system=f"{prompt.system}\n{uuid4()}")  # No cache must answer.
+        self.add(control := Request(reply_key(prompt, _CONTROL), prompt, _CONTROL), receive)
 
     def retry(self, request: Request) -> None:
         if not request.receivers:  # From before a resume. Whoever wants it will add it again.
@@ -155,21 +170,27 @@ class OpenRequests:
         self._deliver(request, reply)
         return None
 
+    def _missed(self, request: Request, detail: str) -> Halt | None:
+        request.held_usd, request.internal_errors = 0, []
+        return self._replied(request, Reply("", detail=detail))
+
     def _failed(self, request: Request, error: ModelError) -> Step:
         if halt := self.failures.halt_for(error, asyncio.get_running_loop().time()):
             return halt
         request.failures += 1
         is_suspect = self._may_be_of_reply(request, error)
-        if (delay := self._transport.retry_delay(request, error)) is None:
+        delay = self._transport.retry_delay(request, error)
+        if is_suspect and _parsers_words(error):
+            delay = None  # Another attempt might parse, which would hide the miss.
+        elif delay is None:
             attempts = counted(request.failures, "attempt")
             error = ModelError(error.kind, f"{error.message} ({attempts})")
         else:
             task = request.case.task if request.case else ""
             self._store.count_retry(task, wording_of(error.message), error.message)
         if is_suspect and request.follows_control:
-            request.held_usd, request.internal_errors = 0, []
             detail = f"The server fails on this reply and not on others: {error.message}"
-            return self._replied(request, Reply("", detail=detail))
+            return self._missed(request, detail)
         is_final = delay is None and not is_suspect
         self.failures.failed(request.case, request.key, error, for_good=is_final)
         if error.retry_after and self.failures.suspects_outage:
@@ -188,9 +209,19 @@ class OpenRequests:
         if not request.prompt.features:
             self._passing_errors.add(wording)
         is_steady = len(request.internal_errors) >= _FEWEST_ERRORS_TO_BLAME
-        return is_steady and request.repeat != _CONTROL and wording not in self._passing_errors
+        is_telling = is_steady or bool(_parsers_words(error))
+        return is_telling and request.repeat != _CONTROL and not self._is_passing(error)
+
+    def _is_passing(self, error: ModelError) -> bool:
+        return wording_of(error.message) in self._passing_errors
 
     def _deliver(self, request: Request, response: Response) -> None:
         del self.by_key[request.key]
         for receiver in request.receivers:
             receiver(response)
+
+
+def _parsers_words(error: ModelError) -> str:
+    """Return the server's own words, if they sound like those of a parser of replies."""
+    words = error.message.partition("(HTTP ")[2].partition(": ")[2].removesuffix(").")
+    return words if _LIKE_A_PARSER.search(words) else ""

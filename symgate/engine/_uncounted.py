@@ -1,63 +1,62 @@
 """Whether replies that count no prompt tokens are a model's, or a proxy's notices of an error.
 
-One such reply cannot show which. So they are held, and then all kept or all asked again: a model's
-replies vary with the prompt, and a notice does not.
+One such reply cannot show which. So they are held, and then all kept or all asked again.
 """
 
 import re
 
-from model_fixtures import Reply, Stop
+from model_fixtures import Prompt, Reply, Stop
 
 _LONGEST_NOTICE = 400
 _LONGEST_LABEL_BYTES = 20
-_CALCULATION = re.compile(r"\A[\W\d]+\Z|\banswer\W*(is\b|:|\d)|\d\W* = |\\boxed", re.IGNORECASE)
-_MORE_THAN_A_PROXY_SAYS = 8
 _PROMPTS_TO_ACCUSE = 3
+# These words never single out a reply. They matter only while all replies are worded alike.
+_LIKE_AN_ERROR = re.compile(
+    r"error|exception|unavailable|overloaded|busy|gateway|upstream|request|rate limit|quota"
+    r"|time[d ]*out|try again|retry|<html",
+    re.IGNORECASE,
+)
 
 
 class UncountedReplies:
     def __init__(self, *, expects_counts: bool = False, are_trusted: bool = True) -> None:
         """Counts are expected where the baseline or an earlier reply of the run has them."""
         self._expects_counts, self._are_trusted = expects_counts, are_trusted
-        self._counted_wordings: set[str] = set()
-        self._texts: dict[str, str] = {}
-        self._wordings: set[str] = set()
-        self._answers: set[str] = set()
-        """These texts are labels, calculations, or worded as a counted reply was."""
+        self._prompts: set[Prompt] = set()
+        self._texts: set[str] = set()
+        self._is_plausible = False
+        """The replies are not just one notice, so a server that never counts is believed."""
 
-    def doubts(self, key: str, reply: Reply) -> bool:
+    def doubts(self, prompt: Prompt, reply: Reply) -> bool:
         """Learn from a reply, and return whether it must be held."""
-        text = reply.text.strip()
         if reply.input_tokens:
             self._expects_counts = True
-            if len(text) <= _LONGEST_NOTICE:
-                self._counted_wordings.add(wording_of(text))
             return False
-        if reply.reasoning or reply.tool_calls or (text and reply.stop is not Stop.DONE):
+        text, is_cut = reply.text.strip(), reply.stop is Stop.TOKEN_LIMIT
+        if reply.output_tokens or reply.reasoning or reply.tool_calls or (text and is_cut):
             self._are_trusted = True
-        if self.are_a_models or not text:
+        # A server that reports a filter, a bad call or a full window has read the prompt.
+        if self.are_a_models or reply.detail or reply.stop in (Stop.REFUSED, Stop.CONTEXT_WINDOW):
             return False
-        self._texts[key], wording = text, wording_of(text)
-        self._wordings.add(wording)
-        if wording in self._counted_wordings or _CALCULATION.search(text):
-            self._answers.add(text)
-        elif len(text.encode(errors="replace")) <= _LONGEST_LABEL_BYTES:
-            self._answers.add(wording)
+        self._prompts.add(prompt)
+        if _LIKE_AN_ERROR.search(text):
+            self._texts.add(wording_of(text))
+        elif text:
+            self._texts.add(text)
+            self._is_plausible |= len(text.encode(errors="replace")) <= _LONGEST_LABEL_BYTES
+        self._is_plausible |= is_cut or len(self._texts) > 1
         return not self.are_a_models
 
     @property
     def are_a_models(self) -> bool:
-        if self._are_trusted:
-            return True
-        if self._expects_counts:
-            return len(self._answers) > 1 or len(self._wordings) >= _MORE_THAN_A_PROXY_SAYS
-        return bool(self._answers) or len(set(self._texts.values())) > 1
+        return self._are_trusted or (self._is_plausible and not self._expects_counts)
 
     @property
     def are_kept(self) -> bool:
         """This decides once no more evidence can be waited for."""
-        is_accused = self._expects_counts or len(self._texts) >= _PROMPTS_TO_ACCUSE
-        return self.are_a_models or not is_accused
+        is_sentence = any(not _LIKE_AN_ERROR.search(text) for text in self._texts)
+        is_too_early = is_sentence and len(self._prompts) < _PROMPTS_TO_ACCUSE
+        return self.are_a_models or (is_too_early and not self._expects_counts)
 
     @property
     def complaint(self) -> str:
@@ -65,7 +64,7 @@ class UncountedReplies:
             return "The server counts no tokens and says the same to every prompt, so no model ran."
         return (
             "The server used to count tokens, so no model ran where it counted none. If it has "
-            "only stopped counting, record the baseline again."
+            "only stopped counting, record the baseline again with `symgate baseline record`."
         )
 
 

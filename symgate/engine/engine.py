@@ -173,7 +173,7 @@ def _uncounted(spec: ModelSpec, run: StoredRun) -> UncountedReplies:
     cases = old.cases if old and old.model.id == run.plan.model.id else []
     return UncountedReplies(
         expects_counts=True in counts or any(case.input_tokens for case in cases),
-        are_trusted=False in counts or spec.provider in (Provider.OWN, Provider.HF),
+        are_trusted=counts == {False} or spec.provider in (Provider.OWN, Provider.HF),
     )
 
 
