@@ -40,6 +40,8 @@ class ModelError(Exception):
 
     status: int | None = None
     """The server that failed first gave this HTTP status."""
+    words = ""
+    """The server said this, which the message quotes."""
 
     def __init__(self, kind: ErrorKind, message: str, retry_after: float | None = None) -> None:
         super().__init__(kind, message, retry_after)

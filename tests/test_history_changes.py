@@ -94,10 +94,10 @@ def test_which_drops_last(pattern, drops, began):
 @pytest.mark.parametrize(
     ("pattern", "said"),
     [
-        ("xxxxx", "these nights do not show since when. On 5 of the 5 complete nights"),
+        ("xxxxx", "the baseline, first on 2026-03-01. On 5 of the 5 complete nights"),
         (
             "xxx...",
-            "may have been there from the start. On 2026-03-04 (run run-3), the pass rate rose",
+            "was there from the start. On 2026-03-04 (run run-3), the pass rate rose",
         ),
         ("....x", "on 1 night outside any drop that could be dated: 2026-03-05. It is too early"),
         ("..xxx..", "That lasted 3 complete nights, and was over on 2026-03-06."),

@@ -99,7 +99,7 @@ def test_a_data_set_is_added_by_the_printed_command_and_the_rest_stays(project, 
     server.log.clear()
     assert paste(project, night.output, after="To record tickets in the baseline: ").code == 0
     after = baseline(project)
-    assert len(server.log) == 60 + 20
+    assert len(server.log) == 60 * 5
     assert [case for case in after["cases"] if case["task"] != "tickets"] == before["cases"]
     assert (after["model"], after["suite"]) == (before["model"], before["suite"])
 

@@ -7,12 +7,15 @@ import re
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import symgate
+from symgate.gate.problem_sets import first, in_rounds
 from tests import tickets
 from tests.loopback import Status
 from tests.pasting import paste
+from tests.repeat_scenarios import Golden, Replies, night, recorded
 from tests.reports import HOSTILE, Page
 
 ROWS, NEEDED = 30, 10
@@ -163,9 +166,9 @@ def test_every_route_finds_the_same_broken_row(team, server):
         tests = summary["cases"] + summary["pooled"][:1] + summary["row_tests"]
         return broken(summary), [(t["status"], t["p_value"], t["alpha"], t["score"]) for t in tests]
 
-    first = symgate.run(**GATE)
+    live = symgate.run(**GATE)
     server.log.clear()
-    routes = [symgate.run(replay=first.folder).summary, team.symgate("merge", first.folder).summary]
+    routes = [symgate.run(replay=live.folder).summary, team.symgate("merge", live.folder).summary]
     assert server.log == []
     routes.append(symgate.run(**GATE, batch=True).summary)
     assert [len(batch.rows) for batch in server.batches.values()] == [5 * ROWS, NEEDED - 5]
@@ -175,7 +178,7 @@ def test_every_route_finds_the_same_broken_row(team, server):
     assert compared.code == 75
     resumed = symgate.run(resume=alone.folder, baseline="prod")
     assert "--baseline=ci/baselines/prod.json" in compared.output
-    assert [*map(found, [*routes, resumed.summary])] == [found(first.summary)] * 4
+    assert [*map(found, [*routes, resumed.summary])] == [found(live.summary)] * 4
 
 
 @pytest.mark.slow
@@ -217,6 +220,41 @@ def test_replies_from_a_cache_confirm_nothing_and_count_once(team, server):
     assert "30 rows of tickets share a response id" in " ".join(summary["warnings"])
     server.hook = answering(lambda number, times: number < 10)
     assert symgate.run(**GATE).summary["pooled"][0]["p_value"] == 2**-10
+
+
+def test_a_few_cached_rows_in_the_baseline_hide_no_loss_from_early_stopping():
+    golden, rng = Golden(), np.random.default_rng(0)
+    means = golden.means(rng)
+    baseline = recorded(Replies(golden, means, rng))
+    cached = in_rounds(first(10), 100, 5) & ~first(100)  # A baseline keeps one reply of each.
+    baseline = baseline.only(dict.fromkeys(baseline, ~cached))
+    verdicts = [night(baseline, Replies(golden, 0.85 * means, rng), True).verdict for _ in range(5)]
+    assert verdicts == ["fail"] * 5
+
+
+def test_copies_of_a_row_break_once(project, server):
+    rows = [*map(tickets.row, range(ROWS)), *([f"C{n}", *tickets.row(7)[1:]] for n in range(6))]
+    tickets.write(project, rows, settings=settings(max_broken=1))
+    server.hook = answering(lambda number, times: False)
+    project.symgate("baseline", "record", *tickets.FLAGS, "--as=prod")
+    server.hook = answering(lambda number, times: number == 7)
+    run = symgate.run(**GATE)
+    assert (run.verdict, len(broken(run.summary))) == ("pass", 1)
+
+
+def test_rows_that_are_only_listed_are_said_to_be_undecided(team):
+    summary = symgate.run(**GATE | {"model": "gpt-4o-mini"}, max_requests=152).summary
+    assert summary["verdict"] == "pass"
+    assert "were not all decided: 1 row missed every time" in summary["row_tests"][0]["note"]
+
+
+def test_comparing_two_runs_prints_the_steps_that_decide_a_row(team, server):
+    old = symgate.load_run().folder
+    new = symgate.run(**GATE | {"baseline": "none"}).folder
+    compared = team.symgate("compare", old, new)
+    assert (compared.code, "crash" in compared.output) == (75, False)
+    assert paste(team, compared.output, "First run: ").code == 0
+    assert paste(team, compared.output, "To ask only what is missing: ").code == 1
 
 
 def test_a_baseline_from_a_cache_makes_no_row_steady(project, server):

@@ -91,11 +91,15 @@ def test_a_fall_in_one_field_is_red_though_every_reply_still_passes(project, ser
         assert re.search(r"mean score\s[-:\s]*date +100% +0%", text, re.IGNORECASE)
     row = symgate.load_run().rows()[0]
     assert (row["score"], row["baseline_score"], json.loads(row["parts"])["date"]) == (0.9, 1, 0)
+    assert re.search(r"Mean score.*\n.* -10", project.symgate("history").output)
     assert symgate.run(replay=True, tolerance=0.1).verdict == "pass"
     table = json.loads(project.symgate("compare", "prod", ran.folder, "--format=json").output)
     (entry,) = table["candidates"]
     assert (entry["standing"], entry["score"]) == ("worse", pytest.approx(0.9))
     assert "Mean score" in project.symgate("compare", "prod", ran.folder, "--format=text").output
+    project.symgate("baseline", "accept", ran.folder, "--as=worse")
+    for command in (("list",), ("show", "worse")):
+        assert "100% (mean score 90%)" in project.symgate("baseline", *command).output
 
 
 @pytest.mark.parametrize(("pass_at", "verdict"), [(0.9, "pass"), (0.91, "fail"), (1, "fail")])

@@ -298,7 +298,10 @@ def test_the_worst_case_is_a_prompt_that_all_goes_into_the_cache():
     hour = {"extra_body.cache_control.ttl": "1h"}
     assert price_of(spec_for("gpt-4o", **own)).highest_cost(10**6, 0) == 1.25
     assert price_of(spec_for("claude-haiku-4-5", **hour)).highest_cost(10**6, 0) == 2
-    assert price_of(spec_for("claude-haiku-4-5", **hour, **own), batch=True).highest_cost(10**6, 0) == 1
+    assert (
+        price_of(spec_for("claude-haiku-4-5", **hour, **own), batch=True).highest_cost(10**6, 0)
+        == 1
+    )
 
 
 def test_cache_writes_are_billed_and_stay_under_a_cap(project, server):

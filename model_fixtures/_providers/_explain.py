@@ -58,7 +58,7 @@ def explain_fault(fault: Fault, words: str, spec: ModelSpec, endpoint: Endpoint)
         case _:
             message = f"{server} could not answer {said}."
     error = ModelError(kind, message, fault.retry_after)
-    error.status = fault.first_status
+    error.status, error.words = fault.first_status, words
     return error
 
 

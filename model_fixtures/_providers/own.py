@@ -138,8 +138,9 @@ def _checked_reply(reply: object) -> Reply:
             "token_probabilities as a tuple of (token, probability) pairs, each a str and a number "
             f"from 0 to 1, not {pairs!r}"
         )
-    if not isinstance(reply.fingerprint, str):
-        raise _BadReply(f"a fingerprint that is a str, not {reply.fingerprint!r}")
+    for name in ("reasoning", "detail", "served_model", "response_id", "fingerprint"):
+        if not isinstance(value := getattr(reply, name), str):
+            raise _BadReply(f"a {name} that is a str, not {value!r}")
     kept = tuple((token, float(chance)) for token, chance in pairs[:PROBABILITIES_KEPT])
     return replace(reply, tool_calls=tuple(calls), token_probabilities=kept)
 

@@ -223,5 +223,4 @@ class OpenRequests:
 
 def _parsers_words(error: ModelError) -> str:
     """Return the server's own words, if they sound like those of a parser of replies."""
-    words = error.message.partition("(HTTP ")[2].partition(": ")[2].removesuffix(").")
-    return words if _LIKE_A_PARSER.search(words) else ""
+    return error.words if _LIKE_A_PARSER.search(error.words) else ""

@@ -116,5 +116,5 @@ class Scrubber:
 
     def error(self, error: ModelError) -> ModelError:
         clean = ModelError(error.kind, one_line(self.text(error.message), 700), error.retry_after)
-        clean.status = error.status
+        clean.status, clean.words = error.status, self.text(error.words)
         return clean

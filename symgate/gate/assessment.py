@@ -214,7 +214,7 @@ class Assessment:
         for scope, verdict in self.verdicts.items():
             if scope.task in self.rules.searchable and not scope.pooled:
                 comparison = verdict.test.comparison
-                rate = comparison.baseline_rate if comparison else verdict.rates.pass_rate
+                rate = comparison.baseline_score if comparison else verdict.rates.score
                 if rate is None:
                     return None
                 cases[scope.case] = rate, verdict.test.size

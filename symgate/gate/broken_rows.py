@@ -65,10 +65,9 @@ class BrokenRows:
         """These rows have enough replies in the baseline, and passed in all of them."""
         steady = {}
         for case, rows in self.rows.items():
-            asked, missed = self.baseline[case].asked, self.baseline[case].missed
-            steady[case] = (
-                asked >> rows * (FEWEST_REPEATS - 1) & first(rows) & ~rows_in(missed, rows)
-            )
+            before = self.baseline[case]
+            later_rounds = before.asked & ~first(rows * (FEWEST_REPEATS - 1))
+            steady[case] = rows_in(later_rounds, rows) & ~rows_in(before.missed, rows)
         return steady
 
     @cached_property
@@ -86,13 +85,20 @@ class BrokenRows:
         return self.allowed is not None and len(found.broken) > self.allowed
 
     def suspects(self, observations: Observations) -> Suspects:
-        """They are taken in the order of the rows, so the order of arrival does not matter."""
-        found, most = Suspects(), (self.allowed or 0) + _HANDFUL
+        """They are taken in the order of the rows, so the order of arrival does not matter.
+
+        Copies of a row share its replies, so only the first of them counts.
+        """
+        found, most, seen = Suspects(), (self.allowed or 0) + _HANDFUL, set()
         for case, rows in self.rows.items():
             now, cached = observations[case], observations[case].cached_rows
             before, missed = rounds_of(self.baseline[case].asked, rows), rounds_of(now.missed, rows)
             failed, wanted = rows_in(now.having[Outcome.ERROR], rows), 0
             for row in members(self.steady[case] & ~rows_in(now.correct, rows)):
+                item = now.items[row]
+                if item.piece and (item.piece, item.content) in seen:
+                    continue
+                seen.add((item.piece, item.content))
                 passes, misses = (sum(own >> row & 1 for own in side) for side in (before, missed))
                 suspect, needed = Suspect(case, row, passes, misses), self.misses_needed(passes)
                 if row in cached:

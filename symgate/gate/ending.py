@@ -87,7 +87,8 @@ def why_incomplete(ending: Ending, errors: Sequence[Observation], *, has_failed:
     others = [test for test in ending.other_tests if test.status == "error"]
     if test := min(others, key=lambda test: test.reason is None, default=None):
         return Halt(test.reason or Reason.CRASH, f"{test.name}: {one_line(test.note, 300)}")
-    return Halt(Reason.CRASH, "Some problems that the tests need were never asked.")
+    reason = None if ending.finished else Reason.CRASH
+    return Halt(reason, "Some problems that the tests need were never asked.")
 
 
 def commonest(errors: Sequence[Observation]) -> list[tuple[str, int]]:

@@ -44,6 +44,10 @@ class Series:
     def latest(self) -> Night:
         return self.nights[-1]
 
+    @property
+    def measure(self) -> str:
+        return "mean score" if any(night.scored for night in self.nights) else "pass rate"
+
     @cached_property
     def complete(self) -> list[Night]:
         return [night for night in self.nights if not night.incomplete]

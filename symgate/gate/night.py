@@ -5,6 +5,7 @@ import json
 import zlib
 from collections.abc import Mapping
 from functools import cached_property
+from operator import not_
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AwareDatetime, Field, TypeAdapter, model_validator
@@ -70,6 +71,8 @@ class Night(Stored):
     incomplete: str | None
     """A night on which some test has no verdict has the reason here, and no figures."""
     regressed: bool = False
+    scored: bool = Field(False, exclude_if=not_)
+    """The drop is in the mean score, which is not the pass rate."""
     drop: _Finite | None = None
     drop_interval: tuple[_Finite, _Finite] | None = None
     signs: dict[Sign, SignFigure] = Field(default_factory=dict)

@@ -1,5 +1,7 @@
 """Whether a comparison may stop early: how likely it is to fail, from a part of its sample."""
 
+from collections import Counter
+
 from symgate.gate.comparison import WHOLE, Comparison, Falls
 from symgate.gate.observations import Observations
 from symgate.gate.problem_sets import Problems, Sample, first, members
@@ -71,18 +73,24 @@ def _from_problems(
 def _from_rounds(
     test: Comparison, observations: Observations, seen: Problems, rounds: int
 ) -> Forecast:
-    """Set the rounds so far against all of the baseline's, which have less noise than a few."""
+    """Set the rounds so far against all of the baseline's, which have less noise than a few.
+
+    Let v be the variance of one round's sum. With k rounds of n seen, the falls have the variance
+    v/k + v/n, which gives v. The rounds to come can move their sum by v/k - v/n, and the test will
+    at last see 2v/n.
+    """
     paired, rows = test.paired, test.paired.grouping.rows
     so_far = max(1, min(-(-own.bit_length() // rows[case]) for case, own in seen.items()))
     values = {}
     for case, own in seen.items():
         now, asked = observations[case], own & first(so_far * rows[case])
-        before = test.baseline[case].scores_of(paired.repeats_of(case, paired.rows_in(case, own)))
+        in_full = paired.repeats_of(case, paired.rows_in(case, own))
+        repeats = Counter(number % rows[case] for number in members(in_full))
+        values[case] = falls = test.baseline[case].scores_of(in_full)
         scores = now.scores_of(asked) | dict.fromkeys(members(asked & ~now.replied), 1.0)
-        values[case] = before | {
-            number: before.get(number, 0) - score * rounds / so_far
-            for number, score in scores.items()
-        }
-    falls = Falls.of((case, round(fall * WHOLE), 1) for case, fall in paired.sums(values))
-    noise = falls.squares / (1 / so_far + 1 / rounds)  # This is the variance of one round's sum.
-    return Forecast(falls.net, noise * (1 / so_far - 1 / rounds), 2 * noise / rounds)
+        for number, score in scores.items():
+            stands_for = max(1, repeats[number % rows[case]] / so_far)
+            falls[number] = falls.get(number, 0) - score * stands_for
+    total = Falls.of((case, round(fall * WHOLE), 1) for case, fall in paired.sums(values))
+    noise = total.squares / (1 / so_far + 1 / rounds)
+    return Forecast(total.net, noise * (1 / so_far - 1 / rounds), 2 * noise / rounds)

@@ -116,8 +116,8 @@ def check_markers(plan: Plan, markers: str, known: Collection[str]) -> None:
 
 def nothing_selected(*, only_pools: bool) -> SetupError:
     return SetupError(
-        "A pooled test needs a baseline, and all the cases that it pools. Select the cases too, "
-        "as with -m multiplication."
+        "A pooled test needs a baseline, and all the cases that it pools. So does a data set's "
+        "test of single rows. Select the cases too, as with -m multiplication."
         if only_pools
         else "No test of the model suite is selected. Check -m, -k, --levels and the paths."
     )

@@ -84,9 +84,10 @@ def night_table(series: Series, nights: Sequence[Night]) -> Table:
         Column("Replies", [f"{night.replies:,}" for night in nights]),
     ]
     for sign in (None, *signs):
-        title, tone = (NAMES[sign].capitalize(), "changed") if sign else ("Pass rate", "failed")
+        title, tone = (NAMES[sign], "changed") if sign else (series.measure, "failed")
         tones = [tone if (own := figure_of(n, sign)) and own.moved else "" for n in nights]
-        columns.append(Column(title, [figure_text(night, sign) for night in nights], tones=tones))
+        figures = [figure_text(night, sign) for night in nights]
+        columns.append(Column(title.capitalize(), figures, tones=tones))
     marks = [f"<- {mark}" if (mark := _marks(night, series)) else "" for night in nights]
     runs = Column("Run", [night.run for night in nights], is_text=True, is_detail=True)
     return Table([*columns, Column("", marks, is_text=True), runs])
@@ -95,7 +96,8 @@ def night_table(series: Series, nights: Sequence[Night]) -> Table:
 def lines_under_table(all_series: Sequence[Series]) -> list[str]:
     main, *others = all_series
     note = (
-        "Figures are differences from the baseline with 95% intervals, the pass rate's in points."
+        "Figures are differences from the baseline with 95% intervals, "
+        f"the {main.measure}'s in points."
     )
     if steady := ", ".join(NAMES[s] for s in measured_signs(main) if not _ever_moved(main, s)):
         note += f" No night showed a clear change in: {steady}."

@@ -55,7 +55,8 @@ def history_headline(series: Series) -> str:
         what = "drop" if change.sign is None else f"change in {NAMES[change.sign]}"
         return f"A lasting {what} began on {_when(change.nights[0], series)}."
     if _is_still_low(series):
-        return "The pass rate is under the baseline's, and these nights do not show since when."
+        first = next(night for night in series.low_start if night.regressed)
+        return f"The model keeps doing worse than the baseline, first on {_when(first, series)}."
     if len(series.complete) < 3:
         return "There are too few complete nights to date a change: that takes at least three."
     for change in series.changes:
@@ -91,8 +92,8 @@ def history_findings(series: Series) -> Iterator[str]:
         which = "the" if len(low) == len(series.complete) else "the first"
         yield (
             f"On {sum(night.regressed for night in low)} of {which} {len(low)} complete nights the "
-            "model did worse than the baseline. The nights show no clear step down to that, so the "
-            "drop may have been there from the start."
+            "model did worse than the baseline. Their right and wrong answers show no clear step "
+            "down, as when a drop lies in scores or in one row, or was there from the start."
         )
     yield from (change_sentence(change, series) for change in series.changes)
     for night in (series.complete[place] for place in series.edits):

@@ -25,11 +25,11 @@ def task_rows(plan: Plan, old: Baseline | None, fresh: Baseline) -> Iterator[tup
             detail = f"{counted(rows, 'row')} in {counted(len(own), 'group')}"
             if (repeats := max(entry.repeats for entry in own)) > 1:
                 detail += f", {repeats} replies a row"
-            if (score := fresh.mean_score(own)) != fresh.pass_rate(own):
-                detail += f"; mean score {percent(score)}"
         else:
             rates = ", ".join(f"{entry.level} ({_rate(fresh, [entry])})" for entry in own)
             detail = f"{plan.tasks[task].unit}: {rates}"
+        if (score := fresh.mean_score(own)) != fresh.pass_rate(own):
+            detail += f"; mean score {percent(score)}"
         before = [old.by_case[e.case] for e in own if e.case in old.by_case] if old else []
         was = f" (was {_rate(old, before)})" if old and len(before) == len(own) else ""
         yield f"  {task}", _rate(fresh, own) + was, detail
@@ -127,10 +127,14 @@ def next_step(baseline: Baseline, how_to_gate: str) -> str:
     return f"Commit that file. {how_to_gate}"
 
 
+def rate_and_score(baseline: Baseline, cases: Sequence[BaselineCase], of: str = "") -> str:
+    score = baseline.mean_score(cases)
+    mean = "" if score == baseline.pass_rate(cases) else f" (mean score {percent(score)})"
+    return f"{_rate(baseline, cases)}{of}{mean}"
+
+
 def _score(baseline: Baseline, entry: BaselineCase) -> str:
-    score = baseline.mean_score([entry])
-    mean = "" if score == baseline.pass_rate([entry]) else f" (mean score {percent(score)})"
-    return f"{_rate(baseline, [entry])} of {len(entry.outcomes)}{mean}"
+    return rate_and_score(baseline, [entry], f" of {len(entry.outcomes)}")
 
 
 def _rate(baseline: Baseline, cases: Sequence[BaselineCase]) -> str:

@@ -58,13 +58,14 @@ def rows_note(verdict: Verdict, run: StoredRun) -> str:
 
 
 def _lack_of_replies(verdict: Verdict, found: Suspects, name: str) -> Iterator[str]:
-    if verdict.status is not Status.ERROR:
+    if verdict.status is not Status.ERROR and not found.undecided:
         return
     lack = f"{counted(verdict.missing, 'problem')} got no usable reply"
     if not verdict.missing:
         rows = counted(len(found.undecided), "row")
         lack = f"{rows} missed every time so far, and could not be asked again often enough to tell"
-    yield f"The rows of {name} have no verdict: {lack}."
+    state = "have no verdict" if verdict.status is Status.ERROR else "were not all decided"
+    yield f"The rows of {name} {state}: {lack}."
 
 
 def _broken(test: BrokenRows, found: Suspects, name: str, run: StoredRun) -> Iterator[str]:

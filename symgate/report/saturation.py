@@ -27,7 +27,7 @@ def own_saturation(plan: Plan) -> Iterator[str]:
 def baseline_saturation(baseline: Baseline, fit_command: str) -> Iterator[str]:
     tasks = baseline.levels.keys() - SERVING_TASKS.keys()
     cases = {
-        e.case: (baseline.pass_rate([e]), len(e.outcomes))
+        e.case: (baseline.mean_score([e]), len(e.outcomes))
         for e in baseline.cases
         if e.task in tasks
     }

@@ -68,6 +68,7 @@ def night_of(run: StoredRun) -> Night | None:
     return Night(
         **night.model_dump(exclude_unset=True),
         regressed=any(test.cause not in (None, Cause.THRESHOLD) for test in summary.tests),
+        scored=rates.is_scored,
         drop=rates.drop and round(rates.drop, 5),
         drop_interval=rates.drop_interval and tuple(round(end, 5) for end in rates.drop_interval),
         signs=sign_figures(run.assessment),

@@ -16,6 +16,7 @@ from symgate.report.recorded import (
     difference_lines,
     doubts,
     next_step,
+    rate_and_score,
     served_as,
     too_small,
     unsolved,
@@ -23,7 +24,6 @@ from symgate.report.recorded import (
 from symgate.report.saturation import baseline_saturation, own_saturation
 from symgate.store.folders import locate_run
 from symgate.store.run import StoredRun
-from symgate.text import percent
 from symgate.workflows.destination import Destination, gated, write_baseline
 
 _TO_RECORD = "To record one, name your model in: symgate baseline record --model MODEL"
@@ -84,7 +84,7 @@ def show_baselines(name: str | None, profile: str | None, flags: Flags) -> None:
         for entry in baseline.cases:
             letters = entry.scores or entry.outcomes
             counts = (str(letters.count(letter)) for letter in LETTERS.values())
-            rows.append((f"  {entry.case}", percent(baseline.pass_rate([entry])), *counts))
+            rows.append((f"  {entry.case}", rate_and_score(baseline, [entry]), *counts))
         say(*aligned(rows))
         place = (
             f"--output={short(file)}" if name and names_a_file(name) else f"--as={name_of(file)}"
@@ -103,9 +103,8 @@ def list_baselines(flags: Flags) -> None:
         except SetupError as error:
             faults.append(str(error))
             continue
-        rate = found.pass_rate(found.cases)
-        cases = str(len(found.cases))
-        rows.append((name_of(file), found.profile, found.model.title, cases, percent(rate)))
+        rate, cases = rate_and_score(found, found.cases), str(len(found.cases))
+        rows.append((name_of(file), found.profile, found.model.title, cases, rate))
     if rows[1:]:
         say(*aligned(rows))
     elif not faults:

@@ -1,5 +1,6 @@
 """`symgate compare`: the gate's verdict, or the table of candidates, from stored results."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -40,25 +41,40 @@ def compare_runs(
     return show_verdict(run, in_full=True)
 
 
-def _judge(run: StoredRun, name: str, bar: Baseline, file: Path | None, flags: Flags) -> None:
-    """The run changes in memory only."""
+def _judge(run: StoredRun, name: str, bar: Baseline, place: Path, flags: Flags) -> None:
+    """The run changes in memory only. `place` is the bar's file, or the folder of its run."""
     if not run.plan.cases:
         raise SetupError(f"Run {run.record.id} has none of the gate's cases. Name another.")
     plan, warnings = against(run.plan, name, bar)
-    if bar != run.plan.baseline:
-        # Only a resume that knows the baseline asks again for the rows that have begun to miss.
-        again = [f"--baseline={short(file)}"] if file and run.plan.repeats else []
-        arguments = (*run.record.arguments, *again)
-        run.record = run.record.replace(setup_warnings=warnings, arguments=arguments)
+    is_another = bar != run.plan.baseline
     run.plan = checked(plan.replace(settings=plan.settings.overlaid(flags)))
+    if is_another:
+        run.record = run.record.replace(setup_warnings=warnings)
+        _advise_on_rows(run, place)
     run.summary = summarise(run, run.ending)
 
 
-def _bar(old: str, profile: str, flags: Flags) -> tuple[str, Baseline, Path | None]:
+def _advise_on_rows(run: StoredRun, place: Path) -> None:
+    """Only a resume that knows the baseline asks again for the rows that have begun to miss."""
+    verdicts = run.assess(run.ending).verdicts.values()
+    if not any(verdict.suspects and verdict.suspects.undecided for verdict in verdicts):
+        return
+    warnings = run.record.setup_warnings
+    file = place / "baseline.json" if place.is_dir() else place
+    if place.is_dir():
+        accept = shlex.join(
+            ["symgate", "baseline", "accept", short(place), f"--output={short(file)}"]
+        )
+        warnings = [*warnings, f"To ask rows again, a resume needs a baseline. First run: {accept}"]
+    arguments = (*run.record.arguments, f"--baseline={short(file)}")
+    run.record = run.record.replace(setup_warnings=warnings, arguments=arguments)
+
+
+def _bar(old: str, profile: str, flags: Flags) -> tuple[str, Baseline, Path]:
     is_id = old == LATEST or old in list_runs(find_root(Path.cwd()))
     if is_id or holds_run(Path(old)):
         with StoredRun.open(locate_run(old)) as run:
             baseline = baseline_from(run)
-        return f"run {baseline.runs[0]}", baseline, None
+        return f"run {baseline.runs[0]}", baseline, run.folder
     (file,) = find_baselines(old, profile, flags)
     return name_of(file), read_baseline(file), file
