@@ -1,6 +1,7 @@
 """GitHub's Markdown, for a pull request or a job summary."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from symgate.report import shortlist_words, words
@@ -24,11 +25,14 @@ from symgate.report.tables import (
     table_of,
 )
 from symgate.store.run import StoredRun
-from symgate.text import clipped, counted, one_line, printable
+from symgate.store.summary import Result
+from symgate.text import clipped, counted, one_line, printable, rate_or_dash
 
 MOST_BYTES = 60_000
 """A comment holds 65,536 characters, and a job summary 1 MiB."""
 _ROWS, _NOTES, _COLUMNS = 20, 5, 12
+_LEADING_ROWS = 5
+"""So many broken rows are on the first screen. The others are folded beneath."""
 _ICONS = {"pass": "✅", "fail": "❌", "error": "⚠️", "measured": "📏"}
 _IN_A_CELL = str.maketrans({"~": "≈", "$": r"\$", "<": "&lt;"})
 """Two tildes on a line would strike out what lies between."""
@@ -155,8 +159,12 @@ def _verdict(run: StoredRun) -> Iterator[str]:
     summary, started = run.summary, words.start_time(run)
     yield f"## {_badge(run)}{words.joint(summary)} {text(words.verdict_sentence(run))}"
     yield f"{text(comparison_line(summary))} Run {_code(one_line(summary.run))}, {started}."
+    if wholes := _whole_data_sets(run):
+        yield _table(_data_set_table(wholes[:_ROWS]))
+        if more := len(wholes[_ROWS:]):
+            yield f"And {more:,} more, under the pass rates below."
     if broken := broken_problems(run):
-        yield _table(broken_table(broken[:_ROWS]))
+        yield _table(broken_table(broken[:_LEADING_ROWS]))
         names = {row.case.task for row in broken}
         yield from (text(without_rows(t.note)) for t in summary.row_tests if t.task in names)
     if found := diagnose(run):
@@ -184,9 +192,44 @@ def _verdict(run: StoredRun) -> Iterator[str]:
     yield "\n".join(f"- {text(line)}" for line in (*lines, usage_line(summary)))
 
 
+def _whole_data_sets(run: StoredRun) -> list[Result]:
+    """Give the test of all the rows of each data set, or its groups where it has no such test."""
+    pooled = {test.task: test for test in run.summary.pooled}
+    tests: list[Result] = []
+    for name, groups in run.tasks.items():
+        if name not in run.curves and any(group.asked for group in groups):
+            tests += [pooled[name]] if name in pooled and len(groups) > 1 else groups
+    return tests
+
+
+def _data_set_table(tests: Sequence[Result]) -> Table:
+    """Beside a baseline, the figures are those of the rows that were compared with it."""
+    lines = Counter(test.task for test in tests)
+    names = [f"{t.task}: {t.level}" if lines[t.task] > 1 else str(t.task) for t in tests]
+    rates = [test.compared for test in tests]
+    rows = [
+        f"{own.rows or own.problems:,}" + (f" of {t.rows or t.problems:,}" if t.paired else "")
+        for own, t in zip(rates, tests, strict=True)
+    ]
+    columns = [
+        Column("Data set", names, is_text=True),
+        Column("Rows", rows),
+        Column("Baseline", [rate_or_dash(test.baseline_rate) for test in tests]),
+        Column("Pass rate", [*map(words.rate_words, rates)], is_judged=True),
+    ]
+    if any(own.is_scored for own in rates):
+        columns.append(Column("Baseline score", [rate_or_dash(t.baseline_score) for t in tests]))
+        columns.append(Column("Mean score", [*map(words.score_words, rates)]))
+    changes = ["-" if t.lost is None else f"{t.lost} lost, {t.gained} gained" for t in tests]
+    columns.append(Column("Change", changes))
+    return Table([c for c in columns if c.is_text or {*c.cells} != {"-"}], tests)
+
+
 def _details(run: StoredRun, *, named: bool) -> Iterator[str]:
     if named:
         yield f"### Details of {text(run.title)}"
+    if broken := broken_problems(run)[_LEADING_ROWS:_ROWS]:
+        yield _folded("More broken rows", [_table(broken_table(broken))])
     if any(case.asked for case in run.summary.cases):
         key = "F failed; E no verdict; x not tested; ≈ partial: from only some of the problems."
         by = dict.fromkeys("level" if task in run.curves else "group" for task in run.tasks)
