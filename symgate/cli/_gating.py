@@ -13,18 +13,27 @@ from symgate.report.planning import plan_lines
 from symgate.tasks.catalogue import SUITE_FOLDER
 from symgate.workflows.choose import choose_among
 from symgate.workflows.frontier import SEARCHING, find_breaking_points
-from symgate.workflows.init import set_up
+from symgate.workflows.init import set_up, set_up_pull_requests
 from symgate.workflows.merge import merge_shards
 from symgate.workflows.nightly import NightOptions, run_night
 from symgate.workflows.table import FORMAT_HELP, OUTPUT_HELP, TABLE_FORMATS
 
 
 def init(parser: Parser) -> None:
-    """Set up a repository: settings, suite and nightly workflow. Overwrites nothing."""
+    """Set up a repository: settings, suite and nightly workflow. Overwrites nothing.
+
+    With --pr, it writes only a workflow for pull requests, and settings if there are none.
+    """
     parser.add_output("DIR", "default: the project's top")
     parser.add_switch("--sharded", "give each task a CI job")
+    parser.add_switch("--pr", "gate pull requests, in place of nights")
     given = parser.parse()
-    set_up(given.output, sharded=given.sharded)
+    if given.pr and given.sharded:
+        parser.error("--sharded is for the nightly workflow. Leave it out, or leave out --pr")
+    if given.pr:
+        set_up_pull_requests(given.output)
+    else:
+        set_up(given.output, sharded=given.sharded)
 
 
 def plan(parser: Parser) -> None:

@@ -8,6 +8,7 @@ from symgate.tasks.catalogue import SUITE_FOLDER
 
 SETTINGS = "symgate.toml"
 WORKFLOW = ".github/workflows/symgate.yml"
+PULL_REQUEST_WORKFLOW = ".github/workflows/symgate-pr.yml"
 _SOURCE = "vars.SYMGATE_SOURCE }}"
 
 
@@ -17,16 +18,29 @@ def starter_files(*, sharded: bool, source: str | None, settings: str) -> dict[s
     workflow = (ci / ("nightly-sharded.yml" if sharded else "nightly.yml")).read_text("utf-8")
     workflow = workflow.replace(f"paths: [{SETTINGS}]", f"paths: [{settings}]")
     tests = sorted(bundled(SUITE_FOLDER).glob("test_*.py"))
-    if source:
-        workflow = workflow.replace(_SOURCE, _SOURCE.replace("}}", f"|| '{source}' }}}}"))
     return {
         SETTINGS: (here / "settings.toml").read_text("utf-8"),
         f"{SUITE_FOLDER}/__init__.py": '"""A package, so that no name clashes with yours."""\n',
         f"{SUITE_FOLDER}/conftest.py": (here / "_conftest.py").read_text("utf-8"),
         **{f"{SUITE_FOLDER}/{file.name}": file.read_text("utf-8") for file in tests},
         "ci/nightly.py": (ci / "nightly.py").read_text("utf-8"),
-        WORKFLOW: workflow,
+        WORKFLOW: _installing(source, workflow),
     }
+
+
+def pull_request_files(source: str | None) -> dict[str, str]:
+    """Return each file's text by its path. `symgate run` needs no files of the suite."""
+    workflow = (bundled("ci") / "pull-request.yml").read_text("utf-8")
+    return {
+        SETTINGS: Path(__file__).with_name("settings-pr.toml").read_text("utf-8"),
+        PULL_REQUEST_WORKFLOW: _installing(source, workflow),
+    }
+
+
+def _installing(source: str | None, workflow: str) -> str:
+    if not source:
+        return workflow
+    return workflow.replace(_SOURCE, _SOURCE.replace("}}", f"|| '{source}' }}}}"))
 
 
 def top_conftest() -> str:

@@ -1,15 +1,25 @@
-"""`symgate init`: the suite and the nightly gate, in a team's own repository."""
+"""`symgate init`: the nightly gate or the gate for pull requests, in a team's own repository."""
 
 import os
+import shlex
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from symgate.files import short
-from symgate.plan.config import find_root, read_project
+from symgate.plan.config import find_root, names_a_file, read_project
+from symgate.plan.settings import Settings
 from symgate.report.console import say
-from symgate.starter.files import SETTINGS, WORKFLOW, starter_files, top_conftest, write_new
+from symgate.starter.files import (
+    PULL_REQUEST_WORKFLOW,
+    SETTINGS,
+    WORKFLOW,
+    pull_request_files,
+    starter_files,
+    top_conftest,
+    write_new,
+)
 from symgate.starter.source import install_source
 from symgate.text import one_line
 
@@ -24,29 +34,80 @@ def set_up(output: Path | None, *, sharded: bool) -> None:
     files = starter_files(
         sharded=sharded, source=source, settings=theirs.name if theirs else SETTINGS
     )
-    if theirs:
-        del files[SETTINGS]
-        say(f"kept   {short(theirs)}")
-    for name, text in files.items():
-        say(f"{'wrote' if write_new(root / name, text) else 'kept':<6} {short(root / name)}")
+    _write(files, root, theirs)
     say("", *_how_to_run(root))
     pin = f"Pin your model in {short(theirs or root / SETTINGS)}, as the id of [models.prod]."
     if theirs and "prod" not in project.settings.models:
         table = "tool.symgate.models.prod" if theirs.name == "pyproject.toml" else "models.prod"
         pin = f'Pin your model: add [{table}] with id = "PROVIDER:ID" to {short(theirs)}.'
-    install = (
-        f"The workflow installs {source}; if that is private, set the secret SYMGATE_SOURCE."
-        if source
-        else "Set the repository variable SYMGATE_SOURCE to symgate's git URL or wheel, for pip."
-    )
     steps = (
         pin,
         "Record its baseline, on levels that suit it: symgate baseline record --model prod --fit",
         f"Check the spend cap in {WORKFLOW}, and add your provider's key as a repository secret.",
-        install,
+        _how_to_install(source),
         "Commit these files and the baseline.",
     )
-    say("\nTo gate a model every night:")
+    _say_steps("To gate a model every night:", steps)
+
+
+def set_up_pull_requests(output: Path | None) -> None:
+    root = output.absolute() if output else find_root(Path.cwd())
+    project, source = read_project(root), install_source()
+    theirs = project.file if project.root == root else None
+    _write(pull_request_files(source), root, theirs)
+    if theirs:
+        steps = list(_missing_for_pull_requests(project.settings, short(theirs)))
+    else:
+        steps = [
+            f"In {short(root / SETTINGS)}, name your function and your file of questions.",
+            "Record the baseline: symgate baseline record --as main",
+        ]
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    if top != root:
+        steps.append(
+            f"GitHub reads workflows only in {top / '.github' / 'workflows'}. Move this one "
+            f"there, and set its first working-directory to {root.relative_to(top)}."
+        )
+    steps += [
+        f"Check MAX_REQUESTS in {PULL_REQUEST_WORKFLOW}, and add your provider's key as a "
+        "repository secret.",
+        _how_to_install(source),
+        "Commit these files and the baseline.",
+    ]
+    _say_steps("To gate every pull request:", steps)
+
+
+def _missing_for_pull_requests(settings: Settings, file: str) -> Iterator[str]:
+    """The workflow names no model and no baseline, so the settings must name both."""
+    if not settings.model:
+        model = next(iter(settings.models), "PROVIDER:ID")
+        yield f'Name the model to gate, first among the settings in {file}: model = "{model}"'
+    baseline = settings.baseline
+    if not baseline or baseline.lower() == "none":
+        baseline = "main"
+        yield f'Name its baseline, first among the settings in {file}: baseline = "{baseline}"'
+    words = ["-o", short(Path(baseline))] if names_a_file(baseline) else ["--as", baseline]
+    if settings.datasets:
+        words += ["-m", " or ".join(settings.datasets)]
+    yield f"Record the baseline, unless you have it: symgate baseline record {shlex.join(words)}"
+
+
+def _write(files: Mapping[str, str], root: Path, their_settings: Path | None) -> None:
+    for name, text in files.items():
+        if name == SETTINGS and their_settings:
+            say(f"kept   {short(their_settings)}")
+        else:
+            say(f"{'wrote' if write_new(root / name, text) else 'kept':<6} {short(root / name)}")
+
+
+def _how_to_install(source: str | None) -> str:
+    if source:
+        return f"The workflow installs {source}; if that is private, set the secret SYMGATE_SOURCE."
+    return "Set the repository variable SYMGATE_SOURCE to symgate's git URL or wheel, for pip."
+
+
+def _say_steps(title: str, steps: Iterable[str]) -> None:
+    say(f"\n{title}")
     for number, step in enumerate(steps, 1):
         say(f"  {number}. {step}")
 
