@@ -321,8 +321,8 @@ def test_plan_and_history_know_of_repeats(team, server):
     said = team.symgate("plan", *FLAGS, "--early-stop").output
     assert re.search(rf"a healthy night +{ROWS} .*\n.*\nat worst +{5 * ROWS} ", said)
     assert f"After {NEEDED} misses and no pass it is broken" in said
-    for night in range(8):
-        server.hook = answering(lambda number, times, night=night: night > 3 and number < 8)
+    for day in range(8):
+        server.hook = answering(lambda number, times, day=day: day > 3 and number < 8)
         symgate.run(**GATE, early_stop=True)
     history = json.loads(team.symgate("history", "--format=json").output)
     assert history["began"]["run"] == history["nights"][4]["run"]
