@@ -25,7 +25,7 @@ test-oldest:
 	$(PYTHON) -m venv --clear $(OLDEST)
 	$(OLDEST)/bin/python -m pip install --quiet uv==0.13.15
 	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct \
-		--editable '.[bedrock,vertex,xlsx]'
+		--editable '.[bedrock,parquet,vertex,xlsx]'
 	$(OLDEST)/bin/pytest tests/test_smoke.py tests/test_dataset_files.py
 
 test-pages: install reports/node_modules/.package-lock.json

@@ -27,6 +27,19 @@ def chat_messages(prompt: Prompt, *, system_role: bool) -> list[dict[str, Any]]:
     return [{"role": role, "content": text} for role, text in turns]
 
 
+def is_strict(schema: object) -> bool:
+    """OpenAI holds a model to a schema only if each object requires all its fields, and no more."""
+    if isinstance(schema, list):
+        return all(map(is_strict, schema))
+    if not isinstance(schema, dict):
+        return True
+    if schema.get("type") == "object":
+        is_whole = set(schema.get("properties", ())) <= set(schema.get("required", ()))
+        if not is_whole or schema.get("additionalProperties") is not False:
+            return False
+    return all(map(is_strict, schema.values()))
+
+
 def function_of(tool: Tool) -> dict[str, Any]:
     return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
 

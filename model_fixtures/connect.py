@@ -8,6 +8,7 @@ from model_fixtures._endpoint import endpoint_of
 from model_fixtures._providers.own import checked_class
 from model_fixtures.client import Client
 from model_fixtures.errors import SetupError
+from model_fixtures.function import function_of, parameters_of
 from model_fixtures.spec import ModelSpec, Provider
 
 _CLIENTS = {
@@ -29,7 +30,8 @@ _EXTRAS = {
 def check_ready(spec: ModelSpec) -> None:
     """Raise SetupError for a key, package or file that is missing. Makes no request."""
     if spec.provider is Provider.OWN:
-        checked_class(spec)
+        if parameters_of(spec) is None:
+            checked_class(spec)
     elif spec.provider is Provider.HF:
         is_folder = spec.id.startswith(".") or Path(spec.id).is_absolute()
         if is_folder and not Path(spec.id).is_dir():
@@ -46,7 +48,7 @@ def check_ready(spec: ModelSpec) -> None:
 
 def connect(spec: ModelSpec) -> Client:
     check_ready(spec)
-    module, name = _CLIENTS[spec.provider]
+    module, name = ("function", "FunctionClient") if function_of(spec) else _CLIENTS[spec.provider]
     client: Client = getattr(import_module(f"model_fixtures._providers.{module}"), name)(spec)
     return client
 

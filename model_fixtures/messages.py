@@ -40,6 +40,8 @@ class Prompt:
     """The model chooses whether to call any."""
     history: tuple[tuple[str, str], ...] = ()
     """These turns come before `user`. Each has its role, `user` or `assistant`, and its text."""
+    row: dict[str, Any] | None = field(default=None, hash=False)
+    """Where the model is a function, these are the cells of the row that it takes."""
 
     @property
     def features(self) -> list[Feature]:

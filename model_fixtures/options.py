@@ -65,6 +65,8 @@ class OwnOptions(Options):
 
     client: str
     simulated: bool = False
+    folder: str | None = None
+    """The client is a function, which is imported from this folder or from its `src`."""
 
 
 class LocalOptions(Options):

@@ -41,8 +41,10 @@ def resolve(
     if "id" in options:
         raise SetupError("The id is not an option. Name the model with --model.")
     target, table = _follow_tables(name, tables, base)
-    is_own = "client" in table or "client" in options
-    flags = from_flags(options, {*TABLE_KEYS, *(OwnOptions.model_fields if is_own else _ALL_KEYS)})
+    is_own = bool({"client", "function"} & {*table, *options})
+    flags = from_flags(
+        options, {*TABLE_KEYS, "function", *(OwnOptions.model_fields if is_own else _ALL_KEYS)}
+    )
     values = merged(table, _with_absolute_paths(flags, Path.cwd()))
     table_url, table_tokens = values.pop("url", None), values.pop("max_tokens", None)
     given_url = table_url if url is None else url
@@ -84,8 +86,8 @@ def check_table(name: str, table: _Table) -> None:
     """Refuse keys that no model takes. Those of an own client are checked when it is used."""
     # An id that is no model's is another table's name, and that may hold an own client.
     builds_on_table = "id" in table and "url" not in table and not is_model(str(table["id"]))
-    if "client" not in table and not builds_on_table:
-        check_keys(table, _ALL_KEYS, f"in [models.{name}]")
+    if not (table.keys() & {"client", "function"} or builds_on_table):
+        check_keys(table, {*_ALL_KEYS, "function"} - {"folder"}, f"in [models.{name}]")
 
 
 def _follow_tables(
@@ -114,6 +116,13 @@ def _with_absolute_paths(table: _Table, base: Path) -> dict[str, object]:
     values = dict(table)
     if isinstance(bundle := values.get("ca_bundle"), str):
         values["ca_bundle"] = str(base.absolute() / expanded(bundle))
+    if "function" in values:
+        if "client" in values or not re.fullmatch(r".+:\w+", str(values["function"])):
+            raise SetupError(
+                f"The function {values['function']!r} must be written package.module:name or "
+                "file.py:name, and its model can have no `client` beside it."
+            )
+        values |= {"client": values.pop("function"), "folder": str(base.absolute())}
     if "client" in values:
         source, _, class_name = str(values["client"]).rpartition(":")
         if not source or not class_name.isidentifier():

@@ -16,7 +16,7 @@ _NOT_SHAPING = {
     *Options.model_fields.keys() - {"context_window"},
     *("api_key_env", "headers", "headers_env", "ca_bundle", "stream", "max_tokens_field"),
     *("endpoint", "region", "project", "logprobs"),
-    *("device", "batch_size", "trust_remote_code", "client", "simulated"),
+    *("device", "batch_size", "trust_remote_code", "client", "simulated", "folder"),
 }
 
 

@@ -86,6 +86,8 @@ class Golden:
 class Replies:
     """All that a system would reply, drawn a round at a time."""
 
+    pass_at = PASS_AT
+
     def __init__(self, golden, means, rng):
         self.golden, self._means, self._rng = golden, means[:: golden.cluster], rng
         self._rounds = []
@@ -105,8 +107,8 @@ class Replies:
         numbers = np.fromiter(members(problems & ~found.asked), int)
         rounds = np.array([self.round(n) for n in range(-(-problems.bit_length() // rows))])
         scores = rounds[numbers // rows, start + numbers % rows]
-        found.mark(Outcome.CORRECT, _as_set(numbers[scores >= PASS_AT]))
-        found.mark(Outcome.WRONG, _as_set(numbers[scores < PASS_AT]))
+        found.mark(Outcome.CORRECT, _as_set(numbers[scores >= self.pass_at]))
+        found.mark(Outcome.WRONG, _as_set(numbers[scores < self.pass_at]))
         between = (scores > 0) & (scores < 1)
         found.scored |= _as_set(numbers[between])
         found.scores |= zip(numbers[between].tolist(), scores[between].tolist(), strict=True)

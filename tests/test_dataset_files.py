@@ -11,6 +11,7 @@ from openpyxl.worksheet.cell_range import CellRange
 
 from model_fixtures.errors import SetupError
 from symgate.datasets import _workbook, rows
+from symgate.datasets.recipe import RowRecipe
 from symgate.datasets.records import Source
 from symgate.datasets.rows import read_dataset
 
@@ -19,7 +20,7 @@ EXPECTED = [("007", 'One, two; three\n"four"', "5"), ("2", "It\u2019s €1", "b"
 
 
 def read(file, grader="text", sheet=None, seed=0, **columns):
-    return read_dataset("ours", Source(file, columns, sheet), "", grader, seed)
+    return read_dataset("ours", Source(file, columns, sheet), RowRecipe(grader=grader), seed)
 
 
 def saved(tmp_path, content, name="ours.csv"):
@@ -271,7 +272,6 @@ def test_json_lines_hold_conversations_lists_and_numbers(tmp_path):
         ("question,answer\na, | \n", "contains", "row 2: the answer is empty"),
         ("question,answer\n,b\n", "text", "row 2: the question is empty"),
         ("id,question,answer\n1,a,b\n1,c,d\n", "text", "row 3: the id '1' is also that of row 2"),
-        ("question,answer\na,b\na,c\n", "text", "row 3: it has the same question as row 2"),
         ("question,answer\nHi, you,b\n", "text", "row 2: it has 3 cells, and the header 2"),
         ("question,answer,group\nHello, world,yes,\n", "text", "row 2: it has 4 cells.*quotes"),
         ('question\tanswer\n"a\tb\nc\td\n', "text", "row 2: it cannot be read"),

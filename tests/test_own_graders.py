@@ -98,7 +98,7 @@ def test_a_changed_grader_is_a_difference_and_the_signs_still_count(project, ser
     ("source", "message"),
     [
         ("def chek(reply, answer): ...", "no function 'check'. Did you mean 'chek'"),
-        ("def check(reply): ...", "must take (reply, answer)"),
+        ("def check(): ...", "must take (reply, answer)"),
         ("import nothing_like_it", "failed to load"),
     ],
 )

@@ -175,10 +175,11 @@ def test_a_refused_feature_is_no_other_fault(server, way, prompt, status, words,
 
 
 @every_route
-def test_each_provider_refuses_an_open_schema(route):
-    (refusal,) = ask(route, replace(WITH_SCHEMA, schema={"type": "object"}))
-    assert isinstance(refusal, FeatureRefused)
-    assert "additionalProperties" in refusal.message
+def test_only_claude_refuses_an_open_schema(route):
+    (found,) = ask(route, replace(WITH_SCHEMA, schema={"type": "object"}))
+    if isinstance(found, FeatureRefused):
+        assert "additionalProperties" in found.message
+    assert isinstance(found, FeatureRefused) == ("claude" in APIS[route[0]][0])
 
 
 @pytest.mark.parametrize(

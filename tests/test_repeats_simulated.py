@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.judge_scenarios import red_nights
 from tests.repeat_scenarios import Golden, nights, stated_drops_caught
 
 pytestmark = pytest.mark.slow
@@ -25,3 +26,8 @@ def test_a_loss_is_caught_with_early_stopping_too(change):
 def test_a_drop_of_the_stated_size_is_caught():
     figures = stated_drops_caught(Golden(), 40)
     assert min(share for name, share in figures.items() if "," in name) >= 0.8
+
+
+def test_a_stricter_judge_turns_a_night_red_only_where_no_replies_are_kept():
+    assert red_nights("none", -1, 40) == 0
+    assert red_nights("none", -1, 5, keeps_replies=False) == 1

@@ -184,7 +184,7 @@ def test_a_resume_refuses_an_edited_client_and_a_replay_does_not(team, client, m
     assert team.pytest(*TICKETS, "--max-requests=5").code == 75
     file.write_text(CLIENT.replace('"no"', '"never"'))
     refused = team.pytest("--resume", "--max-requests=99")
-    assert (refused.code, "the code of the client Ours" in refused.output) == (4, True)
+    assert (refused.code, "the code of Ours" in refused.output) == (4, True)
     assert team.pytest("--replay", "--model=ours").code == 75
     file.write_bytes(CLIENT.replace("\n", "\r\n").encode())
     assert team.pytest(f"--resume={refused.folder}", "--max-requests=99").code == 0
@@ -205,7 +205,7 @@ def test_a_client_that_never_replied_can_be_mended_and_resumed(team):
         ("nothing", "Yes. It gave wrong answers."),
         ("the other set's prompt", "Yes. It gave wrong answers."),
         ("its prompt", "you have changed the system prompt of tickets."),
-        ("the client", "you have changed the code of the client Ours."),
+        ("the client", "you have changed the code of Ours."),
     ],
 )
 def test_the_report_says_what_the_team_changed(team, edit, answer):

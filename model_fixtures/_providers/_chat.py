@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
-from model_fixtures._features import call_of, chat_tools
+from model_fixtures._features import call_of, chat_tools, is_strict
 from model_fixtures._providers._evidence import ends_in_loop
 from model_fixtures._providers._logprobs import entries_of, probabilities
 from model_fixtures._providers._objections import disowns_reply
@@ -32,7 +32,7 @@ _FINAL_KEYS = ("finish_reason", "native_finish_reason", "error")
 
 def with_features(body: Json, prompt: Prompt) -> Json:
     if prompt.schema:
-        schema = {"name": "reply", "strict": True, "schema": prompt.schema}
+        schema = {"name": "reply", "strict": is_strict(prompt.schema), "schema": prompt.schema}
         body = body | {"response_format": {"type": "json_schema", "json_schema": schema}}
     if prompt.tools:
         body = body | {"tools": as_list(body.get("tools")) + chat_tools(prompt)}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import AsyncIterator
 
-from model_fixtures._features import call_of, function_of
+from model_fixtures._features import call_of, function_of, is_strict
 from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._logprobs import probabilities
 from model_fixtures._providers._objections import disowns_reply
@@ -47,7 +47,12 @@ _STREAMED_LOGPROBS = "streamed_logprobs"
 
 def with_features(body: Json, prompt: Prompt, *, logprobs: bool) -> Json:
     if prompt.schema:
-        form = {"type": "json_schema", "name": "reply", "strict": True, "schema": prompt.schema}
+        form = {
+            "type": "json_schema",
+            "name": "reply",
+            "strict": is_strict(prompt.schema),
+            "schema": prompt.schema,
+        }
         body = body | {"text": as_dict(body.get("text")) | {"format": form}}
     if prompt.tools:
         # Here a tool is strict unless it says otherwise.

@@ -37,7 +37,7 @@ _MEND = "Mend it, or correct its options."
 
 class OwnClient:
     def __init__(self, spec: ModelSpec) -> None:
-        self._clean = _cleaner(spec)
+        self._clean = cleaner(spec)
         kind, arguments = checked_class(spec)
         self._name = kind.__name__
         with blaming(f"{self._name} could not be built:", _MEND, self._clean):
@@ -60,11 +60,7 @@ class OwnClient:
                 raise ModelError(error.kind, message, error.retry_after) from None
             message = f"{self._name} raised {self._clean(str(raised))}"
             raise ModelError(ErrorKind.REJECTED, message) from None
-        try:
-            return without_false_zeros(_checked_reply(reply))
-        except _BadReply as error:
-            message = f"{self._name}.ask must return {self._clean(str(error))}."
-            raise ModelError(ErrorKind.REJECTED, message) from None
+        return checked_reply(reply, f"{self._name}.ask", self._clean)
 
     async def close(self) -> None:
         if close := getattr(self._client, "close", None):
@@ -77,7 +73,7 @@ def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
     is_file = source.endswith(".py")
     if is_file and not Path(source).is_file():
         raise SetupError(f"There is no file {source}. Correct the option client.")
-    with blaming(f"The client {source} could not be imported:", _MEND, _cleaner(spec)):
+    with blaming(f"The client {source} could not be imported:", _MEND, cleaner(spec)):
         module = run_file(Path(source)) if is_file else importlib.import_module(source)
     classes = {key: value for key, value in vars(module).items() if inspect.isclass(value)}
     if name not in classes:
@@ -103,7 +99,14 @@ def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
     return classes[name], arguments
 
 
-def _cleaner(spec: ModelSpec) -> Callable[[str], str]:
+def checked_reply(reply: object, whose: str, clean: Callable[[str], str]) -> Reply:
+    try:
+        return without_false_zeros(_checked_reply(reply))
+    except _BadReply as error:
+        raise ModelError(ErrorKind.REJECTED, f"{whose} must return {clean(str(error))}.") from None
+
+
+def cleaner(spec: ModelSpec) -> Callable[[str], str]:
     redact = redactor(spec)
     return lambda text: readable(redact(text))
 

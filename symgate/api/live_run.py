@@ -41,13 +41,10 @@ class LiveRun:
             self._engine = Engine(launch, cleanup, workers)
             self.run, self._scheduler = self._engine.run, self._engine.scheduler
             self.estimator = self._engine.estimator
-            if launch.spent is not None:
-                self._scheduler.budget.usage = replace(launch.spent)
-                self.run.store.save_usage(launch.spent)
             unfinished = Ending(broken=_UNFINISHED, finished=False)
             write_summary(launch.folder, summarise(self.run, unfinished))
             try:
-                self._engine.call(self._scheduler.add(self.run.assessment.planned_tests))
+                self._engine.call(self._engine.load())
             except Halted as halted:
                 raise cannot_write(launch.folder, halted) from None
             self._cleanup = cleanup.pop_all()
@@ -65,7 +62,8 @@ class LiveRun:
     def cost_line(self) -> str:
         left = Counter(self._scheduler.agenda.unopened())
         left.update(case for case, _ in self._reruns())
-        return cost_line(self.launch, self.estimator, left)
+        kept = Counter(case for case, _ in self._scheduler.gradebook.kept)
+        return cost_line(self.launch, replace(self.estimator, kept=kept), left)
 
     def start(self, *, looks_ahead: bool = True, most_failures: int | None = None) -> None:
         ahead = looks_ahead or self.launch.plan.settings.batch
@@ -116,6 +114,7 @@ class LiveRun:
         """Stop asking, and write the summary."""
         run, halt, early = self.run, self.halt, self.progress().warnings
         self._engine.close()
+        self._scheduler.gradebook.observations.clear()  # The summary reads its own from the store.
         with self._cleanup:
             warnings = [*ending.warnings, *early, *self._cache_warning()]
             if not ending.broken and (lacking := len([*self._reruns()])):

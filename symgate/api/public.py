@@ -5,9 +5,10 @@ import sys
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from model_fixtures.errors import SetupError
+from model_fixtures.function import lending
 from symgate.api.live_run import LiveRun
 from symgate.engine.launch import prepare
 from symgate.files import as_setup_errors
@@ -49,8 +50,14 @@ class Run:
 def run(*, select: str | None = None, **flags: object) -> Run:
     """Run the gate's tests, without pytest. `select` is -m, and the other keywords are the flags.
 
-    Raise SetupError for bad input, before any request. A loss or an outage is a verdict.
+    `model` may be a function. Raise SetupError for bad input, before any request. A loss or an
+    outage is a verdict.
     """
+    if callable(function := flags.get("model")):
+        with lending(function) as lent:
+            options = {**cast(dict[str, object], flags.get("model_option") or {}), "function": lent}
+            named = {"model": lent.rpartition(":")[2], "model_option": options}
+            return run(select=select, **flags | named)
     if not isinstance(select, str | None):
         raise SetupError(f"select is {select!r}, but must be text, such as 'multiplication'.")
     if name := min(OPT_IN.keys() & names_in(select or ""), default=None):

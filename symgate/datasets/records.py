@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from io import StringIO
-from itertools import islice, product, zip_longest
+from itertools import chain, islice, product, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from model_fixtures.errors import SetupError, nearest
+from symgate.datasets._objects import READERS
 from symgate.datasets._workbook import Unreadable, sheets
 from symgate.files import read_text, short
 from symgate.text import one_line
@@ -30,7 +31,7 @@ class Record(NamedTuple):
     place: str
     """A place such as `row 7` is counted as a spreadsheet counts."""
     values: Mapping[str, object]
-    """The keys are roles. Only JSON Lines has values other than text, and `messages`."""
+    """The keys are roles. Only tables have nothing but text, and no `messages`."""
     cells: Mapping[str, object]
     """All of the row's cells are here, under the file's own names."""
 
@@ -41,6 +42,10 @@ class Source:
     named: Mapping[str, str]
     """The settings name these columns, by role."""
     sheet: str | None = None
+    header: Sequence[str] | None = None
+    """The settings give this to a file that has none."""
+    needed: Sequence[str] = ("question", "answer")
+    """The file must have these: each is a role, or a column that a template names."""
 
     def name_of(self, role: str) -> str:
         return self.named.get(role, role)
@@ -50,23 +55,29 @@ class Source:
 
     def further_cells(self, cells: Mapping[str, object]) -> list[str]:
         """List the cells that are filled and have no role, each with its column's name."""
-        with_role = {_key(self.name_of(role)) for role in ROLES}
         others = ((_key(name), value) for name, value in cells.items() if value not in ("", None))
-        return sorted(
-            json.dumps(cell, sort_keys=True) for cell in others if cell[0] not in with_role
-        )
+        return sorted(json.dumps(cell, sort_keys=True) for cell in others if not self.role(cell[0]))
+
+    def role(self, column: str) -> str | None:
+        """Files had columns named `cluster` before that meant anything, so it must be named."""
+        roles = (role for role in ROLES if role != "cluster" or role in self.named)
+        return next((role for role in roles if _key(self.name_of(role)) == _key(column)), None)
 
     def lacking(self, names: Iterable[str]) -> list[str]:
         found = set(map(_key, names))
-        needed = dict.fromkeys(["question", "answer", *self.named])
+        needed = dict.fromkeys([*self.needed, *self.named])
         return [role for role in needed if _key(self.name_of(role)) not in found]
 
     def missing(self, role: str, names: Sequence[str], place: str) -> SetupError:
         names = [one_line(name, 40) for name in names[:30] if name.strip()]
+        cause = f"there is no column {self.name_of(role)!r}"
+        if role not in ROLES:
+            cause += f", which a template uses. {nearest(role, names)} Write a name that has a "
+            return self.fault(place, cause + 'space as {{ row["Its name"] }}.')
         return self.fault(
             place,
-            f"there is no column {self.name_of(role)!r}. {nearest(self.name_of(role), names)} To "
-            f'name the right one, give the data set columns = {{ {role} = "NAME" }}.',
+            f"{cause}. {nearest(self.name_of(role), names)} To name the right one, give the data "
+            f'set columns = {{ {role} = "NAME" }}.',
         )
 
 
@@ -74,13 +85,13 @@ def records(source: Source) -> Iterator[Record]:
     suffix = source.file.suffix.lower()
     if suffix in (".xlsx", ".xlsm"):
         return _from_workbook(source)
-    if suffix in (".jsonl", ".ndjson"):
-        return _from_json_lines(source)
+    if suffix in READERS:
+        return (_from_object(source, *found) for found in READERS[suffix](source.file, MOST_BYTES))
     if suffix in (".csv", ".tsv", ".txt"):
         return _from_text(source)
     raise SetupError(
         f"{short(source.file)} is not a kind of file that a data set can be. Save it as .csv, "
-        ".tsv, .jsonl or .xlsx."
+        ".tsv, .json, .jsonl, .parquet or .xlsx."
     )
 
 
@@ -91,7 +102,10 @@ def _from_text(source: Source) -> Iterator[Record]:
     for line, delimiter in product(islice(StringIO(text), _ROWS_ABOVE_HEADER), _SEPARATORS):
         with suppress(csv.Error):
             headers.append((delimiter, next(csv.reader([line], delimiter=delimiter))))
-    delimiter, _ = min(headers, key=lambda found: _header_rank(source, found[1]))
+    if named := source.header:
+        delimiter, _ = min(headers[1:] or headers, key=lambda found: len(found[1]) != len(named))
+    else:
+        delimiter, _ = min(headers, key=lambda found: _header_rank(source, found[1]))
     return _under_header(source, _parsed(source, text, delimiter))
 
 
@@ -142,19 +156,21 @@ def _from_workbook(source: Source) -> Iterator[Record]:
 
 def _under_header(source: Source, rows: Iterator[list[str]]) -> Iterator[Record]:
     numbered, above = enumerate(rows, 1), []
-    for number, header in islice(numbered, _ROWS_ABOVE_HEADER):
-        if not source.lacking(header):
+    if source.header:
+        numbered = enumerate(chain([list(source.header)], rows))
+    for number, header in islice(numbered, 1 if source.header else _ROWS_ABOVE_HEADER):
+        if not source.lacking(header) and any(header):
             break
         above.append((number, header))
     else:
         number, header = min(above, key=lambda row: _header_rank(source, row[1]), default=(1, []))
-        raise source.missing(source.lacking(header)[0], header, f"row {number}")
+        raise _no_header(source, header, f"row {number}" if number else "`header`")
     places = _column_indexes(source, header, f"row {number}")
     names = {role: header[at] for role, at in places.items()}
     for number, cells in numbered:
         values = {role: cells[at] for role, at in places.items() if at < len(cells)}
         # The header comes again where its cells are merged down, or where files were joined.
-        if not "".join(cells).strip() or values == names:
+        if not "".join(cells).strip() or cells == header or (names and values == names):
             continue
         if len(cells) > len(header):  # Even an empty one: it may be the last column's, pushed out.
             raise source.fault(
@@ -167,20 +183,28 @@ def _under_header(source: Source, rows: Iterator[list[str]]) -> Iterator[Record]
             if isinstance(value, Unreadable):
                 raise source.fault(f"row {number}", f"the {role} {value.cause}")
         named = zip_longest(header, cells, fillvalue="")
-        yield Record(f"row {number}", values, {n.strip(): str(c) for n, c in named if n.strip()})
+        yield Record(f"row {number}", values, {n.strip(): c for n, c in named if n.strip()})
+
+
+def _no_header(source: Source, likeliest: Sequence[str], place: str) -> SetupError:
+    lacking = source.lacking(likeliest)
+    error = source.missing(next(iter(lacking), "question"), likeliest, place)
+    if source.header or len(lacking) < len(source.lacking([])):
+        return error
+    return SetupError(
+        f"{error} If the file has no header, name its columns in the settings, as in "
+        'header = ["question", "answer"].'
+    )
 
 
 def _header_rank(source: Source, cells: Sequence[str]) -> tuple[int, int]:
     """Rank a row. The header ranks lowest, also where it lacks a column."""
-    if not (lacking := source.lacking(cells)):
-        return 0, 0
-    return len(lacking), -min(2, sum(bool(cell.strip()) for cell in cells))
+    return len(source.lacking(cells)), -min(2, sum(bool(cell.strip()) for cell in cells))
 
 
 def _column_indexes(source: Source, header: Sequence[str], place: str) -> dict[str, int]:
     keys, places = list(map(_key, header)), {}
     taken = set(map(_key, source.named.values()))
-    # Files had columns of that name before it meant anything, so only the settings can name it.
     for role in (role for role in ROLES if role != "cluster" or role in source.named):
         key = _key(source.name_of(role))
         if keys.count(key) > 1:
@@ -190,30 +214,17 @@ def _column_indexes(source: Source, header: Sequence[str], place: str) -> dict[s
     return places
 
 
-def _from_json_lines(source: Source) -> Iterator[Record]:
-    lines = read_text(source.file, "data set", MOST_BYTES).split("\n")
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        place = f"line {number}"
-        try:
-            # NaN is how pandas and NumPy mark a missing value.
-            row = json.loads(line, parse_constant=lambda c: None if c == "NaN" else float(c))
-        except (ValueError, RecursionError) as error:
-            row = getattr(error, "msg", "it is too long or too deeply nested")
-        if not isinstance(row, dict):
-            cause = "it is not a JSON object"
-            if isinstance(row, str):
-                cause += f" ({one_line(row)})"
-            raise source.fault(place, f"{cause}. Write each row as {{...}} on a line of its own.")
-        names, cells = list(row), list(row.values())
-        values = {role: cells[at] for role, at in _column_indexes(source, names, place).items()}
-        for name in names:
-            if _key(name) == "messages":
-                values["messages"] = row[name]
-        if "answer" not in values or not values.keys() & {"question", "messages"}:
-            raise source.missing("question" if "answer" in values else "answer", names, place)
-        yield Record(place, values, row)
+def _from_object(source: Source, place: str, row: Mapping[str, object]) -> Record:
+    names, cells = list(row), list(row.values())
+    values = {role: cells[at] for role, at in _column_indexes(source, names, place).items()}
+    for name in names:
+        if _key(name) == "messages":
+            values["messages"] = row[name]
+    given = {*values, "question"} if "messages" in values else values.keys()
+    for role in reversed(source.needed):
+        if role in ROLES and role not in given:
+            raise source.missing(role, names, place)
+    return Record(place, values, row)
 
 
 def _key(name: str) -> str:

@@ -1,34 +1,37 @@
 """From a file's records to checked rows, in their groups."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 from unicodedata import normalize
 
-from model_fixtures import Prompt
 from model_fixtures.errors import SetupError
+from symgate.datasets._conversation import as_text
+from symgate.datasets.recipe import RowRecipe
 from symgate.datasets.records import Record, Source, records
 from symgate.files import short
-from symgate.grading.graders import GRADERS, OwnGrader, ambiguous_number
-from symgate.grading.outcome import Answer
-from symgate.tasks.item import Item, digest
-from symgate.tasks.posed import PosedProblem, piece_of
+from symgate.grading.graders import ambiguous_number
+from symgate.tasks.item import digest
+from symgate.tasks.posed import PosedProblem
 from symgate.tasks.suite import DataSet
-from symgate.text import one_line, printable, storable
+from symgate.text import one_line, printable
 
 MOST_ROWS, MOST_GROUPS, LONGEST_GROUP = 50_000, 100, 60
 _UNGROUPED, _WHOLE_SET = "ungrouped", "all"
-_SYSTEM_ROLES = ("system", "developer")
-_Turns = tuple[tuple[str, str], ...]
 
 
-def read_dataset(
-    name: str, source: Source, system: str, grader: str | OwnGrader, seed: int, pass_at: float = 1
-) -> DataSet:
+class _Row(NamedTuple):
+    group: str
+    cluster: str
+    problem: PosedProblem
+
+
+def read_dataset(name: str, source: Source, recipe: RowRecipe, seed: int) -> DataSet:
     """Raise SetupError for the first fault, with its row."""
-    found = list(_grouped_rows(source, system, grader))
-    pieces = _joined_pieces([(row.item.piece, cluster) for _, cluster, row in found])
+    source, columns = replace(source, needed=recipe.needed), dict[str, object]()
+    found = list(_rows(source, recipe, columns))
+    pieces = _joined_pieces([(row.problem.item.piece, row.cluster) for row in found])
     if not found:
         raise SetupError(f"{short(source.file)} has no rows. Add some, or take {name} out.")
     groups: defaultdict[str, list[PosedProblem]] = defaultdict(list)
@@ -41,7 +44,7 @@ def read_dataset(
     # In this shuffle, neither the order of the file nor its other rows move a row before another.
     for group, _, row in sorted(found, key=lambda entry: digest([seed, entry[2].item.key], 16)):
         item = replace(row.item, piece=pieces[row.item.piece])
-        groups[names[group.casefold()]].append(replace(row, item=item, pass_at=pass_at))
+        groups[names[group.casefold()]].append(replace(row, item=item))
     if len(groups) > MOST_GROUPS:
         raise SetupError(
             f"{short(source.file)} has {len(groups):,} groups, and a data set can have "
@@ -49,7 +52,10 @@ def read_dataset(
             "another column."
         )
     in_order = {group: tuple(groups[group]) for group in sorted(groups, key=str.casefold)}
-    return DataSet(system, grader, in_order, is_clustered="cluster" in source.named)
+    unused = [column for column in columns if not recipe.uses(column, source)]
+    return DataSet(
+        recipe.frame, recipe.grader, in_order, "cluster" in source.named, [*columns], unused
+    )
 
 
 def _joined_pieces(rows: list[tuple[str, str]]) -> dict[str, str]:
@@ -66,65 +72,46 @@ def _joined_pieces(rows: list[tuple[str, str]]) -> dict[str, str]:
     return {piece: names[id(own)] for piece, own in linked.items()}
 
 
-def _grouped_rows(
-    source: Source, system: str, grader: str | OwnGrader
-) -> Iterator[tuple[str, str, PosedProblem]]:
-    """Yield each row after its group and its cluster."""
+def _rows(source: Source, recipe: RowRecipe, columns: dict[str, object]) -> Iterator[_Row]:
+    """`columns` gains the name of each column that some row has."""
     places: dict[str, str] = {}
-    roles: set[str] = set()
     numbers: dict[str, str] = {}
     for record in records(source):
         if len(places) == MOST_ROWS:
             cause = f"a data set can have {MOST_ROWS:,} rows. Keep a sample, or split the file."
             raise source.fault(record.place, cause)
+        columns |= record.cells
         try:
-            group, row = _group(record), _row(record, source, system, grader)
+            group, problem = _group(record), _with_key(recipe.posed(record, source), record, places)
         except ValueError as error:
             raise source.fault(record.place, str(error)) from None
-        if (earlier := places.setdefault(row.item.key, record.place)) != record.place:
-            raise source.fault(
-                record.place,
-                f"the id {one_line(row_id)!r} is also that of {earlier}. Give each row its own."
-                if (row_id := _label(record, "id"))
-                else f"it has the same question as {earlier}, and rows with no id are told apart "
-                "by their question. Remove one, or add a column `id`.",
-            )
-        roles |= record.values.keys()
-        if grader == "number":
+        places[problem.item.key] = record.place
+        if recipe.grader == "number" and not recipe.answer_template:
             numbers |= {n: record.place for n in _written_numbers(record) if n not in numbers}
-        yield group, " ".join(normalize("NFC", _label(record, "cluster")).casefold().split()), row
+        cluster = " ".join(normalize("NFC", _label(record, "cluster")).casefold().split())
+        yield _Row(group, cluster, problem)
     if ambiguous := ambiguous_number(numbers):
         raise source.fault(*ambiguous)
-    # In JSON Lines, any one row may go without an id or a group.
-    if places and (absent := source.named.keys() - roles - {"question"}):
-        column = source.name_of(min(absent))
+    # In JSON Lines, any one row may go without an id, a group or a variable that has a default.
+    absent = set(source.lacking(columns)) - {"question"} if places else set()
+    if absent & source.named.keys():
+        column = source.name_of(min(absent & source.named.keys()))
         raise SetupError(f"No row of {short(source.file)} has {column!r}. Correct `columns`.")
+    if absent:
+        raise source.missing(min(absent), [*columns], "in every row")
 
 
-def _row(record: Record, source: Source, system: str, grader: str | OwnGrader) -> PosedProblem:
-    values = record.values
-    own_system, history, question = _conversation(values.get("messages"), values.get("question"))
-    if not question:
-        raise ValueError("the question is empty. Fill it in, or remove the row.")
-    given = values.get("answer")
-    # To the graders of JSON and to a team's own, a list is one value. Otherwise it lists answers.
-    is_value = grader in ("json", "json_fields") or isinstance(grader, OwnGrader)
-    cells = given if isinstance(given, list) and not is_value else [given]
-    answer = " | ".join(map(_text, cells))
-    listed: list[Answer] = [answer]
-    if isinstance(grader, str):
-        parts = cells if isinstance(given, list) else GRADERS[grader].split(answer)
-        context = "\n".join([system, own_system, question])
-        listed = [_checked(part, grader, context) for part in map(_text, parts) if part]
-    if not (answer and listed):
-        raise ValueError("the answer is empty. Fill it in, or remove the row.")
-    asked, row_id = [own_system, history, question], _label(record, "id")
-    prompt = Prompt(question, "\n\n".join(filter(None, [system, own_system])), history=history)
-    whole_row = record.cells if isinstance(grader, OwnGrader) and "row" in grader.wants else {}
-    # An edit to any cell that the grader is given may change the grade.
-    content = [asked, answer, *source.further_cells(whole_row)]
-    item = Item(digest(row_id or asked, 10), digest(content, 4), piece_of(prompt))
-    return PosedProblem(item, prompt, answer, listed, grader, row_id or record.place, whole_row)
+def _with_key(problem: PosedProblem, record: Record, places: dict[str, str]) -> PosedProblem:
+    """A row goes by its id, or else by its question. A later copy of that also has its content."""
+    item, row_id = problem.item, _label(record, "id")
+    if row_id and (earlier := places.get(digest(row_id, 10))):
+        raise ValueError(
+            f"the id {one_line(row_id)!r} is also that of {earlier}. Give each row its own."
+        )
+    key = digest(row_id, 10) if row_id else item.key
+    while key in places:
+        key = digest([key, item.content], 10)
+    return replace(problem, item=replace(item, key=key), row=row_id or record.place)
 
 
 def _written_numbers(record: Record) -> list[str]:
@@ -132,13 +119,6 @@ def _written_numbers(record: Record) -> list[str]:
     given = record.values.get("answer")
     cells = given if isinstance(given, list) else [given]
     return [part.strip() for cell in cells if isinstance(cell, str) for part in cell.split("|")]
-
-
-def _checked(answer: str, grader: str, question: str) -> Answer:
-    try:
-        return GRADERS[grader].checked(answer, question)
-    except ValueError as error:
-        raise ValueError(f"the answer `{one_line(answer, 80)}` {error}") from None
 
 
 def _group(record: Record) -> str:
@@ -150,45 +130,5 @@ def _group(record: Record) -> str:
     return normalize("NFC", group)
 
 
-def _conversation(messages: object, question: object) -> tuple[str, _Turns, str]:
-    """Return the row's own system prompt, the earlier turns, and the question."""
-    if not messages and not isinstance(question, list):
-        return "", (), _text(question)
-    if not isinstance(listed := messages or question, list):
-        raise ValueError('`messages` must be a list, such as [{"role": "user", "content": "Hi"}].')
-    turns = [_turn(message) for message in listed]
-    if messages and question and question != messages:
-        turns.append(("user", _text(question)))
-    if not turns or turns[-1][0] != "user":
-        raise ValueError("the last message must be the user's. Put the reply under `answer`.")
-    system = "\n\n".join(text for role, text in turns if role in _SYSTEM_ROLES)
-    return system, tuple(t for t in turns[:-1] if t[0] not in _SYSTEM_ROLES), turns[-1][1]
-
-
-def _turn(message: object) -> tuple[str, str]:
-    match message:
-        case {"role": str(role), "content": [*parts]} if parts and all(map(_is_text, parts)):
-            return _turn({"role": role, "content": "\n".join(part["text"] for part in parts)})
-        case {"role": str(role), "content": str(text)} if text.strip():
-            if role.lower() in (*_SYSTEM_ROLES, "user", "assistant"):
-                return role.lower(), storable(text)
-    raise ValueError(
-        "each message needs the `role` system, user or assistant, and text as its `content`. "
-        "Images and tool calls cannot be sent."
-    )
-
-
-def _is_text(part: object) -> bool:
-    return isinstance(part, dict) and isinstance(part.get("text"), str)
-
-
 def _label(record: Record, role: str) -> str:
-    return "" if (value := record.values.get(role)) == [] else _text(value)
-
-
-def _text(value: object) -> str:
-    if value is None:
-        return ""
-    return storable(
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    ).strip()
+    return "" if (value := record.values.get(role)) == [] else as_text(value)

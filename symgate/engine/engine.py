@@ -4,17 +4,19 @@ a thread of its own."""
 import asyncio
 import sqlite3
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import TypeVar, cast
 
 from model_fixtures import Prompt
-from model_fixtures.client import BatchClient, ModelFacts
+from model_fixtures.client import BatchClient, Client, ModelFacts
 from model_fixtures.connect import connect
 from model_fixtures.errors import SetupError
 from model_fixtures.pacing import Pacer
+from model_fixtures.prices import price_of
 from model_fixtures.redaction import redactor
 from model_fixtures.spec import ModelSpec, Provider
 from symgate.engine._batch import BatchTransport
@@ -27,10 +29,14 @@ from symgate.engine.scheduler import Scheduler
 from symgate.engine.transport import Halted, ReplayTransport, Scrubber, Transport
 from symgate.gate.assessment import Assessment, assess
 from symgate.gate.ending import INTERRUPTED
+from symgate.gate.kept import KeptReply
+from symgate.gate.problem_sets import members
 from symgate.gate.tests import GateTest
 from symgate.grading.outcome import Outcome
 from symgate.plan.estimate import Estimator
+from symgate.plan.settings import Settings
 from symgate.store.batches import BatchStore
+from symgate.store.database import Usage
 from symgate.store.folders import cannot_write, claim
 from symgate.store.run import StoredRun
 from symgate.store.training import Training, read_record
@@ -52,7 +58,9 @@ class Engine:
         if spec:
             say_if_loading(spec)
         self._client = connect(spec) if spec else None
+        self._judges = {name: (own, _connected(own)) for name, own in launch.judges.items()}
         if self._client:
+            _check_sendable(launch, self._client.facts)
             unsendable = _unsendable(launch.suite, self._client.facts)
             launch = replace(launch, plan=plan.replace(unsendable=unsendable))
         new_id = None if launch.in_place else launch.record.id
@@ -63,7 +71,7 @@ class Engine:
         except (sqlite3.Error, OSError) as error:
             raise cannot_write(launch.folder, error) from None
         self.scheduler = self._scheduler(launch, workers)
-        self.scheduler.leave_out = self._leave_out
+        self.scheduler.leave_out, self.scheduler.retest = self._leave_out, self._retest
         self.scheduler.first_test_leads = bool(spec and not spec.hosted)
         if self.assess().may_need_full_sample:
             self.scheduler.agenda.needs_full_sample = lambda: self.assess().needs_full_sample
@@ -81,7 +89,22 @@ class Engine:
 
     def assess(self) -> Assessment:
         """Assess the replies so far. Once the run has started, only `call` may do this."""
-        return assess(self.run.rules, self.run.plan.recorded, self.scheduler.agenda.observations)
+        baseline = self.run.baseline_as_graded()
+        return assess(self.run.rules, baseline, self.scheduler.agenda.observations)
+
+    async def load(self) -> None:
+        """Take on the run's tests, with all that can be graded without a request."""
+        run, gradebook = self.run, self.scheduler.gradebook
+        if run.plan.regraded:
+            run.store.forget_new_grades()
+            gradebook.kept = dict(_ungraded(run))
+            await gradebook.grade_kept()
+            self._retest()
+        await self.scheduler.add(run.assessment.planned_tests)
+
+    def _retest(self) -> list[GateTest]:
+        self.run.assessment = self.run.assess()
+        return self.run.assessment.planned_tests
 
     def call(self, work: Coroutine[None, None, T]) -> T:
         """From any other thread, wait for work that uses the scheduler or the store."""
@@ -140,13 +163,16 @@ class Engine:
     def _scheduler(self, launch: Launch, workers: int) -> Scheduler:
         spec, client = launch.spec, self._client
         store, settings = self.run.store, launch.plan.settings
+        usage = store.usage() if launch.spent is None else replace(launch.spent)
+        store.save_usage(usage)
         if spec is None or client is None:
-            budget = Budget(store.usage(), settings, None, 0, 0)
+            budget = Budget(usage, settings, None, 0, 0)
             return Scheduler(launch.suite, store, ReplayTransport(), budget, Scrubber())
-        typical, scrub = self.estimator.typical(launch.plan.sizes), Scrubber(redactor(spec))
+        specs = [spec, *(own for own, _ in self._judges.values())]
+        typical, scrub = self.estimator.typical(launch.plan.sizes), Scrubber(_redactor(specs))
         most_output = most_output_tokens(spec.max_tokens, client.facts.sent)
         typical_usd = (typical.cost_usd or 0) / (typical.requests or 1)
-        budget = Budget(store.usage(), settings, self.estimator.price, most_output, typical_usd)
+        budget = Budget(usage, settings, self.estimator.price, most_output, typical_usd)
         if typical.cost_usd is not None:
             estimate = (typical.cost_usd, budget.worst_case(Prompt("")))
             self.run.record = self.run.record.replace(estimate_usd=estimate)
@@ -156,15 +182,59 @@ class Engine:
         if settings.batch:
             transport = BatchTransport(cast(BatchClient, client), spec, BatchStore(store), scrub)
         else:
-            batches = client.facts.preferred_concurrency
-            pacer = Pacer(
-                settings.concurrency or batches or CONCURRENCY_A_WORKER * workers,
-                gentle=batches is None,
-                per_minute=spec.options.requests_per_minute or settings.requests_per_minute,
-            )
-            transport = LiveTransport(client, spec, pacer)
+            transport = _live(client, spec, settings, workers)
         objection, uncounted = self.run.rules.objection, _uncounted(spec, self.run)
-        return Scheduler(launch.suite, store, transport, budget, scrub, objection, uncounted)
+        scheduler = Scheduler(launch.suite, store, transport, budget, scrub, objection, uncounted)
+        for name in self._judges:
+            scheduler.employ(self._judges_scheduler(name, launch, usage, scrub))
+        return scheduler
+
+    def _judges_scheduler(
+        self, name: str, launch: Launch, usage: Usage, scrub: Scrubber
+    ) -> Scheduler:
+        """The run's flags are for the model under test, so a judge is never asked in a batch."""
+        (spec, client), store = self._judges[name], self.run.store.for_judge(name)
+        most_output = most_output_tokens(spec.max_tokens, client.facts.sent)
+        budget = Budget(usage, launch.plan.settings, price_of(spec), most_output, 0)
+        return Scheduler(launch.suite, store, _live(client, spec, Settings()), budget, scrub)
+
+
+def _connected(judge: ModelSpec) -> Client:
+    say_if_loading(judge)
+    try:
+        return connect(judge)
+    except SetupError as error:
+        raise SetupError(f"The judge {judge.name} cannot be asked. {error}") from None
+
+
+def _live(client: Client, spec: ModelSpec, settings: Settings, workers: int = 1) -> LiveTransport:
+    batches = client.facts.preferred_concurrency
+    pacer = Pacer(
+        settings.concurrency or batches or CONCURRENCY_A_WORKER * workers,
+        gentle=batches is None,
+        per_minute=spec.options.requests_per_minute or settings.requests_per_minute,
+    )
+    return LiveTransport(client, spec, pacer)
+
+
+def _redactor(specs: Sequence[ModelSpec]) -> Callable[[str], str]:
+    redactors = [*map(redactor, specs)]
+    return lambda text: reduce(lambda clean, redact: redact(clean), redactors, text)
+
+
+def _ungraded(run: StoredRun) -> Iterator[tuple[tuple[Case, int], KeptReply]]:
+    """Yield the replies that the baseline kept to the rows which the run is compared on."""
+    for case, found in (run.assess().baseline or {}).items():
+        for number in members(found.having[Outcome.ERROR]):
+            repeat, row = divmod(number, len(found.items))
+            if kept := run.plan.kept_replies.get((case.task, found.items[row].key, repeat)):
+                yield (case, number), kept
+
+
+def _check_sendable(launch: Launch, facts: ModelFacts) -> None:
+    for name in launch.plan.selected.keys() & launch.suite.datasets.keys():
+        for feature in facts.cannot_send.keys() & {*launch.suite.datasets[name].frame.features}:
+            raise SetupError(f"[datasets.{name}] cannot be asked. {facts.cannot_send[feature]}")
 
 
 def _uncounted(spec: ModelSpec, run: StoredRun) -> UncountedReplies:

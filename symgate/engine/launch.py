@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from model_fixtures.errors import SetupError
+from model_fixtures.errors import SetupError, nearest
+from model_fixtures.function import parameters_of
 from model_fixtures.spec import ModelSpec
 from symgate.files import short
 from symgate.gate.baseline import Baseline
@@ -14,6 +15,7 @@ from symgate.plan.checks import checked
 from symgate.plan.config import find_root, read_flags
 from symgate.plan.differences import Aspect, differences
 from symgate.plan.make import continued_plan, new_plan, with_tests
+from symgate.plan.own_data import judges_model, judges_of
 from symgate.plan.plan import Plan, Purpose
 from symgate.plan.selection import Choice, select
 from symgate.plan.settings import LATEST, Flags
@@ -50,6 +52,12 @@ class Launch:
         assert self.record.recording is not None
         return self.record.recording
 
+    @property
+    def judges(self) -> dict[str, ModelSpec]:
+        """Give those that the run may ask, by their models."""
+        judges = judges_of(self.plan.settings, self.plan.selected) if self.spec else {}
+        return {judges_model(spec): spec for spec in judges.values()}
+
     def with_recording(self, recording: Recording) -> "Launch":
         return replace(self, record=self.record.replace(recording=recording))
 
@@ -84,6 +92,8 @@ class Launch:
                 "a data set, put system_file under its [datasets.NAME] in the settings; for a task "
                 "of your own, give the Task a `system`."
             )
+        if self.spec and plan.is_function:
+            _check_parameters(self.spec, plan, self.suite)
         dropped = [s for s in dict.fromkeys([*self.record.dropped, *dropped]) if s not in scopes]
         return replace(self, plan=checked(plan), record=self.record.replace(dropped=dropped))
 
@@ -113,6 +123,18 @@ def prepare(
     elif not launch.in_place:
         raise occupied(launch.folder)
     return launch
+
+
+def _check_parameters(spec: ModelSpec, plan: Plan, suite: Suite) -> None:
+    required = parameters_of(spec, only_required=True) or []
+    for task in plan.selected:
+        columns = suite.datasets[task].columns if task in suite.datasets else ()
+        offered = ["question", "system", "row", *columns]
+        if name := next((name for name in required if name not in offered), None):
+            raise SetupError(
+                f"The function of the model {spec.name} wants {name!r}, which is no column of "
+                f"{task}. {nearest(name, offered)} Rename the parameter, or give it a default."
+            )
 
 
 def _continued(

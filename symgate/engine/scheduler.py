@@ -3,11 +3,15 @@
 All of it runs on one event loop, whose clock is the only one that it reads. Each event ends in
 `_pump`, which sends what may be sent and commits: so a reservation is stored before its request
 leaves.
+
+Each judge has a scheduler too, which has no tests and is only asked. They share the caps, and a
+halt of one stops them all.
 """
 
 import asyncio
 import sqlite3
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from math import inf
 
@@ -65,6 +69,13 @@ class Scheduler:
         """A local model works on all its prompts at once, so no test would end until most do."""
         self._lead = 0.0
         self._ended = self._store_failed = False
+        self._crew, self._sending = [self], 0
+        self.retest: Callable[[], Sequence[GateTest]] = tuple
+        """This gives the tests anew, once the replies that the baseline kept have been graded."""
+
+    def employ(self, judge: "Scheduler") -> None:
+        self._crew.append(judge)
+        judge._crew = self._crew
 
     async def add(self, tests: Iterable[GateTest]) -> None:
         """Take on these tests, starting from what the store already has."""
@@ -79,15 +90,40 @@ class Scheduler:
     async def start(self, *, looks_ahead: bool = True, most_failures: int | None = None) -> None:
         """Unless it looks ahead, it asks only for the tests whose verdict is waited for."""
         self._looks_ahead, self._failures_left = looks_ahead, most_failures or inf
-        self.agenda.reconsider()
-        if self.first_test_leads and self.agenda.needs:
-            first = next(iter(self.agenda.needs.values()))
-            self._lead = _LEAD * self.agenda.observations.count_unasked(first)
+        self.gradebook.judges = {str(j._store.role): j._ask_as_judge for j in self._crew[1:]}
+        if self.gradebook.kept:
+            self._fly(self._grade_kept())
+        else:
+            self._open_agenda()
         if recovered := self._transport.recover():
             self._requests.by_key |= {request.key: request for request in recovered}
             self.budget.reopen(sum(request.held_usd for request in recovered))
             self._send(recovered)
         self._pump()
+
+    async def _grade_kept(self) -> None:
+        """This comes first, since what the tests need depends on the baseline's grades."""
+        try:
+            await self.gradebook.grade_kept()
+            for test in self.retest():
+                self.agenda.add(test)
+            self._open_agenda()
+            self._wake_decided()
+        except Exception as error:
+            self.crash(error)
+
+    def _open_agenda(self) -> None:
+        self.agenda.reconsider()
+        if self.first_test_leads and self.agenda.needs:
+            first = next(iter(self.agenda.needs.values()))
+            self._lead = _LEAD * self.agenda.observations.count_unasked(first)
+
+    def _is_decided(self, scope: Scope) -> bool:
+        return not self.gradebook.kept and self.agenda.is_decided(scope)
+
+    def _wake_decided(self) -> None:
+        for scope in [*filter(self._is_decided, self._waiting)]:
+            self._waiting.pop(scope).set()
 
     async def verdict(self, scope: Scope) -> Verdict:
         await self._decided(scope)
@@ -105,7 +141,7 @@ class Scheduler:
 
     async def _decided(self, scope: Scope) -> None:
         """Wait until the test is decided, or until the run has stopped asking."""
-        if not (self.agenda.is_decided(scope) or self._ended):
+        if not (self._is_decided(scope) or self._ended):
             decided = self._waiting.setdefault(scope, asyncio.Event())
             self._pump()
             await decided.wait()
@@ -123,7 +159,13 @@ class Scheduler:
             request = Request(reply_key(prompt, repeat), prompt, repeat)
             self._request(request, partial(receive, future))
         self._pump()
-        return [await future for future in futures]
+        return [await asyncio.shield(future) for future in futures]
+
+    async def _ask_as_judge(self, prompts: Sequence[Prompt], repeat: int) -> list[Response]:
+        responses = await self.ask(prompts, repeat)
+        if self.failures.suspects_outage and isinstance(responses[0], ModelError):
+            await self.stop(Halt(Reason.OUTAGE, f"No request is getting a reply. {responses[0]}"))
+        return responses
 
     async def progress(self) -> Progress:
         line = ""
@@ -131,10 +173,12 @@ class Scheduler:
             scope = next(
                 (s for s in (*self._waiting, *self.agenda.needs) if s in self.agenda.needs), None
             )
-            retrying = len(self._requests.by_key) - len(self._requests.ready) - len(self._in_flight)
+            retrying = len(self._requests.by_key) - len(self._requests.ready) - self._sending
             note = self._transport.progress or (
                 f"{retrying} waiting to retry" if retrying > 0 else ""
             )
+            if kept := len(self.gradebook.kept):
+                note = f"{kept:,} of the baseline's replies to grade"
             line = progress_line(scope, self.agenda, self.budget.usage, note)
         return Progress(line, self._early.warnings)
 
@@ -145,24 +189,30 @@ class Scheduler:
     async def close(self) -> None:
         """Drop what is in flight, and let all that waits go."""
         self._halt(INTERRUPTED, grace=0)
-        await asyncio.gather(*self._in_flight, return_exceptions=True)
-        await self._transport.close()
+        for each in self._crew:
+            await asyncio.gather(*each._in_flight, return_exceptions=True)
+        await asyncio.gather(*(each._transport.close() for each in self._crew))
 
     def crash(self, error: BaseException) -> Halt:
         if isinstance(error, sqlite3.Error):
-            self._store_failed = True
+            for each in self._crew:
+                each._store_failed = True
             cause = f"The run could not be stored: {error}. Free some disk space"
         else:
             cause = f"symgate failed: {one_line(self._scrub.text(repr(error)), 300)}"
         return self._halt(Halt(Reason.CRASH, f"{cause}. What was stored so far is kept."), grace=0)
 
     def _halt(self, halt: Halt, grace: float = _GRACE_SECONDS) -> Halt:
-        self.halt = self.halt or halt
-        if grace:
-            asyncio.get_running_loop().call_later(grace, self._end, self.halt)
-        else:
-            self._end(self.halt)
-        return self.halt
+        if self._store.role and halt.reason not in (Reason.CAP, Reason.CRASH):
+            halt = replace(halt, message=f"The judge cannot go on. {halt.message}")
+        halt = self.halt or halt
+        for each in self._crew:
+            each.halt = halt
+            if grace:
+                asyncio.get_running_loop().call_later(grace, each._end, halt)
+            else:
+                each._end(halt)
+        return halt
 
     def _end(self, halt: Halt) -> None:
         self._ended = True
@@ -232,11 +282,14 @@ class Scheduler:
         if self._in_flight and self.budget.needs_bill_first(prompt):
             return False
         # Attempts in flight mostly cost less than they hold, so a cap binds only once idle.
-        if (cap := self.budget.cap_in_the_way(prompt)) and not (self._in_flight or beside):
+        is_idle = not (self._in_flight or beside or any(each._sending for each in self._crew))
+        if (cap := self.budget.cap_in_the_way(prompt)) and is_idle:
             self._halt(Halt(Reason.CAP, f"{cap}. Resume under a higher cap to finish."))
         return cap is None
 
     def _undecided(self) -> list[Scope]:
+        if self.gradebook.kept:
+            return []
         asks_all = self._looks_ahead or not self._waiting.keys() <= self.agenda.needs.keys()
         scopes = [scope for scope in self.agenda.needs if asks_all or scope in self._waiting]
         leads = self.failures.replies < self._lead and not self.failures.last
@@ -287,10 +340,10 @@ class Scheduler:
         for test in changed:
             self.agenda.add(test)
         if self.agenda.advance(case) or changed:
-            for scope in [*filter(self.agenda.is_decided, self._waiting)]:
-                self._waiting.pop(scope).set()
+            self._wake_decided()
 
     def _send(self, requests: Sequence[Request]) -> None:
+        self._sending += 1
         self._fly(self._receive(self._transport.send(requests), len(requests)))
 
     def _fly(self, work: Coroutine[None, None, None]) -> None:
@@ -298,8 +351,8 @@ class Scheduler:
 
         def landed(task: asyncio.Task[None]) -> None:
             self._in_flight.discard(task)
-            if not task.cancelled():
-                self._pump()
+            for each in () if task.cancelled() else self._crew:
+                each._pump()
 
         task = asyncio.create_task(work)
         self._in_flight.add(task)
@@ -315,6 +368,8 @@ class Scheduler:
             self._halt(halted.halt)
         except Exception as error:
             self.crash(error)
+        finally:
+            self._sending -= 1
 
     def _follow(self, request: Request, step: Step) -> None:
         if isinstance(step, Halt):

@@ -121,6 +121,7 @@ class Assessment:
     @property
     def inconclusive(self) -> list[Verdict]:
         """Find the data sets, or else the suite, that pass and yet seem to have lost something."""
+        broken = {found.test.scope.task for found in self.findings if found.test.rows}
         doubtful = [
             verdict
             for scope, verdict in self.verdicts.items()
@@ -131,7 +132,8 @@ class Assessment:
             and (verdict.rates.drop or 0) > self.rules.tolerance
         ]
         of_sets = [verdict for verdict in doubtful if verdict.test.scope.task in self.rules.groups]
-        return of_sets or [verdict for verdict in doubtful if verdict.test.scope.task is None]
+        found = of_sets or [verdict for verdict in doubtful if verdict.test.scope.task is None]
+        return [verdict for verdict in found if verdict.test.scope.task not in broken]
 
     def evenly_replied(self, case: Case) -> ProblemSet:
         pieces = Pieces({case: first(self.rules.sizes[case])}, self.rules.grouping)
@@ -162,7 +164,8 @@ class Assessment:
         # Beyond the full sample lie the rows that were asked again.
         sample, sizes = self.sample, self.rules.sizes
         needed = self.observations.only({c: first(n) | ~first(sizes[c]) for c, n in sample.items()})
-        return why_incomplete(self.ending, needed.errors(), has_failed=self._has_failed)
+        errors = [*needed.errors(), *(self.baseline.errors() if self.baseline else ())]
+        return why_incomplete(self.ending, errors, has_failed=self._has_failed)
 
     @property
     def verdict(self) -> RunVerdict:

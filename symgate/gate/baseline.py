@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from operator import not_
 from statistics import fmean
 from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
+from symgate.gate.kept import KeptReply
 from symgate.gate.observations import Observation, Observations
 from symgate.gate.parts import mean_parts
 from symgate.gate.pieces import Grouping, Pieces
@@ -159,6 +161,11 @@ class Baseline(Stored):
     system_prompts: dict[str, str]
     graders: dict[str, str] = Field(default_factory=dict)
     """A task that is not listed has the grader of numbers, or is built in."""
+    versions: dict[str, dict[str, str]] = Field(default_factory=dict, exclude_if=not_)
+    """A data set's template, tools and schema each have a hash here."""
+    kept: dict[str, str] = Field(default_factory=dict, exclude_if=not_)
+    replies: dict[str, list[KeptReply]] = Field(default_factory=dict, exclude_if=not_)
+    """The file has only a hash of each data set's replies. They stand in another beside it."""
     fingerprints: list[str] = Field(default_factory=list, fail_fast=True)
     """The server gave its build these names."""
     left_out: dict[str, str] = Field(default_factory=dict)

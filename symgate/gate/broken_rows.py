@@ -67,7 +67,9 @@ class BrokenRows:
         for case, rows in self.rows.items():
             before = self.baseline[case]
             later_rounds = before.asked & ~first(rows * (FEWEST_REPEATS - 1))
-            steady[case] = rows_in(later_rounds, rows) & ~rows_in(before.missed, rows)
+            steady[case] = rows_in(later_rounds, rows) & ~rows_in(
+                before.asked & ~before.correct, rows
+            )
         return steady
 
     @cached_property

@@ -78,8 +78,8 @@ def why_incomplete(ending: Ending, errors: Sequence[Observation], *, has_failed:
         failure = min(str(error.error) for error in errors)
         return Halt(
             Reason.GRADER,
-            f"{counted(len(errors), 'reply', 'replies')} could not be graded. {failure} Mend the "
-            "grader and resume: the replies are stored, and are not bought again.",
+            f"{counted(len(errors), 'reply', 'replies')} could not be graded. {failure} Mend any "
+            "fault and resume: the replies are stored, and are not bought again.",
         )
     if errors:
         problems, (cause, _) = counted(len(errors), "problem"), commonest(errors)[0]

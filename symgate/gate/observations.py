@@ -27,6 +27,12 @@ class Observation(NamedTuple):
     parts: Mapping[str, float] | None = None
 
 
+def _response_ids(found: Observation | None) -> list[str]:
+    return (
+        [found.reading.response_id] if found and found.reading and found.reading.response_id else []
+    )
+
+
 @dataclass
 class CaseObservations:
     items: Sequence[Item] = ()
@@ -38,7 +44,8 @@ class CaseObservations:
     scored: ProblemSet = 0
     scores: dict[int, float] = field(default_factory=dict)
     """Only these problems have a score between 0 and 1."""
-    _response_ids: dict[int, list[str]] = field(default_factory=dict)
+    _later_ids: dict[int, list[str]] = field(default_factory=dict)
+    """Each row with repeats has the response ids of all but its first reply here."""
 
     def add(self, row: int, observation: Observation) -> None:
         number = row + observation.repeat * len(self.items)
@@ -47,8 +54,8 @@ class CaseObservations:
         if observation.score is not None and 0 < observation.score < 1:
             self.scored |= 1 << number
             self.scores[number] = observation.score
-        if observation.reading and observation.reading.response_id:
-            self._response_ids.setdefault(row, []).append(observation.reading.response_id)
+        if observation.repeat:
+            self._later_ids.setdefault(row, []).extend(_response_ids(observation))
 
     def mark(self, outcome: Outcome, problems: ProblemSet) -> None:
         self.having[outcome] |= problems
@@ -74,8 +81,9 @@ class CaseObservations:
 
         Some servers draw their ids from so few that two are now and then equal by chance.
         """
-        by_row = self._response_ids.items() if self.has_repeats else ()
-        return {row for row, ids in by_row if 2 * len(set(ids)) <= len(ids)}
+        later = self._later_ids.items()
+        by_row = ((row, [*_response_ids(self.by_number.get(row)), *ids]) for row, ids in later)
+        return {row for row, ids in by_row if 0 < 2 * len(set(ids)) <= len(ids)}
 
     def scores_of(self, problems: ProblemSet) -> dict[int, float]:
         """Those that score 0, or have no reply, are left out."""

@@ -47,13 +47,19 @@ def reading_of(prompt: Prompt, reply: Reply, cost_usd: float | None = None) -> R
         reply.input_tokens or 0,
         reply.output_tokens or 0,
         bool(scripts and scripts - _scripts(prompt.joined)),
-        [(_hashed(token), round(chance, 3)) for token, chance in reply.token_probabilities],
-        [reply.served_model] if reply.served_model else (),
+        tuple((_hashed(token), round(chance, 3)) for token, chance in reply.token_probabilities),
+        _names(reply.served_model),
         reply.seconds,
         cost_usd,
         "".join(map(_hashed, written.split(maxsplit=_OPENING_WORDS)[:_OPENING_WORDS])),
         response_id=reply.response_id,
     )
+
+
+@lru_cache(maxsize=64)
+def _names(served_model: str) -> tuple[str, ...]:
+    """All readings share one copy of a name, which counts in a large run."""
+    return (served_model,) if served_model else ()
 
 
 def shared_opening(one: str, other: str) -> float:

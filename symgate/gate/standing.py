@@ -23,6 +23,8 @@ def standing_in(test: GateTest, observations: Observations) -> Standing:
         return Standing.UNCLEAR
     if comparison.falls(observations, test.sizes).p_value <= comparison.alpha:
         return Standing.WORSE
+    if test.ungraded:
+        return Standing.UNCLEAR
     samples = [test.sizes, first_look(test)] if test.early_stop else [test.sizes]
     for sample in samples:
         rises = comparison.falls(observations, sample, at_best=False).reversed()

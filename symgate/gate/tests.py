@@ -11,6 +11,7 @@ from symgate.gate.pieces import Grouping, Pieces
 from symgate.gate.problem_sets import Sample, first, problems_in
 from symgate.gate.rules import DEFAULT_THRESHOLD, Rules
 from symgate.gate.scopes import Scope
+from symgate.grading.outcome import Outcome
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,17 @@ class GateTest:
     @property
     def can_fail(self) -> bool:
         return self.rows.can_fail if self.rows else bool(self.evidence)
+
+    @property
+    def ungraded(self) -> int:
+        """Count the baseline's replies that lack a new grade. Until they have one, they score 0."""
+        evidence = self.comparison or self.rows
+        errors = (
+            (evidence.baseline[case].having[Outcome.ERROR] for case in self.sizes)
+            if evidence
+            else ()
+        )
+        return sum(own.bit_count() for own in errors)
 
     def in_full(self) -> "GateTest":
         return replace(self, early_stop=False, twin=self.twin and self.twin.in_full())

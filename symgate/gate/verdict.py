@@ -118,7 +118,7 @@ def judge(test: GateTest, observations: Observations) -> Verdict:
         is_tested = is_tested and not suspects.cached
     if causes:
         status = Status.FAILED
-    elif lacks_replies:
+    elif lacks_replies or test.ungraded:
         status = Status.ERROR
     else:
         status = Status.PASSED if is_tested else Status.XFAILED

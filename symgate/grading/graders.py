@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+import regex
+
 from model_fixtures import Reply
 from symgate.grading._choice import grade_choice
 from symgate.grading._options import checked_choice
@@ -12,8 +14,15 @@ from symgate.grading._question import Question
 from symgate.grading._text import checked_regex, grade_contains, grade_regex, grade_text
 from symgate.grading._visible import without_reasoning
 from symgate.grading.outcome import Answer, Grade, Outcome, grade_number, graded
-from symgate.grading.structured import checked_json, grade_fields, grade_value
+from symgate.grading.structured import (
+    checked_calls,
+    checked_json,
+    grade_calls,
+    grade_fields,
+    grade_value,
+)
 
+_SECONDS = 2
 _BAR = re.compile(r"(?<!\\)\|")
 _UP_TO_A_BAR_IN_JSON = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^|])++')
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
@@ -49,16 +58,31 @@ class OwnGrader:
     """The version is a hash of the function's file."""
     wants: Collection[str]
     """It has parameters for these, beside the reply and the answer."""
+    takes_answer: bool = True
 
     def call(self, reply: str, answer: Answer, offered: Mapping[str, object]) -> object:
         extra = {name: offered[name] for name in self.wants}
-        return self.function(without_reasoning(reply), answer, **extra)
+        return self.function(
+            without_reasoning(reply), *([answer] if self.takes_answer else []), **extra
+        )
 
     def grade(self, reply: Reply, found: float | Mapping[str, float]) -> Grade:
-        return graded(found, without_reasoning(reply.text) or "; ".join(map(str, reply.tool_calls)))
+        return graded(found, visible_part(reply))
 
     def __str__(self) -> str:
         return f"{self.name} (version {self.version})"
+
+
+def visible_part(reply: Reply) -> str:
+    return without_reasoning(reply.text).strip() or "; ".join(map(str, reply.tool_calls))
+
+
+def extracted(pattern: str, reply: str) -> str | None:
+    """Give the last match's first group, or all of the match. TimeoutError may be raised."""
+    matches = [*regex.finditer(pattern, without_reasoning(reply), regex.DOTALL, timeout=_SECONDS)]
+    if not matches:
+        return None
+    return str(next((group for group in matches[-1].groups() if group is not None), matches[-1][0]))
 
 
 def grade_with(name: str, reply: str, question: str, accepted: Sequence[Answer]) -> Grade:
@@ -114,6 +138,7 @@ GRADERS = {
     "contains": Grader(grade_contains),
     "regex": Grader(grade_regex, checked_regex, lambda cell: [cell]),
     "json": Grader(grade_value, checked_json, _UP_TO_A_BAR_IN_JSON.findall),
+    "tool_call": Grader(grade_calls, checked_calls, _UP_TO_A_BAR_IN_JSON.findall),
     "json_fields": Grader(grade_fields, checked_json, _UP_TO_A_BAR_IN_JSON.findall),
 }
 

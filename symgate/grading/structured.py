@@ -40,6 +40,41 @@ def checked_json(answer: str, question: str) -> str:
     return answer
 
 
+def grade_calls(text: str, question: str, accepted: Sequence[Answer]) -> Grade:
+    """The text lists the calls as JSON. Their order does not count, and `[]` expects none."""
+    if (calls := _calls(_value_in(text) or "")) is None:
+        return Grade(Outcome.NO_ANSWER)
+    is_right = any(calls == _calls(str(answer)) for answer in accepted)
+    return graded(is_right, "; ".join(calls) or ("no call" if is_right else ""))
+
+
+def checked_calls(answer: str, question: str) -> str:
+    if _calls(answer) is None:
+        raise ValueError(
+            'is not a call. Write it as {"name": "NAME", "arguments": {...}}, or a list of those.'
+        )
+    return answer
+
+
+def calls_as_json(calls: Sequence[ToolCall]) -> str:
+    return json.dumps([{"name": call.name, "arguments": call.arguments} for call in calls])
+
+
+def _calls(text: str) -> list[str] | None:
+    """Write each call in one spelling. Arguments may be an object, or JSON in a string."""
+    found = json.loads(_normalised(text) or "null")
+    calls = []
+    for call in found if isinstance(found, list) else [found]:
+        if not (isinstance(call, dict) and isinstance(call.get("name"), str)):
+            return None
+        if call.keys() - {"name", "arguments", "id", "type"}:  # Its arguments may be in those.
+            return None
+        given = call.get("arguments") or {}
+        arguments = given if isinstance(given, str) else json.dumps(given)
+        calls.append(str(ToolCall(call["name"], _normalised(arguments) or arguments)))
+    return sorted(calls)
+
+
 def grade_json(text: str, answer: str) -> Grade:
     """Under a schema a program would read the reply, so nothing around the JSON is forgiven."""
     if (stated := _normalised(split_reasoning(text)[0])) is None:

@@ -13,6 +13,7 @@ from model_fixtures.names import ALIASES
 from model_fixtures.served import is_same_model
 from symgate.files import read_text, short
 from symgate.gate.baseline import BASELINE_FORMAT, Baseline, ModelInfo
+from symgate.gate.kept import KeptReply, version_of
 from symgate.plan.commands import RECORD
 from symgate.plan.config import names_a_file
 from symgate.plan.settings import Settings
@@ -20,6 +21,7 @@ from symgate.tasks.catalogue import PROFILES
 from symgate.text import one_line
 
 _MOST_BYTES = 50_000_000
+_MOST_BYTES_OF_REPLIES = 500_000_000
 _MOST_WARNINGS = 3
 
 
@@ -118,6 +120,22 @@ def missing(file: Path, name: str, profile: str | None) -> SetupError:
     )
 
 
+def replies_file(baseline: Path) -> Path:
+    return baseline.with_name(f"{baseline.name.removesuffix('.json')}.replies.jsonl")
+
+
+def _with_replies(baseline: Baseline, file: Path) -> Baseline:
+    """Replies that are missing or damaged are left out, and a run that needs them says so."""
+    found: dict[str, list[KeptReply]] = {}
+    with suppress(SetupError, ValidationError):
+        text = read_text(file, "file of replies", _MOST_BYTES_OF_REPLIES) if baseline.kept else ""
+        for line in filter(str.strip, text.split("\n")):
+            reply = KeptReply.model_validate_json(line)
+            found.setdefault(reply.dataset, []).append(reply)
+    whole = {name: own for name, own in found.items() if baseline.kept.get(name) == version_of(own)}
+    return baseline.replace(replies=whole)
+
+
 def read_baseline(file: Path) -> Baseline:
     text = read_text(file, "baseline", _MOST_BYTES)
     try:
@@ -128,7 +146,7 @@ def read_baseline(file: Path) -> Baseline:
                 f"The baseline {short(file)} has format {version}, newer than the "
                 f"{BASELINE_FORMAT} that this symgate reads. Upgrade symgate."
             )
-        return Baseline.model_validate(document)
+        return _with_replies(Baseline.model_validate(document), replies_file(file))
     except ValidationError as invalid:
         error = invalid.errors()[0]
         place = ".".join(map(str, error["loc"])) or "as a whole"

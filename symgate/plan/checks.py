@@ -83,6 +83,13 @@ def _mismatch(baseline: Baseline, plan: Plan) -> str | None:
             f"Use --seed {baseline.seed}, or record it for this seed: "
             + _record_anew(plan, seed=plan.seed)
         )
+    for name in baseline.kept.keys() - baseline.replies.keys() if plan.scopes else ():
+        if name in plan.selected and plan.tasks[name].keeps_replies:
+            return (
+                f"keeps its replies to {name} in a file beside it that ends in .replies.jsonl, and "
+                "that file is missing or has been edited. Restore and commit it, or record the "
+                f"data set again: {record_command(plan, [name])}"
+            )
     recorded = baseline.by_case
     for entry in (entry for entry in baseline.cases if entry.is_sampled):
         samples = len(entry.outcomes)

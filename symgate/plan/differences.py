@@ -44,15 +44,22 @@ def changed_since_baseline(plan: Plan) -> list[str]:
 
 def changes_between(old: Side, new: Side) -> Changes:
     shared = [task for task in new.system_prompts if task in old.system_prompts]
-    # Another prompt style is among the model's settings, which say it all.
-    before, after = ({t: without_style(s.system_prompts[t]) for t in shared} for s in (old, new))
     return Changes(
         model=any(_changed(_values(old)[Aspect.MODEL], _values(new)[Aspect.MODEL])),
         code=bool(old.client_code and new.client_code and old.client_code != new.client_code),
-        prompts=[task for task in shared if differ_but_for_secrets(before[task], after[task])],
+        prompts=[task for task in shared if _edits(old, new, task)],
         graders=[task for task in shared if _grader(old, task) != _grader(new, task)],
         grader_version=old.grader_version != new.grader_version,
     )
+
+
+def _edits(old: Side, new: Side, task: str) -> list[str]:
+    """Name what the team has edited of all that goes into the task's prompts."""
+    # Another prompt style is among the model's settings, which say it all.
+    before, after = (without_style(side.system_prompts[task]) for side in (old, new))
+    was, now = (side.versions.get(task, {}) for side in (old, new))
+    edits = [name for name in {**was, **now} if was.get(name) != now.get(name)]
+    return ["system prompt", *edits] if differ_but_for_secrets(before, after) else edits
 
 
 def _differences(old: Side, new: Side) -> Iterator[tuple[Aspect, str]]:
@@ -60,9 +67,10 @@ def _differences(old: Side, new: Side) -> Iterator[tuple[Aspect, str]]:
     for aspect in filter(after.__contains__, before):
         yield from ((aspect, phrase) for phrase in _changed(before[aspect], after[aspect]))
     if changes.code:
-        yield Aspect.CLIENT_CODE, f"the code of the client {new.model.settings.get('client')}"
-    if changes.prompts:
-        yield Aspect.PROMPTS, f"the system prompt of {', '.join(changes.prompts)}"
+        yield Aspect.CLIENT_CODE, f"the code of {new.model.settings.get('client')}"
+    edits = {task: _edits(old, new, task) for task in changes.prompts}
+    for what in dict.fromkeys(what for own in edits.values() for what in own):
+        yield Aspect.PROMPTS, f"the {what} of {', '.join(t for t in edits if what in edits[t])}"
     for task in changes.graders:
         yield Aspect.GRADERS, f"the grader of {task} {_grader(old, task)} -> {_grader(new, task)}"
     if old.seed == new.seed:  # Another seed says it all.

@@ -1,15 +1,17 @@
 """What asking will take, before anything is asked."""
 
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Self
+from typing import NamedTuple, Self
 
 from model_fixtures import Prompt
 from model_fixtures.connect import supports_batch
 from model_fixtures.errors import SetupError
 from model_fixtures.prices import Price, price_of
 from model_fixtures.spec import ModelSpec
+from symgate.plan.own_data import judges_of
 from symgate.plan.plan import Plan
 from symgate.plan.settings import Settings
 from symgate.tasks.posed import plain
@@ -17,6 +19,8 @@ from symgate.tasks.suite import Suite
 from symgate.tasks.task import Case
 
 _CHAT_OVERHEAD = 64
+_JUDGES_TASK, _JUDGES_ANSWER = 180, 50
+"""These are the tokens of what symgate tells a judge, and of its typical answer."""
 
 
 def most_input_tokens(prompt: Prompt) -> int:
@@ -42,6 +46,24 @@ def _checked_price(settings: Settings, spec: ModelSpec) -> Price | None:
     return price
 
 
+def _check_judges_price(settings: Settings, spec: ModelSpec) -> None:
+    if settings.max_cost is not None and price_of(spec) is None:
+        raise SetupError(
+            f"--max-cost needs a price, and none is known for the judge {spec.name}. Set "
+            "input_price and output_price (a million tokens) in its [models.NAME], or use "
+            "--max-requests."
+        )
+
+
+class _Requests(NamedTuple):
+    """So many requests each have these tokens in and out."""
+
+    requests: float
+    read: int
+    written: int
+    price: Price | None
+
+
 @dataclass(frozen=True)
 class Estimate:
     requests: float
@@ -56,15 +78,27 @@ class Estimator:
     plan: Plan
     max_tokens: int
     price: Price | None
+    judges: Mapping[str, ModelSpec]
+    kept: Mapping[Case, int]
+    """So many of the baseline's replies are graded anew."""
 
     @classmethod
     def of(cls, plan: Plan, suite: Suite, spec: ModelSpec | None) -> Self:
         max_tokens = int(str(plan.model.settings["max_tokens"]))
         price = _checked_price(plan.settings, spec) if spec else None
-        return cls(suite, plan, max_tokens, price)
+        judges = judges_of(plan.settings, plan.selected)
+        for judge in judges.values() if spec else ():
+            _check_judges_price(plan.settings, judge)
+        replies = Counter((name, key) for name, key, _ in plan.kept_replies)
+        kept = {c: sum(replies[c.task, item.key] for item in own) for c, own in plan.items.items()}
+        return cls(suite, plan, max_tokens, price, judges, kept)
 
     def typical(self, counts: Mapping[Case, float]) -> Estimate:
-        return self._total([(n, *self._tokens(case)) for case, n in counts.items()], Price.cost)
+        rows = [_Requests(n, *self._tokens(case), self.price) for case, n in counts.items()]
+        for case, count, judge in self._judged(counts):
+            read = _JUDGES_TASK + self._rubric(case) // 4 + sum(self._tokens(case))
+            rows.append(_Requests(count, read, _JUDGES_ANSWER, price_of(judge)))
+        return self._total(rows, Price.cost)
 
     def worst(self, counts: Mapping[Case, float]) -> Estimate:
         """Every reply runs to the token limit."""
@@ -72,8 +106,20 @@ class Estimator:
         def longest(case: Case) -> int:
             return max(most_input_tokens(problem.prompt) for problem in self.suite.problems(case))
 
-        rows = [(n, longest(case), self.max_tokens) for case, n in counts.items()]
+        rows = [_Requests(n, longest(c), self.max_tokens, self.price) for c, n in counts.items()]
+        for case, count, judge in self._judged(counts):
+            read = 4 * _JUDGES_TASK + self._rubric(case) + longest(case) + self.max_tokens
+            rows.append(_Requests(count, read, judge.max_tokens, price_of(judge)))
         return self._total(rows, Price.highest_cost)
+
+    def _judged(self, counts: Mapping[Case, float]) -> Iterator[tuple[Case, float, ModelSpec]]:
+        """A reply that equals the baseline's is judged once for both, so this is the most."""
+        judges = self.judges
+        for case in (case for case in self.plan.sizes if case.task in judges):
+            yield case, counts.get(case, 0) + self.kept.get(case, 0), judges[case.task]
+
+    def _rubric(self, case: Case) -> int:
+        return max(len(f"{p.rubric}{p.answer}".encode()) for p in self.suite.problems(case))
 
     def _tokens(self, case: Case) -> tuple[int, int]:
         """Take the baseline's token counts where it has them, and else a rule of thumb."""
@@ -93,12 +139,13 @@ class Estimator:
         return round(read), min(round(reply), self.max_tokens)
 
     def _total(
-        self, rows: list[tuple[float, int, int]], usd: Callable[[Price, int, int], float]
+        self, rows: Sequence[_Requests], usd: Callable[[Price, int, int], float]
     ) -> Estimate:
-        """Each row is a number of requests, and the tokens in and out of each."""
+        """The cost is that of the models which have a price."""
+        costs = [row.requests * usd(row.price, row.read, row.written) for row in rows if row.price]
         return Estimate(
-            sum(count for count, _, _ in rows),
-            sum(count * read for count, read, _ in rows),
-            sum(count * written for count, _, written in rows),
-            sum(count * usd(self.price, *each) for count, *each in rows) if self.price else None,
+            sum(row.requests for row in rows),
+            sum(row.requests * row.read for row in rows),
+            sum(row.requests * row.written for row in rows),
+            sum(costs) if costs or self.price else None,
         )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from model_fixtures.credentials import public_url
 from model_fixtures.errors import SetupError
+from model_fixtures.function import parameters_of
 from model_fixtures.redaction import redactor
 from model_fixtures.spec import ModelSpec
 from symgate.files import short
@@ -73,9 +74,18 @@ def new_plan(
             only, most_rows = [*baseline.task_names, *named], most_rows or rows_of(baseline)
             if not named or {*named} - {*baseline.task_names, *OPT_IN, UNCHANGED, *Sign}:
                 lacking = [task for task in load_suite(settings).tasks if task not in only]
-    suite = load_suite(settings, tasks, most_rows, only)
+    if (takes := parameters_of(spec)) is not None:  # An application is no calculator.
+        only, lacking = [*named], []
+        if not (settings.datasets or named):
+            raise SetupError(
+                "A function is asked only data sets, and the settings have none. Add "
+                '[datasets.NAME] with file = "golden.csv" to symgate.toml, or name a task with -m.'
+            )
+    suite = load_suite(settings, tasks, most_rows, only, takes or ())
     plan = _plan(purpose, settings, flags, suite, spec, model_info(settings, spec))
-    plan = plan.replace(baseline=baseline, baseline_name=name, baseline_file=_file(settings))
+    plan = plan.replace(
+        baseline=baseline, baseline_name=name, baseline_file=_file(settings), function_takes=takes
+    )
     if lacking:
         warnings.append(unrecorded_warning(plan, lacking))
     return Planned(plan, suite, spec, warnings)
@@ -105,11 +115,13 @@ def continued_plan(
         if replays:
             earlier, warnings = against(earlier, name, baseline)
     tasks = [*named, *earlier.tasks]
-    suite = load_suite(settings, tasks, given.samples or earlier.most_rows, only=tasks)
+    most_rows = given.samples or earlier.most_rows
+    suite = load_suite(settings, tasks, most_rows, tasks, earlier.function_takes or ())
     if lacking := [task for task in earlier.selected if task not in suite.levels]:
         raise SetupError(f"The run asks {lacking[0]}, which the settings now lack. Put it back.")
     plan = _plan(earlier.purpose, settings, flags.overlaid(given), suite, spec, model)
     kept = ["cases", "signs", "unsendable", "baseline", "baseline_name", "baseline_file"]
+    kept.append("function_takes")
     if replays:
         kept.append("client_code")
         plan = plan.replace(withheld=earlier.withheld + plan.withheld)
@@ -203,18 +215,26 @@ def _task_plans(
             ),
         )
     for name, dataset in suite.datasets.items():
+        table = settings.datasets[name]
+        extract = f", on the last match of {table.extract}" if table.extract else ""
         yield (
             name,
             TaskPlan(
                 levels=list(dataset.groups),
                 unit="group",
                 machine=None,
-                system_prompt=redact(dataset.system),
-                grader=str(dataset.grader),
+                system_prompt=redact(dataset.frame.system),
+                grader=f"{dataset.grader}{extract}",
                 has_style=False,
                 rows={g: items_text(row.item for row in own) for g, own in dataset.groups.items()},
                 is_clustered=dataset.is_clustered,
-                **settings.datasets[name].model_dump(include={"repeats", "pass_at", "max_broken"}),
+                repeats=table.repeats,
+                pass_at=table.passing_score,
+                max_broken=table.max_broken,
+                unused_columns=[*map(redact, dataset.unused_columns)],
+                versions=dict(dataset.versions),
+                is_judged=table.is_judged,
+                keeps_replies=table.keeps_replies,
             ),
         )
 

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from model_fixtures.errors import SetupError
+from model_fixtures.function import code_version
 from model_fixtures.options import OwnOptions
 from model_fixtures.resolve import check_table, resolve
 from model_fixtures.spec import ModelSpec
@@ -65,6 +66,8 @@ def client_code(spec: ModelSpec) -> str | None:
     """Hash the file of a team's own client. The automaton's changes with symgate, not with them."""
     if not isinstance(spec.options, OwnOptions) or spec.options.client == _AUTOMATON_CLASS:
         return None
+    if spec.options.folder:
+        return code_version(spec)
     source = spec.options.client.rpartition(":")[0]
     with suppress(Exception):  # Connecting to the client reports what is wrong with it.
         module = None if source.endswith(".py") else find_spec(source)

@@ -23,8 +23,8 @@ def load_grader(given: object, folder: Path, whose: str) -> str | OwnGrader:
     path, _, name = str(given).rpartition(":")
     if not path.endswith(".py"):
         raise SetupError(
-            f"{whose}: {given!r} is not a grader. {nearest(str(given), GRADERS)} A function of "
-            'your own is written "graders.py:function".'
+            f"{whose}: {given!r} is not a grader. {nearest(str(given), [*GRADERS, 'judge'])} "
+            'A function of your own is written "graders.py:function".'
         )
     if not (file := folder / expanded(path)).is_file():
         raise SetupError(f"{whose}: there is no file {short(file)}. Correct the grader's path.")
@@ -41,16 +41,19 @@ def _checked(
     try:
         signature = inspect.signature(function)
         wants = [name for name in _OFFERED if name in signature.parameters]
-        signature.bind("", "", **dict.fromkeys(wants))
+        others = [each for each in signature.parameters.values() if each.name not in wants]
+        takes_answer = len(others) > 1 or any(each.kind is each.VAR_POSITIONAL for each in others)
+        signature.bind(*(("", "") if takes_answer else ("",)), **dict.fromkeys(wants))
     except (TypeError, ValueError):
         raise SetupError(
-            f"{whose}: the grader {name} must take (reply, answer), and may also take question, "
-            "row and tool_calls. It returns True or False, a score from 0 to 1, or a dict of those."
+            f"{whose}: the grader {name} must take (reply, answer) or (reply), and may also "
+            "take question, row and tool_calls. It returns True or False, a score from 0 to 1, "
+            "or a dict of those."
         ) from None
     version = digest([], 6)
     with suppress(TypeError, OSError):  # A callable object has no file of its own.
         version = code_digest(file or Path(inspect.getfile(function)))
-    return OwnGrader(function, name, version, wants)
+    return OwnGrader(function, name, version, wants, takes_answer)
 
 
 def code_digest(file: Path) -> str:

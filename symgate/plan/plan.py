@@ -9,6 +9,7 @@ from pydantic import Field, field_serializer
 
 from symgate.gate.baseline import Baseline, ModelInfo
 from symgate.gate.broken_rows import FEWEST_REPEATS
+from symgate.gate.kept import KeptReply
 from symgate.gate.observations import Items, Observations
 from symgate.gate.row_counts import RowCounts, row_counts
 from symgate.gate.rules import ThresholdValue
@@ -51,6 +52,11 @@ class TaskPlan(Stored):
     pass_at: float = 1.0
     max_broken: int | None = None
     is_clustered: bool = False
+    unused_columns: list[str] = Field(default_factory=list)
+    versions: dict[str, str] = Field(default_factory=dict)
+    """Its template, tools and schema each have a hash here, if it has them."""
+    is_judged: bool = False
+    keeps_replies: bool = False
 
 
 class CasePlan(Stored):
@@ -81,6 +87,8 @@ class Plan(Stored):
     served_as: str | None = None
     """The user says that the server calls the model this."""
     client_code: str | None = None
+    function_takes: list[str] | None = None
+    """The model is a function, and has parameters of these names."""
     samples: int
     most_rows: int | None = None
     """Only --samples limits each group of a data set, and no configuration does."""
@@ -113,6 +121,10 @@ class Plan(Stored):
     @property
     def is_search(self) -> bool:
         return self.purpose is Purpose.SEARCH
+
+    @property
+    def is_function(self) -> bool:
+        return self.function_takes is not None
 
     @property
     def replays(self) -> bool:
@@ -166,7 +178,12 @@ class Plan(Stored):
     def may_leave_out(self, task: str) -> bool:
         """A server's refusal is no excuse where the user has set a threshold or a baseline."""
         bars = [entry.threshold for entry in self.cases if entry.task == task]
-        return bool(bars) and self.baseline is None and {*bars} <= {None, "none", 0}
+        return (
+            bool(bars)
+            and task not in self.datasets
+            and self.baseline is None
+            and {*bars} <= {None, "none", 0}
+        )
 
     @cached_property
     def recorded(self) -> Observations | None:
@@ -199,6 +216,22 @@ class Plan(Stored):
     @property
     def system_prompts(self) -> dict[str, str]:
         return {name: task.system_prompt for name, task in self.selected.items()}
+
+    @property
+    def versions(self) -> dict[str, dict[str, str]]:
+        return {name: task.versions for name, task in self.selected.items() if task.versions}
+
+    @cached_property
+    def regraded(self) -> list[str]:
+        """The baseline's replies to these data sets are graded anew, beside the run's own."""
+        kept = self.baseline.replies if self.baseline and self.scopes else {}
+        return [name for name, task in self.selected.items() if task.keeps_replies and name in kept]
+
+    @cached_property
+    def kept_replies(self) -> dict[tuple[str, str, int], KeptReply]:
+        """Give those replies by data set, item key and repeat."""
+        kept = self.baseline.replies if self.baseline else {}
+        return {(name, r.key, r.repeat): r for name in self.regraded for r in kept[name]}
 
     @property
     def graders(self) -> dict[str, str]:

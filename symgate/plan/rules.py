@@ -1,6 +1,7 @@
 """From a plan to the rules that it is assessed by, which are the same by every route."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 
 from symgate.gate.assessment import Assessment, assess
@@ -18,9 +19,11 @@ from symgate.plan.served import answered_by_baseline
 def rules_of(plan: Plan, left_out: Collection[str] = ()) -> Rules:
     """`left_out` has tasks that the run found it could not ask."""
     settings, old = plan.settings, plan.baseline
-    # Another model may be as good as the baseline's, and still miss other rows.
+    # Another model may be as good as the baseline's, and still miss other rows. So may the
+    # same one before a judge, which draws its line where it likes.
     is_same = old and (old.model.id, old.model.label) == (plan.model.id, plan.model.label)
-    bars = {name: task.max_broken for name, task in plan.tasks.items()}
+    is_same = is_same or settings.same_model
+    changes = changes_between(old, plan) if old else Changes()
     return Rules(
         items={case: () if case.task in left_out else own for case, own in plan.items.items()},
         scopes=complete_scopes(plan.scopes, plan.levels),
@@ -28,9 +31,9 @@ def rules_of(plan: Plan, left_out: Collection[str] = ()) -> Rules:
         groups={name: plan.levels[name] for name in plan.datasets},
         repeats=plan.repeats,
         max_broken={
-            name: bar or 0
-            for name, bar in bars.items()
-            if bar is not None or is_same or settings.same_model
+            name: task.max_broken or 0
+            for name, task in plan.tasks.items()
+            if task.max_broken is not None or (is_same and not task.is_judged)
         },
         batch=settings.batch,
         alpha=settings.alpha,
@@ -40,7 +43,7 @@ def rules_of(plan: Plan, left_out: Collection[str] = ()) -> Rules:
         signs=plan.judged_signs,
         fails_on_change=settings.on_change == "fail",
         same_model=settings.same_model,
-        changes=changes_between(old, plan) if old else Changes(),
+        changes=replace(changes, graders=[t for t in changes.graders if t not in plan.regraded]),
         is_greedy=old is not None and old.model.settings.get("temperature") == 0,
         searchable=[task for task in plan.searchable if not plan.is_search],
         objection=partial(answered_by_baseline, plan),

@@ -133,9 +133,20 @@ class DataSetTable(Stored):
     sheet: Text | None = None
     system: str | None = None
     system_file: File | None = None
+    header: Annotated[list[Text], Field(min_length=1)] | None = None
+    template: Text | None = None
+    template_file: File | None = None
+    answer_template: Text | None = None
+    tools_file: File | None = None
+    schema_file: File | None = None
+    extract: Annotated[str, Field(min_length=1)] | None = None
     grader: Text = "text"
+    judge: Text | None = None
+    rubric: Text | None = None
+    rubric_file: File | None = None
+    keep_replies: bool | None = None
     repeats: Annotated[Whole, Field(ge=1, le=100)] = 1
-    pass_at: Annotated[Share, Field(gt=0)] = 1.0
+    pass_at: Annotated[Share, Field(gt=0)] | None = None
     max_broken: Annotated[Whole, Field(ge=0)] | None = None
     columns: Columns = Field(default_factory=Columns)
     _folder: Path = PrivateAttr(Path())
@@ -145,11 +156,25 @@ class DataSetTable(Stored):
         """Its paths start here."""
         return self._folder
 
+    @property
+    def files(self) -> dict[str, Path]:
+        return {name: value for name, value in self if isinstance(value, Path)}
+
+    @property
+    def is_judged(self) -> bool:
+        return self.grader == "judge"
+
+    @property
+    def passing_score(self) -> float:
+        """A judge's 4 out of 5 passes."""
+        return self.pass_at or (0.75 if self.is_judged else 1.0)
+
+    @property
+    def keeps_replies(self) -> bool:
+        return self.is_judged if self.keep_replies is None else self.keep_replies
+
     def in_folder(self, folder: Path) -> Self:
-        moved = self.replace(
-            file=folder / expanded(self.file),
-            system_file=self.system_file and folder / expanded(self.system_file),
-        )
+        moved = self.replace(**{name: folder / expanded(file) for name, file in self.files.items()})
         moved._folder = folder
         return moved
 

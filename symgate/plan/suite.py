@@ -17,10 +17,11 @@ def load_suite(
     named: Collection[str] = (),
     most_rows: int | None = None,
     only: Collection[str] | None = None,
+    function_takes: Collection[str] = (),
 ) -> Suite:
     """`named` may call for tasks that the profile lacks, and `only` leave others out."""
     tasks, profile = all_tasks(settings.tasks), PROFILES[settings.profile]
-    datasets = all_datasets(settings, tasks)
+    datasets = all_datasets(settings, tasks, function_takes)
     _check_thresholds(settings, tasks, datasets)
     chosen = settings.levels or {}
     if isinstance(chosen, list):

@@ -22,7 +22,9 @@ def join_run(config: pytest.Config, packed: bytes) -> None:
     # Or a worker that replaces a crashed one would wipe the results so far.
     config.option.clean_alluredir = False
     config.pluginmanager.register(WorkerSignals(), "symgate-signals")
-    suite = load_suite(plan.settings, plan.tasks, plan.most_rows, only=plan.tasks)
+    suite = load_suite(
+        plan.settings, plan.tasks, plan.most_rows, plan.tasks, plan.function_takes or ()
+    )
     serve_tests(config, plan, run_id, spec, suite, link)
 
 

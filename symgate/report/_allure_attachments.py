@@ -58,7 +58,7 @@ def _lines(row: AskedProblem, *, was_solved: bool) -> Iterator[str]:
         yield f"expected  {right.before}{right.digit}{right.after}"
         yield f"got       {wrong.before}{wrong.digit}{wrong.after}"
         yield f"          {' ' * len(wrong.before)}^"
-    parts = {"error": row.error}
+    parts = {"error": row.error, "the judge says": row.reason, "the baseline's reply": row.before}
     if row.reply is not None:
         parts |= {
             "the provider says": row.reply.detail,

@@ -19,7 +19,7 @@ _REASONS = {
     Reason.RETIRED: "The provider does not serve the model that was asked for.",
     Reason.QUOTA: "The account ran out of quota.",
     Reason.CAP: "The run reached its cap.",
-    Reason.GRADER: "Your own grader failed.",
+    Reason.GRADER: "A judge, or your own grader, failed.",
     Reason.CRASH: "The run crashed or was interrupted.",
 }
 _MISSES = {
@@ -43,15 +43,21 @@ def diagnose(run: StoredRun) -> Diagnosis | None:
     summary = run.summary
     if summary.verdict == "error":
         reason = _REASONS[summary.reason or Reason.CRASH]
+        if summary.reason is Reason.OUTAGE and run.plan.is_function:
+            reason = "Your function gave no answer."
         answer = reason if summary.finished else "The run did not finish."
         return Diagnosis("Why is there no verdict?", answer, list(_gaps(run)), run.resume_command())
     if not summary.findings:
         return None
     blame = summary.blame or run.assessment.blame or Blame.MODEL  # An older summary has none.
-    answer = _answer(blame, run)
+    is_application = run.plan.is_function and blame is not Blame.THRESHOLD
+    answer = (
+        "The application does worse than its baseline." if is_application else _answer(blame, run)
+    )
     if summary.changes:
         answer += f" It has changed since the baseline: {changes_in_brief(summary)}."
-    question = "Why is it red?" if blame is Blame.THRESHOLD else "Was it the model?"
+    asks_why = blame is Blame.THRESHOLD or run.plan.is_function
+    question = "Why is it red?" if asks_why else "Was it the model?"
     return Diagnosis(question, answer, list(_evidence(run)))
 
 
@@ -94,7 +100,7 @@ def _evidence(run: StoredRun) -> Iterator[str]:
             f"{counted(errors, 'problem')} got no usable reply. The failed tests fail even with "
             "those counted correct."
         )
-    elif not summary.message:
+    elif not (summary.message or run.plan.is_function):
         yield "The provider answered every problem that was asked."
     if summary.message:
         yield f"Some tests have no verdict. {one_line(summary.message, 600)}"
@@ -102,6 +108,8 @@ def _evidence(run: StoredRun) -> Iterator[str]:
         yield "With no baseline, red marks where the model runs out of ability, not a change."
     elif summary.differences:
         yield f"Changed since the baseline: {one_line('; '.join(summary.differences), 600)}."
+    elif run.plan.is_function:
+        yield "Its code and settings are the baseline's, so look at the files and services it uses."
     else:
         yield "The model's id and settings are those of the baseline."
 

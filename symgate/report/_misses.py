@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
 from model_fixtures import Stop
 from symgate.gate.evidence import Cause
+from symgate.gate.observations import Observations
 from symgate.gate.problem_sets import ProblemSet, members
 from symgate.gate.verdict import Status
 from symgate.grading.outcome import Outcome
@@ -17,6 +19,7 @@ from symgate.store.summary import Result, Summary
 from symgate.tasks.task import Case
 from symgate.text import one_line
 
+_MOST_NAMED, _MOST_ERRORS_READ = 10, 1000
 _WINDOW = 26
 """A phone's width holds this many digits."""
 
@@ -65,6 +68,19 @@ def problem_name(row: AskedProblem) -> str:
     return one_line(row.row, 60) if row.row else f"Problem {row.number}"
 
 
+def rows_with_errors(observations: Observations, run: StoredRun) -> Iterator[str]:
+    """Name the rows of data sets that got an error."""
+    errors = {
+        c: own.having[Outcome.ERROR]
+        for c, own in observations.items()
+        if c.task in run.plan.datasets
+    }
+    asked = (row for case, own in errors.items() for row in run.asked(case, members(own)))
+    if names := list(dict.fromkeys(map(problem_name, islice(asked, _MOST_ERRORS_READ)))):
+        more = ", and more" if names[_MOST_NAMED:] else ""
+        yield f"The rows with errors are {', '.join(names[:_MOST_NAMED])}{more}."
+
+
 def pieces_noun(run: StoredRun, task: str | None) -> str:
     """Name what is lost or gained in a task or data set, or in the whole suite."""
     if task not in run.plan.datasets:
@@ -75,9 +91,18 @@ def pieces_noun(run: StoredRun, task: str | None) -> str:
 def described_miss(row: AskedProblem) -> str:
     answers = f"expected {one_line(row.answer, 140)}, {what_came(row)}"
     if row.row:
-        return f"{problem_name(row)}: {one_line(row.prompt.user, 80)}\n    {answers}"
+        lines = [answers if row.answer else what_came(row), *sidelights(row)]
+        return "\n    ".join([f"{problem_name(row)}: {one_line(row.prompt.user, 80)}", *lines])
     question = re.sub(r"(?<!:)\n", ", ", row.prompt.user.removeprefix("Expression: "))
     return f"{one_line(question, 80)}: {answers}"
+
+
+def sidelights(row: AskedProblem) -> Iterator[str]:
+    """Give a judge's reason, and the reply that the baseline kept."""
+    if row.reason:
+        yield f"The judge says: {one_line(row.reason, 300)}"
+    if row.before is not None:
+        yield f"The baseline's reply was: {one_line(row.before, 200)}"
 
 
 def what_came(row: AskedProblem) -> str:

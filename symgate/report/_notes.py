@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from symgate.gate.evidence import Cause
-from symgate.gate.problem_sets import Problems, members
+from symgate.gate.problem_sets import Problems, members, problems_in
 from symgate.gate.rates import Rates
 from symgate.gate.tests import GateTest
 from symgate.gate.verdict import Status, Verdict
@@ -14,6 +14,7 @@ from symgate.report._misses import (
     did_not_fit,
     only_reasons,
     pieces_noun,
+    rows_with_errors,
     where_reply_went,
 )
 from symgate.report.row_notes import rows_note
@@ -66,6 +67,10 @@ def _why_it_cannot_fail(test: GateTest, run: StoredRun) -> str:
 
 
 def _lack_of_replies(verdict: Verdict, run: StoredRun) -> Iterator[str]:
+    if ungraded := verdict.test.ungraded:
+        replies = counted(ungraded, "reply", "replies")
+        yield f"{verdict.test.scope} has no verdict: {replies} of the baseline got no new grade."
+        return
     needed = counted(sum(verdict.sample.values()), "problem")
     errors = _examples(
         {c: verdict.observations[c].having[Outcome.ERROR] for c in verdict.sample}, run
@@ -73,6 +78,7 @@ def _lack_of_replies(verdict: Verdict, run: StoredRun) -> Iterator[str]:
     lack = "have no outcome" if any(row.reply for row in errors) else "got no reply"
     yield f"{verdict.test.scope} has no verdict: {verdict.missing} of {needed} {lack}."
     yield from (one_line(row.error or "", 400) for row in errors[:1])
+    yield from rows_with_errors(verdict.observations.only(problems_in(verdict.sample)), run)
 
 
 def _figures(verdict: Verdict, run: StoredRun) -> Iterator[str]:

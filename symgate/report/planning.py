@@ -91,6 +91,11 @@ def _costs(estimator: Estimator, assessment: Assessment) -> Iterator[str]:
     measured = plan.baseline and any(entry.output_tokens for entry in plan.baseline.cases)
     lengths = "those of the baseline" if measured else "a rough guess"
     yield f"Reply lengths are {lengths}. A red night halves every pass rate."
+    if estimator.judges:
+        yield (
+            "The judge's requests are included: one for each reply, and one for each that the "
+            "baseline kept. Where the two are equal, one request serves both."
+        )
     if assessment.may_need_full_sample:
         yield "A sign that the model has changed turns early stopping off for that night."
     yield f"At worst, every reply runs to {estimator.max_tokens:,} tokens. Retries come on top."

@@ -1,11 +1,14 @@
 """What is said of a baseline that was just written."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+from symgate.files import short
 from symgate.gate.baseline import LETTERS, Baseline, BaselineCase
 from symgate.gate.broken_rows import FEWEST_REPEATS
 from symgate.gate.power import sees_spread_drop
 from symgate.grading.outcome import Outcome
+from symgate.plan.baselines import replies_file
 from symgate.plan.plan import Plan
 from symgate.plan.rules import before_asking
 from symgate.store.combine import what_differs
@@ -118,13 +121,29 @@ def too_small(plan: Plan) -> Iterator[str]:
             )
 
 
-def next_step(baseline: Baseline, how_to_gate: str) -> str:
+def unused_columns(plan: Plan) -> Iterator[str]:
+    for name, task in plan.selected.items():
+        if task.unused_columns:
+            yield (
+                f"Nothing uses these columns of {name}, so the model never sees them: "
+                f"{one_line(', '.join(task.unused_columns), 300)}. If it needs them, as it needs "
+                "options or a context, put them into a `template`."
+            )
+
+
+def next_step(baseline: Baseline, file: Path, how_to_gate: str) -> str:
     if baseline.mean_score(baseline.cases) == 0:
         return (
             "Everything in this baseline scores 0, so it can gate nothing. Check the answers, the "
             "grader, the prompt and the levels, and then record it again."
         )
-    return f"Commit that file. {how_to_gate}"
+    if not baseline.replies:
+        return f"Commit that file. {how_to_gate}"
+    return (
+        f"The replies to {', '.join(baseline.replies)} are kept, as text, in "
+        f"{short(replies_file(file))}, so that each run can grade them beside its own. Commit both "
+        f"files. {how_to_gate}"
+    )
 
 
 def rate_and_score(baseline: Baseline, cases: Sequence[BaselineCase], of: str = "") -> str:

@@ -30,6 +30,8 @@ def rows_note(verdict: Verdict, run: StoredRun) -> str:
     test, found, name = verdict.test.rows, verdict.suspects, str(verdict.test.scope.task)
     assert test is not None
     assert found is not None
+    if verdict.test.ungraded and not verdict.causes:
+        return f"The rows of {name} have no verdict: some replies of the baseline got no new grade."
     if not test.count_steady:
         return (
             f"The rows of {name} are not tested one by one: none has {FEWEST_REPEATS} or more "
@@ -48,9 +50,12 @@ def rows_note(verdict: Verdict, run: StoredRun) -> str:
             "so came from a cache. That proves nothing: turn the cache off for symgate."
         )
     if test.allowed is None:
+        why = "Another model may be as good as the baseline's and still miss other rows"
+        if run.plan.tasks[name].is_judged:
+            why = "A judge may put two good replies on either side of its line"
         lines.append(
-            "Another model may be as good as the baseline's and still miss other rows, so broken "
-            f"rows are only listed. To fail on them, set max_broken under [datasets.{name}]."
+            f"{why}, so broken rows are only listed. To fail on them, set max_broken under "
+            f"[datasets.{name}]."
         )
     elif not test.can_fail or (found.broken and verdict.status is not Status.FAILED):
         lines.append(f"The settings allow {counted(test.allowed, 'broken row')}.")

@@ -60,6 +60,8 @@ class ExportRow:
     baseline_score: float | None = None
     parts: str | None = None
     """The named parts of the score are a JSON object."""
+    judge_reason: str | None = None
+    baseline_reply: str | None = None
 
 
 def jsonl_lines(runs: Sequence[StoredRun]) -> Iterator[str]:
@@ -107,6 +109,8 @@ def export_rows(run: StoredRun) -> Iterator[ExportRow]:
                 error=row.error,
                 row=row.row,
                 repeat=row.repeat,
+                judge_reason=row.reason,
+                baseline_reply=row.before,
                 score=score_of(row.outcome, row.score),
                 baseline_score=score_of(old.outcome, old.score) if old else None,
                 parts=json.dumps(row.parts) if row.parts else None,

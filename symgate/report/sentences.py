@@ -102,4 +102,7 @@ def used(summary: Summary) -> str:
         parts.append(dollars(usage.cost_usd))
     if usage.unconfirmed_usd:
         parts.append(f"and up to {dollars(usage.unconfirmed_usd)} for attempts with no bill")
-    return f"{', '.join(parts)}."
+    if (judge := usage.judge) is None:
+        return f"{', '.join(parts)}."
+    cost = "" if judge.cost_usd is None else f", for {dollars(judge.cost_usd)}"
+    return f"{', '.join(parts)}. The judge gave {judge.replies:,} of the replies{cost}."

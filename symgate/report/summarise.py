@@ -15,6 +15,7 @@ from symgate.gate.verdict import Verdict
 from symgate.plan.checks import how_to_get_signs
 from symgate.plan.differences import changed_since_baseline
 from symgate.plan.plan import Plan
+from symgate.report._misses import rows_with_errors
 from symgate.report._notes import note
 from symgate.report.row_notes import broken_problems, inconclusive
 from symgate.report.signs import beside_baseline, sign_result
@@ -24,6 +25,7 @@ from symgate.store.summary import (
     BrokenRow,
     Drop,
     Gain,
+    JudgeUsage,
     ModelChange,
     Part,
     Result,
@@ -71,7 +73,9 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
         finished=datetime.now(UTC) if ending.finished else None,
         verdict=assessment.verdict,
         reason=halt.reason if halt else None,
-        message=halt.message if halt else None,
+        message=" ".join([halt.message, *rows_with_errors(assessment.observations, run)])
+        if halt
+        else None,
         model=plan.model.name,
         model_id=plan.model.id,
         label=plan.model.label,
@@ -89,6 +93,7 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
             output_tokens=usage.output_tokens,
             cost_usd=None if usage.cost_usd is None else round(usage.cost_usd, 9),
             unconfirmed_usd=max(0.0, round(usage.held_usd, 9)),
+            judge=_judge_usage(run),
         ),
         overall=assessment.overall,
         cases=cases,
@@ -138,11 +143,20 @@ def result(verdict: Verdict, run: StoredRun) -> Result:
     )
 
 
+def _judge_usage(run: StoredRun) -> JudgeUsage | None:
+    replies, read, written, usd = run.store.judges_part()
+    if not replies:
+        return None
+    return JudgeUsage(replies=replies, input_tokens=read, output_tokens=written, cost_usd=usd)
+
+
 def _parts(task: str, plan: Plan, assessment: Assessment) -> Iterator[Part]:
     cases = [case for case in plan.sizes if case.task == task]
     found = (assessment.observations[c].among(assessment.evenly_replied(c)) for c in cases)
     now = mean_parts(each for own in found for each in own.values())
     before = plan.baseline.parts_of(cases) if plan.baseline and now else {}
+    if task in plan.regraded and (old := assessment.baseline):
+        before = mean_parts(each for case in cases for each in old[case].by_number.values())
     for name in {**now, **before}:
         yield Part(task=task, name=name, score=now.get(name), baseline_score=before.get(name))
 
@@ -159,7 +173,7 @@ def _signs_note(plan: Plan, assessment: Assessment) -> str | None:
     notes = [_ASKED_IN_FULL] if assessment.needs_full_sample else []
     if rules.signs and rules.changes.prompts and any(map(rules.holds_to_signs, plan.selected)):
         edited = ", ".join(rules.changes.prompts)
-        notes.append(f"The signs leave out {edited}, whose system prompt has been edited.")
+        notes.append(f"The signs leave out {edited}, whose prompt has been edited.")
     if any(not entry.readings for entry in recorded if plan.sizes.get(entry.case)):
         notes.append(how_to_get_signs(plan))
     return " ".join(notes) or None

@@ -119,10 +119,13 @@ def broken_table(rows: Sequence[AskedProblem]) -> Table:
             one_line(row.prompt.user, 200),
             one_line(row.answer, 140),
             one_line(row.reply.text if row.reply else "", 200) or what_came(row),
+            one_line(row.before or "", 200),
+            one_line(row.reason or "", 200),
         ]
         for row in rows
     ]
-    return table_of(["Broken row", "Question", "Expected", "Reply"], cells, text_columns=4)
+    head = ["Broken row", "Question", "Expected", "Reply", "The baseline's reply", "The judge says"]
+    return Table([c for c in table_of(head, cells, text_columns=len(head)).columns if any(c.cells)])
 
 
 def failure_table(tests: Sequence[Result]) -> Table:

@@ -10,7 +10,7 @@ from symgate.plan.served import served_warnings
 from symgate.report.saturation import run_saturation
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result
-from symgate.text import counted, one_line, percent
+from symgate.text import counted, in_points, one_line, percent
 
 _IDS_EQUAL_BY_CHANCE = 0.01
 _FEWEST_RETRIES = 5
@@ -25,6 +25,7 @@ def run_warnings(run: StoredRun, served: list[str], cases: list[Result]) -> Iter
         yield from run.record.setup_warnings
     yield from unmatched_datasets(plan)
     yield from _cached_repeats(run)
+    yield from _regrading(run)
     yield from _dropped(run)
     for task, why in run.left_out.items():
         yield f"{task} was left out. {one_line(why, 600)}"
@@ -75,6 +76,24 @@ def unmatched_datasets(plan: Plan) -> Iterator[str]:
                 f"row of {found.name}, and so no more than that are compared. "
                 f"{how_to_record(plan, found.name)}"
             )
+
+
+def _regrading(run: StoredRun) -> Iterator[str]:
+    plan, old = run.plan, run.plan.baseline
+    if old is None or not plan.scopes:
+        return
+    for name, task in plan.selected.items():
+        if task.keeps_replies and name in old.task_names and name not in plan.regraded:
+            yield (
+                f"Baseline {plan.baseline_name} has only its scores for {name}, and no replies to "
+                "grade anew. So a grader that has changed would look like a change in the model."
+            )
+    for name, shift in run.grader_shifts.items():
+        yield (
+            f"The grader of {name} has changed: it now scores the baseline's own replies "
+            f"{in_points(abs(shift))} {'higher' if shift > 0 else 'lower'}. It has graded both "
+            "sides, so the comparison is fair, but a threshold is now another bar."
+        )
 
 
 def _cached_repeats(run: StoredRun) -> Iterator[str]:

@@ -52,6 +52,8 @@ def _requests_left(plan: Plan, summary: Summary, then: Plan | None) -> int:
     searched = (plan.flags.budget or 0) * len(plan.test_names) if plan.is_search else 0
     sampled = sum(plan.sizes.values()) if plan.signs_only else 0
     left = max(summary.overall.problems, searched, sampled) - summary.overall.replied
+    if left and any(task.is_judged for task in plan.selected.values()):
+        left = 2 * left + len(plan.kept_replies)
     if then is not None:
         fitted = then.searchable
         left += len(fitted) * _MOST_FITTED_LEVELS * then.samples

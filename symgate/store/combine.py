@@ -115,13 +115,17 @@ def _merged(old: Baseline, new: Baseline) -> Baseline:
     if not (kept := _only_in(old, new)):
         return new
     asked = {entry.task for entry in new.cases}
+    by_task = {
+        name: {t: own for t, own in getattr(old, name).items() if t not in asked}
+        | getattr(new, name)
+        for name in ("left_out", "graders", "versions", "kept", "replies")
+    }
     return new.replace(
+        **by_task,
         grader_version=min(old.grader_version, new.grader_version),
-        left_out={t: why for t, why in old.left_out.items() if t not in asked} | new.left_out,
         fingerprints=sorted({*old.fingerprints, *new.fingerprints}),
         served_models=sorted({*old.served_models, *new.served_models}),
         runs=list(dict.fromkeys([*old.runs, *new.runs])),
         system_prompts=dict(sorted((old.system_prompts | new.system_prompts).items())),
-        graders={t: name for t, name in old.graders.items() if t not in asked} | new.graders,
         cases=in_order([*kept, *new.cases]),
     )

@@ -4,10 +4,13 @@ import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
+from copy import copy
 from dataclasses import astuple, dataclass, field, replace
 from decimal import Decimal
+from functools import cache
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +19,7 @@ from model_fixtures.errors import SetupError
 from symgate.files import short
 from symgate.gate.observations import Observation
 from symgate.gate.readings import reading_of
+from symgate.grading.judge import judgement_in
 from symgate.grading.outcome import Outcome
 from symgate.store._columns import REPLY, features_column, prompt_from, reply_columns, reply_from
 from symgate.store._migrations import FORMAT_3_TABLES, STORE_FORMAT, migrate
@@ -67,10 +71,14 @@ class AskedProblem:
     score: float | None
     parts: dict[str, float] = field(default_factory=dict)
     repeat: int = 0
+    reason: str | None = None
+    """A judge gave this reason for the score."""
+    before: str | None = None
+    """The baseline kept this reply to the row."""
 
 
 def reply_key(prompt: Prompt, repeat: int) -> str:
-    features = filter(None, [features_column(prompt)])
+    features = filter(None, [features_column(prompt), prompt.row])
     asked = json.dumps([prompt.system, prompt.user, repeat, *features])
     return hashlib.sha256(asked.encode()).hexdigest()[:32]
 
@@ -80,6 +88,8 @@ class Store:
 
     def __init__(self, connection: sqlite3.Connection, writes: bool) -> None:
         self.sql = connection
+        self.role: str | None = None
+        """A judge's replies have its name as their role, and those of the model have none."""
         self._writes = writes
         if writes:
             # A commit then survives kill -9 without waiting for the disk.
@@ -118,6 +128,19 @@ class Store:
                 raise unreadable(file, error) from None
             raise
 
+    def for_judge(self, name: str) -> "Store":
+        """Give the same store, with the replies of this judge in place of the model's."""
+        view = copy(self)
+        view.role = name
+        return view
+
+    def own_key(self, key: str) -> str:
+        return f"{self.role} {key}" if self.role else key
+
+    def _replies(self, columns: str, condition: str = "true") -> list[Any]:
+        query = f"SELECT {columns} FROM replies WHERE role IS ? AND {condition}"
+        return self.sql.execute(query, [self.role]).fetchall()
+
     def close(self) -> None:
         if self._writes:
             # One file opens even on a read-only disk. If this fails, the log beside it stays valid.
@@ -147,29 +170,29 @@ class Store:
         )
 
     def has_replies(self) -> bool:
-        return self.sql.execute("SELECT 1 FROM replies").fetchone() is not None
+        return bool(self._replies("1", "true LIMIT 1"))
 
     def reply(self, key: str) -> Reply | None:
-        found = self.sql.execute(f"SELECT {REPLY} FROM replies WHERE key = ?", [key]).fetchone()
+        query = f"SELECT {REPLY} FROM replies WHERE key = ?"
+        found = self.sql.execute(query, [self.own_key(key)]).fetchone()
         return None if found is None else reply_from(found)
 
     def save_reply(
         self, key: str, prompt: Prompt, repeat: int, reply: Reply, cost_usd: float | None
     ) -> None:
-        asked = (key, prompt.system, prompt.user, repeat, time.time(), cost_usd)
-        row = [*asked, *reply_columns(reply), features_column(prompt)]
-        self.sql.execute(f"REPLACE INTO replies VALUES ({'?, ' * 19}NULL)", row)
+        asked = (self.own_key(key), prompt.system, prompt.user, repeat, time.time(), cost_usd)
+        row = [*asked, *reply_columns(reply), features_column(prompt), self.role]
+        self.sql.execute(f"REPLACE INTO replies VALUES ({'?, ' * 19}?)", row)
 
     def were_counted(self) -> set[bool]:
         """Say whether there are replies with a count of prompt tokens, and replies without."""
-        query = "SELECT DISTINCT input_tokens IS NOT NULL FROM replies WHERE text != ''"
-        return {bool(found) for (found,) in self.sql.execute(query)}
+        counted = self._replies("DISTINCT input_tokens IS NOT NULL", "text != ''")
+        return {bool(found) for (found,) in counted}
 
     def answered_like(self, prompt: Prompt) -> Prompt | None:
         """Find a prompt with the same schema and tools that has had an ordinary reply."""
-        query = "SELECT user, system, features FROM replies WHERE features NOTNULL AND detail = ''"
-        answered = (prompt_from(*found) for found in self.sql.execute(query).fetchall())
-        return next(filter(prompt.has_features_of, answered), None)
+        answered = self._replies("user, system, features", "features NOTNULL AND detail = ''")
+        return next(filter(prompt.has_features_of, starmap(prompt_from, answered)), None)
 
     def count_retry(self, task: str, wording: str, message: str, attempts: int = 1) -> None:
         self.sql.execute(
@@ -189,18 +212,30 @@ class Store:
         key: str,
         problem: PosedProblem,
         stated: Decimal | str | None,
+        judged_by: str | None = None,
+        *,
+        of_baseline: bool = False,
     ) -> None:
+        """A new grade of a reply that the baseline kept has that reply's version as its key."""
         place = (*found.case, row, found.repeat, found.item.key, found.item.content, key)
         asked = (problem.prompt.user, plain(problem.answer), problem.row)
         grade = (found.outcome, found.score, json.dumps(found.parts) if found.parts else None)
         # Text that is stored already stays, since a replay has no key to hide in it.
         self.sql.execute(
-            "REPLACE INTO observations VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, "
+            "REPLACE INTO observations VALUES (?1, ?2, ?3, ?4, ?17, ?5, ?6, ?7, "
             "coalesce((SELECT question FROM observations WHERE key = ?7), ?8), "
             "coalesce((SELECT answer FROM observations WHERE key = ?7 AND content = ?6), ?9), "
             "coalesce((SELECT row FROM observations WHERE key = ?7 AND item = ?5), ?10), "
-            "?11, ?12, ?13, ?14, ?15, NULL)",
-            [*place, *asked, *grade, None if stated is None else _spelt(stated), found.error],
+            "?11, ?12, ?13, ?14, ?15, ?16)",
+            [
+                *place,
+                *asked,
+                *grade,
+                None if stated is None else _spelt(stated),
+                found.error,
+                judged_by,
+                of_baseline,
+            ],
         )
 
     def observations(self) -> Iterator[Observation]:
@@ -209,14 +244,47 @@ class Store:
             f"question, system, features, cost_usd, {REPLY} "
             "FROM observations LEFT JOIN replies USING (key) WHERE NOT of_baseline"
         )
+        case = cache(Case)
         for found in self.sql.execute(query):
             task, level, key, content, outcome, error, repeat, score, parts = found[:9]
             prompt, cost, reply = found[9:12], found[12], found[13:]
             reading = None
             if reply[0] is not None:
                 reading = reading_of(prompt_from(*prompt), reply_from(reply), cost)
-            place, parts = (Case(task, level), Item(key, content)), json.loads(parts or "null")
+            place, parts = (case(task, level), Item(key, content)), parts and json.loads(parts)
             yield Observation(*place, Outcome(outcome), reading, error, repeat, score, parts)
+
+    def new_grades(self, versions: Collection[str]) -> Iterator[Observation]:
+        """Yield the grades that this run gave to the baseline's replies of these versions."""
+        for (
+            task,
+            level,
+            key,
+            content,
+            outcome,
+            error,
+            repeat,
+            score,
+            parts,
+            version,
+        ) in self.sql.execute(
+            "SELECT task, level, item, content, outcome, error, repeat, score, parts, key "
+            "FROM observations WHERE of_baseline"
+        ):
+            if version in versions:
+                place, parts = (Case(task, level), Item(key, content)), json.loads(parts or "null")
+                yield Observation(*place, Outcome(outcome), None, error, repeat, score, parts)
+
+    def forget_new_grades(self) -> None:
+        """They are given again, since the grader may have changed in the meantime."""
+        self.sql.execute("DELETE FROM observations WHERE of_baseline")
+
+    def forget_observation(self, case: Case, row: int, repeat: int) -> None:
+        self.sql.execute(
+            "DELETE FROM observations WHERE (task, level, number, repeat, of_baseline) = "
+            "(?, ?, ?, ?, false)",
+            [*case, row, repeat],
+        )
 
     def sizes(self) -> dict[Case, int]:
         query = "SELECT task, level, max(number) + 1 FROM problems GROUP BY 1, 2"
@@ -237,46 +305,53 @@ class Store:
         """A problem that was not asked is passed over. A case with repeats needs its `rows`."""
         query = (
             "SELECT question, system, features, answer, outcome, stated, error, cost_usd, "
-            f"received, row, score, parts, {REPLY} FROM problems LEFT JOIN replies USING (key) "
+            f"received, row, score, parts, (SELECT text FROM replies WHERE key = judged_by), "
+            f"{REPLY} FROM problems LEFT JOIN replies USING (key) "
             "WHERE task = ? AND level = ? AND number = ? AND problems.repeat = ?"
         )
         for number in numbers:
             repeat, row = divmod(number, rows) if rows else (0, number)
             if found := self.sql.execute(query, [*case, row, repeat]).fetchone():
                 prompt, outcome = prompt_from(*found[:3]), Outcome(found[4])
-                reply = None if found[12] is None else reply_from(found[12:])
+                reply = None if found[13] is None else reply_from(found[13:])
                 asked = AskedProblem(case, number, prompt, reply, found[3], outcome, *found[5:11])
-                yield replace(asked, parts=json.loads(found[11] or "{}"), repeat=repeat)
+                judgement = judgement_in(found[12], reply.text) if found[12] and reply else None
+                parts, reason = json.loads(found[11] or "{}"), judgement and judgement.reason
+                yield replace(asked, parts=parts, repeat=repeat, reason=reason)
 
     def other_replies(self) -> Iterator[tuple[Prompt, Reply, float | None, float]]:
         """Yield the replies to the `model` fixture, each with its cost and time."""
         for user, system, features, cost, received, *rest in self.sql.execute(
             f"SELECT user, system, features, cost_usd, received, {REPLY} FROM replies "
-            "WHERE key NOT IN (SELECT key FROM observations) ORDER BY received"
+            "WHERE role ISNULL AND key NOT IN (SELECT key FROM observations) ORDER BY received"
         ):
             yield prompt_from(user, system, features), reply_from(rest), cost, received
 
     def served_models(self) -> list[str]:
-        query = "SELECT DISTINCT served_model FROM replies WHERE served_model != '' ORDER BY 1"
-        return [name for (name,) in self.sql.execute(query)]
+        return sorted(name for (name,) in self._replies("DISTINCT served_model") if name)
 
     def fingerprints(self) -> list[str]:
-        query = "SELECT DISTINCT fingerprint FROM replies WHERE fingerprint != '' ORDER BY 1"
-        return [name for (name,) in self.sql.execute(query)]
+        return sorted(name for (name,) in self._replies("DISTINCT fingerprint") if name)
 
     def bills(self) -> Iterator[tuple[Prompt, int, int]]:
         """Yield each prompt with the tokens that were counted in and out."""
-        for *prompt, used_in, used_out in self.sql.execute(
-            "SELECT user, system, features, input_tokens, output_tokens FROM replies"
+        for *prompt, read, written in self._replies(
+            "user, system, features, input_tokens, output_tokens"
         ):
-            yield prompt_from(*prompt), used_in or 0, used_out or 0
+            yield prompt_from(*prompt), read or 0, written or 0
 
     def measurements(self) -> Iterator[tuple[Any, ...]]:
         """Yield each reply's task or None, the tokens in and out, the cost and the seconds."""
         return self.sql.execute(
-            "SELECT task, input_tokens, output_tokens, cost_usd, seconds "
-            "FROM replies LEFT JOIN problems USING (key) GROUP BY key"
+            "SELECT iif(role ISNULL, task, 'the judge'), input_tokens, output_tokens, cost_usd, "
+            "seconds FROM replies LEFT JOIN problems USING (key) GROUP BY key"
         )
+
+    def judges_part(self) -> tuple[int, int, int, float | None]:
+        """Count the replies of all judges, with their tokens in and out, and their cost."""
+        columns = "count(*), total(input_tokens), total(output_tokens), round(sum(cost_usd), 9)"
+        found = self.sql.execute(f"SELECT {columns} FROM replies WHERE role NOTNULL").fetchone()
+        return found[0], int(found[1]), int(found[2]), found[3]
 
     def over_the_window(self) -> tuple[int, str | None]:
         """Count the problems that did not fit, and give what was said of the longest."""
@@ -292,7 +367,8 @@ class Store:
     def misses_of_one_size(self) -> Iterator[tuple[Case, int, int]]:
         """Yield each mostly wrong case that has one token count, that count and the run's most."""
         for task, level, tokens, most in self.sql.execute(
-            "SELECT task, level, max(input_tokens), (SELECT max(input_tokens) FROM replies) "
+            "SELECT task, level, max(input_tokens), "
+            "(SELECT max(input_tokens) FROM replies WHERE role ISNULL) "
             "FROM problems JOIN replies USING (key) GROUP BY task, level "
             "HAVING min(input_tokens) = max(input_tokens) AND count(DISTINCT key) > 2 "
             "AND max(input_tokens) < min(length(user)) "
@@ -301,7 +377,7 @@ class Store:
             yield Case(task, level), tokens, most
 
     def response_ids(self) -> set[tuple[str, str]]:
-        return set(self.sql.execute("SELECT key, response_id FROM replies WHERE response_id != ''"))
+        return set(self._replies("key, response_id", "response_id != ''"))
 
     def absorb(self, other: "Store") -> None:
         """Copy another run's replies and outcomes. No error takes the place of a reply."""
@@ -311,8 +387,9 @@ class Store:
         )
         self.sql.executemany(
             f"INSERT INTO observations VALUES ({'?, ' * 16}?) ON CONFLICT DO UPDATE SET "
-            "(outcome, score, parts, stated, error) = (excluded.outcome, excluded.score, "
-            "excluded.parts, excluded.stated, excluded.error) WHERE outcome = 'error'",
+            "(outcome, score, parts, stated, error, judged_by) = (excluded.outcome, "
+            "excluded.score, excluded.parts, excluded.stated, excluded.error, excluded.judged_by) "
+            "WHERE outcome = 'error'",
             other.sql.execute("SELECT * FROM observations"),
         )
         for retried in other.retries():

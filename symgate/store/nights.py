@@ -65,6 +65,8 @@ def night_of(run: StoredRun) -> Night | None:
     )
     if night.incomplete:
         return night
+    # Dating sets one night against another, and a judge need not be the same on both.
+    answers = answers_of(run.assessment, plan.recorded or Observations())
     return Night(
         **night.model_dump(exclude_unset=True),
         regressed=any(test.cause not in (None, Cause.THRESHOLD) for test in summary.tests),
@@ -72,7 +74,9 @@ def night_of(run: StoredRun) -> Night | None:
         drop=rates.drop and round(rates.drop, 5),
         drop_interval=rates.drop_interval and tuple(round(end, 5) for end in rates.drop_interval),
         signs=sign_figures(run.assessment),
-        outcomes=packed(answers_of(run.assessment, plan.recorded or Observations())),
+        outcomes=packed(
+            {case: own for case, own in answers.items() if case.task not in plan.regraded}
+        ),
     )
 
 
@@ -119,7 +123,7 @@ def _hashes(plan: Plan, baseline: Baseline) -> dict[str, str]:
             model.settings,
             plan.grader_version,
             graders,
-            *filter(None, [marks]),
+            *filter(None, [marks, plan.versions]),
         ],
         "selection_hash": [compared, generated, unselected, plan.most_rows, plan.signs_only],
     }

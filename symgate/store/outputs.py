@@ -12,6 +12,7 @@ from symgate.store.folders import is_part_of_run
 # Each kind is known by how its files begin.
 BASELINE = r'(?s).{0,200}"format": \d+,.{0,200}"model": \{'
 EXAMPLES = r'\{"messages":.*"level":\d+\}\n'
+REPLIES = r'\{"dataset":"\w+","key":'
 JUNIT = r"(<\?xml.*?>\s*)?<testsuite"
 LEVELS = r"\[levels]\n(\w+ = \[[\d, ]*]\n)*\Z"
 REPORT = "|".join(
@@ -57,5 +58,12 @@ def _files_in_settings() -> list[Path | None]:
     """These may pass for outputs: settings of levels alone, or a data set made from a report."""
     with suppress(SetupError):  # A stored run can be reported whatever the settings are.
         project = read_project(Path.cwd())
-        return [project.file, *(table.file for table in project.settings.datasets.values())]
+        return [
+            project.file,
+            *(
+                file
+                for table in project.settings.datasets.values()
+                for file in table.files.values()
+            ),
+        ]
     return []

@@ -4,7 +4,7 @@ import json
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -17,11 +17,13 @@ from model_fixtures.errors import SetupError
 from symgate.files import read_text, short
 from symgate.gate.assessment import Assessment, assess
 from symgate.gate.ending import Ending, Halt
+from symgate.gate.kept import grader_shift, regraded
 from symgate.gate.observations import Observations
 from symgate.gate.rules import Rules
 from symgate.gate.scopes import Scope
 from symgate.gate.sign_sample import closest_of_each_part
 from symgate.gate.stored import Stored
+from symgate.gate.tests import comparison_of
 from symgate.plan.plan import Plan
 from symgate.plan.rules import rules_of
 from symgate.store._caps import raised_caps
@@ -189,7 +191,29 @@ class StoredRun:
             o for o in self.store.observations() if o.case.task in rules.repeats or not o.repeat
         )
         observations = Observations.joined(rules.items, found)
-        return assess(rules, self.plan.recorded, observations, ending)
+        return assess(rules, self.baseline_as_graded(), observations, ending)
+
+    def baseline_as_graded(self) -> Observations | None:
+        """Where the baseline kept its replies, they count as this run has graded them."""
+        recorded = self.plan.recorded
+        if recorded is None or not self.plan.regraded:
+            return recorded
+        grades = self.store.new_grades({kept.version for kept in self.plan.kept_replies.values()})
+        return regraded(recorded, grades, self.plan.regraded)
+
+    @property
+    def grader_shifts(self) -> dict[str, float]:
+        """Find the data sets in which the baseline's replies now score clearly otherwise."""
+        rules, recorded, now = self.assessment.rules, self.plan.recorded, self.assessment.baseline
+        if not (recorded and now and self.plan.regraded):
+            return {}
+        recorded, shifts = recorded.in_order_of(rules.items, rules.repeats), {}
+        for name in self.plan.regraded:
+            sizes = {case: size for case, size in rules.sizes.items() if case.task == name}
+            comparison = comparison_of(sizes, rules, recorded, rules.alpha)
+            if comparison and (shift := grader_shift(comparison, now)):
+                shifts[name] = shift
+        return shifts
 
     @cached_property
     def assessment(self) -> Assessment:
@@ -211,7 +235,16 @@ class StoredRun:
     def asked(self, case: Case, numbers: Iterable[int]) -> Iterator[AskedProblem]:
         """Read these problems of a case. One that was not asked is passed over."""
         rows = len(self.plan.items.get(case, ())) if case.task in self.plan.repeats else 0
-        return self.store.rows(case, numbers, rows)
+        for asked in self.store.rows(case, numbers, rows):
+            if case.task not in self.plan.regraded:
+                yield asked
+                continue
+            key, kept = (
+                self.plan.items[case][asked.number % len(self.plan.items[case])].key,
+                self.plan.kept_replies,
+            )
+            before = kept.get((case.task, key, asked.repeat)) or kept.get((case.task, key, 0))
+            yield replace(asked, before=before.text if before else None)
 
     def trained_levels(self, task: str) -> list[int]:
         return self.record.training.trained.get(task, []) if self.record.training else []

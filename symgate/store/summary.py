@@ -154,6 +154,13 @@ class Beside(Stored):
     after: float | str
 
 
+class JudgeUsage(Stored):
+    replies: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+
+
 class UsageSummary(Stored):
     requests: int
     input_tokens: int
@@ -161,6 +168,8 @@ class UsageSummary(Stored):
     cost_usd: float | None
     unconfirmed_usd: float
     """Attempts without a reply may have cost this much besides."""
+    judge: JudgeUsage | None = Field(None, exclude_if=is_none)
+    """This part of the figures above went to judges."""
 
 
 class Summary(Stored):

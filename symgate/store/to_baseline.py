@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from model_fixtures.errors import SetupError
 from symgate.gate.baseline import BASELINE_FORMAT, Baseline, BaselineCase, RecordedSuite
+from symgate.gate.kept import KeptReply, version_of
 from symgate.gate.observations import Observation
 from symgate.gate.readings import reading_of, shared_opening
 from symgate.gate.sign_sample import closest_of_each_part
@@ -43,9 +44,28 @@ def baseline_from(run: StoredRun) -> Baseline:
         for e in whole.cases
     )
     served, fingerprints = run.store.served_models(), run.store.fingerprints()
-    return whole.replace(
+    whole = whole.replace(
         served_models=served, runs=[run_id], fingerprints=fingerprints, cases=[*cases]
     )
+    keeping = [name for name, task in plan.selected.items() if task.keeps_replies]
+    replies = {name: list(_kept_replies(run, whole, name)) for name in keeping}
+    return whole.replace(replies=replies, kept={n: version_of(own) for n, own in replies.items()})
+
+
+def _kept_replies(run: StoredRun, baseline: Baseline, name: str) -> Iterator[KeptReply]:
+    for entry in (entry for entry in baseline.cases if entry.task == name):
+        rows = {item.key: row for row, item in enumerate(run.rules.items[entry.case])}
+        for found in entry.observations():
+            (asked,) = run.asked(entry.case, [rows[found.item.key] + found.repeat * len(rows)])
+            assert asked.reply is not None
+            yield KeptReply(
+                dataset=name,
+                key=found.item.key,
+                repeat=found.repeat,
+                text=asked.reply.text,
+                stop=asked.reply.stop,
+                tool_calls=asked.reply.tool_calls,
+            )
 
 
 def outline(
@@ -79,6 +99,7 @@ def outline(
         grader_version=plan.grader_version,
         system_prompts=dict(sorted(plan.system_prompts.items())),
         graders=dict(sorted(plan.graders.items())),
+        versions=plan.versions,
         left_out=left_out,
         cases=in_order(cases),
     )

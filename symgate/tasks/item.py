@@ -5,23 +5,35 @@ import hashlib
 import json
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 
 ITEMS = r"^([A-Za-z0-9_.-]+[:=][A-Za-z0-9_-]+(:[A-Za-z0-9_-]*)?( |$))+$"
 """This pattern matches what `items_text` writes. Format 2 had `=` in the rows that were copies."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Item:
     """An item stands for a problem in a plan or a baseline, and gives away none of its text."""
 
     key: str
     """The key is unique in its task or data set, and outlasts any move within the file."""
     content: str
-    """This hash changes with the question or the answer, and the item then pairs with nothing."""
-    piece: str = field(default="", compare=False)
+    """This hash changes with the question or the answer, and the item then pairs with nothing.
+
+    Where a row's other cells matter too, a hash of those follows. That counts only if both sides
+    have it, so giving a data set its first template keeps the pairing.
+    """
+    piece: str = ""
     """Items with the same piece are one piece of evidence. An item with none stands alone."""
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Item) or self.key != other.key:
+            return False
+        return self.content.startswith(other.content) or other.content.startswith(self.content)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
 
 
 def generated_key(level: object, number: int) -> str:

@@ -1,11 +1,13 @@
 """The cases that a profile, levels and samples define, with their problems."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from model_fixtures import Prompt
 from model_fixtures.errors import SetupError, blaming
 from symgate.grading.graders import GRADERS, OwnGrader
+from symgate.grading.judge import Judge
 from symgate.tasks.item import generated_key
 from symgate.tasks.posed import PosedProblem, pose
 from symgate.tasks.task import Case, Level, Problem, PromptStyle, ServingTask, Task, problems
@@ -13,11 +15,16 @@ from symgate.tasks.task import Case, Level, Problem, PromptStyle, ServingTask, T
 
 @dataclass(frozen=True)
 class DataSet:
-    system: str
-    grader: str | OwnGrader
+    frame: Prompt
+    """Every row's prompt has the system prompt, the tools and the schema of this one."""
+    grader: str | OwnGrader | Judge
     groups: Mapping[str, tuple[PosedProblem, ...]]
     """Each group has its rows in the order in which they are asked."""
     is_clustered: bool = False
+    columns: Sequence[str] = ()
+    unused_columns: Sequence[str] = ()
+    versions: Mapping[str, str] = field(default_factory=dict)
+    """Its template, tools and schema each have a hash here, if it has them."""
 
 
 @dataclass(frozen=True)

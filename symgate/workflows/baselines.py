@@ -20,6 +20,7 @@ from symgate.report.recorded import (
     served_as,
     too_small,
     unsolved,
+    unused_columns,
 )
 from symgate.report.saturation import baseline_saturation, own_saturation
 from symgate.store.folders import locate_run
@@ -38,7 +39,7 @@ def accept_run(name: str, given: Destination, flags: Flags) -> None:
         file = given.output or file_for(_folder(flags), str(called), plan.profile)
         to = given.recording(file.absolute()).replace(name=called)
         old, fresh, new = write_baseline(run, to)
-        warnings = [*doubts(fresh), *unsolved(run, fresh)]
+        warnings = [*unused_columns(plan), *doubts(fresh), *unsolved(run, fresh)]
     say(f"Accepted run {fresh.runs[0]} of {fresh.model.title} as {short(to.file)}")
     say(*difference_lines(old, fresh, new), *(f"  {line}" for line in case_lines(old, new)))
     against_it = gated(plan, to, new)
@@ -62,7 +63,7 @@ def accept_run(name: str, given: Destination, flags: Flags) -> None:
         )
     elif is_bare:
         how = "Runs of this model are now compared with it; other models take --baseline NAME."
-    say(next_step(new, how))
+    say(next_step(new, to.file, how))
 
 
 def show_baselines(name: str | None, profile: str | None, flags: Flags) -> None:

@@ -50,14 +50,15 @@ def _judge(run: StoredRun, name: str, bar: Baseline, place: Path, flags: Flags) 
     run.plan = checked(plan.replace(settings=plan.settings.overlaid(flags)))
     if is_another:
         run.record = run.record.replace(setup_warnings=warnings)
-        _advise_on_rows(run, place)
+        _advise_resume(run, place)
     run.summary = summarise(run, run.ending)
 
 
-def _advise_on_rows(run: StoredRun, place: Path) -> None:
-    """Only a resume that knows the baseline asks again for the rows that have begun to miss."""
+def _advise_resume(run: StoredRun, place: Path) -> None:
+    """Only a resume that knows the baseline asks again for the rows that have begun to miss,
+    and grades the replies that it has kept."""
     verdicts = run.assess(run.ending).verdicts.values()
-    if not any(verdict.suspects and verdict.suspects.undecided for verdict in verdicts):
+    if not any(v.test.ungraded or (v.suspects and v.suspects.undecided) for v in verdicts):
         return
     warnings = run.record.setup_warnings
     file = place / "baseline.json" if place.is_dir() else place
@@ -74,7 +75,7 @@ def _bar(old: str, profile: str, flags: Flags) -> tuple[str, Baseline, Path]:
     is_id = old == LATEST or old in list_runs(find_root(Path.cwd()))
     if is_id or holds_run(Path(old)):
         with StoredRun.open(locate_run(old)) as run:
-            baseline = baseline_from(run)
+            baseline = baseline_from(run).replace(replies={}, kept={})  # Nothing can grade them.
         return f"run {baseline.runs[0]}", baseline, run.folder
     (file,) = find_baselines(old, profile, flags)
     return name_of(file), read_baseline(file), file

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from symgate.files import short, write_text
 from symgate.gate.baseline import Baseline
-from symgate.plan.baselines import file_of, name_of
+from symgate.plan.baselines import file_of, name_of, replies_file
 from symgate.plan.config import find_root, read_project, with_flags
 from symgate.plan.plan import Plan
 from symgate.plan.settings import Flags
 from symgate.store.combine import check_one_model, combined, existing
 from symgate.store.folders import lock_on_baselines
-from symgate.store.outputs import BASELINE, check_spares
+from symgate.store.outputs import BASELINE, REPLIES, check_spares
 from symgate.store.run import Recording, StoredRun
 from symgate.store.to_baseline import baseline_from, outline
 
@@ -57,8 +57,17 @@ def write_baseline(run: StoredRun, to: Recording) -> Written:
         check_one_model(fresh)
     with lock_on_baselines(find_root(Path.cwd())):
         written = _combine(fresh, run.plan, to)
-        write_text(to.file, written.new.model_dump_json(indent=2) + "\n")
+        _write_replies(written.new, replies_file(to.file))
+        write_text(to.file, written.new.model_dump_json(indent=2, exclude={"replies"}) + "\n")
     return written
+
+
+def _write_replies(baseline: Baseline, file: Path) -> None:
+    replies = (reply for own in baseline.replies.values() for reply in own)
+    lines = [reply.model_dump_json(exclude_defaults=True) + "\n" for reply in replies]
+    if lines:
+        check_spares(file, kind=REPLIES)
+        write_text(file, "".join(lines))
 
 
 def gated(plan: Plan, to: Recording, baseline: Baseline) -> Plan:

@@ -26,6 +26,7 @@ from symgate.report.recorded import (
     task_rows,
     too_small,
     unsolved,
+    unused_columns,
 )
 from symgate.report.saturation import own_saturation
 from symgate.report.sentences import used
@@ -48,7 +49,7 @@ def record(flags: Flags, choice: Choice, to: Destination, *, fit: bool) -> int:
     live: LiveRun | None = None
     with on_signals(interrupt_once), suppress(KeyboardInterrupt):
         say(model_line(launch, f"{launch.plan.profile} profile"))
-        for warning in launch.record.setup_warnings:
+        for warning in (*launch.record.setup_warnings, *unused_columns(launch.plan)):
             say(f"Warning: {warning}")
         if plan := launch.recording.plan:
             live = search = FrontierRun(launch, plan.searchable)
@@ -160,4 +161,4 @@ def _conclude(launch: Launch) -> None:
     for warning in (*warnings, *at_zero, *too_small(plan), *own_saturation(plan)):
         if warning not in run.record.setup_warnings:
             say(f"Warning: {warning}")
-    say(next_step(new, f"To gate against it: {gate_command(plan)}"))
+    say(next_step(new, to.file, f"To gate against it: {gate_command(plan)}"))

@@ -5,7 +5,7 @@ import shlex
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from model_fixtures import ModelError, Reply, Stop
@@ -13,7 +13,8 @@ from model_fixtures.curl import curl_command
 from model_fixtures.errors import SetupError, nearest
 from model_fixtures.messages import transcript
 from model_fixtures.redaction import redactor
-from symgate.engine.launch import prepare
+from symgate.engine.judges import hear_once
+from symgate.engine.launch import Launch, prepare
 from symgate.engine.once import ask_once
 from symgate.engine.own_grader import graded
 from symgate.engine.transport import Scrubber
@@ -22,7 +23,9 @@ from symgate.gate.observations import Observation
 from symgate.gate.problem_sets import in_rounds, members
 from symgate.plan.config import find_root
 from symgate.plan.model import spec_of
+from symgate.plan.own_data import judges_of
 from symgate.plan.settings import Flags
+from symgate.report._misses import sidelights
 from symgate.report.console import say
 from symgate.report.words import score_remark
 from symgate.store.database import AskedProblem
@@ -49,10 +52,12 @@ def show_problem(
         asked, baseline = next(run.asked(case, [number]), None), run.assessment.baseline
 
     @cache
-    def problem() -> PosedProblem:
+    def replay() -> Launch:
         """Only a reply is stored with its whole prompt, and only the suite can grade a new one."""
-        launch = prepare({"replay": run.folder, "gate_config": flags.gate_config}, here)
-        return launch.suite.problem(case, number)[0]
+        return prepare({"replay": run.folder, "gate_config": flags.gate_config}, here)
+
+    def problem() -> PosedProblem:
+        return replay().suite.problem(case, number)[0]
 
     prompt = asked.prompt if asked and asked.reply and not ask else problem().prompt
     spec = spec_of(run.plan, flags, here) if ask else None
@@ -87,7 +92,8 @@ def show_problem(
         return 0
     try:
         reply = asyncio.run(ask_once(spec, prompt, run.record.token_limit))
-        found = asyncio.run(graded(problem(), reply))
+        judge = judges_of(replay().plan.settings, [case.task]).get(case.task)
+        found = asyncio.run(graded(problem(), reply, partial(hear_once, judge) if judge else None))
     except ModelError as error:
         _section("Asked again: error", error.message)
         return NO_VERDICT
@@ -120,7 +126,7 @@ def _outcome(whose: str, asked: AskedProblem | None) -> None:
     if asked.error:
         say(asked.error)
     if asked.reply:
-        say(*_reply_lines(asked.reply))
+        say(*_reply_lines(asked.reply), *sidelights(asked))
 
 
 def _repeats(run: StoredRun, case: Case, number: int) -> None:

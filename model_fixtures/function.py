@@ -1,0 +1,126 @@
+"""A team's function as the model: finding it, what it takes, and which version of it that is."""
+
+import ast
+import hashlib
+import importlib
+import inspect
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from model_fixtures.errors import SetupError, blaming, nearest
+from model_fixtures.options import OwnOptions
+from model_fixtures.paths import run_file
+from model_fixtures.redaction import redactor
+from model_fixtures.spec import ModelSpec
+
+Function = Callable[..., object]
+_LENT: dict[str, Function] = {}
+_LARGEST_FILE = 1_000_000
+
+
+@contextmanager
+def lending(function: Function) -> Iterator[str]:
+    """Give a name under which a function is found meanwhile, even if it cannot be imported."""
+    name = re.sub(r"\W", "", getattr(function, "__name__", type(function).__name__))
+    reference = f"{getattr(function, '__module__', None) or '__main__'}:{name}"
+    _LENT[reference] = function
+    try:
+        yield reference
+    finally:
+        _LENT.pop(reference, None)
+
+
+def function_of(spec: ModelSpec) -> Function | None:
+    """Import it, or raise SetupError. Any other kind of model has none."""
+    options = spec.options
+    if not (isinstance(options, OwnOptions) and options.folder):
+        return None
+    if options.client in _LENT:
+        return _LENT[options.client]
+    source, _, name = options.client.rpartition(":")
+    if source.endswith(".py") and not Path(source).is_file():
+        raise SetupError(f"There is no file {source}. Correct `function` of the model {spec.name}.")
+    sys.path[:0] = [str(folder) for folder in _folders(options) if str(folder) not in sys.path]
+    fix = (
+        "It is looked for in the project's top folder and in src/. Mend it, or install the project."
+    )
+    with blaming(f"{source} could not be imported for the model {spec.name}:", fix, redactor(spec)):
+        module = (
+            run_file(Path(source)) if source.endswith(".py") else importlib.import_module(source)
+        )
+    functions: dict[str, Function] = {n: f for n, f in vars(module).items() if callable(f)}
+    if name not in functions or inspect.isclass(functions[name]):
+        public = (each for each, found in functions.items() if not inspect.isclass(found))
+        raise SetupError(f"{source} has no function {name!r}. {nearest(name, public)}")
+    return functions[name]
+
+
+def parameters_of(spec: ModelSpec, *, only_required: bool = False) -> list[str] | None:
+    """Name what a prompt must give the function. The model's options fill the other parameters."""
+    if (function := function_of(spec)) is None:
+        return None
+    with blaming(f"The parameters of {spec.name} cannot be read:", "Wrap it in a plain function."):
+        every = inspect.signature(function).parameters.values()
+    named = {
+        each.name: each
+        for each in every
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    }
+    if unknown := spec.arguments.keys() - named.keys():
+        hint = nearest(min(unknown), {*named, *OwnOptions.model_fields} - {"client", "folder"})
+        raise SetupError(f"Unknown option {min(unknown)!r} for the model {spec.name!r}. {hint}")
+    return [
+        name
+        for name, each in named.items()
+        if name not in spec.arguments and (each.default is each.empty or not only_required)
+    ]
+
+
+def code_version(spec: ModelSpec) -> str:
+    """Hash the function's file or package, and all that those import from the project."""
+    function, options = inspect.unwrap(function_of(spec) or print), spec.options
+    assert isinstance(options, OwnOptions)
+    source = options.client.rpartition(":")[0]
+    waiting = [Path(source)] if source.endswith(".py") else _files_of(source, options)
+    files: dict[Path, bytes] = {}
+    while waiting:
+        if (file := waiting.pop()) not in files:
+            files[file] = b"\n".join(file.read_bytes().splitlines())  # git may change line endings.
+            for module in _imports(files[file]) if file.suffix == ".py" else ():
+                waiting += _files_of(module, options)
+    contents = sorted(files.values())
+    if not contents:  # It is installed elsewhere, or was written in a notebook.
+        with suppress(TypeError, OSError):
+            contents = [inspect.getsource(inspect.getmodule(function) or function).encode()]
+    return hashlib.sha256(b"\0".join(contents)).hexdigest()[:8]
+
+
+def _folders(options: OwnOptions) -> list[Path]:
+    top, source = Path(options.folder or ""), options.client.rpartition(":")[0]
+    beside = [Path(source).parent] if source.endswith(".py") else []
+    return [folder for folder in (*beside, top, top / "src") if folder.is_dir()]
+
+
+def _files_of(module: str, options: OwnOptions) -> list[Path]:
+    """A package counts whole, since it may hold its prompts too."""
+    name = module.partition(".")[0]
+    for folder in _folders(options):
+        if (file := folder / f"{name}.py").is_file():
+            return [file]
+        if any((folder / name).glob("*.py")):
+            found = (folder / name).rglob("[!.]*")
+            kept = (file for file in found if file.is_file() and file.suffix != ".pyc")
+            return [file for file in kept if file.stat().st_size <= _LARGEST_FILE]
+    return []
+
+
+def _imports(source: bytes) -> Iterator[str]:
+    with suppress(SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module

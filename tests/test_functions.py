@@ -1,0 +1,132 @@
+"""A team's function as the model, and the example application."""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+import symgate
+from tests.conftest import REPOSITORY
+
+SETTINGS = """
+model = "app"
+[models.app]
+function = "{function}"
+[datasets.ours]
+file = "a.csv"
+system = "Be brief."
+"""
+
+
+@pytest.fixture(autouse=True)
+def fresh_imports(monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    yield
+    for name in [name for name in sys.modules if name.partition(".")[0] in ("desk", "helpdesk")]:
+        del sys.modules[name]
+
+
+def write(project, code, function="app.py:answer", file="app.py"):
+    rows = "".join(f"R{n},Question {n},shop {n},yes\n" for n in range(20))
+    Path("a.csv").write_text(f"id,question,shop,answer\n{rows}")
+    Path(file).parent.mkdir(parents=True, exist_ok=True)
+    Path(file).write_text(code)
+    project.configure(SETTINGS.format(function=function))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def answer(question): return 'yes' if question.startswith('Question ') else 'no'",
+        "async def answer(shop, question, /): return shop[5:] == question[9:] and 'yes'",
+        "def answer(row, *, system, depth=3): return system == 'Be brief.' and row['answer']",
+        "from model_fixtures import Reply\ndef answer(question): return Reply('yes')",
+    ],
+)
+def test_parameters_are_filled_by_name_and_only_data_sets_are_asked(project, code):
+    write(project, code)
+    summary = symgate.run().summary
+    assert [(case["task"], case["pass_rate"]) for case in summary["cases"]] == [("ours", 1)]
+
+
+@pytest.mark.parametrize("folder", ["", "src/"])
+def test_a_module_is_found_in_the_top_folder_or_in_src(project, folder):
+    write(project, "def answer(question): return 'yes'", "desk.rag:answer", f"{folder}desk/rag.py")
+    assert project.pytest("-m", "ours").summary["overall"]["pass_rate"] == 1
+
+
+def test_a_task_is_asked_if_it_is_named(project):
+    write(project, "def answer(question): return 1")
+    summary = symgate.run(select="multiplication", samples=1).summary
+    assert {case["task"] for case in summary["cases"]} == {"multiplication"}
+
+
+def test_a_function_with_no_data_set_is_told_what_to_do(project):
+    with pytest.raises(symgate.SetupError, match="asked only data sets"):
+        symgate.run(model=lambda question: "")
+
+
+def test_a_function_from_python_may_return_a_json_value(project):
+    Path("a.jsonl").write_text('{"question": "Total?", "answer": {"total": 3}}')
+    project.configure('[datasets.ours]\nfile = "a.jsonl"\ngrader = "json"')
+    run = symgate.run(model=lambda question: {"total": 3})
+    assert run.summary["overall"]["pass_rate"] == 1
+    assert symgate.run(replay=run.folder).summary["overall"]["pass_rate"] == 1
+
+
+@pytest.mark.slow
+def test_an_edit_to_code_that_the_function_imports_is_the_change_under_test(project):
+    write(project, "import desk\ndef answer(question): return desk.WORD")
+    Path("desk.py").write_text("WORD = 'yes'")
+    project.symgate("baseline", "record")
+    Path("desk.py").write_text("WORD = 'never'")
+    summary = project.symgate("run").summary
+    assert (summary["verdict"], summary["blame"]) == ("fail", "own_change")
+    assert "the code of answer" in summary["differences"][0]
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [("{}['stock']", r"raised KeyError: 'stock' \(app.py, line 2\)"), ("None", "returned None")],
+)
+def test_a_function_that_fails_gives_errors_that_name_the_rows(project, body, words):
+    write(
+        project, f"def answer(shop):\n    return {body} if shop in ('shop 3', 'shop 5') else 'yes'"
+    )
+    ran = project.pytest("-m", "ours")
+    assert (ran.code, ran.summary["overall"]["errors"]) == (75, 2)
+    assert re.search(rf"{words}.*rows with errors are R[35], R[35]", ran.summary["message"])
+
+
+@pytest.mark.parametrize(
+    ("code", "function", "words"),
+    [
+        ("def answer(shops): ...", "app.py:answer", "wants 'shops'.*Did you mean 'shop'"),
+        ("def answer(question): ...", "app.py:anser", "no function 'anser'.*'answer'"),
+        ("import lacking", "app.py:answer", "could not be imported.*lacking"),
+        ("def answer(:", "app.py:answer", "could not be imported.*line 1"),
+        ("", "gone.rag:answer", "gone.*top folder and in src/"),
+        ("", "gone.py:answer", "There is no file .*gone.py"),
+        ("", "answer", "package.module:name"),
+    ],
+)
+def test_a_function_that_cannot_be_called_is_refused(project, code, function, words):
+    write(project, code, function)
+    ran = project.pytest("-m", "ours")
+    assert (ran.code, ran.folder) == (4, None)
+    assert re.search(words, ran.output), ran.output
+
+
+@pytest.mark.slow
+def test_the_example_goes_to_a_red_comment_as_its_page_says(project):
+    page = (REPOSITORY / "docs/pull-requests.md").read_text()
+    first, *commands = re.search(r"```sh\n(.*?)\n```", page, re.DOTALL)[1].splitlines()
+    shutil.copytree(REPOSITORY / first.split()[1], project.path, dirs_exist_ok=True)
+    ran = []
+    for program, *words in (line.partition("#")[0].split() for line in commands):
+        ran.append(Path(*words).unlink() if program == "rm" else project.symgate(*words))
+    assert [each and each.code for each in ran] == [0, None, 1, 0]
+    quoted = re.search(r"```markdown\n(.*?)\n```", page, re.DOTALL)[1].splitlines()
+    assert set(quoted) - {"..."} <= set(ran[-1].output.splitlines())
