@@ -1,0 +1,1 @@
+"""Readers of other tools' results. Nothing beyond this folder knows which tool wrote a file."""
