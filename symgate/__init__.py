@@ -9,9 +9,19 @@ from symgate.tasks.dice import Dice
 from symgate.tasks.task import Problem, Task
 
 if TYPE_CHECKING:
-    from symgate.api.public import Run, load_run, run
+    from symgate.api.public import Run, compare, load_run, run
 
-__all__ = ["Dice", "Problem", "Run", "SetupError", "Task", "extract_answer", "load_run", "run"]
+__all__ = [
+    "Dice",
+    "Problem",
+    "Run",
+    "SetupError",
+    "Task",
+    "compare",
+    "extract_answer",
+    "load_run",
+    "run",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -1,18 +1,23 @@
-"""`symgate.run` and `symgate.load_run`."""
+"""`symgate.run`, `symgate.compare` and `symgate.load_run`."""
 
 import os
 import sys
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from html import escape
 from pathlib import Path
 from typing import Any, cast
 
-from model_fixtures.errors import SetupError
+from model_fixtures.errors import SetupError, nearest
 from model_fixtures.function import lending
+from symgate.api.comparing import COMPARING, Side, judge_against, to_compare
+from symgate.api.importing import Results
 from symgate.api.live_run import LiveRun
 from symgate.engine.launch import prepare
 from symgate.files import as_setup_errors
 from symgate.gate.ending import RunVerdict
+from symgate.logs.table import of_dicts
 from symgate.plan.config import read_flags
 from symgate.plan.expression import names_in
 from symgate.plan.selection import Choice
@@ -22,7 +27,7 @@ from symgate.report.page import page
 from symgate.report.rows import export_rows
 from symgate.report.summarise import open_runs
 from symgate.store.folders import locate_run
-from symgate.store.run import read_summary
+from symgate.store.run import StoredRun, read_summary
 from symgate.tasks.catalogue import OPT_IN
 
 
@@ -45,6 +50,9 @@ class Run:
         with open_runs([self.folder]) as stored:
             frame = 'title="symgate report" sandbox style="width: 100%; height: 48em; border: 0"'
             return f'<iframe {frame} srcdoc="{escape(page(stored))}"></iframe>'
+
+
+_Side = Run | str | os.PathLike[str] | Iterable[Mapping[str, object]]
 
 
 def run(*, select: str | None = None, **flags: object) -> Run:
@@ -72,6 +80,39 @@ def run(*, select: str | None = None, **flags: object) -> Run:
     stored = live.complete(sys.stderr, warnings)
     complete_own_results(stored.folder)
     return Run(stored.summary.verdict, stored.folder, stored.summary.model_dump(mode="json"))
+
+
+def compare(old: _Side, new: _Side, *, metric: str | Sequence[str] = (), **flags: object) -> Run:
+    """Judge `new` against `old`, as `symgate compare` does, and with its flags as keywords.
+
+    Either may be a `Run`, a path, or a list of dicts that each have an `id` and a `score`.
+    """
+    if unknown := flags.keys() - {*COMPARING}:
+        raise SetupError(f"compare takes no {min(unknown)!r}. {nearest(min(unknown), COMPARING)}")
+    with as_setup_errors():
+        given, metrics = (
+            read_flags(flags, Path.cwd(), spell=str),
+            [metric] if isinstance(metric, str) else metric,
+        )
+        bar, folders = to_compare(_side(old, "old"), [_side(new, "new")], metrics, given)
+        if len(folders) > 1:
+            raise SetupError(
+                f"The new results have several models or prompts, which are now the runs "
+                f"{', '.join(folder.name for folder in folders)}. Compare each of those."
+            )
+        with StoredRun.open(folders[0]) as stored:
+            judge_against(stored, bar, given)
+    return Run(stored.summary.verdict, stored.folder, stored.summary.model_dump(mode="json"))
+
+
+def _side(side: _Side, name: str) -> Side:
+    if isinstance(side, Run):
+        return str(side.folder)
+    if isinstance(side, str | os.PathLike):
+        return str(side)
+    if not isinstance(side, Iterable):
+        raise SetupError(f"{name} is {side!r:.80}, but must be a run, a path or a list of dicts.")
+    return Results(name, [of_dicts(name, side)], datetime.now(UTC))
 
 
 def load_run(run: str | os.PathLike[str] = "latest") -> Run:

@@ -12,7 +12,7 @@ from symgate.cli._capacity import capacity
 from symgate.cli._finetune import export, train
 from symgate.cli._gating import choose, frontier, init, merge, nightly, plan
 from symgate.cli._parser import Parser
-from symgate.cli._reading import compare, history, report, runs, show
+from symgate.cli._reading import compare, history, import_, report, runs, show
 from symgate.cli._run import run
 from symgate.files import as_setup_errors, outlive_closed_pipe
 from symgate.report.console import aligned, tell
@@ -25,9 +25,12 @@ Command = Callable[[Parser], int | None]
 def symgate(parser: Parser) -> int | None:
     """Tells you whether a language model got worse."""
     parser.add_argument("--version", action="version", version=f"symgate {version('symgate')}")
-    gating, reading = (init, run, plan, nightly, merge), (report, runs, show, history, compare)
+    gating, reading = (
+        (init, run, plan, nightly, merge),
+        (report, runs, show, history, compare, import_),
+    )
     commands = (*gating, *reading, choose, frontier, capacity, baseline, finetune)
-    return _dispatch(parser, {command.__name__: command for command in commands})
+    return _dispatch(parser, {each.__name__.rstrip("_"): each for each in commands})
 
 
 def baseline(parser: Parser) -> int | None:

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from symgate.api.comparing import COMPARING
 from symgate.cli._parser import Parser
 from symgate.plan.config import find_root, read_flags
 from symgate.plan.settings import LATEST, given_flags
 from symgate.report.console import say
 from symgate.report.run_list import run_lines
-from symgate.workflows.compare import compare_runs
+from symgate.workflows.compare import compare_runs, import_files
 from symgate.workflows.history import show_history
 from symgate.workflows.report import write_allure, write_report
 from symgate.workflows.show import show_problem
@@ -98,15 +99,36 @@ def history(parser: Parser) -> None:
 def compare(parser: Parser) -> int:
     """Judge runs against a baseline or another run. Asks nothing, and changes neither.
 
+    Either may be another tool's results, which are imported first: see `symgate import --help`.
+
     One run gets the gate's verdict. Several runs, or one with --format, get a table that says which
     are better and what they cost. --alpha and the other rules default to the run's own.
     """
     add = parser.add_argument
     add("old", metavar="RUN_OR_BASELINE", help="what sets the bar")
-    add("runs", nargs="+", metavar="RUN", help="ids, folders or `latest`")
+    add("runs", nargs="+", metavar="RUN", help="ids, folders, `latest`, or files of results")
+    _add_metric(parser)
     add("--format", choices=TABLE_FORMATS, metavar="FORMAT", help=f"a table: {FORMAT_HELP}")
     parser.add_output("FILE", f"for one run, write its summary JSON; for several, {OUTPUT_HELP}")
-    parser.add_flags("alpha", "tolerance", "on_change", "same_model", "gate_config")
+    parser.add_flags(*COMPARING)
     given = parser.parse()
     flags = read_flags(given_flags(given), Path.cwd())
-    return compare_runs(given.old, given.runs, flags, given.format, given.output)
+    return compare_runs(given.old, given.runs, given.metric, flags, given.format, given.output)
+
+
+def import_(parser: Parser) -> int:
+    """Turn another tool's results into stored runs, one for each model or prompt.
+
+    It reads Inspect's .eval and .json logs, lm-eval's samples_*.jsonl, promptfoo's results.json,
+    JUnit XML, and CSV or JSON Lines with the columns id and score. A folder is one run.
+    """
+    parser.add_argument("paths", nargs="+", type=Path, metavar="FILE", help="files or folders")
+    _add_metric(parser)
+    parser.add_flags("baseline", "alpha", "tolerance", "same_model", "gate_config")
+    given = parser.parse()
+    return import_files(given.paths, given.metric, read_flags(given_flags(given), Path.cwd()))
+
+
+def _add_metric(parser: Parser) -> None:
+    text = "the score to use from another tool's results; of several, the first that a data set has"
+    parser.add_argument("--metric", action="append", default=[], metavar="NAME", help=text)

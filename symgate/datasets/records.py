@@ -46,6 +46,8 @@ class Source:
     """The settings give this to a file that has none."""
     needed: Sequence[str] = ("question", "answer")
     """The file must have these: each is a role, or a column that a template names."""
+    advice: str | None = None
+    """A file that no settings describe gets this where it lacks a column."""
 
     def name_of(self, role: str) -> str:
         return self.named.get(role, role)
@@ -71,6 +73,8 @@ class Source:
     def missing(self, role: str, names: Sequence[str], place: str) -> SetupError:
         names = [one_line(name, 40) for name in names[:30] if name.strip()]
         cause = f"there is no column {self.name_of(role)!r}"
+        if self.advice:
+            return self.fault(place, f"{cause}. {self.advice}")
         if role not in ROLES:
             cause += f", which a template uses. {nearest(role, names)} Write a name that has a "
             return self.fault(place, cause + 'space as {{ row["Its name"] }}.')
@@ -189,7 +193,7 @@ def _under_header(source: Source, rows: Iterator[list[str]]) -> Iterator[Record]
 def _no_header(source: Source, likeliest: Sequence[str], place: str) -> SetupError:
     lacking = source.lacking(likeliest)
     error = source.missing(next(iter(lacking), "question"), likeliest, place)
-    if source.header or len(lacking) < len(source.lacking([])):
+    if source.header or source.advice or len(lacking) < len(source.lacking([])):
         return error
     return SetupError(
         f"{error} If the file has no header, name its columns in the settings, as in "

@@ -182,6 +182,11 @@ def _earlier_run(flags: Flags, root: Path, purpose: Purpose) -> StoredRun | None
     if resumes and named and named.resolve() != folder.resolve():
         raise SetupError(f"A resume continues in {short(folder)}. Leave out --run-dir.")
     with StoredRun.open(folder) as run:
+        if source := run.plan.imported:
+            raise SetupError(
+                f"Run {run.record.id} was imported from {source.source}, so symgate cannot ask or "
+                "grade it again. Import newer results, or judge these with `symgate compare`."
+            )
         if run.plan.purpose is not purpose:
             raise SetupError(
                 f"Run {run.record.id} is {'a' if purpose is Purpose.GATE else 'no'} search for the "

@@ -59,6 +59,7 @@ class BrokenRows:
     """With no number, the rows are only listed."""
     asks_at_once: bool = False
     """A batch may take a day, so it has all of a row's further problems."""
+    asks_again: bool = True
 
     @cached_property
     def steady(self) -> Problems:
@@ -78,7 +79,8 @@ class BrokenRows:
 
     @property
     def can_fail(self) -> bool:
-        return self.allowed is not None and self.count_steady > self.allowed
+        can_tell = self.asks_again or self.misses_needed(self.repeats) <= self.repeats
+        return can_tell and self.allowed is not None and self.count_steady > self.allowed
 
     def misses_needed(self, passes: int) -> int:
         return max(self.repeats, misses_to_confirm(passes, self.alpha / sum(self.rows.values())))

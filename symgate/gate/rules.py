@@ -45,6 +45,8 @@ class Rules:
     max_broken: Mapping[str, int] = field(default_factory=dict)
     """The broken rows of any other data set are only listed."""
     batch: bool = False
+    asks_again: bool = True
+    """Another tool's results have all the repeats that they ever will."""
     alpha: float = 0.01
     tolerance: float = 0.0
     early_stop: bool = False

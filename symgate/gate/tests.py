@@ -113,5 +113,6 @@ def _test_of_rows(scope: Scope, rules: Rules, baseline: Observations | None) -> 
         rules.alpha_of(scope),
         rules.max_broken.get(name),
         rules.batch,
+        rules.asks_again,
     )
     return GateTest(scope, sizes, None, None, rules.early_stop, rules.grouping, rows=rows)

@@ -114,7 +114,9 @@ def judge(test: GateTest, observations: Observations) -> Verdict:
     if test.rows:
         suspects = test.rows.suspects(observations)
         causes = (Cause.BROKEN_ROWS,) if test.rows.fails(suspects) else ()
-        lacks_replies = lacks_replies or (is_tested and bool(suspects.undecided))
+        lacks_replies = lacks_replies or (
+            is_tested and test.rows.asks_again and bool(suspects.undecided)
+        )
         is_tested = is_tested and not suspects.cached
     if causes:
         status = Status.FAILED

@@ -9,15 +9,16 @@ MOST_BYTES = 2_000_000_000
 """A file may have this size, and an archive may unpack to it."""
 MOST_ENTRY_BYTES = 50_000_000
 """A line, or a member of an archive, is held whole in memory, and so has a limit of its own."""
+UNNAMED_SET = "results"
 
 
 class Entry(NamedTuple):
     model: str
     dataset: str
     row: str
-    """This stays the same from run to run, whatever the prompt. A second entry of it is a repeat."""
+    """This is the same in every run, whatever the prompt. A second entry of it is a repeat."""
     scores: Mapping[str, object]
-    """Each metric has a number or a boolean. None or NaN means that it was not scored."""
+    """Each metric has a number, a boolean or the text of one. None and NaN are no scores."""
     error: str | None = None
     """The request or the scorer failed. That is never a miss."""
     answer: str = ""

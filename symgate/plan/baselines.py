@@ -10,13 +10,14 @@ from pydantic import ValidationError
 
 from model_fixtures.errors import SetupError, nearest
 from model_fixtures.names import ALIASES
+from model_fixtures.paths import expanded
 from model_fixtures.served import is_same_model
 from symgate.files import read_text, short
 from symgate.gate.baseline import BASELINE_FORMAT, Baseline, ModelInfo
 from symgate.gate.kept import KeptReply, version_of
 from symgate.plan.commands import RECORD
-from symgate.plan.config import names_a_file
-from symgate.plan.settings import Settings
+from symgate.plan.config import names_a_file, read_project
+from symgate.plan.settings import Flags, Settings
 from symgate.tasks.catalogue import PROFILES
 from symgate.text import one_line
 
@@ -45,6 +46,27 @@ def find_baseline(
         elif asked:
             raise missing(file, name, profile)
     return None, None
+
+
+def find_baselines(name: str | None, profile: str | None, flags: Flags) -> list[Path]:
+    """Find the files that a name or path stands for, or all of them if there is no name."""
+    if name and names_a_file(name):
+        return [expanded(name).absolute()]
+    folder = baselines_folder(flags)
+    files = [
+        file
+        for file in sorted(folder.glob("*.json"))
+        if name in (None, name_of(file))
+        and (profile is None or file == file_for(folder, name_of(file), profile))
+    ]
+    if not files:
+        name, profile = name or "NAME", profile or "paper"
+        raise missing(file_for(folder, name, profile), name, profile)
+    return files
+
+
+def baselines_folder(flags: Flags) -> Path:
+    return read_project(Path.cwd(), flags.gate_config).settings.baselines
 
 
 def unused_baselines(settings: Settings, model: ModelInfo) -> list[str]:

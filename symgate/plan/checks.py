@@ -15,18 +15,29 @@ def checked(plan: Plan) -> Plan:
         return plan
     if fault := _mismatch(plan.baseline, plan):
         raise SetupError(f"Baseline {plan.baseline_name} {fault}")
+    if plan.imported and not any(c.in_baseline and c.added < c.rows for c in plan.row_counts):
+        raise SetupError(
+            f"{plan.imported.source} and {plan.baseline_name} have no row in common. The first has "
+            f"{', '.join(plan.tasks)}, and the second {', '.join(plan.baseline.task_names)}. Name "
+            "results of the same tasks, in which the rows have the same ids."
+        )
     if counts := next((counts for counts in plan.row_counts if counts.mostly_changed), None):
         raise SetupError(
             f"More than half of {counts.name} differs from the rows that baseline "
             f"{plan.baseline_name} was recorded with: {counts.added:,} added, {counts.edited:,} "
             f"edited and {counts.removed:,} removed. If that is not meant, check its file and its "
-            f"`columns`. {how_to_record(plan, counts.name)}"
+            f"{'ids' if plan.imported else '`columns`'}. {how_to_record(plan, counts.name)}"
         )
     if plan.signs_only and not plan.judged_signs:
         raise no_readings(plan)
     # A data set that is new has nothing to be compared with, and is only measured.
     tests = before_asking(plan).tests
     if any(test.comparison for test in tests) and not any(test.can_fail for test in tests):
+        if plan.imported:
+            raise SetupError(
+                f"No test could fail against {plan.baseline_name}: it has too few solved rows in "
+                "common with these results for even a total loss to count. Run both with more rows."
+            )
         raise SetupError(
             f"No selected test could fail against baseline {plan.baseline_name}: it solved "
             "too few of these problems for even a total loss to count. Select more or easier "
@@ -58,6 +69,8 @@ def no_readings(plan: Plan) -> SetupError:
 
 def how_to_record(plan: Plan, dataset: str) -> str:
     """Give the command that puts a data set into the baseline, and leaves its other cases alone."""
+    if plan.imported:
+        return "To move the bar, import the results that set it, and run `symgate baseline accept`."
     return f"To record {dataset} in the baseline: {record_command(plan, [dataset])}"
 
 

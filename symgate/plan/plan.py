@@ -26,6 +26,8 @@ _STORED_SETTINGS = {
     *("profile", "prompt", "samples", "budget", "seed", "alpha", "tolerance", "early_stop"),
     *("max_cost", "max_requests", "batch", "on_change", "same_model"),
 }
+IMPORTED = "imported:"
+"""The id of a model in another tool's results begins so, and is no more if they name none."""
 
 
 class Purpose(StrEnum):
@@ -75,6 +77,14 @@ class CasePlan(Stored):
         return items_in(self.problems)
 
 
+class Imported(Stored):
+    """Another tool made the run, so nothing more can be asked."""
+
+    source: str
+    unfinished: str | None = None
+    """This says how its log shows that the run did not finish."""
+
+
 class Plan(Stored):
     purpose: Purpose
     settings: Settings
@@ -84,6 +94,7 @@ class Plan(Stored):
     withheld: list[str]
     """The flags with these names held a secret, and so are not stored."""
     model: ModelInfo
+    imported: Imported | None = None
     served_as: str | None = None
     """The user says that the server calls the model this."""
     client_code: str | None = None

@@ -12,7 +12,8 @@ from symgate.gate.scopes import Levels, Scope, complete_scopes
 from symgate.plan.carried import carries
 from symgate.plan.commands import record_command
 from symgate.plan.differences import changes_between
-from symgate.plan.plan import Plan
+from symgate.plan.imported import with_missing_rows
+from symgate.plan.plan import IMPORTED, Plan
 from symgate.plan.served import answered_by_baseline
 
 
@@ -22,7 +23,7 @@ def rules_of(plan: Plan, left_out: Collection[str] = ()) -> Rules:
     # Another model may be as good as the baseline's, and still miss other rows. So may the
     # same one before a judge, which draws its line where it likes.
     is_same = old and (old.model.id, old.model.label) == (plan.model.id, plan.model.label)
-    is_same = is_same or settings.same_model
+    is_same = (is_same and plan.model.id != IMPORTED) or settings.same_model
     changes = changes_between(old, plan) if old else Changes()
     return Rules(
         items={case: () if case.task in left_out else own for case, own in plan.items.items()},
@@ -36,6 +37,7 @@ def rules_of(plan: Plan, left_out: Collection[str] = ()) -> Rules:
             if task.max_broken is not None or (is_same and not task.is_judged)
         },
         batch=settings.batch,
+        asks_again=plan.imported is None,
         alpha=settings.alpha,
         tolerance=settings.tolerance,
         early_stop=settings.early_stop,
@@ -58,6 +60,8 @@ def before_asking(plan: Plan) -> Assessment:
 def against(plan: Plan, name: str | None, baseline: Baseline | None) -> tuple[Plan, list[str]]:
     """Give a finished run the plan that it would have had with this baseline, and any warning."""
     plan = plan.replace(baseline_name=name, baseline=baseline)
+    if baseline and plan.imported and plan.imported.unfinished:
+        plan = with_missing_rows(plan, baseline)
     if not (baseline and carries(baseline, plan.flags) and Scope() in plan.scopes):
         return plan, []
     lacking = [task for task in plan.task_levels if task not in baseline.task_names]

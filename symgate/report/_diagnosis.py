@@ -46,8 +46,9 @@ def diagnose(run: StoredRun) -> Diagnosis | None:
         if summary.reason is Reason.OUTAGE and run.plan.is_function:
             reason = "Your function gave no answer."
         answer = reason if summary.finished else "The run did not finish."
-        return Diagnosis("Why is there no verdict?", answer, list(_gaps(run)), run.resume_command())
-    if not summary.findings:
+        resume = "" if run.plan.imported else run.resume_command()
+        return Diagnosis("Why is there no verdict?", answer, list(_gaps(run)), resume)
+    if not summary.findings or run.plan.imported:  # A log does not show all that has changed.
         return None
     blame = summary.blame or run.assessment.blame or Blame.MODEL  # An older summary has none.
     is_application = run.plan.is_function and blame is not Blame.THRESHOLD

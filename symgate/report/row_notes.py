@@ -32,6 +32,11 @@ def rows_note(verdict: Verdict, run: StoredRun) -> str:
     assert found is not None
     if verdict.test.ungraded and not verdict.causes:
         return f"The rows of {name} have no verdict: some replies of the baseline got no new grade."
+    if not (test.asks_again or found.broken) and test.misses_needed(test.repeats) > test.repeats:
+        return (
+            f"The rows of {name} are not tested one by one: {test.repeats} repeats are too few to "
+            "tell a broken row from chance, and no more can be asked."
+        )
     if not test.count_steady:
         return (
             f"The rows of {name} are not tested one by one: none has {FEWEST_REPEATS} or more "
@@ -49,7 +54,9 @@ def rows_note(verdict: Verdict, run: StoredRun) -> str:
             f"{counted(len(found.cached), 'row')} missed in replies that share a response id, and "
             "so came from a cache. That proves nothing: turn the cache off for symgate."
         )
-    if test.allowed is None:
+    if test.allowed is None and not test.asks_again:
+        lines.append("Broken rows are only listed. If the model is the same, add --same-model.")
+    elif test.allowed is None:
         why = "Another model may be as good as the baseline's and still miss other rows"
         if run.plan.tasks[name].is_judged:
             why = "A judge may put two good replies on either side of its line"
@@ -110,15 +117,18 @@ def inconclusive(verdict: Verdict, run: StoredRun) -> Inconclusive:
     note = (
         f"The loss in {name or 'the suite'} may be chance ({p_text(verdict.p_value or 0)}, and it "
         f"fails at {verdict.test.comparison.alpha:.2g}). These did worse than in the baseline: "
-        f"{listed}. To settle it, {_more_evidence(run, name)}, record the baseline again from what "
-        "set the bar, and run this again."
+        f"{listed}. To settle it, {_more_evidence(run, name)}."
     )
     return Inconclusive(task=name, brief=brief, note=note)
 
 
 def _more_evidence(run: StoredRun, name: str | None) -> str:
+    if run.plan.imported:
+        return "run both sides again with more rows or more repeats"
     if name is None:
-        return "raise --samples"
-    if run.plan.tasks[name].repeats < FEWEST_REPEATS:
-        return f"set repeats = 5 under [datasets.{name}]"
-    return f"add rows or raise `repeats` under [datasets.{name}]"
+        step = "raise --samples"
+    elif run.plan.tasks[name].repeats < FEWEST_REPEATS:
+        step = f"set repeats = 5 under [datasets.{name}]"
+    else:
+        step = f"add rows or raise `repeats` under [datasets.{name}]"
+    return f"{step}, record the baseline again from what set the bar, and run this again"

@@ -90,6 +90,8 @@ def outcomes_line(summary: Summary) -> str:
 
 
 def usage_line(summary: Summary) -> str:
+    if summary.imported_from:
+        return f"These results are from {summary.imported_from}, and symgate asked nothing."
     return f"Used: {used(summary)}"
 
 

@@ -146,10 +146,11 @@ def _about(run: StoredRun, found: CandidateEntry, table: Shortlist) -> Iterator[
             told += ", so its figures are estimates"
             if found.interval is None:
                 told += " that take the baseline's rate for unasked cases"
-        yield TableNote(
-            f"{told}. {why.rstrip('.')}. To finish it:",
-            run.resume_command(in_full=True),
-        )
+        told += f". {why.rstrip('.')}."
+        if run.plan.imported:
+            yield TableNote(told, "")
+        else:
+            yield TableNote(f"{told} To finish it:", run.resume_command(in_full=True))
     if (old := run.plan.baseline) and (graders := differences(old, run.plan, Aspect.GRADERS)):
         yield TableNote(
             f"{run.title} was not graded as the baseline was, so its standing may come from that: "

@@ -113,6 +113,7 @@ def summarise(run: StoredRun, ending: Ending) -> Summary:
         datasets=plan.row_counts,
         system_file=plan.system_file if plan.sends_system_file else None,
         better=_gain(assessment),
+        imported_from=plan.imported.source if plan.imported else None,
         blame=assessment.blame,
         row_tests=[found for found in results if found.of_rows],
         broken_rows=[BrokenRow(dataset=r.case.task, row=str(r.row)) for r in broken_problems(run)],

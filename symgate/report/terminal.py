@@ -123,7 +123,10 @@ def _next_steps(run: StoredRun, in_full: bool) -> Iterator[str]:
     summary, place = run.summary, shlex.quote(short(run.folder))
     if summary.message:
         yield summary.message
-        yield f"To ask only what is missing: {run.resume_command(in_full=in_full)}"
+        if run.plan.imported:
+            yield "To get a verdict, have the tool run what is missing, and compare again."
+        else:
+            yield f"To ask only what is missing: {run.resume_command(in_full=in_full)}"
     elif summary.baseline is None and summary.cases and not any(c.partial for c in summary.cases):
         if any(c.cause is Cause.THRESHOLD and not c.explained_by for c in summary.cases):
             yield "With no baseline, red only marks where the model runs out of ability."

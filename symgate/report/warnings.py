@@ -57,6 +57,9 @@ def unmatched_datasets(plan: Plan) -> Iterator[str]:
         return
     recorded = plan.baseline.cases if plan.scopes else []
     for name in dict.fromkeys(e.task for e in recorded if e.rows and e.task not in plan.tasks):
+        if plan.imported:
+            yield f"{plan.imported.source} lacks {name}, so that is not tested."
+            continue
         yield (
             f"Baseline {plan.baseline_name} has the data set {name}, which the settings lack, so "
             f"that is not tested. If it was renamed, call it [datasets.{name}] again. To give it "

@@ -16,7 +16,7 @@ from model_fixtures.client import LIMIT_FIELDS
 from model_fixtures.errors import SetupError
 from symgate.files import read_text, short
 from symgate.gate.assessment import Assessment, assess
-from symgate.gate.ending import Ending, Halt
+from symgate.gate.ending import Ending, Halt, Reason
 from symgate.gate.kept import grader_shift, regraded
 from symgate.gate.observations import Observations
 from symgate.gate.rules import Rules
@@ -161,6 +161,9 @@ class StoredRun:
     @property
     def ending(self) -> Ending:
         """Whoever judges the run again needs this. The store alone gives the gate's verdict."""
+        if source := self.plan.imported:
+            halt = Halt(Reason.CRASH, source.unfinished) if source.unfinished else None
+            return Ending(broken=halt, warnings=self.record.warnings)
         with suppress(SetupError):
             summary = self.summary
             halt = Halt(summary.reason, summary.message or "") if summary.reason else None

@@ -217,6 +217,7 @@ class Summary(Stored):
     broken_rows: list[BrokenRow] = Field(default_factory=list)
     inconclusive: list[Inconclusive] = Field(default_factory=list)
     parts: list[Part] = Field(default_factory=list)
+    imported_from: str | None = Field(None, exclude_if=is_none)
 
     @property
     def title(self) -> str:

@@ -1,17 +1,20 @@
 """A run's observations as a baseline."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from model_fixtures.errors import SetupError
 from symgate.gate.baseline import BASELINE_FORMAT, Baseline, BaselineCase, RecordedSuite
 from symgate.gate.kept import KeptReply, version_of
 from symgate.gate.observations import Observation
+from symgate.gate.problem_sets import first
 from symgate.gate.readings import reading_of, shared_opening
 from symgate.gate.sign_sample import closest_of_each_part
 from symgate.grading.outcome import Outcome
-from symgate.plan.plan import Plan
+from symgate.plan.plan import Imported, Plan
 from symgate.store.database import reply_key
 from symgate.store.run import Recording, StoredRun
+from symgate.tasks.item import items_text
 from symgate.tasks.task import Case
 from symgate.text import counted, one_line
 
@@ -29,6 +32,8 @@ def baseline_from(run: StoredRun) -> Baseline:
             f"Run {run_id} could ask none of its tasks, so it cannot be a baseline. "
             f"{one_line(' '.join(run.left_out.values()), 600)}"
         )
+    if plan.imported:
+        return _of_imported(run, plan.imported)
     errors = observations.count(Outcome.ERROR, sizes)
     unasked = sum(observations[case].unasked(size).bit_count() for case, size in sizes.items())
     if errors or unasked:
@@ -50,6 +55,26 @@ def baseline_from(run: StoredRun) -> Baseline:
     keeping = [name for name, task in plan.selected.items() if task.keeps_replies]
     replies = {name: list(_kept_replies(run, whole, name)) for name in keeping}
     return whole.replace(replies=replies, kept={n: version_of(own) for n, own in replies.items()})
+
+
+def _of_imported(run: StoredRun, source: Imported) -> Baseline:
+    """What failed cannot be asked again, so it is left out, and is compared with nothing."""
+    if source.unfinished:
+        raise SetupError(
+            f"{source.source} cannot set the bar. {source.unfinished} Name a run that finished."
+        )
+    cases = []
+    for case, found in run.assessment.observations.items():
+        rows: defaultdict[int, list[Observation]] = defaultdict(list)
+        for number, each in found.among(found.replied & first(run.rules.sizes[case])).items():
+            rows[number % len(found.items)].append(each)
+        if replied := [rows[row] for row in sorted(rows)]:
+            cases.append(BaselineCase.of(case, replied, items_text(own[0].item for own in replied)))
+    if not cases:
+        raise SetupError(
+            f"{source.source} cannot set the bar: all its requests failed. Run it again."
+        )
+    return outline(run.plan, None, {}, "").replace(runs=[run.record.id], cases=in_order(cases))
 
 
 def _kept_replies(run: StoredRun, baseline: Baseline, name: str) -> Iterator[KeptReply]:
@@ -122,18 +147,18 @@ def _problems(run: StoredRun, case: Case, closest: int) -> list[list[Observation
     found, rows = run.assessment.observations[case], len(run.rules.items[case])
     problems, cached = [], found.cached_rows
     for row in range(rows):
-        first, *others = (found.by_number[n] for n in range(row, run.rules.sizes[case], rows))
-        if reading := first.reading:
+        own, *others = (found.by_number[n] for n in range(row, run.rules.sizes[case], rows))
+        if reading := own.reading:
             probabilities = reading.probabilities if row < closest else ()
             reading = reading._replace(probabilities=probabilities, rerun_shared=shared.get(row))
-        problems.append([first._replace(reading=reading), *([] if row in cached else others)])
+        problems.append([own._replace(reading=reading), *([] if row in cached else others)])
     return problems
 
 
 def _shared_with_reruns(run: StoredRun, case: Case, count: int) -> Iterator[tuple[int, float]]:
     """A reply under the first one's id came from a cache, and says nothing of a real rerun."""
     for asked in run.store.rows(case, range(count)):
-        first, second = asked.reply, run.store.reply(reply_key(asked.prompt, 1))
-        if first and second and not (first.response_id and first.response_id == second.response_id):
-            openings = (reading_of(asked.prompt, reply).opening for reply in (first, second))
+        reply, second = asked.reply, run.store.reply(reply_key(asked.prompt, 1))
+        if reply and second and not (reply.response_id and reply.response_id == second.response_id):
+            openings = (reading_of(asked.prompt, each).opening for each in (reply, second))
             yield asked.number, shared_opening(*openings)

@@ -1,14 +1,18 @@
 """`symgate baseline accept`, `show` and `list`."""
 
-from pathlib import Path
-
 from model_fixtures.errors import SetupError
-from model_fixtures.paths import expanded
 from symgate.files import short
 from symgate.gate.baseline import LETTERS
-from symgate.plan.baselines import default_name, file_for, missing, name_of, read_baseline
+from symgate.plan.baselines import (
+    baselines_folder,
+    default_name,
+    file_for,
+    find_baselines,
+    name_of,
+    read_baseline,
+)
 from symgate.plan.commands import accept_command, refit_command
-from symgate.plan.config import names_a_file, read_project
+from symgate.plan.config import names_a_file
 from symgate.plan.settings import Flags
 from symgate.report.console import aligned, say
 from symgate.report.recorded import (
@@ -36,7 +40,7 @@ def accept_run(name: str, given: Destination, flags: Flags) -> None:
         if flags.gate_config is None and (used := plan.flags.gate_config) and used.is_file():
             flags = flags.replace(gate_config=used)
         called = default_name(plan.model) if is_bare else given.name
-        file = given.output or file_for(_folder(flags), str(called), plan.profile)
+        file = given.output or file_for(baselines_folder(flags), str(called), plan.profile)
         to = given.recording(file.absolute()).replace(name=called)
         old, fresh, new = write_baseline(run, to)
         warnings = [*unused_columns(plan), *doubts(fresh), *unsolved(run, fresh)]
@@ -96,7 +100,7 @@ def show_baselines(name: str | None, profile: str | None, flags: Flags) -> None:
 
 
 def list_baselines(flags: Flags) -> None:
-    folder, faults = _folder(flags), []
+    folder, faults = baselines_folder(flags), []
     rows = [("name", "profile", "model", "cases", "pass rate")]
     for file in sorted(folder.glob("*.json")):
         try:
@@ -112,24 +116,3 @@ def list_baselines(flags: Flags) -> None:
         say(f"There is no baseline in {short(folder)}. {_TO_RECORD}")
     if faults:
         raise SetupError("\n".join(faults))
-
-
-def find_baselines(name: str | None, profile: str | None, flags: Flags) -> list[Path]:
-    """Find the files that a name or path stands for, or all of them if there is no name."""
-    if name and names_a_file(name):
-        return [expanded(name).absolute()]
-    folder = _folder(flags)
-    files = [
-        file
-        for file in sorted(folder.glob("*.json"))
-        if name in (None, name_of(file))
-        and (profile is None or file == file_for(folder, name_of(file), profile))
-    ]
-    if not files:
-        name, profile = name or "NAME", profile or "paper"
-        raise missing(file_for(folder, name, profile), name, profile)
-    return files
-
-
-def _folder(flags: Flags) -> Path:
-    return read_project(Path.cwd(), flags.gate_config).settings.baselines

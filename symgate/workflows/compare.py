@@ -1,81 +1,72 @@
-"""`symgate compare`: the gate's verdict, or the table of candidates, from stored results."""
+"""`symgate compare` and `import`: verdicts from stored runs, or from other tools' results."""
 
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from model_fixtures.errors import SetupError
-from symgate.files import short, write_text
-from symgate.gate.baseline import Baseline
-from symgate.plan.baselines import name_of, read_baseline
-from symgate.plan.checks import checked
-from symgate.plan.config import find_root
-from symgate.plan.rules import against
-from symgate.plan.settings import LATEST, Flags
-from symgate.report.summarise import open_runs, summarise
+from symgate.api.comparing import judge_against, to_compare
+from symgate.api.importing import NamedBaseline, Results, import_results
+from symgate.files import write_text
+from symgate.gate.baseline import ModelInfo
+from symgate.plan.baselines import find_baseline
+from symgate.plan.config import read_project, with_flags
+from symgate.plan.settings import Flags
+from symgate.report.console import say
+from symgate.report.summarise import open_runs
 from symgate.report.terminal import show_verdict
-from symgate.store.folders import holds_run, list_runs, locate_run, locate_runs
-from symgate.store.run import StoredRun
-from symgate.store.to_baseline import baseline_from
-from symgate.workflows.baselines import find_baselines
+from symgate.report.words import headline
+from symgate.store.run import StoredRun, read_summary
+from symgate.store.summary import EXIT_CODES
+from symgate.text import counted, rate_or_dash
 from symgate.workflows.table import check_output, show_table
 
 
 def compare_runs(
-    old: str, names: Sequence[str], flags: Flags, form: str | None, output: Path | None
+    old: str,
+    names: Sequence[str],
+    metrics: Sequence[str],
+    flags: Flags,
+    form: str | None,
+    output: Path | None,
 ) -> int:
     check_output(output)
-    if len(names) > 1 or form is not None:
-        with open_runs(locate_runs(names)) as runs:
-            bar = _bar(old, runs[0].plan.profile, flags)
+    bar, folders = to_compare(old, names, metrics, flags)
+    if len(names) > 1 or len(folders) > 1 or form is not None:
+        with open_runs(folders) as runs:
             for run in runs:
                 try:
-                    _judge(run, *bar, flags)
+                    judge_against(run, bar, flags)
                 except SetupError as error:
                     raise SetupError(f"For {run.title}: {error}") from None
             return show_table(runs, form, output)
-    with StoredRun.open(locate_run(names[0])) as run:
-        _judge(run, *_bar(old, run.plan.profile, flags), flags)
+    with StoredRun.open(folders[0]) as run:
+        judge_against(run, bar, flags)
     if output is not None:
         write_text(output, run.summary.model_dump_json(indent=2) + "\n")
     return show_verdict(run, in_full=True)
 
 
-def _judge(run: StoredRun, name: str, bar: Baseline, place: Path, flags: Flags) -> None:
-    """The run changes in memory only. `place` is the bar's file, or the folder of its run."""
-    if not run.plan.cases:
-        raise SetupError(f"Run {run.record.id} has none of the gate's cases. Name another.")
-    plan, warnings = against(run.plan, name, bar)
-    is_another = bar != run.plan.baseline
-    run.plan = checked(plan.replace(settings=plan.settings.overlaid(flags)))
-    if is_another:
-        run.record = run.record.replace(setup_warnings=warnings)
-        _advise_resume(run, place)
-    run.summary = summarise(run, run.ending)
+def import_files(paths: Sequence[Path], metrics: Sequence[str], flags: Flags) -> int:
+    """The settings' `baseline` is for the runs that symgate asks, so only the flag counts."""
+    project = read_project(Path.cwd(), flags.gate_config).settings
+    settings = with_flags(project.replace(baseline=None), flags)
 
+    def bar_for(model: ModelInfo) -> NamedBaseline:
+        name, found = find_baseline(settings, model, any_profile=True)
+        is_meant = found and (flags.baseline or found.model.id == model.id)
+        return (name, found) if is_meant else (None, None)
 
-def _advise_resume(run: StoredRun, place: Path) -> None:
-    """Only a resume that knows the baseline asks again for the rows that have begun to miss,
-    and grades the replies that it has kept."""
-    verdicts = run.assess(run.ending).verdicts.values()
-    if not any(v.test.ungraded or (v.suspects and v.suspects.undecided) for v in verdicts):
-        return
-    warnings = run.record.setup_warnings
-    file = place / "baseline.json" if place.is_dir() else place
-    if place.is_dir():
-        accept = shlex.join(
-            ["symgate", "baseline", "accept", short(place), f"--output={short(file)}"]
-        )
-        warnings = [*warnings, f"To ask rows again, a resume needs a baseline. First run: {accept}"]
-    arguments = (*run.record.arguments, f"--baseline={short(file)}")
-    run.record = run.record.replace(setup_warnings=warnings, arguments=arguments)
-
-
-def _bar(old: str, profile: str, flags: Flags) -> tuple[str, Baseline, Path]:
-    is_id = old == LATEST or old in list_runs(find_root(Path.cwd()))
-    if is_id or holds_run(Path(old)):
-        with StoredRun.open(locate_run(old)) as run:
-            baseline = baseline_from(run).replace(replies={}, kept={})  # Nothing can grade them.
-        return f"run {baseline.runs[0]}", baseline, run.folder
-    (file,) = find_baselines(old, profile, flags)
-    return name_of(file), read_baseline(file), file
+    verdicts = set()
+    for path in paths:
+        for folder in import_results(Results.at(path), metrics, flags, bar_for):
+            summary = read_summary(folder)
+            verdicts.add(summary.verdict if summary.baseline else "pass")
+            rows, rates = sum(found.rows for found in summary.datasets), summary.overall
+            say(
+                f"Imported {summary.title} as run {summary.run}: {counted(rows, 'row')}, a mean "
+                f"score of {rate_or_dash(rates.score)}, and {counted(rates.errors, 'error')}."
+            )
+            notes = [headline(summary)] if summary.baseline else [summary.message]
+            say(*(f"  {note}" for note in (*notes, *summary.warnings) if note))
+    say("`symgate report RUN` makes a page of one, and `symgate baseline accept RUN` a baseline.")
+    return EXIT_CODES[next(each for each in ("fail", "error", "pass") if each in verdicts)]

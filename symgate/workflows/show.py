@@ -19,7 +19,7 @@ from symgate.engine.once import ask_once
 from symgate.engine.own_grader import graded
 from symgate.engine.transport import Scrubber
 from symgate.files import short
-from symgate.gate.observations import Observation
+from symgate.gate.observations import Observation, Observations
 from symgate.gate.problem_sets import in_rounds, members
 from symgate.plan.config import find_root
 from symgate.plan.model import spec_of
@@ -59,9 +59,15 @@ def show_problem(
     def problem() -> PosedProblem:
         return replay().suite.problem(case, number)[0]
 
+    row = f" ({one_line(asked.row)})" if asked and asked.row else ""
+    if run.plan.imported and not ask:
+        say(f"{case}, problem {number}{row}, in {run.plan.imported.source}")
+        if asked and asked.prompt.user:
+            _section("Prompt", asked.prompt.user)
+        _outcomes(run, case, number, asked, baseline)
+        return 0
     prompt = asked.prompt if asked and asked.reply and not ask else problem().prompt
     spec = spec_of(run.plan, flags, here) if ask else None
-    row = f" ({one_line(asked.row)})" if asked and asked.row else ""
     say(f"{case}, problem {number}{row}, in run {run.record.id} of {run.title}")
     shown = prompt
     try:
@@ -77,17 +83,7 @@ def show_problem(
             _section(title, clipped(text, _BESIDE_A_REQUEST) if command else text)
     caveats = _caveats(run) if command else ()
     _section("Request", request, *caveats)
-    _outcome("This run", asked)
-    if case.task in run.plan.repeats:
-        _repeats(run, case, number)
-    if baseline is not None:
-        _baseline(
-            run,
-            case,
-            number,
-            baseline[case].by_number.get(number)
-            or baseline[case].by_number.get(number % len(run.plan.items[case])),
-        )
+    _outcomes(run, case, number, asked, baseline)
     if spec is None:
         return 0
     try:
@@ -102,6 +98,26 @@ def show_problem(
         stated += f" (it scores {percent(found.score)})"
     _section(f"Asked again: {found.outcome.replace('_', ' ')}{stated}", *_reply_lines(reply))
     return 0
+
+
+def _outcomes(
+    run: StoredRun,
+    case: Case,
+    number: int,
+    asked: AskedProblem | None,
+    baseline: Observations | None,
+) -> None:
+    _outcome("This run", asked)
+    if case.task in run.plan.repeats:
+        _repeats(run, case, number)
+    if baseline is not None:
+        _baseline(
+            run,
+            case,
+            number,
+            baseline[case].by_number.get(number)
+            or baseline[case].by_number.get(number % len(run.plan.items[case])),
+        )
 
 
 def _section(title: str, *lines: str) -> None:
