@@ -72,7 +72,13 @@ def new_plan(
             spec = resolve_model(settings, project.base)
         if baseline:
             only, most_rows = [*baseline.task_names, *named], most_rows or rows_of(baseline)
-            if not named or {*named} - {*baseline.task_names, *OPT_IN, UNCHANGED, *Sign}:
+            # A team whose baseline has only its own data has chosen to go without the tasks.
+            if (baseline.levels and not named) or {*named} - {
+                *baseline.task_names,
+                *OPT_IN,
+                UNCHANGED,
+                *Sign,
+            }:
                 lacking = [task for task in load_suite(settings).tasks if task not in only]
     if (takes := parameters_of(spec)) is not None:  # An application is no calculator.
         only, lacking = [*named], []

@@ -31,7 +31,7 @@ from symgate.plugin._signals import Signals
 from symgate.plugin._worker import serve_tests
 from symgate.report.opening import header_lines
 from symgate.report.progress_line import ProgressLine
-from symgate.report.terminal import summary_text
+from symgate.report.terminal import summary_text, xfail_line
 from symgate.store.folders import ALLURE_RESULTS, cannot_write
 from symgate.store.outputs import JUNIT, check_spares
 from symgate.store.summary import EXIT_CODES, Result, SignResult
@@ -151,6 +151,8 @@ class Controller:
         if errors:
             stats["error"] = errors
         writer = self._config.get_terminal_writer()
+        if line := xfail_line(self._live.run.summary):
+            terminalreporter.write_line(line)
         terminalreporter.section("symgate")
         text = summary_text(self._live.run, width=writer.fullwidth, colour=writer.hasmarkup)
         terminalreporter.write(text)

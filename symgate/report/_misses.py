@@ -17,7 +17,7 @@ from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result, Summary
 from symgate.tasks.task import Case
-from symgate.text import one_line
+from symgate.text import one_line, percent
 
 _MOST_NAMED, _MOST_ERRORS_READ = 10, 1000
 _WINDOW = 26
@@ -91,8 +91,12 @@ def pieces_noun(run: StoredRun, task: str | None) -> str:
 def described_miss(row: AskedProblem) -> str:
     answers = f"expected {one_line(row.answer, 140)}, {what_came(row)}"
     if row.row:
-        lines = [answers if row.answer else what_came(row), *sidelights(row)]
-        return "\n    ".join([f"{problem_name(row)}: {one_line(row.prompt.user, 80)}", *lines])
+        lines = [
+            one_line(row.prompt.user, 80),
+            answers if row.answer else what_came(row),
+            *sidelights(row),
+        ]
+        return f"{problem_name(row)}: " + "\n    ".join(filter(None, lines))
     question = re.sub(r"(?<!:)\n", ", ", row.prompt.user.removeprefix("Expression: "))
     return f"{one_line(question, 80)}: {answers}"
 
@@ -106,6 +110,8 @@ def sidelights(row: AskedProblem) -> Iterator[str]:
 
 
 def what_came(row: AskedProblem) -> str:
+    if row.outcome is Outcome.WRONG and not row.stated:  # Another tool's results may have no text.
+        return f"it scores {percent(row.score or 0)}"
     limit = "context window" if did_not_fit(row) else "token limit"
     return {
         Outcome.NO_ANSWER: lack_of_answer(row),

@@ -95,11 +95,12 @@ def _figures(verdict: Verdict, run: StoredRun) -> Iterator[str]:
             f"{score_words(rates.compared, places)} ({rates.lost} lost, {rates.gained} gained of "
             f"{_basis(rates.compared, noun)}{shared}{p_value})."
         )
-        low, high = map(points, rates.drop_interval or (-1, 1))
+        way, sign = ("rise", -1) if rates.drop < 0 else ("drop", 1)
+        low, high = map(points, sorted(sign * end for end in rates.drop_interval or (-1, 1)))
         bar = f"; this test fails at p <= {comparison.alpha:.2g}"
         if comparison.tolerance:
             bar += f" and a drop above {in_points(comparison.tolerance)}"
-        drop = f"The drop is {in_points(rates.drop)} (95% interval {low} to {high})"
+        drop = f"The {way} is {in_points(abs(rates.drop))} (95% interval {low} to {high})"
         yield f"{drop}." if stopped_early else f"{drop}{bar}."
     if rates.interval and (Cause.THRESHOLD in verdict.causes or rates.drop is None):
         least = test.threshold.rate if test.threshold else 0

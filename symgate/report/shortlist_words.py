@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from symgate.gate.baseline import model_title
 from symgate.gate.ending import Reason
+from symgate.gate.evidence import Cause
 from symgate.gate.standing import Standing
 from symgate.gate.verdict import Status
 from symgate.plan.differences import Aspect, differences
@@ -70,7 +71,15 @@ def _cells(run: StoredRun, found: CandidateEntry) -> list[str]:
         difference += f" ({' to '.join(map(words.signed_points, found.difference_interval))})"
     times = ("-" if s is None else duration(s) for s in (found.median_seconds, found.p95_seconds))
     verdict = words.verdict_word(run.summary)
-    return [run.title, rate, difference, found.standing, verdict, cost_words(found), *times]
+    return [run.title, rate, difference, _standing(run, found), verdict, cost_words(found), *times]
+
+
+def _standing(run: StoredRun, found: CandidateEntry) -> str:
+    """One test can fail while all the problems together show no clear change."""
+    if found.standing is not Standing.UNCLEAR or found.verdict != "fail":
+        return found.standing
+    has_lost = any(test.cause is not Cause.THRESHOLD for test in run.summary.findings)
+    return "worse in part" if has_lost else "not clearly worse"
 
 
 def cost_words(entry: TableEntry) -> str:

@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Iterator
 
 from rich.console import Console
@@ -13,6 +14,7 @@ from rich.text import Text
 
 from symgate.files import short
 from symgate.gate.evidence import Cause
+from symgate.gate.verdict import Status
 from symgate.report._misses import cases_within
 from symgate.report.console import across, down, marked, say
 from symgate.report.sentences import comparison_line, outcomes_line, remarks, usage_line
@@ -21,10 +23,15 @@ from symgate.report.tables import MARKS, group_table, level_table, part_table
 from symgate.report.words import headline, passes_with_doubt, rate_words, status_words
 from symgate.store.run import StoredRun
 from symgate.store.summary import EXIT_CODES, Summary
-from symgate.text import printable, rate_or_dash
+from symgate.text import counted, printable, rate_or_dash
 
 _VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "error": "bold yellow"}
 _LABEL_WIDTH = 19
+_XFAILS = {
+    "too few solved to test": "had too little that the baseline solved to show a loss",
+    "not tested": "had nothing to be held to",
+    "left out": "could not be asked",
+}
 
 
 def show_verdict(run: StoredRun, *, in_full: bool = False) -> int:
@@ -35,6 +42,15 @@ def show_verdict(run: StoredRun, *, in_full: bool = False) -> int:
     width = shutil.get_terminal_size().columns
     print(summary_text(run, width=width, colour=colour, in_full=in_full), end="")
     return EXIT_CODES[run.summary.verdict]
+
+
+def xfail_line(summary: Summary) -> str:
+    """pytest only counts these, and a reader would take them for known bugs."""
+    tests = Counter(status_words(test) for test in summary.tests if test.status is Status.XFAILED)
+    reasons = [f"{counted(count, 'test')} {_XFAILS[why]}" for why, count in tests.items()]
+    if signs := sum(sign.status is Status.XFAILED for sign in summary.signs):
+        reasons.append(f"{counted(signs, 'sign')} of change could not be tested")
+    return f"An xfailed test (x) is no loss, and no pass: {'; '.join(reasons)}." if reasons else ""
 
 
 def summary_text(run: StoredRun, *, width: int, colour: bool, in_full: bool = False) -> str:

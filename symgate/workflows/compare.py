@@ -67,6 +67,7 @@ def import_files(paths: Sequence[Path], metrics: Sequence[str], flags: Flags) ->
                 f"score of {rate_or_dash(rates.score)}, and {counted(rates.errors, 'error')}."
             )
             notes = [headline(summary)] if summary.baseline else [summary.message]
-            say(*(f"  {note}" for note in (*notes, *summary.warnings) if note))
+            for note in filter(None, [*notes, *summary.warnings]):
+                say(f"  {note}")
     say("`symgate report RUN` makes a page of one, and `symgate baseline accept RUN` a baseline.")
     return EXIT_CODES[next(each for each in ("fail", "error", "pass") if each in verdicts)]
