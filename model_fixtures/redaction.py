@@ -8,10 +8,11 @@ from urllib.parse import quote, unquote, urlsplit
 
 from model_fixtures import credentials
 from model_fixtures.credentials import KEY_VARIABLES, URL_VARIABLES, named_secrets, sdk_headers
-from model_fixtures.options import CloudOptions, HostedOptions
+from model_fixtures.options import CloudOptions, HostedOptions, OwnOptions
 from model_fixtures.spec import ModelSpec
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
+_LIKE_A_SECRET = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _HIDDEN = "[hidden]"
 _ANY_SECRET = r"(?:Bearer |Basic )?\S+"
 
@@ -57,6 +58,8 @@ def _secrets_of(spec: ModelSpec) -> Iterator[str]:
         variables += [options.api_key_env or "", *options.headers_env.values()]
         for named in (options.headers, options.extra_body, sdk_headers(spec.provider.sdk)):
             values += named_secrets(named)
+    elif isinstance(options, OwnOptions) and options.folder:  # An application has keys of its own.
+        variables += filter(_LIKE_A_SECRET.search, os.environ)
     for value in values + [os.environ.get(name, "") for name in variables]:
         yield value
         yield value.strip().rpartition(" ")[2]  # The token of "Bearer TOKEN".

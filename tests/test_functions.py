@@ -100,6 +100,15 @@ def test_a_function_that_fails_gives_errors_that_name_the_rows(project, body, wo
     assert re.search(rf"{words}.*rows with errors are R[35], R[35]", ran.summary["message"])
 
 
+def test_a_function_that_always_raises_is_named_with_its_secrets_hidden(project, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "made-up-123456")
+    write(project, "import os\ndef answer(shop): raise OSError(os.environ['SHOP_API_KEY'])")
+    Path("a.csv").write_text("question,shop,answer\n" + "".join(f"{n},{n},a\n" for n in range(99)))
+    ran = project.pytest("-m", "ours")
+    assert "raised OSError: [hidden]" in ran.summary["message"]
+    assert "made-up-123456" not in ran.output + project.symgate("report", "--format=csv").output
+
+
 @pytest.mark.parametrize(
     ("code", "function", "words"),
     [

@@ -113,9 +113,54 @@ def test_a_mended_grader_of_any_kind_grades_both_sides(project, server):
     project.configure(settings + 'grader = "contains"')
     server.hook = scene()
     project.symgate("baseline", "record", "-m", "faq", "--as=prod")
-    project.configure(settings + 'grader = "text"')
+    project.configure(settings + "grader = 'text'\nextract = 'Reply \\d\\b|Reply 1\\d'")
     summary = symgate.run(**GATE).summary
-    assert (summary["verdict"], summary["overall"]["baseline_rate"]) == ("pass", 0)
+    assert (summary["verdict"], summary["overall"]["baseline_rate"]) == ("pass", 20 / ROWS)
+
+
+def test_a_grader_that_fails_the_baseline_too_gives_no_verdict(team, server):
+    server.hook = scene(lambda number: 1, shift=-4)
+    ran = team.pytest(*FLAGS)
+    assert (ran.code, ran.summary["reason"]) == (75, "grader")
+    assert "a mean score of 0%, where they had 75%" in ran.summary["message"]
+
+
+def test_a_kept_reply_is_judged_as_an_answer_to_its_own_question(team, server):
+    team.configure(SETTINGS + 'template = "On {{ topic }}"')
+    off_topic = json.dumps({"reason": "It is about something else.", "score": 1})
+    server.hook = scene(judge=lambda ask: "On topic" in ask.user and off_topic)
+    summary = symgate.run(**GATE).summary
+    assert (summary["verdict"], summary["overall"]["lost"]) == ("fail", ROWS)
+
+
+def test_a_kept_reply_in_an_older_form_is_read_by_the_older_pattern(project, server):
+    record(project, server, "extract = 'Reply .*'")
+    project.configure(SETTINGS + "extract = 'ANSWER: (.*)'")
+    server.hook = scene(wording=" ANSWER: quality 1")
+    summary = symgate.run(**GATE).summary
+    assert (summary["verdict"], summary["overall"]["baseline_score"]) == ("fail", 0.75)
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_only_the_kept_replies_that_are_compared_are_graded(project, server, repeats):
+    record(project, server, f"repeats = {repeats}")
+    project.configure(SETTINGS)
+    server.log.clear()
+    assert (symgate.run(**GATE, samples=10).verdict, asked(server)) == ("pass", (10, 10))
+
+
+def test_recording_loses_no_kept_reply_and_leaves_no_stale_one(team, server):
+    file = Path("ci/baselines/prod.replies.jsonl")
+    whole = file.read_text()
+    file.write_text(edited := whole.replace("Reply 3 ", "Reply three "))
+    team.configure(
+        SETTINGS + SETTINGS.partition("[datasets.faq]")[2].replace("\n", "[datasets.more]\n", 1)
+    )
+    ran = team.symgate("baseline", "record", "-m", "more", "--as=prod")
+    assert (ran.code, file.read_text(), server.log) == (4, edited, [])
+    file.write_text(whole)
+    record(team, server, "keep_replies = false")
+    assert not file.exists()
 
 
 def test_reports_show_the_reason_and_the_reply_before_as_text(project, server):
@@ -253,11 +298,11 @@ def test_workers_change_nothing(team, server):
 def test_a_new_rubric_grades_both_sides_and_is_never_replayed_from_the_old(team, server):
     first = symgate.run(**GATE)
     team.configure(SETTINGS.replace("helpful", "brief"))
-    server.hook = scene(shift=-2)
+    server.hook = scene(shift=-1)
     server.log.clear()
     assert symgate.run(replay=first.folder).verdict == "error"
     resumed = symgate.run(resume=first.folder)
-    assert (resumed.verdict, resumed.summary["overall"]["score"]) == ("pass", 0.25)
+    assert (resumed.verdict, resumed.summary["overall"]["score"]) == ("pass", 0.5)
     assert asked(server) == (0, ROWS)
 
 

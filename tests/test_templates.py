@@ -80,6 +80,12 @@ template = '''{{ question.stem }}{% for option in question.choices %}
         "extract = '<answer>(.*?)</answer>'",
         ("Who?", "<answer>Bea</answer> No: <answer>\nAnn</answer>", "Ann"),
     ),
+    "a pattern that also matches nothing": (
+        "a.csv",
+        "question,answer\nWho?,Ann\n",
+        "extract = '(.*)'",
+        ("Who?", "Ann", "Bea"),
+    ),
     "a cell that looks like a template": (
         "a.csv",
         "question,context,answer\nWho?,{{ answer }} {% if %},Ann\n",
@@ -106,6 +112,12 @@ def test_a_published_shape_is_read_with_settings_alone(project, server, shape):
         assert symgate.run(select="ours").summary["overall"]["pass_rate"] == rate
     assert [ask.user for ask in server.log] == [prompt] * 2
     assert "Nothing uses" not in project.symgate("baseline", "record", "-m", "ours").output
+
+
+def test_one_row_does_not_choose_the_separator_of_a_file_with_no_header(project, server):
+    write(project, "a.csv", "Hi; who?,Ann\nHow?,Ann\nWhy?,Ann\n", "header = ['question', 'answer']")
+    symgate.run(select="ours")
+    assert {ask.user for ask in server.log} == {"Hi; who?", "How?", "Why?"}
 
 
 def test_recording_names_the_columns_that_nothing_uses(project, server):
@@ -173,7 +185,12 @@ CSV = "question,context,answer\nWho?,Here,Ann\n"
         ("a.csv", CSV, "template_file = 'gone.j2'", "gone.j2"),
         ("a.csv", CSV, "extract = '(a'", "extract is not a regular expression"),
         ("a.tsv", "Who?\tAnn\n", "", "If the file has no header.*header = "),
-        ("a.tsv", "Who?\tAnn\tx\n", "header = ['question', 'answer']", "row 1: it has 3 cells"),
+        (
+            "a.tsv",
+            "Who?\tAnn\tx\n",
+            "header = ['question', 'answer']",
+            "names 2 columns, and most rows",
+        ),
         ("a.json", '{"question": "a"}', "", "a.json is not a list"),
         ("a.json", '[{"question": "a", "answer": "b"}, 3]', "", "item 2: it is not a JSON object"),
         ("a.parquet", "text", "", "cannot be read as Parquet"),

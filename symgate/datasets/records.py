@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from io import StringIO
 from itertools import chain, islice, product, zip_longest
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from model_fixtures.errors import SetupError, nearest
 from symgate.datasets._objects import READERS
 from symgate.datasets._workbook import Unreadable, sheets
 from symgate.files import read_text, short
-from symgate.text import one_line
+from symgate.text import counted, one_line
 
 MOST_BYTES = 50_000_000
 ROLES = ("question", "answer", "id", "group", "cluster")
@@ -101,16 +102,34 @@ def records(source: Source) -> Iterator[Record]:
 
 def _from_text(source: Source) -> Iterator[Record]:
     text = read_text(source.file, "data set", MOST_BYTES)
-    # Only the header decides: a title above it and the prose below it would both mislead.
+    delimiter = (
+        _separator_of_rows(source, text) if source.header else _separator_of_header(source, text)
+    )
+    return _under_header(source, _parsed(source, text, delimiter))
+
+
+def _separator_of_header(source: Source, text: str) -> str:
+    """Only the header decides: a title above it and the prose below it would both mislead."""
     headers: list[tuple[str, list[str]]] = [(",", [])]
     for line, delimiter in product(islice(StringIO(text), _ROWS_ABOVE_HEADER), _SEPARATORS):
         with suppress(csv.Error):
             headers.append((delimiter, next(csv.reader([line], delimiter=delimiter))))
-    if named := source.header:
-        delimiter, _ = min(headers[1:] or headers, key=lambda found: len(found[1]) != len(named))
-    else:
-        delimiter, _ = min(headers, key=lambda found: _header_rank(source, found[1]))
-    return _under_header(source, _parsed(source, text, delimiter))
+    return min(headers, key=lambda found: _header_rank(source, found[1]))[0]
+
+
+def _separator_of_rows(source: Source, text: str) -> str:
+    """With no header, take the one that gives most of the first rows as many cells as are named."""
+    columns, fitting = len(source.header or ()), {}
+    for delimiter in _SEPARATORS:
+        with suppress(csv.Error):
+            rows = filter(None, csv.reader(StringIO(text), delimiter=delimiter))
+            fitting[delimiter] = fmean([len(row) == columns for row in islice(rows, 100)] or [1])
+    if max(fitting.values(), default=0) <= 0.5:
+        raise SetupError(
+            f"`header` names {counted(columns, 'column')}, and most rows of {short(source.file)} "
+            "have another number of cells. Name every column, also one that is empty."
+        )
+    return max(fitting, key=fitting.__getitem__)
 
 
 def _parsed(source: Source, text: str, delimiter: str) -> Iterator[list[str]]:

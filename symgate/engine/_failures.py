@@ -31,6 +31,7 @@ class Failures:
         self._had_replies = has_replies
         self._unreachable_since: float | None = None
         self._failing: defaultdict[Case | None, set[str]] = defaultdict(set)
+        self.last_of: dict[Case | None, ModelError] = {}
         self._errors: Counter[Case | None] = Counter()
         self._kinds: Counter[ErrorKind] = Counter()
         # These three are since the last reply.
@@ -48,7 +49,7 @@ class Failures:
         self._opened, self._failed, self._tried = set(), set(), set()
 
     def failed(self, case: Case | None, key: str, error: ModelError, *, for_good: bool) -> None:
-        self.last = error
+        self.last = self.last_of[case] = error
         self._kinds[error.kind] += 1
         self._failing[case].add(key)
         if for_good:

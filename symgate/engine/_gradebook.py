@@ -96,7 +96,12 @@ class Gradebook:
     async def grade_kept(self) -> None:
         async def grade(case: Case, number: int) -> None:
             (problem, repeat), kept = self.suite.problem(case, number), self.kept[case, number]
-            if result := await self._graded(problem, kept.reply, repeat):
+            problem = replace(problem, prompt=replace(problem.prompt, user=kept.question))
+            then = replace(problem, extract=kept.extract)
+            result = await self._graded(problem if problem.extract else then, kept.reply, repeat)
+            if result and result.grade.outcome is Outcome.NO_ANSWER and then != problem:
+                result = await self._graded(then, kept.reply, repeat)
+            if result:
                 self._save(case, number, kept.version, result, None, of_baseline=True)
                 del self.kept[case, number]
 

@@ -15,6 +15,7 @@ from model_fixtures import Prompt
 from model_fixtures.client import BatchClient, Client, ModelFacts
 from model_fixtures.connect import connect
 from model_fixtures.errors import SetupError
+from model_fixtures.function import parameters_of
 from model_fixtures.pacing import Pacer
 from model_fixtures.prices import price_of
 from model_fixtures.redaction import redactor
@@ -202,6 +203,10 @@ class Engine:
 def _connected(judge: ModelSpec) -> Client:
     say_if_loading(judge)
     try:
+        if lacking := {*(parameters_of(judge, only_required=True) or ())} - {"question", "system"}:
+            raise SetupError(
+                f"It wants {min(lacking)!r}, and a judge gets only question and system."
+            )
         return connect(judge)
     except SetupError as error:
         raise SetupError(f"The judge {judge.name} cannot be asked. {error}") from None

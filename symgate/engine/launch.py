@@ -129,7 +129,7 @@ def _check_parameters(spec: ModelSpec, plan: Plan, suite: Suite) -> None:
     required = parameters_of(spec, only_required=True) or []
     for task in plan.selected:
         columns = suite.datasets[task].columns if task in suite.datasets else ()
-        offered = ["question", "system", "row", *columns]
+        offered = {"question", "system", "row", *columns}
         if name := next((name for name in required if name not in offered), None):
             raise SetupError(
                 f"The function of the model {spec.name} wants {name!r}, which is no column of "

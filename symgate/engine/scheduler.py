@@ -307,7 +307,11 @@ class Scheduler:
             record = partial(self._record, case, number, request.key)
             if self.failures.gives_up(case):
                 cause = f"{PROBLEMS_IN_A_ROW} problems of this case in a row got no reply."
-                record(ModelError(ErrorKind.REJECTED, f"Not asked: {cause}"))
+                record(
+                    ModelError(
+                        ErrorKind.REJECTED, f"Not asked: {cause} {self.failures.last_of[case]}"
+                    )
+                )
             else:
                 self._request(request, record)
         return True

@@ -9,7 +9,7 @@ from statistics import pvariance
 from symgate.gate.evidence import Cause, as_written
 from symgate.gate.observations import Observations
 from symgate.gate.pieces import Pieces
-from symgate.gate.problem_sets import Problems, ProblemSet, Sample, members, problems_in
+from symgate.gate.problem_sets import Problems, ProblemSet, Sample, members, problems_in, set_of
 from symgate.gate.statistics import sign_flip_test, sign_test
 from symgate.tasks.task import Case
 
@@ -167,10 +167,12 @@ class Comparison:
             by_row: dict[int, list[int]] = {}
             for number in members(paired & now.replied):
                 by_row.setdefault(number % rows, []).append(number)
-            lost[case] = sum(
-                1 << min(own, key=lambda number: scores.get(number, 0))
-                for own in by_row.values()
-                if round(sum(falls.get(number, 0) for number in own) * WHOLE) > 0
+            lost[case] = set_of(
+                [
+                    min(own, key=lambda number: scores.get(number, 0))
+                    for own in by_row.values()
+                    if round(sum(falls.get(number, 0) for number in own) * WHOLE) > 0
+                ]
             )
         return lost
 

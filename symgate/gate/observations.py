@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from symgate.gate.problem_sets import Problems, ProblemSet, Sample, first, lowest, members
+from symgate.gate.problem_sets import Problems, ProblemSet, Sample, first, lowest, members, set_of
 from symgate.gate.readings import Reading
 from symgate.grading.outcome import Outcome
 from symgate.tasks.item import Item
@@ -48,14 +48,27 @@ class CaseObservations:
     """Each row with repeats has the response ids of all but its first reply here."""
 
     def add(self, row: int, observation: Observation) -> None:
+        number = self._file(row, observation)
+        self.mark(observation.outcome, 1 << number)
+        self.scored |= (number in self.scores) << number
+
+    def add_all(self, placed: Iterable[tuple[int, Observation]]) -> None:
+        for row, observation in placed:
+            self._file(row, observation)
+        for outcome in Outcome:
+            self.mark(
+                outcome, set_of([n for n, o in self.by_number.items() if o.outcome is outcome])
+            )
+        self.scored = set_of(self.scores)
+
+    def _file(self, row: int, observation: Observation) -> int:
         number = row + observation.repeat * len(self.items)
         self.by_number[number] = observation
-        self.mark(observation.outcome, 1 << number)
         if observation.score is not None and 0 < observation.score < 1:
-            self.scored |= 1 << number
             self.scores[number] = observation.score
         if observation.repeat:
             self._later_ids.setdefault(row, []).extend(_response_ids(observation))
+        return number
 
     def mark(self, outcome: Outcome, problems: ProblemSet) -> None:
         self.having[outcome] |= problems
@@ -112,15 +125,18 @@ class Observations(dict[Case, CaseObservations]):
     def joined(cls, items: Items, found: Iterable[Observation]) -> "Observations":
         """Put each observation where its item now stands. One whose item is gone is left out."""
         joined = cls({case: CaseObservations(own) for case, own in items.items()})
+        placed: dict[Case, list[tuple[int, Observation]]] = {case: [] for case in items}
         places = {
-            (case.task, item): (joined[case], number)
+            (case.task, item): (placed[case], row)
             for case, own in items.items()
-            for number, item in enumerate(own)
+            for row, item in enumerate(own)
         }
         for observation in found:
             if place := places.get((observation.case.task, observation.item)):
-                case, number = place
-                case.add(number, observation)
+                of_case, row = place
+                of_case.append((row, observation))
+        for case, own in joined.items():
+            own.add_all(placed[case])
         return joined
 
     def in_order_of(self, items: Items, repeated: Collection[str] = ()) -> "Observations":

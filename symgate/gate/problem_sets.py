@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import reduce
 from operator import or_
 
@@ -28,6 +28,14 @@ def problems_in(sample: Sample) -> dict[Case, ProblemSet]:
 
 def members(problems: ProblemSet) -> Iterator[int]:
     return (found.start() for found in re.finditer("1", f"{problems:b}"[::-1]))
+
+
+def set_of(numbers: Collection[int]) -> ProblemSet:
+    """Setting the bits one by one would copy the whole integer each time."""
+    digits = bytearray(b"0" * (max(numbers, default=0) + 1))
+    for number in numbers:
+        digits[-1 - number] = ord("1")
+    return int(digits, 2)
 
 
 def lowest(problems: ProblemSet) -> int:

@@ -79,7 +79,8 @@ def visible_part(reply: Reply) -> str:
 
 def extracted(pattern: str, reply: str) -> str | None:
     """Give the last match's first group, or all of the match. TimeoutError may be raised."""
-    matches = [*regex.finditer(pattern, without_reasoning(reply), regex.DOTALL, timeout=_SECONDS)]
+    found = regex.finditer(pattern, without_reasoning(reply), regex.DOTALL, timeout=_SECONDS)
+    matches = [match for match in found if match[0]]  # `(.*)` also matches nothing, at the end.
     if not matches:
         return None
     return str(next((group for group in matches[-1].groups() if group is not None), matches[-1][0]))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from model_fixtures.redaction import differ_but_for_secrets
 from symgate.gate.baseline import Baseline
 from symgate.gate.rules import Changes
-from symgate.plan.plan import Plan
+from symgate.plan.plan import IMPORTED, Plan
 from symgate.tasks.task import without_style
 
 Side = Plan | Baseline
@@ -112,8 +112,9 @@ def _grader(side: Side, task: str) -> str:
 
 
 def _values(side: Side) -> dict[Aspect, Mapping[str, object]]:
+    model = side.model.id.removeprefix(IMPORTED) or None
     values: dict[Aspect, Mapping[str, object]] = {
-        Aspect.MODEL: {"model": side.model.id, "label": side.model.label, **side.model.settings},
+        Aspect.MODEL: {"model": model, "label": side.model.label, **side.model.settings},
         Aspect.SEED: {"seed": side.seed},
         Aspect.PROFILE: {"profile": side.profile},
         Aspect.GRADER_VERSION: {"grader version": side.grader_version},

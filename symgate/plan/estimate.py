@@ -89,7 +89,9 @@ class Estimator:
         judges = judges_of(plan.settings, plan.selected)
         for judge in judges.values() if spec else ():
             _check_judges_price(plan.settings, judge)
-        replies = Counter((name, key) for name, key, _ in plan.kept_replies)
+        replies = Counter(
+            (name, key) for name, key, n in plan.kept_replies if n < plan.repeats.get(name, 1)
+        )
         kept = {c: sum(replies[c.task, item.key] for item in own) for c, own in plan.items.items()}
         return cls(suite, plan, max_tokens, price, judges, kept)
 

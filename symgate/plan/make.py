@@ -239,6 +239,7 @@ def _task_plans(
                 max_broken=table.max_broken,
                 unused_columns=[*map(redact, dataset.unused_columns)],
                 versions=dict(dataset.versions),
+                extract=table.extract,
                 is_judged=table.is_judged,
                 keeps_replies=table.keeps_replies,
             ),

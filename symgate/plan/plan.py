@@ -57,6 +57,7 @@ class TaskPlan(Stored):
     unused_columns: list[str] = Field(default_factory=list)
     versions: dict[str, str] = Field(default_factory=dict)
     """Its template, tools and schema each have a hash here, if it has them."""
+    extract: str | None = None
     is_judged: bool = False
     keeps_replies: bool = False
 

@@ -49,7 +49,9 @@ def xfail_line(summary: Summary) -> str:
     tests = Counter(status_words(test) for test in summary.tests if test.status is Status.XFAILED)
     reasons = [f"{counted(count, 'test')} {_XFAILS[why]}" for why, count in tests.items()]
     if signs := sum(sign.status is Status.XFAILED for sign in summary.signs):
-        reasons.append(f"{counted(signs, 'sign')} of change could not be tested")
+        reasons.append(
+            f"{counted(signs, 'sign')} of change could not be measured, or may only warn"
+        )
     return f"An xfailed test (x) is no loss, and no pass: {'; '.join(reasons)}." if reasons else ""
 
 

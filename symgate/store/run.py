@@ -202,7 +202,8 @@ class StoredRun:
         if recorded is None or not self.plan.regraded:
             return recorded
         grades = self.store.new_grades({kept.version for kept in self.plan.kept_replies.values()})
-        return regraded(recorded, grades, self.plan.regraded)
+        items = {c: own for c, own in self.plan.items.items() if c.task in self.plan.regraded}
+        return regraded(recorded, grades, items, self.plan.repeats)
 
     @property
     def grader_shifts(self) -> dict[str, float]:

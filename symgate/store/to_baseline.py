@@ -87,6 +87,8 @@ def _kept_replies(run: StoredRun, baseline: Baseline, name: str) -> Iterator[Kep
                 dataset=name,
                 key=found.item.key,
                 repeat=found.repeat,
+                question=asked.prompt.user,
+                extract=run.plan.tasks[name].extract,
                 text=asked.reply.text,
                 stop=asked.reply.stop,
                 tool_calls=asked.reply.tool_calls,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from model_fixtures.errors import SetupError
 from symgate.files import short, write_text
 from symgate.gate.baseline import Baseline
 from symgate.plan.baselines import file_of, name_of, replies_file
@@ -57,17 +58,17 @@ def write_baseline(run: StoredRun, to: Recording) -> Written:
         check_one_model(fresh)
     with lock_on_baselines(find_root(Path.cwd())):
         written = _combine(fresh, run.plan, to)
-        _write_replies(written.new, replies_file(to.file))
+        _write_replies(written, replies_file(to.file))
         write_text(to.file, written.new.model_dump_json(indent=2, exclude={"replies"}) + "\n")
     return written
 
 
-def _write_replies(baseline: Baseline, file: Path) -> None:
-    replies = (reply for own in baseline.replies.values() for reply in own)
-    lines = [reply.model_dump_json(exclude_defaults=True) + "\n" for reply in replies]
-    if lines:
-        check_spares(file, kind=REPLIES)
+def _write_replies(written: Written, file: Path) -> None:
+    replies = (reply for own in written.new.replies.values() for reply in own)
+    if lines := [reply.model_dump_json(exclude_defaults=True) + "\n" for reply in replies]:
         write_text(file, "".join(lines))
+    elif written.old and written.old.kept and not written.new.kept:
+        file.unlink(missing_ok=True)
 
 
 def gated(plan: Plan, to: Recording, baseline: Baseline) -> Plan:
@@ -81,4 +82,12 @@ def _combine(fresh: Baseline, plan: Plan, to: Recording) -> Written:
     if old is None and to.name is None:  # --replace mends a damaged baseline, and no other file.
         check_spares(to.file, kind=BASELINE)
     kept = None if to.replace_file else old
-    return Written(old, fresh, combined(to.file, kept, fresh, plan.settings.samples))
+    new, replies = combined(to.file, kept, fresh, plan.settings.samples), replies_file(to.file)
+    if any(task.keeps_replies for task in plan.selected.values()) and not (old and old.kept):
+        check_spares(replies, kind=REPLIES)
+    if (damaged := new.kept.keys() - new.replies.keys()) and replies.exists():
+        raise SetupError(
+            f"The replies to {min(damaged)} in {short(replies)} have been edited, and writing it "
+            "again would lose them. Restore the file from git, or record that data set too."
+        )
+    return Written(old, fresh, new)
