@@ -140,7 +140,7 @@ def next_step(baseline: Baseline, file: Path, how_to_gate: str) -> str:
     if not baseline.replies:
         return f"Commit that file. {how_to_gate}"
     return (
-        f"The replies to {', '.join(baseline.replies)} are kept, as text, in "
+        f"The replies to {', '.join(baseline.replies)} are kept with their questions, as text, in "
         f"{short(replies_file(file))}, so that each run can grade them beside its own. Commit both "
         f"files. {how_to_gate}"
     )
