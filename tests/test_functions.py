@@ -51,6 +51,17 @@ def test_parameters_are_filled_by_name_and_only_data_sets_are_asked(project, cod
     assert [(case["task"], case["pass_rate"]) for case in summary["cases"]] == [("ours", 1)]
 
 
+@pytest.mark.parametrize(
+    ("parameters", "unsent"),
+    [("question, system", []), ("question", ["system prompt"]), ("system, row", ["template"])],
+)
+def test_a_prompt_that_the_function_never_gets_is_named(project, parameters, unsent):
+    write(project, f"def answer({parameters}): return 'yes'")
+    project.configure(SETTINGS.format(function="app.py:answer") + 'template = "Q: {{ question }}"')
+    warnings = " ".join(symgate.run().summary["warnings"])
+    assert re.findall("never gets the (.+?) of ours", warnings) == unsent
+
+
 @pytest.mark.parametrize("folder", ["", "src/"])
 def test_a_module_is_found_in_the_top_folder_or_in_src(project, folder):
     write(project, "def answer(question): return 'yes'", "desk.rag:answer", f"{folder}desk/rag.py")

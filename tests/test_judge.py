@@ -250,6 +250,14 @@ def test_a_judge_that_is_down_gives_no_verdict(project, server, status, reason):
     assert paste(project, ran.output, "To ask only what is missing: ").code == 0
 
 
+def test_a_slow_judge_is_sent_to_its_own_table(project, server):
+    record(project, server, f'[models.{JUDGE}]\nid = "{JUDGE}"\nattempts = 1')
+    file = Path("symgate.toml")
+    file.write_text(file.read_text().replace("attempts = 1", "attempts = 1\ntimeout = 0.0001"))
+    message = symgate.run(**GATE).summary["message"]
+    assert "For a judge, set that option in its [models.NAME] table" in message
+
+
 @pytest.mark.parametrize("cap", [10, 30, 60])
 def test_the_caps_count_both_and_a_resume_buys_nothing_twice(team, server, cap):
     server.hook = scene(lambda number: 2)

@@ -33,6 +33,7 @@ from symgate.gate.ending import INTERRUPTED
 from symgate.gate.kept import KeptReply
 from symgate.gate.problem_sets import members
 from symgate.gate.tests import GateTest
+from symgate.grading.judge import of_a_judge
 from symgate.grading.outcome import Outcome
 from symgate.plan.estimate import Estimator
 from symgate.plan.settings import Settings
@@ -209,7 +210,7 @@ def _connected(judge: ModelSpec) -> Client:
             )
         return connect(judge)
     except SetupError as error:
-        raise SetupError(f"The judge {judge.name} cannot be asked. {error}") from None
+        raise SetupError(of_a_judge(f"The judge {judge.name} cannot be asked. {error}")) from None
 
 
 def _live(client: Client, spec: ModelSpec, settings: Settings, workers: int = 1) -> LiveTransport:

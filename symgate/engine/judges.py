@@ -7,7 +7,7 @@ from model_fixtures.spec import ModelSpec
 from symgate.engine.once import ask_once
 from symgate.engine.transport import Halted, Response, Scrubber
 from symgate.gate.ending import NOTHING_ASKED
-from symgate.grading.judge import Judge, Judgement, judge_prompt, judgement_in
+from symgate.grading.judge import Judge, Judgement, judge_prompt, judgement_in, of_a_judge
 from symgate.store.database import Store, reply_key
 from symgate.tasks.posed import PosedProblem, plain
 from symgate.text import one_line
@@ -70,7 +70,8 @@ def _prompt(problem: PosedProblem, text: str, *, again: bool) -> Prompt:
 def _no_answer(judge: Judge, error: ModelError) -> ModelError:
     if isinstance(error, Halted):
         return error
-    return ModelError(error.kind, f"The judge {judge.name} gave no answer: {error.message}")
+    message = f"The judge {judge.name} gave no answer: {error.message}"
+    return ModelError(error.kind, of_a_judge(message))
 
 
 def _unreadable(judge: Judge, answer: str) -> ModelError:

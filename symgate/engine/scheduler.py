@@ -29,6 +29,7 @@ from symgate.gate.ending import INTERRUPTED, STOPPED, Halt, Reason
 from symgate.gate.scopes import Scope
 from symgate.gate.tests import GateTest
 from symgate.gate.verdict import Status, Verdict, judge
+from symgate.grading.judge import of_a_judge
 from symgate.store.database import Store, reply_key
 from symgate.tasks.suite import Suite
 from symgate.tasks.task import Case
@@ -204,7 +205,7 @@ class Scheduler:
 
     def _halt(self, halt: Halt, grace: float = _GRACE_SECONDS) -> Halt:
         if self._store.role and halt.reason not in (Reason.CAP, Reason.CRASH):
-            halt = replace(halt, message=f"The judge cannot go on. {halt.message}")
+            halt = replace(halt, message=of_a_judge(f"The judge cannot go on. {halt.message}"))
         halt = self.halt or halt
         for each in self._crew:
             each.halt = halt

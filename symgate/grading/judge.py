@@ -69,3 +69,12 @@ def _judgements(text: str) -> list[Judgement]:
                 if re.fullmatch(r"[1-5](\.0*)?", score := str(fields.get("score")).strip()):
                     found.append(Judgement((float(score) - 1) / 4, str(fields.get("reason", ""))))
     return found
+
+
+def of_a_judge(message: str) -> str:
+    """A client's advice names a flag, and a run's flags are for the model under test."""
+    if "--model-option" not in message:
+        return message
+    return (
+        f"{message} For a judge, set that option in its [models.NAME] table, and not by the flag."
+    )

@@ -16,7 +16,7 @@ from symgate.datasets.template import Template
 from symgate.files import read_text, short
 from symgate.gate.broken_rows import FEWEST_REPEATS
 from symgate.grading.graders import OwnGrader
-from symgate.grading.judge import Judge
+from symgate.grading.judge import Judge, of_a_judge
 from symgate.plan.model import resolve_model
 from symgate.plan.own_graders import load_grader
 from symgate.plan.own_tasks import name_fault
@@ -133,7 +133,7 @@ def _judges_spec(table: DataSetTable, settings: Settings, whose: str) -> ModelSp
     try:
         return resolve_model(Settings(model=table.judge, models=settings.models), table.folder)
     except SetupError as error:
-        raise SetupError(f"The judge of {whose}: {error}") from None
+        raise SetupError(of_a_judge(f"The judge of {whose}: {error}")) from None
 
 
 def _versions(recipe: RowRecipe) -> dict[str, str]:

@@ -24,6 +24,7 @@ def run_warnings(run: StoredRun, served: list[str], cases: list[Result]) -> Iter
     if plan.cases:
         yield from run.record.setup_warnings
     yield from unmatched_datasets(plan)
+    yield from _unsent_prompts(plan)
     yield from _cached_repeats(run)
     yield from _regrading(run)
     yield from _dropped(run)
@@ -79,6 +80,21 @@ def unmatched_datasets(plan: Plan) -> Iterator[str]:
                 f"row of {found.name}, and so no more than that are compared. "
                 f"{how_to_record(plan, found.name)}"
             )
+
+
+def _unsent_prompts(plan: Plan) -> Iterator[str]:
+    """An edit to such a prompt would be shown as the change under test, and could not fail."""
+    for name, task in plan.selected.items():
+        prompts = {
+            "system": task.system_prompt and "system prompt",
+            "question": "template" in task.versions and "template",
+        }
+        for parameter, prompt in prompts.items():
+            if prompt and plan.function_takes is not None and parameter not in plan.function_takes:
+                yield (
+                    f"The function never gets the {prompt} of {name}, so no change to that is "
+                    f"tested. To pass it on, give the function a parameter named `{parameter}`."
+                )
 
 
 def _regrading(run: StoredRun) -> Iterator[str]:
