@@ -114,11 +114,109 @@ def test_repeats_and_clusters_count_once(project):
     assert (summary["verdict"], summary["pooled"][0]["p_value"]) == ("pass", 2**-3)
 
 
-def test_unequal_repeats_are_cut_to_the_fewest(project):
-    new = scores(repeats=2) + scores(lambda n: 0, rows=20)
+def test_a_few_rows_with_more_repeats_are_cut(project):
+    new = scores(repeats=2) + scores(lambda n: 0, rows=10)
     summary = symgate.compare(scores(repeats=3), new).summary
     assert (summary["verdict"], summary["overall"]["score"]) == ("pass", 1)
-    assert "only the first 2 of each count" in summary["warnings"][0]
+    assert "Only the first 2 of each count" in summary["warnings"][0]
+
+
+@pytest.mark.parametrize(("later", "verdict", "score"), [(0, "fail", 0.22), (1, "pass", 1)])
+def test_a_row_with_fewer_repeats_costs_the_others_nothing(project, later, verdict, score):
+    new = scores() + [row for row in scores(lambda n: later, repeats=4) if row["id"] != "R0"]
+    summary = symgate.compare(scores(repeats=5), new).summary
+    overall = summary["overall"]
+    assert (summary["verdict"], summary["message"], overall["partial"]) == (verdict, None, False)
+    assert (overall["score"], overall["problems"]) == (pytest.approx(score), 196)
+
+
+def test_a_short_row_is_set_against_as_few_of_the_baselines_repeats(project):
+    old = scores() + scores(lambda n: n >= 12, repeats=2)
+    new = scores() + [row for row in scores(repeats=2) if int(row["id"][1:]) >= 12]
+    overall = symgate.compare(old, new).summary["overall"]
+    assert (overall["lost"], overall["gained"], overall["baseline_score"]) == (0, 0, 1)
+
+
+def test_an_added_row_with_one_result_hides_no_broken_row(project):
+    new = [*scores(lambda n: n != 7, repeats=10), {"id": "added", "score": 1}]
+    summary = symgate.compare(scores(repeats=10), new, same_model=True).summary
+    assert (summary["verdict"], summary["broken_rows"][0]["row"]) == ("fail", "R7")
+
+
+@pytest.mark.parametrize("column", ["group", "answer", "cluster"])
+def test_two_rows_with_one_id_are_no_repeats(project, column):
+    both = scores(**{column: lambda n: f"a{n}"}) + scores(**{column: lambda n: f"b{n}"})
+    with pytest.raises(symgate.SetupError, match="the id R0 with more than one group"):
+        symgate.compare(both, both)
+
+
+def test_of_two_runs_in_a_folder_the_later_is_compared(project):
+    csv("out/2026-01-01.csv", scores())
+    csv("out/2026-01-02.csv", scores(lambda n: n >= 20))
+    summary = symgate.compare(scores(), "out").summary
+    assert (summary["verdict"], "last file by name" in summary["warnings"][0]) == ("fail", True)
+
+
+def test_the_baselines_metric_is_the_default(project):
+    project.symgate("import", csv("old.csv", scores(acc=lambda n: 1)), "--metric=acc")
+    accepted = project.symgate("baseline", "accept", "--as=main")
+    assert "symgate compare main FILE" in accepted.output
+    assert "[datasets" not in accepted.output
+    new = csv("new.csv", scores(acc=lambda n: 0))
+    assert project.symgate("compare", "main", new).code == 1
+    assert project.symgate("import", new, "--baseline=main").code == 1
+    ran = project.symgate("import", new, "--baseline=main", "--metric=score")
+    assert (ran.code, "the metric acc -> the metric score" in ran.output) == (0, True)
+    ran = project.symgate("compare", "main", csv("plain.csv", scores()))
+    assert (ran.code, "has no metric 'acc'" in ran.output) == (4, True)
+
+
+def test_an_interrupted_pytest_run_has_no_verdict(project):
+    Path("test_app.py").write_text(
+        "import os, pytest\n@pytest.mark.parametrize('n', range(30))\ndef test_it(n):\n"
+        "    if n == 20 and os.path.exists('old.xml'):\n        pytest.exit('Stop')\n"
+    )
+    for name in ("old", "new"):
+        project.pytester.inline_run(f"--junitxml={name}.xml", "--noconftest", "test_app.py")
+    ran = project.symgate("compare", "old.xml", "new.xml")
+    assert (ran.code, ran.summary["overall"]["asked"]) == (75, 20)
+    assert "when it is interrupted" in ran.output
+
+
+def test_the_page_of_two_stored_runs_shows_their_comparison(project):
+    old, new = (symgate.compare(own, own) for own in (scores(), scores(lambda n: n >= 20)))
+    ran = project.symgate("compare", old.folder, new.folder, "--alpha=0.02")
+    assert paste(project, ran.output, "For a page to read: ").code == ran.code == 1
+    assert "20 lost" in Page(Path("compared.html")).text
+    assert "< 1 ms" not in Page(Path("compared.html")).text
+    run = symgate.compare(old, new)
+    assert "20 lost" in run._repr_html_()
+    assert {row["baseline_outcome"] for row in run.rows()} == {"correct"}
+
+
+@pytest.mark.parametrize("nothing", ["False", "0", "NA", "null"])
+def test_an_error_column_may_say_that_there_was_none(project, nothing):
+    new = csv("new.csv", scores(lambda n: n >= 20, error=lambda n: nothing))
+    assert symgate.compare(scores(), new).verdict == "fail"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", ["new.json", "new.jsonl"])
+def test_json_lines_read_under_either_name_with_any_cells(project, name, encoding):
+    odd = {"answer": lambda n: "\ud83d", "cluster": lambda n: f"\ud83d{n}", "doc_id": int}
+    rows = scores(lambda n: n >= 20, **odd)
+    Path("out").mkdir()
+    Path("out", name).write_text("\r\n".join(map(json.dumps, rows)), encoding=encoding)
+    assert symgate.compare(scores(**odd), "out").summary["overall"]["lost"] == 20
+
+
+@pytest.mark.parametrize("name", ["gone.eval", "gone.csv", "means.json"])
+def test_a_missing_or_unknown_file_is_not_taken_for_a_run_or_a_baseline(project, name):
+    Path("means.json").write_text('{"rows": []}')
+    for sides in ((name, csv("a.csv", scores())), ("a.csv", name)):
+        ran = project.symgate("compare", *sides)
+        assert ran.code == 4
+        assert re.search("There is no file or folder|holds no results", ran.output), ran.output
 
 
 def test_a_row_breaks_only_where_the_repeats_suffice_and_the_model_is_the_same(project):
@@ -169,10 +267,10 @@ def test_imported_runs_become_a_baseline_a_table_and_a_history(project):
     assert project.symgate("baseline", "accept", "--as=main").code == ran.code == 0
     Path("main").mkdir()  # The baseline's name goes first.
     for night in range(8):
-        name = csv("night.csv", scores(lambda n, night=night: night < 4 or n >= 30, rows=100))
+        name = csv("out/night.csv", scores(lambda n, night=night: night < 4 or n >= 30, rows=100))
         os.utime(name, (1_800_000_000 + night * 86_400,) * 2)
-        assert project.symgate("compare", "main", name).code == (night >= 4)
-    assert project.symgate("import", name, "--baseline=main").code == 1
+        assert project.symgate("compare", "main", "out").code == (night >= 4)
+    assert project.symgate("import", "out", "--baseline=main").code == 1
     history = json.loads(project.symgate("history", "--format=json").output)
     assert (len(history["nights"]), history["began"]["run"]) == (8, history["nights"][4]["run"])
 
@@ -180,9 +278,9 @@ def test_imported_runs_become_a_baseline_a_table_and_a_history(project):
         *scores(rows=100, model=lambda n: "a"),
         *scores(lambda n: n > 50, rows=100, model=lambda n: "b"),
     ]
-    table = json.loads(
-        project.symgate("compare", "main", csv("two.csv", both), "--format=json").output
-    )
+    ran = project.symgate("compare", "main", csv("two.csv", both), "--format=json")
+    table = json.loads(ran.output)
+    assert (ran.code, table["candidates"][0]["median_seconds"]) == (1, None)
     assert {entry["model"]: entry["verdict"] for entry in table["candidates"]} == {
         "a": "pass",
         "b": "fail",
@@ -205,12 +303,14 @@ def test_a_files_text_stays_text(project):
         ("b.csv", "id,score\nX,1\n", [], "have no row in common"),
         ("b.csv", "id,score\nR1,1\n", [], "More than half of results differs"),
         ("b.csv", "id,score\nR1,4\n", [], "score of R1 is '4', and a score must be .* 0 to 1"),
-        ("b.csv", "id,f1,bleu\nR1,1,1\n", [], "needs a metric.*It has: f1; bleu"),
+        ("b.csv", "id,f1,bleu\nR1,1,1\n", [], "has no metric 'score'.*It has: f1; bleu"),
         ("b.csv", "id,score\nR1,1\n", ["--metric=f1"], "has no metric 'f1'.*It has: score"),
         ("b.csv", "name,score\nR1,1\n", [], "no column 'id'. A file of results needs"),
-        ("b.csv", "id\nR1\n", [], "needs a metric.*It has: none"),
+        ("b.csv", "id\nR1\n", [], "has no metric.*It has: none"),
         ("b.csv", "id,score\n,1\n", [], "row 2: it has no id"),
         ("b.csv", "id,score\n", [], "has no results"),
+        ("b.csv", "id,score,score\nR1,0,1\n", [], "two columns are called 'score'"),
+        ("b.jsonl", '{"id": 1, "score": 0, "Score": 1}', [], "two columns have the same name"),
         ("b.jsonl", '{"id": 1, "score": 1}\n{', [], "line 2 is not valid JSON"),
         ("b.jsonl", '{"id": 1, "score": [1]}', [], "a score must be"),
         ("b.xml", "<testsuite><testcase", [], "not well-formed XML"),

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from symgate.report._misses import first_wrong_digit
+from symgate.report.misses import first_wrong_digit
 from symgate.store.run import StoredRun
 from symgate.store.training import Training
 from tests.loopback import CutOff, Say, Status, Wrong

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -12,12 +13,12 @@ from symgate.files import short
 from symgate.gate.baseline import Baseline, ModelInfo
 from symgate.gate.observations import Observation
 from symgate.grading.outcome import Outcome
-from symgate.logs.formats import logs_in
+from symgate.logs.formats import files_in, logs_in
 from symgate.logs.log import Log
-from symgate.logs.survey import Rows, Scored, Survey
+from symgate.logs.survey import Rows, Scored, Survey, System
 from symgate.plan.checks import checked
 from symgate.plan.config import read_project, with_flags
-from symgate.plan.imported import imported_model, imported_plan
+from symgate.plan.imported import imported_model, imported_plan, metric_in
 from symgate.plan.plan import Imported
 from symgate.plan.rules import against
 from symgate.plan.settings import Flags
@@ -44,7 +45,7 @@ class Results:
     @classmethod
     def at(cls, path: Path) -> Self:
         logs = logs_in(path)
-        saved = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        saved = datetime.fromtimestamp(max(file.stat().st_mtime for file in files_in(path)), UTC)
         started = (log.started.astimezone(UTC) for log in logs if log.started)
         return cls(short(path.absolute()), logs, min(started, default=saved))
 
@@ -56,17 +57,25 @@ def import_results(
     bar_for: Callable[[ModelInfo], NamedBaseline],
 ) -> list[Path]:
     """Make a run for each model or prompt. Bad input is found before any is made."""
-    project, survey = (
-        read_project(Path.cwd(), flags.gate_config),
-        Survey(results.name, results.logs, metrics),
-    )
+
+    @cache
+    def model_and_bar(system: System) -> tuple[ModelInfo, NamedBaseline]:
+        model = imported_model(system, Path(results.name).stem)
+        return model, bar_for(model)
+
+    def wanted(system: System, dataset: str) -> Sequence[str]:
+        _, (_, baseline) = model_and_bar(system)
+        return metrics or metric_in(baseline, dataset)
+
+    project = read_project(Path.cwd(), flags.gate_config)
+    survey = Survey(results.name, results.logs, wanted)
     settings = with_flags(project.settings, flags).replace(early_stop=False, batch=False)
     unfinished = next((log.unfinished for log in results.logs if log.unfinished), None)
     source, plans = Imported(source=results.name, unfinished=unfinished), {}
     for system, sets in survey.systems.items():
-        model = imported_model(system, Path(results.name).stem)
+        model, bar = model_and_bar(system)
         plan = imported_plan(model, sets, survey.metrics, source, settings)
-        plans[system] = checked(against(plan, *bar_for(model))[0])
+        plans[system] = checked(against(plan, *bar)[0])
     with ExitStack() as cleanup:
         runs = {}
         for system, plan in plans.items():
@@ -91,8 +100,8 @@ def _warnings(sets: Mapping[str, Rows], repeats: Mapping[str, int]) -> Iterator[
     for name, rows in sets.items():
         if (most := max(rows.replies.values())) > (used := repeats.get(name, 1)):
             yield (
-                f"Some rows of {name} have {most} results, and some only {used}. So that all weigh "
-                f"the same, only the first {used} of each count."
+                f"Some rows of {name} have {most} results, but at least half have no more than "
+                f"{used}. Only the first {used} of each count."
             )
         if rows.cached:
             yield (

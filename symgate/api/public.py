@@ -2,9 +2,11 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import Any, cast
@@ -39,17 +41,26 @@ class Run:
     """`error` says nothing about the model: see the summary's `reason` and `message`."""
     folder: Path
     summary: dict[str, Any] = field(repr=False)
+    _judge: Callable[[StoredRun], None] | None = field(default=None, repr=False, compare=False)
+    """A comparison changes no stored run, so its bar is set again whenever the run is read."""
+
+    @contextmanager
+    def _opened(self) -> Iterator[StoredRun]:
+        with as_setup_errors(), open_runs([self.folder]) as (stored,):
+            if self._judge:
+                self._judge(stored)
+            yield stored
 
     def rows(self) -> list[dict[str, Any]]:
         """Give a row for each problem that was asked, as `symgate report --format jsonl` does."""
-        with as_setup_errors(), open_runs([self.folder]) as (stored,):
+        with self._opened() as stored:
             return [vars(row) for row in export_rows(stored)]
 
     def _repr_html_(self) -> str:
         # In a frame, so that the page's styles leave the notebook alone.
-        with open_runs([self.folder]) as stored:
+        with self._opened() as stored:
             frame = 'title="symgate report" sandbox style="width: 100%; height: 48em; border: 0"'
-            return f'<iframe {frame} srcdoc="{escape(page(stored))}"></iframe>'
+            return f'<iframe {frame} srcdoc="{escape(page([stored]))}"></iframe>'
 
 
 _Side = Run | str | os.PathLike[str] | Iterable[Mapping[str, object]]
@@ -90,19 +101,18 @@ def compare(old: _Side, new: _Side, *, metric: str | Sequence[str] = (), **flags
     if unknown := flags.keys() - {*COMPARING}:
         raise SetupError(f"compare takes no {min(unknown)!r}. {nearest(min(unknown), COMPARING)}")
     with as_setup_errors():
-        given, metrics = (
-            read_flags(flags, Path.cwd(), spell=str),
-            [metric] if isinstance(metric, str) else metric,
-        )
+        given = read_flags(flags, Path.cwd(), spell=str)
+        metrics = [metric] if isinstance(metric, str) else metric
         bar, folders = to_compare(_side(old, "old"), [_side(new, "new")], metrics, given)
         if len(folders) > 1:
             raise SetupError(
                 f"The new results have several models or prompts, which are now the runs "
                 f"{', '.join(folder.name for folder in folders)}. Compare each of those."
             )
+        judge = partial(judge_against, bar=bar, flags=given)
         with StoredRun.open(folders[0]) as stored:
-            judge_against(stored, bar, given)
-    return Run(stored.summary.verdict, stored.folder, stored.summary.model_dump(mode="json"))
+            judge(stored)
+    return Run(stored.summary.verdict, stored.folder, stored.summary.model_dump(mode="json"), judge)
 
 
 def _side(side: _Side, name: str) -> Side:

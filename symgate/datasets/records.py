@@ -228,10 +228,13 @@ def _header_rank(source: Source, cells: Sequence[str]) -> tuple[int, int]:
 def _column_indexes(source: Source, header: Sequence[str], place: str) -> dict[str, int]:
     keys, places = list(map(_key, header)), {}
     taken = set(map(_key, source.named.values()))
-    for role in (role for role in ROLES if role != "cluster" or role in source.named):
-        key = _key(source.name_of(role))
+    roles = [role for role in ROLES if role != "cluster" or role in source.named]
+    used = header if source.advice else map(source.name_of, (*roles, *source.needed))
+    for key in filter(None, map(_key, used)):
         if keys.count(key) > 1:
             raise source.fault(place, f"two columns are called {key!r}. Rename one.")
+    for role in roles:
+        key = _key(source.name_of(role))
         if key in keys and (role in source.named or key not in taken):
             places[role] = keys.index(key)
     return places

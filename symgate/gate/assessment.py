@@ -11,7 +11,7 @@ from symgate.gate.looks import sample_of
 from symgate.gate.observations import Observations
 from symgate.gate.pieces import Pieces
 from symgate.gate.power import detectable_drops
-from symgate.gate.problem_sets import Problems, ProblemSet, Sample, first
+from symgate.gate.problem_sets import Problems, ProblemSet, Sample, first, in_rounds
 from symgate.gate.rates import Rates, evenly_replied, rates_of
 from symgate.gate.rules import Rules
 from symgate.gate.saturation import Saturation, saturation_of
@@ -35,6 +35,13 @@ def assess(
     """Pair both sides with the rules' items by key. With no observations, this plans a run."""
     before = None if baseline is None else baseline.in_order_of(rules.items, rules.repeats)
     now = observations.in_order_of(rules.items, rules.repeats)
+    if rules.has_finished:
+        absent = {
+            case: in_rounds(now[case].asked & first(rows), rows, rules.repeats[case.task])
+            & ~now[case].asked
+            for case, rows in rules.grouping.rows.items()
+        }
+        rules = replace(rules, absent=absent)
     return Assessment(rules, before, now, ending or Ending())
 
 

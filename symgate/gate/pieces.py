@@ -31,6 +31,8 @@ class Grouping:
     """Each row that shares a piece with another has its piece here."""
     rows: Sample = field(default_factory=dict)
     """Each case with repeats has its number of rows here."""
+    absent: Problems = field(default_factory=dict)
+    """Where some rows have fewer repeats than the rest, these problems belong to no piece."""
 
     @classmethod
     def of(cls, items: Items, rows: Sample) -> "Grouping":
@@ -47,7 +49,9 @@ class Pieces:
     """A piece is the mean of its rows, and a row of its repeats. Only these problems count."""
 
     def __init__(self, problems: Problems, grouping: Grouping) -> None:
-        self.problems, self.grouping = problems, grouping
+        problems = {case: own & ~grouping.absent.get(case, 0) for case, own in problems.items()}
+        self.problems: Problems = problems
+        self.grouping = grouping
         self.rows = {case: self.rows_in(case, own) for case, own in problems.items()}
         self._shared = {
             case: {row: shared[row] for row in members(self.rows[case]) if row in shared}

@@ -88,7 +88,7 @@ def rates_of(test: GateTest, observations: Observations) -> Rates:
     if comparison is None:
         return _Weighing(pieces, observations, None).rates()
     paired = _Weighing(comparison.paired, observations, comparison).beside(comparison)
-    if paired.problems == test.size:
+    if paired.problems == _count(pieces.problems):
         return paired
     whole = _Weighing(pieces, observations, comparison).rates()
     return whole.replace(paired=paired, **paired.model_dump(include=_OF_THE_CHANGE))

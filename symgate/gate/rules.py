@@ -1,14 +1,14 @@
 """What a run was to ask, and how it is judged."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 from symgate.gate.broken_rows import FEWEST_REPEATS
 from symgate.gate.observations import Items
 from symgate.gate.pieces import Grouping
-from symgate.gate.problem_sets import Sample
+from symgate.gate.problem_sets import Problems, Sample
 from symgate.gate.scopes import Levels, Scope
 from symgate.gate.signs import Sign
 from symgate.tasks.task import Case
@@ -47,6 +47,10 @@ class Rules:
     batch: bool = False
     asks_again: bool = True
     """Another tool's results have all the repeats that they ever will."""
+    has_finished: bool = False
+    """Another tool has run to its end, so a repeat that a row lacks was never to be asked."""
+    absent: Problems = field(default_factory=dict)
+    """`assess` finds those repeats."""
     alpha: float = 0.01
     tolerance: float = 0.0
     early_stop: bool = False
@@ -73,7 +77,7 @@ class Rules:
     @cached_property
     def grouping(self) -> Grouping:
         rows = {case: len(own) for case, own in self.items.items() if case.task in self.repeats}
-        return Grouping.of(self.items, rows)
+        return replace(Grouping.of(self.items, rows), absent=self.absent)
 
     def holds_to_signs(self, task: str) -> bool:
         """Say whether this task's replies should be like the baseline's."""

@@ -51,6 +51,10 @@ class GateTest:
         )
         return sum(own.bit_count() for own in errors)
 
+    def count_missing(self, observations: Observations, sample: Sample) -> int:
+        absent = sum(self.grouping.absent.get(case, 0).bit_count() for case in sample)
+        return sum(sample.values()) - absent - observations.replies(sample)
+
     def in_full(self) -> "GateTest":
         return replace(self, early_stop=False, twin=self.twin and self.twin.in_full())
 

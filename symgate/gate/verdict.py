@@ -46,7 +46,7 @@ class Verdict:
 
     @property
     def missing(self) -> int:
-        return sum(self.sample.values()) - self.replied
+        return self.test.count_missing(self.observations, self.sample)
 
     @cached_property
     def rates(self) -> Rates:
@@ -109,7 +109,7 @@ class Verdict:
 def judge(test: GateTest, observations: Observations) -> Verdict:
     sample = last_look(test, observations)
     causes = tuple(each.cause for each in test.evidence if each.fails(observations, sample))
-    lacks_replies, is_tested = observations.replies(sample) < sum(sample.values()), test.can_fail
+    lacks_replies, is_tested = test.count_missing(observations, sample) > 0, test.can_fail
     suspects = None
     if test.rows:
         suspects = test.rows.suspects(observations)

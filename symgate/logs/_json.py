@@ -1,5 +1,6 @@
 """Read other tools' JSON within the size limits, and turn each fault into a SetupError."""
 
+from io import TextIOWrapper
 import json
 import re
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from symgate.logs.log import MOST_BYTES, MOST_ENTRY_BYTES
 MOST_DOCUMENT_BYTES = 500_000_000
 """A file that is one JSON document is held whole in memory, and so has a lower limit."""
 
-_HEAD_BYTES = 65_536
+_HEAD_CHARACTERS = 65_536
 _TOKEN = re.compile(r'"((?:[^"\\]|\\.)*+)"?(\s*:)?|[{}\[\]]')
 _COPY_AGAIN = "Use the file as its tool wrote it, and copy it again if it was cut short."
 
@@ -43,10 +44,29 @@ def check_size(size: int, most_bytes: int, place: str) -> None:
         )
 
 
+@contextmanager
+def _decoded(path: Path, errors: str = "strict") -> Iterator[IO[str]]:
+    with opened(path, MOST_BYTES) as file:
+        encoding = json.detect_encoding(file.read(4))
+        file.seek(0)
+        try:
+            yield TextIOWrapper(file, encoding, errors)
+        except UnicodeDecodeError:
+            raise _not_unicode(short(path)) from None
+
+
+def _not_unicode(place: str) -> SetupError:
+    return SetupError(f"{place} is not UTF-8 text. Save the file as UTF-8.")
+
+
+def opening(path: Path) -> str:
+    with _decoded(path, errors="replace") as file:
+        return file.read(_HEAD_CHARACTERS).lstrip()
+
+
 def top_keys(path: Path) -> set[str]:
     """Return the top-level keys at the start of a JSON file. A list has none."""
-    with opened(path, MOST_BYTES) as file:
-        head = file.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace").lstrip()
+    head = opening(path)
     keys: set[str] = set()
     if not head.startswith("{"):
         return keys
@@ -66,12 +86,12 @@ def top_keys(path: Path) -> set[str]:
 def lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each object of a JSON Lines file with its line number, and pass over blank lines."""
     name = short(path)
-    with opened(path, MOST_BYTES) as file:
-        for number, line in enumerate(iter(partial(file.readline, MOST_ENTRY_BYTES + 1), b""), 1):
+    with _decoded(path) as file:
+        for number, line in enumerate(iter(partial(file.readline, MOST_ENTRY_BYTES + 1), ""), 1):
             place = f"{name}, line {number}"
             check_size(len(line), MOST_ENTRY_BYTES, place)
-            if line.removeprefix(b"\xef\xbb\xbf").strip():
-                yield number, parsed(line, place)
+            if text := line.removeprefix("\ufeff").strip():  # Files may have been joined.
+                yield number, parsed(text, place)
 
 
 def document(path: Path) -> dict[str, Any]:
@@ -79,11 +99,11 @@ def document(path: Path) -> dict[str, Any]:
         return parsed(file.read(), short(path))
 
 
-def parsed(data: bytes, place: str) -> dict[str, Any]:
+def parsed(data: bytes | str, place: str) -> dict[str, Any]:
     try:
-        value = json.loads(data.decode("utf-8-sig"))
+        value = json.loads(data)
     except UnicodeDecodeError:
-        raise SetupError(f"{place} is not UTF-8 text. Save the file as UTF-8.") from None
+        raise _not_unicode(place) from None
     except json.JSONDecodeError as error:
         fault = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
         raise SetupError(f"{place} is not valid JSON: {fault}. {_COPY_AGAIN}") from None

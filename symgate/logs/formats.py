@@ -1,5 +1,6 @@
 """Which reader a file needs."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from model_fixtures.errors import SetupError
 from symgate.files import short
 from symgate.logs import inspect_ai, junit, lm_eval, promptfoo, table
-from symgate.logs._json import lines, top_keys
+from symgate.logs._json import opening, top_keys
 from symgate.logs.log import MOST_BYTES, Log
 
 Reader = Callable[[Path], Log]
@@ -23,12 +24,17 @@ _KINDS = (
 )
 
 
+def files_in(path: Path) -> list[Path]:
+    """Where only some repeats are compared, the first are. So dated names go newest first."""
+    files = sorted(path.rglob("[!.]*"), reverse=True) if path.is_dir() else [path]
+    return [file for file in files if file.is_file()]
+
+
 def logs_in(path: Path) -> list[Log]:
     """Read a file, or all the files of results that a folder has."""
     if not path.exists():
         raise SetupError(f"There is no file or folder {short(path)}. Check the path.")
-    files = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
-    logs = [read(file) for file in files if file.is_file() and (read := reader_of(file))]
+    logs = [read(file) for file in files_in(path) if (read := reader_of(file))]
     if not logs:
         raise SetupError(f"{short(path)} holds no results that can be read. {_KINDS}")
     return logs
@@ -38,29 +44,27 @@ def reader_of(file: Path) -> Reader | None:
     if file.stat().st_size > MOST_BYTES:
         raise SetupError(f"{short(file)} is over {MOST_BYTES // 10**6:,} MB. Split it.")
     suffix = file.suffix.lower()
-    if suffix == ".jsonl":
-        is_list = _starts_a_list(file)  # Its reader says which versions wrote those.
-        return lm_eval.read if is_list or "doc_id" in next(lines(file), (0, {}))[1] else table.read
-    if suffix != ".json":
+    if suffix not in (".json", ".jsonl"):
         return _BY_SUFFIX.get(suffix)
-    keys = top_keys(file)
+    keys, head = top_keys(file), opening(file)
+    if "id" in keys:
+        return table.read
+    if suffix == ".jsonl":
+        is_lm_evals = "doc_id" in keys or re.match(r'\[\s*\{\s*"doc_id"', head)
+        return lm_eval.read if is_lm_evals else table.read
     if {"version", "eval"} <= keys:
         return inspect_ai.read
     # lm-eval's own results_DATE.json has only means.
     if "evalId" in keys or ("results" in keys and not file.name.startswith("results_2")):
         return promptfoo.read
-    return table.read if _starts_a_list(file) else None
-
-
-def _starts_a_list(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return stream.read(100).lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b"[")
+    return table.read if head.startswith("[") else None
 
 
 def is_log(path: Path) -> bool:
-    """A JSON file that no tool wrote is taken for a baseline, however damaged."""
+    """Say whether results are meant, and not a baseline, though the file be missing or damaged."""
     if path.suffix.lower() != ".json":
-        return path.exists()
+        return path.exists() or path.suffix.lower() in (*_BY_SUFFIX, ".jsonl")
     with suppress(SetupError, OSError):
-        return reader_of(path) is not None
+        keys = top_keys(path)
+        return reader_of(path) is not None or bool(keys and keys.isdisjoint(("format", "cases")))
     return False

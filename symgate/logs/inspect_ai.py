@@ -47,26 +47,26 @@ class _Header(BaseModel):
     samples: list[Any] | None = None
 
 
-class _Part(BaseModel):
+class _ContentPart(BaseModel):
     text: str = ""
 
 
-class _Message(BaseModel):
-    content: str | list[_Part] = ""
+class _ChatMessage(BaseModel):
+    content: str | list[_ContentPart] = ""
 
 
-class _Choice(BaseModel):
-    message: _Message
+class _OutputChoice(BaseModel):
+    message: _ChatMessage
 
 
-class _Usage(BaseModel):
+class _ModelUsage(BaseModel):
     input_tokens: int | None = None
     output_tokens: int | None = None
 
 
 class _Output(BaseModel):
-    choices: list[_Choice] = Field(default_factory=list)
-    usage: _Usage | None = None
+    choices: list[_OutputChoice] = Field(default_factory=list)
+    usage: _ModelUsage | None = None
 
 
 class _Score(BaseModel):
@@ -82,9 +82,9 @@ class _Event(BaseModel):
     cache: Any = None
 
 
-class _Sample(BaseModel):
+class _EvalSample(BaseModel):
     id: int | str
-    input: str | list[_Message]
+    input: str | list[_ChatMessage]
     target: str | list[str] = ""
     choices: list[str] | None = None
     output: _Output = Field(default_factory=_Output)
@@ -104,7 +104,7 @@ def read(path: Path) -> Log:
     def entries() -> Iterator[Entry]:
         samples = _archive_samples(path) if is_archive else _listed_samples(path, header)
         for place, sample in samples:
-            yield _entry(checked(_Sample, sample, place, "Inspect"), header.eval)
+            yield _entry(checked(_EvalSample, sample, place, "Inspect"), header.eval)
 
     unfinished = None
     if header.status != "success":
@@ -171,10 +171,10 @@ def _member(archive: zipfile.ZipFile, name: str, place: str) -> dict[str, Any]:
         return parsed(b"".join(iter(partial(file.read, 4096), b"")), place)
 
 
-def _entry(sample: _Sample, run: _Eval) -> Entry:
-    messages = [_Message(content=sample.input)] if isinstance(sample.input, str) else sample.input
+def _entry(sample: _EvalSample, run: _Eval) -> Entry:
+    messages = [_ChatMessage(content=sample.input)] if isinstance(sample.input, str) else sample.input
     replies = [choice.message for choice in sample.output.choices[:1]]
-    usage = sample.output.usage or _Usage()
+    usage = sample.output.usage or _ModelUsage()
     error = None
     if sample.error:
         error = sample.error.message or "Inspect recorded an error."
@@ -193,7 +193,7 @@ def _entry(sample: _Sample, run: _Eval) -> Entry:
     )
 
 
-def _text(messages: list[_Message], attachments: dict[str, str]) -> str:
+def _text(messages: list[_ChatMessage], attachments: dict[str, str]) -> str:
     texts = []
     for message in messages:
         if isinstance(message.content, str):
@@ -208,14 +208,14 @@ def _resolved(text: str, attachments: dict[str, str]) -> str:
     return attachments.get(key, text) if scheme in ("attachment", "tc") else text
 
 
-def _answer(sample: _Sample) -> str:
+def _answer(sample: _EvalSample) -> str:
     """Return the target. A choice stands for its letter, which changes if they are shuffled."""
     targets = [sample.target] if isinstance(sample.target, str) else sample.target
     choices = dict(zip(ascii_uppercase, sample.choices or [], strict=False))
     return " | ".join(choices.get(target, target) for target in targets)
 
 
-def _scores(sample: _Sample) -> dict[str, object]:
+def _scores(sample: _EvalSample) -> dict[str, object]:
     named = sample.scores or ({"score": sample.score} if sample.score else {})
     scores = {}
     for scorer, score in named.items():

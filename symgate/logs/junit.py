@@ -1,7 +1,6 @@
 """JUnit XML, in which each test is a row."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
@@ -11,7 +10,10 @@ from symgate.logs.log import UNNAMED_SET, Entry, Log
 
 
 def read(path: Path) -> Log:
-    return Log(partial(_entries, path))
+    unfinished = None
+    if not all(entry.row for entry in _entries(path)):
+        unfinished = "It has a test with no name, which pytest writes when it is interrupted."
+    return Log(lambda: (entry for entry in _entries(path) if entry.row), unfinished)
 
 
 def _entries(path: Path) -> Iterator[Entry]:

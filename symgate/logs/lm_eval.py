@@ -13,14 +13,14 @@ from pydantic import BaseModel, Field
 
 from model_fixtures.errors import SetupError
 from symgate.files import short
-from symgate.logs._json import as_text, checked, document, lines, opened
+from symgate.logs._json import as_text, checked, document, lines, opening
 from symgate.logs.log import MOST_BYTES, Entry, Log
 
 _NAME = re.compile(r"samples_(?P<task>.+?)(_(?P<date>\d{4}-\d\d-\d\dT[\d.:-]+))?")
 _HASHES = {"doc_hash", "prompt_hash", "target_hash"}
 
 
-class _Results(BaseModel):
+class _ResultsFile(BaseModel):
     model_name: str | None = None
     date: datetime | None = None
     results: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -38,14 +38,19 @@ class _Sample(BaseModel):
 
 
 def read(path: Path) -> Log:
-    _refuse_list(path)
+    if opening(path).startswith("["):
+        raise SetupError(
+            f"{short(path)} is one JSON list, as lm-eval wrote its samples up to version 0.4.2. "
+            "Run a newer lm-eval with --log_samples, or put each sample on a line."
+        )
     named = _NAME.fullmatch(path.stem)
     # Files that were renamed share one data set. The digest in `row` keeps their tasks apart.
     task = named["task"] if named else "lm-eval"
-    results = _Results()
+    results = _ResultsFile()
     if named and (beside := path.with_name(f"results_{named['date']}.json")).is_file():
-        results = checked(_Results, document(beside), short(beside), "lm-eval")
-    model = results.model_name or path.absolute().parent.name
+        results = checked(_ResultsFile, document(beside), short(beside), "lm-eval")
+    # lm-eval names a folder after the model, but a file that was renamed may lie anywhere.
+    model = results.model_name or (path.absolute().parent.name if named else "")
     keys = results.results.get(task, {})
     filters = list(dict.fromkeys(key.partition(",")[2] for key in keys if "," in key))
 
@@ -68,15 +73,6 @@ def read(path: Path) -> Log:
             )
 
     return Log(entries, started=results.date)
-
-
-def _refuse_list(path: Path) -> None:
-    with opened(path, MOST_BYTES) as file:
-        if file.read(1) == b"[":
-            raise SetupError(
-                f"{short(path)} is one JSON list, as lm-eval wrote its samples up to version "
-                "0.4.2. Run a newer lm-eval with --log_samples, or put each sample on a line."
-            )
 
 
 def _nth_filter(filters: list[str], index: int) -> str:

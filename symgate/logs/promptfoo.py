@@ -41,17 +41,17 @@ class _Test(_Camel):
     assertions: list[_Assertion] = Field(default_factory=list, alias="assert")
 
 
-class _Provider(_Camel):
+class _TestProvider(_Camel):
     id: str
     label: str | None = None
 
 
-class _Prompt(_Camel):
+class _TestPrompt(_Camel):
     raw: Any = None
     label: str = ""
 
 
-class _Usage(_Camel):
+class _TokenUsage(_Camel):
     prompt: int | None = None
     completion: int | None = None
 
@@ -59,7 +59,7 @@ class _Usage(_Camel):
 class _Response(_Camel):
     output: Any = None
     cached: bool | None = None
-    token_usage: _Usage | None = None
+    token_usage: _TokenUsage | None = None
 
 
 class _Grading(_Camel):
@@ -69,9 +69,9 @@ class _Grading(_Camel):
     component_results: list["_Grading"] | None = None
 
 
-class _Result(_Camel):
-    provider: _Provider
-    prompt: _Prompt
+class _TestResult(_Camel):
+    provider: _TestProvider
+    prompt: _TestPrompt
     prompt_idx: int | None = None
     test_case: _Test | None = None
     vars: dict[str, Any] | None = None
@@ -88,14 +88,14 @@ class _Result(_Camel):
         return self.provider.label or self.provider.id
 
 
-class _Summary(_Camel):
+class _EvalSummary(_Camel):
     timestamp: datetime | None = None
-    results: list[_Result]
+    results: list[_TestResult]
     stats: dict[str, Any] = Field(default_factory=dict)
 
 
 class _File(_Camel):
-    results: _Summary
+    results: _EvalSummary
     vars: list[str] | None = None
     metadata: dict[str, Any] | None = None
 
@@ -140,7 +140,7 @@ def _unfinished(file: _File) -> str | None:
     return None
 
 
-def _labels(results: list[_Result]) -> dict[tuple[str, int | None, str], str]:
+def _labels(results: list[_TestResult]) -> dict[tuple[str, int | None, str], str]:
     """Label the prompts of each model that has several, and number those of the same name."""
     prompts = defaultdict(set)
     for result in results:
@@ -156,14 +156,14 @@ def _labels(results: list[_Result]) -> dict[tuple[str, int | None, str], str]:
     return labels
 
 
-def _entry(result: _Result, label: str | None) -> Entry:
+def _entry(result: _TestResult, label: str | None) -> Entry:
     test = result.test_case or _Test()
     variables = _vars(result)
     assertions = list(_leaves(_assertions(result)))
     key = [test.description, variables, [(each.type, each.value) for each in assertions]]
     name = test.description or ", ".join(as_text(value) for value in variables.values())
     response = result.response or _Response()
-    usage = response.token_usage or _Usage()
+    usage = response.token_usage or _TokenUsage()
     error = _error(result)
     scores = {**(result.named_scores or {}), "success": result.success, "score": result.score}
     return Entry(
@@ -183,7 +183,7 @@ def _entry(result: _Result, label: str | None) -> Entry:
     )
 
 
-def _vars(result: _Result) -> dict[str, Any]:
+def _vars(result: _TestResult) -> dict[str, Any]:
     """Return the test's own variables, without those that promptfoo adds anew in each run."""
     variables = (result.test_case and result.test_case.vars) or result.vars or {}
     return {
@@ -193,7 +193,7 @@ def _vars(result: _Result) -> dict[str, Any]:
     }
 
 
-def _assertions(result: _Result) -> list[_Assertion]:
+def _assertions(result: _TestResult) -> list[_Assertion]:
     if result.test_case:
         return result.test_case.assertions
     # Older files have no `testCase`, and show an assertion only with its result.
@@ -208,11 +208,11 @@ def _leaves(assertions: list[_Assertion]) -> Iterator[_Assertion]:
             yield assertion
 
 
-def _gradings(result: _Result) -> list[_Grading]:
+def _gradings(result: _TestResult) -> list[_Grading]:
     return (result.grading_result and result.grading_result.component_results) or []
 
 
-def _error(result: _Result) -> str | None:
+def _error(result: _TestResult) -> str | None:
     if result.failure_reason == _ERROR:
         return result.error or "promptfoo recorded an error."
     # Older files give no reason, and have graded nothing where the request failed.

@@ -1,7 +1,7 @@
 """From the entries of logs to what a run is made of: models, rows, repeats and scores."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from math import isnan
@@ -22,6 +22,8 @@ _WORDS = dict.fromkeys(("true", "yes", "pass", "passed"), 1.0) | dict.fromkeys(
 
 System = tuple[str, str | None]
 """A system is a model, with the label of a prompt if its file tries several."""
+WantedMetrics = Callable[[System, str], Sequence[str]]
+"""This gives the metrics that may score a system's data set, with the preferred one first."""
 
 
 class Scored(NamedTuple):
@@ -49,8 +51,7 @@ class Rows:
         """Give the entry its group, its row there, and its repeat."""
         key = digest(entry.row, 10)
         if key not in self.places:
-            group = one_line(normalize("NFC", entry.group), LONGEST_GROUP) or "all"
-            piece = digest(entry.cluster, 10) if entry.cluster else ""
+            group, piece = _group(entry), digest(entry.cluster, 10) if entry.cluster else ""
             self.places[key] = group, len(self.groups[group])
             self.groups[group].append(Item(key, digest(entry.answer, 4), piece))
         self.replies[key] += 1
@@ -58,7 +59,7 @@ class Rows:
 
 
 class Survey:
-    def __init__(self, name: str, logs: Sequence[Log], wanted: Sequence[str]) -> None:
+    def __init__(self, name: str, logs: Sequence[Log], wanted: WantedMetrics) -> None:
         """Read all once, to find any fault before a run is made. `name` is for messages."""
         self._name, self._logs = name, logs
         self.metrics = self._metrics(wanted)
@@ -80,18 +81,19 @@ class Survey:
         for log in self._logs:
             yield from ((log, one_line(entry.dataset, 100), entry) for entry in log.entries())
 
-    def _metrics(self, wanted: Sequence[str]) -> dict[str, str]:
+    def _metrics(self, wanted: WantedMetrics) -> dict[str, str]:
         found: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        usual = {}
+        usual, systems = {}, {}
         for count, (log, dataset, entry) in enumerate(self._entries()):
             if count == MOST_ENTRIES:
                 raise SetupError(f"{self._name} has over {MOST_ENTRIES:,} results. Split it.")
             found[dataset] |= dict.fromkeys(entry.scores)
-            usual[dataset] = log.usual_metric
+            usual[dataset], systems[dataset] = log.usual_metric, (entry.model, entry.label)
         if not found:
             raise SetupError(f"{self._name} has no results. Name a file that has some.")
         return {
-            name: self._metric(name, [*own], wanted, usual[name]) for name, own in found.items()
+            name: self._metric(name, [*own], wanted(systems[name], name), usual[name])
+            for name, own in found.items()
         }
 
     def _metric(self, name: str, has: list[str], wanted: Sequence[str], usual: str | None) -> str:
@@ -123,6 +125,12 @@ class Survey:
                 group, row, repeat = rows.place(entry)
                 score = None if entry.error else self._score(entry, metric)
                 item = rows.groups[group][row]
+                if repeat and not _is_repeat(entry, group, item):
+                    raise SetupError(
+                        f"{self._name} has the id {one_line(entry.name or entry.row)} with more "
+                        "than one group, cluster or answer, so those cannot be repeats of one "
+                        "row. Give each row an id of its own."
+                    )
                 yield Scored(system, Case(dataset, group), row, item, repeat, score, entry)
 
     def _score(self, entry: Entry, metric: str) -> float | None:
@@ -132,11 +140,26 @@ class Survey:
             number = _WORDS[text] if text in _WORDS else _number(text)
             if isnan(number) or 0 <= number <= 1:
                 return None if isnan(number) else round(number, 6)
+        others = one_line("; ".join(name for name in entry.scores if name != metric), 600)
+        fix = f"Scale it, or give --metric another of: {others}." if others else "Scale it."
         raise SetupError(
             f"{self._name}: {metric} of {one_line(entry.name or entry.row)} is "
             f"{one_line(repr(given))}, and a score must be a number from 0 to 1, or true or false. "
-            f"Scale it, or give --metric another of: {one_line('; '.join(entry.scores), 600)}."
+            + fix
         )
+
+
+def _group(entry: Entry) -> str:
+    return one_line(normalize("NFC", entry.group), LONGEST_GROUP) or "all"
+
+
+def _is_repeat(entry: Entry, group: str, first: Item) -> bool:
+    """A repeat may leave out what the row's first entry has said."""
+    return (
+        (not entry.group or _group(entry) == group)
+        and (not entry.cluster or digest(entry.cluster, 10) == first.piece)
+        and (not entry.answer or digest(entry.answer, 4) == first.content)
+    )
 
 
 def _number(text: str) -> float:

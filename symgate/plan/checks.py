@@ -8,6 +8,8 @@ from symgate.plan.plan import Plan
 from symgate.plan.rules import before_asking
 from symgate.tasks.catalogue import SERVING_TASKS
 
+_IDS = "ids. A row that has only errors on the old side counts as added"
+
 
 def checked(plan: Plan) -> Plan:
     """Raise SetupError where the plan's baseline cannot give a verdict on it."""
@@ -19,14 +21,14 @@ def checked(plan: Plan) -> Plan:
         raise SetupError(
             f"{plan.imported.source} and {plan.baseline_name} have no row in common. The first has "
             f"{', '.join(plan.tasks)}, and the second {', '.join(plan.baseline.task_names)}. Name "
-            "results of the same tasks, in which the rows have the same ids."
+            "results of the same tasks, in which the ids are written alike: 7 is not 7.0."
         )
     if counts := next((counts for counts in plan.row_counts if counts.mostly_changed), None):
         raise SetupError(
             f"More than half of {counts.name} differs from the rows that baseline "
             f"{plan.baseline_name} was recorded with: {counts.added:,} added, {counts.edited:,} "
             f"edited and {counts.removed:,} removed. If that is not meant, check its file and its "
-            f"{'ids' if plan.imported else '`columns`'}. {how_to_record(plan, counts.name)}"
+            f"{_IDS if plan.imported else '`columns`'}. {how_to_record(plan, counts.name)}"
         )
     if plan.signs_only and not plan.judged_signs:
         raise no_readings(plan)
@@ -36,7 +38,8 @@ def checked(plan: Plan) -> Plan:
         if plan.imported:
             raise SetupError(
                 f"No test could fail against {plan.baseline_name}: it has too few solved rows in "
-                "common with these results for even a total loss to count. Run both with more rows."
+                "common with these results for even a total loss to count, where a cluster counts "
+                "as one row. Run both with more."
             )
         raise SetupError(
             f"No selected test could fail against baseline {plan.baseline_name}: it solved "

@@ -1,6 +1,7 @@
 """The plan of a run that another tool has made."""
 
 from collections.abc import Mapping, Sequence
+from statistics import median_high
 
 from symgate.gate.baseline import Baseline, ModelInfo
 from symgate.grading.outcome import GRADER_VERSION
@@ -9,6 +10,14 @@ from symgate.plan.plan import IMPORTED, CasePlan, Imported, Plan, Purpose, TaskP
 from symgate.plan.settings import Flags, Settings
 from symgate.tasks.item import Item, items_text
 from symgate.text import one_line
+
+_BY_METRIC = "the metric "
+
+
+def metric_in(baseline: Baseline | None, dataset: str) -> list[str]:
+    """Give the metric that scored this data set of the baseline, if one did."""
+    grader = baseline.graders.get(dataset, "") if baseline else ""
+    return [grader.removeprefix(_BY_METRIC)] if grader.startswith(_BY_METRIC) else []
 
 
 def imported_model(system: System, file_name: str) -> ModelInfo:
@@ -26,15 +35,15 @@ def imported_plan(
     source: Imported,
     settings: Settings,
 ) -> Plan:
-    # Every row must have every repeat. What an unfinished run lacks is missing, and no choice.
-    repeats = max if source.unfinished else min
+    # A few rows with very many results must not set the size of all, unless the run meant to.
+    repeats = max if source.unfinished else median_high
     tasks = {
         name: TaskPlan(
             levels=[],
             unit="group",
             machine=None,
             system_prompt="",
-            grader=f"the metric {metrics[name]}",
+            grader=_BY_METRIC + metrics[name],
             has_style=False,
             repeats=repeats(rows.replies.values()),
             is_clustered=any(item.piece for own in rows.groups.values() for item in own),

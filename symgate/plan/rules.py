@@ -38,6 +38,7 @@ def rules_of(plan: Plan, left_out: Collection[str] = ()) -> Rules:
         },
         batch=settings.batch,
         asks_again=plan.imported is None,
+        has_finished=plan.imported is not None and not plan.imported.unfinished,
         alpha=settings.alpha,
         tolerance=settings.tolerance,
         early_stop=settings.early_stop,

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from model_fixtures.messages import transcript
 from symgate.gate.problem_sets import first, members
 from symgate.grading.outcome import Outcome
-from symgate.report._misses import blamed_in, first_wrong_digit, problem_name
+from symgate.report.misses import blamed_in, first_wrong_digit, problem_name
 from symgate.report.words import score_remark
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun

@@ -7,7 +7,7 @@ from symgate.gate.blame import Blame
 from symgate.gate.ending import Reason
 from symgate.gate.evidence import Cause
 from symgate.plan.differences import Aspect, differences
-from symgate.report._misses import blamed_outcomes, cases_within
+from symgate.report.misses import blamed_outcomes, cases_within
 from symgate.report.signs import changes_in_brief
 from symgate.report.words import outcome_words
 from symgate.store.run import StoredRun

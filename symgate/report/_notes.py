@@ -9,7 +9,7 @@ from symgate.gate.rates import Rates
 from symgate.gate.tests import GateTest
 from symgate.gate.verdict import Status, Verdict
 from symgate.grading.outcome import Outcome
-from symgate.report._misses import (
+from symgate.report.misses import (
     described_miss,
     did_not_fit,
     only_reasons,
@@ -71,7 +71,7 @@ def _lack_of_replies(verdict: Verdict, run: StoredRun) -> Iterator[str]:
         replies = counted(ungraded, "reply", "replies")
         yield f"{verdict.test.scope} has no verdict: {replies} of the baseline got no new grade."
         return
-    needed = counted(sum(verdict.sample.values()), "problem")
+    needed = counted(verdict.missing + verdict.replied, "problem")
     errors = _examples(
         {c: verdict.observations[c].having[Outcome.ERROR] for c in verdict.sample}, run
     )

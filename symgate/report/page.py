@@ -7,7 +7,7 @@ from model_fixtures.messages import transcript
 from symgate.gate.ending import commonest
 from symgate.gate.rates import outcome_counts
 from symgate.grading.outcome import Outcome
-from symgate.report import _cost_plot, _misses, row_notes, sentences, shortlist_words, tables, words
+from symgate.report import _cost_plot, misses, row_notes, sentences, shortlist_words, tables, words
 from symgate.report._curves import check_count, curves, legend
 from symgate.report._diagnosis import diagnose
 from symgate.report._facts import facts, other_tests
@@ -29,7 +29,7 @@ def page(runs: Sequence[StoredRun], table: Shortlist | None = None) -> str:
     return render(
         "page.html",
         **{function.__name__: function for function in functions},
-        misses=_misses,
+        misses=misses,
         row_notes=row_notes,
         sentences=sentences,
         words=words,

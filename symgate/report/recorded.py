@@ -114,10 +114,15 @@ def too_small(plan: Plan) -> Iterator[str]:
         ):
             repeats = plan.tasks[name].repeats
             fix = "set repeats = 5" if repeats < FEWEST_REPEATS else "raise `repeats`"
-            yield (
-                f"{name} is too small to be sure of showing a drop of {in_points(_USUAL_DROP)}. "
+            advice = (
                 f"Add rows, or {fix} under [datasets.{name}] and record it again. With "
                 f"{FEWEST_REPEATS} repeats or more, even one row that breaks fails a run."
+            )
+            if plan.imported:
+                advice = "Have the tool run more rows, or more repeats of each."
+            yield (
+                f"{name} is too small to be sure of showing a drop of {in_points(_USUAL_DROP)}. "
+                + advice
             )
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from symgate.gate.broken_rows import FEWEST_REPEATS, BrokenRows, Suspects
 from symgate.gate.problem_sets import members
 from symgate.gate.verdict import Status, Verdict
-from symgate.report._misses import described_miss, pieces_noun, problem_name
+from symgate.report.misses import described_miss, pieces_noun, problem_name
 from symgate.report.words import p_text
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun

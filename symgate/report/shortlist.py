@@ -100,7 +100,7 @@ def _candidate(run: StoredRun, assessment: Assessment) -> CandidateEntry:
         rates = rates.replace(interval=None, drop_interval=None)
         if summary.message:
             rates = rates.replace(pass_rate=None, score=None, drop=None)
-    elif not run.plan.settings.batch:
+    elif not (run.plan.settings.batch or run.plan.imported):
         median, slow = typical_and_slow([r.seconds for own in readings for r in own.values()])
     interval = rates.drop_interval
     return CandidateEntry(

@@ -15,8 +15,8 @@ from symgate.gate.verdict import Verdict
 from symgate.plan.checks import how_to_get_signs
 from symgate.plan.differences import changed_since_baseline
 from symgate.plan.plan import Plan
-from symgate.report._misses import rows_with_errors
 from symgate.report._notes import note
+from symgate.report.misses import rows_with_errors
 from symgate.report.row_notes import broken_problems, inconclusive
 from symgate.report.signs import beside_baseline, sign_result
 from symgate.report.warnings import run_warnings

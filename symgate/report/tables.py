@@ -6,7 +6,7 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from symgate.gate.evidence import Cause
-from symgate.report._misses import problem_name, what_came
+from symgate.report.misses import problem_name, what_came
 from symgate.report.words import estimated, p_text, rate_words, score_words, status_words
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
@@ -199,5 +199,5 @@ def _cost(name: str, bills: Sequence[_Bill]) -> list[str]:
         [value for value in column if value is not None] for column in zip(*bills, strict=True)
     )
     tokens = (f"{fmean(counts):,.0f}" if counts else "-" for counts in (read, written))
-    times = map(duration, typical_and_slow(seconds))
+    times = map(duration, typical_and_slow(seconds)) if any(seconds) else ("-", "-")
     return [name, f"{len(bills):,}", *tokens, dollars(sum(usd)) if usd else "-", *times]

@@ -15,8 +15,8 @@ from rich.text import Text
 from symgate.files import short
 from symgate.gate.evidence import Cause
 from symgate.gate.verdict import Status
-from symgate.report._misses import cases_within
 from symgate.report.console import across, down, marked, say
+from symgate.report.misses import cases_within
 from symgate.report.sentences import comparison_line, outcomes_line, remarks, usage_line
 from symgate.report.signs import sign_lines
 from symgate.report.tables import MARKS, group_table, level_table, part_table
@@ -34,13 +34,13 @@ _XFAILS = {
 }
 
 
-def show_verdict(run: StoredRun, *, in_full: bool = False) -> int:
+def show_verdict(run: StoredRun, *, in_full: bool = False, page: str = "") -> int:
     """Print what pytest would, and return its exit code."""
     for test in run.summary.findings:
         say(f"{test.note}\n")
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     width = shutil.get_terminal_size().columns
-    print(summary_text(run, width=width, colour=colour, in_full=in_full), end="")
+    print(summary_text(run, width=width, colour=colour, in_full=in_full, page=page), end="")
     return EXIT_CODES[run.summary.verdict]
 
 
@@ -55,8 +55,13 @@ def xfail_line(summary: Summary) -> str:
     return f"An xfailed test (x) is no loss, and no pass: {'; '.join(reasons)}." if reasons else ""
 
 
-def summary_text(run: StoredRun, *, width: int, colour: bool, in_full: bool = False) -> str:
-    """`in_full` is for a comparison, which may need problems that the run's own tests did not."""
+def summary_text(
+    run: StoredRun, *, width: int, colour: bool, in_full: bool = False, page: str = ""
+) -> str:
+    """`in_full` is for a comparison, which may need problems that the run's own tests did not.
+
+    `page` is the command that makes a page of this verdict, if the stored run has another.
+    """
     summary, text = run.summary, io.StringIO()
     console = Console(
         file=text, width=max(width, 60), color_system="standard" if colour else None, markup=False
@@ -93,6 +98,7 @@ def summary_text(run: StoredRun, *, width: int, colour: bool, in_full: bool = Fa
     write(headline(summary), _VERDICT_STYLES[tone])
     for line in _next_steps(run, in_full):
         write(line)
+    write(whereabouts(run, page))
     return "".join(line.rstrip() + "\n" for line in text.getvalue().splitlines())
 
 
@@ -142,7 +148,7 @@ def _next_steps(run: StoredRun, in_full: bool) -> Iterator[str]:
     if summary.message:
         yield summary.message
         if run.plan.imported:
-            yield "To get a verdict, have the tool run what is missing, and compare again."
+            yield "To judge all the rows, have the tool run what is missing, and compare again."
         else:
             yield f"To ask only what is missing: {run.resume_command(in_full=in_full)}"
     elif summary.baseline is None and summary.cases and not any(c.partial for c in summary.cases):
@@ -151,7 +157,6 @@ def _next_steps(run: StoredRun, in_full: bool) -> Iterator[str]:
         yield f"To gate later runs against this one: symgate baseline accept {place}"
     if problem := _miss_to_show(summary):
         yield f"To see one miss in full: symgate show {place} {problem}"
-    yield whereabouts(run)
 
 
 def _miss_to_show(summary: Summary) -> str | None:
@@ -171,5 +176,5 @@ def _by_row(name: str, row: str) -> str:
     return f"{shlex.quote(name)} --row{'=' if row.startswith('-') else ' '}{shlex.quote(row)}"
 
 
-def whereabouts(run: StoredRun) -> str:
-    return f"For a page to read: symgate report {shlex.quote(short(run.folder))}"
+def whereabouts(run: StoredRun, page: str = "") -> str:
+    return f"For a page to read: {page or shlex.join(['symgate', 'report', short(run.folder)])}"

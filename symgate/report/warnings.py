@@ -66,6 +66,7 @@ def unmatched_datasets(plan: Plan) -> Iterator[str]:
             f"that is not tested. If it was renamed, call it [datasets.{name}] again. To give it "
             "up, record the baseline again with --replace."
         )
+    which = ": the first, and in a folder those of the last file by name" if plan.imported else ""
     for found in plan.row_counts:
         if not found.in_baseline:
             yield (
@@ -77,7 +78,7 @@ def unmatched_datasets(plan: Plan) -> Iterator[str]:
         ) < plan.repeats.get(found.name, 1):
             yield (
                 f"Baseline {plan.baseline_name} has {counted(had, 'reply', 'replies')} for each "
-                f"row of {found.name}, and so no more than that are compared. "
+                f"row of {found.name}, and so no more than that are compared{which}. "
                 f"{how_to_record(plan, found.name)}"
             )
 

@@ -51,4 +51,5 @@ def items_in(text: str) -> tuple[Item, ...]:
 
 def digest(value: object, length: int) -> str:
     text = unicodedata.normalize("NFC", json.dumps(value, ensure_ascii=False))
-    return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest())[:length].decode()
+    hashed = hashlib.sha256(text.encode(errors="surrogatepass"))  # An emoji may be cut in half.
+    return base64.urlsafe_b64encode(hashed.digest())[:length].decode()

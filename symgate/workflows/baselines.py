@@ -1,5 +1,7 @@
 """`symgate baseline accept`, `show` and `list`."""
 
+import shlex
+
 from model_fixtures.errors import SetupError
 from symgate.files import short
 from symgate.gate.baseline import LETTERS
@@ -67,6 +69,8 @@ def accept_run(name: str, given: Destination, flags: Flags) -> None:
         )
     elif is_bare:
         how = "Runs of this model are now compared with it; other models take --baseline NAME."
+    if plan.imported:
+        how = f"To gate later results: symgate compare {shlex.quote(to.name or path)} FILE"
     say(next_step(new, to.file, how))
 
 

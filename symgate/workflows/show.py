@@ -25,8 +25,8 @@ from symgate.plan.config import find_root
 from symgate.plan.model import spec_of
 from symgate.plan.own_data import judges_of
 from symgate.plan.settings import Flags
-from symgate.report._misses import sidelights
 from symgate.report.console import say
+from symgate.report.misses import sidelights
 from symgate.report.words import score_remark
 from symgate.store.database import AskedProblem
 from symgate.store.folders import list_runs, locate_run
@@ -137,8 +137,9 @@ def _outcome(whose: str, asked: AskedProblem | None) -> None:
         return
     stated = "" if asked.stated is None else f", got {one_line(asked.stated, 200)}"
     title = f"{whose}: {asked.outcome.replace('_', ' ')}"
-    title += f" (expected {one_line(asked.answer, 200)}{stated}){score_remark(asked)}"
-    _section(title)
+    if asked.answer:
+        title += f" (expected {one_line(asked.answer, 200)}{stated})"
+    _section(title + score_remark(asked))
     if asked.error:
         say(asked.error)
     if asked.reply:
