@@ -9,6 +9,7 @@ import pytest
 
 import symgate
 from tests.conftest import REPOSITORY
+from tests.reports import Page
 
 SETTINGS = """
 model = "app"
@@ -66,6 +67,19 @@ def test_a_prompt_that_the_function_never_gets_is_named(project, parameters, uns
 def test_a_module_is_found_in_the_top_folder_or_in_src(project, folder):
     write(project, "def answer(question): return 'yes'", "desk.rag:answer", f"{folder}desk/rag.py")
     assert project.pytest("-m", "ours").summary["overall"]["pass_rate"] == 1
+
+
+def test_a_run_of_data_sets_speaks_of_nothing_else(project):
+    write(project, "def answer(question, system): return 'yes'")
+    said = project.symgate("baseline", "record", "--as=main").output
+    said += project.pytest("--baseline=main").output
+    said += project.pytest("--model=automaton", "-m", "ours").output
+    for command in (["report", "--format=markdown"], ["report", "-o", "page.html"]):
+        said += project.symgate(*command).output
+    plan = project.symgate("plan", "--baseline=main").output
+    said += plan + Page(Path("page.html")).text
+    assert re.findall("paper|profile|seed|Not measured", said) == []
+    assert re.findall("(?m)^ours.?|^the suite|tokens", plan) == ["ours "]
 
 
 def test_a_task_is_asked_if_it_is_named(project):

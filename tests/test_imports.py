@@ -72,7 +72,7 @@ def test_every_form_of_the_same_scores_gives_the_same_figures(project):
 def test_a_failed_request_is_never_a_miss(project):
     failing = scores(lambda n: 0 if n < 12 else 1, error=lambda n: "HTTP 503" if n < 12 else None)
     unscored = scores(lambda n: float("nan") if n < 12 else 1)
-    for new in (failing, unscored):
+    for new in (failing, unscored, scores(lambda n: "NA" if n < 12 else 1)):
         summary = symgate.compare(scores(), new).summary
         assert (summary["verdict"], summary["overall"]["errors"]) == ("error", 12)
     certain = scores(lambda n: None if n < 5 else n >= 20)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from math import isnan
+from math import isnan, nan
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -16,9 +16,11 @@ from symgate.tasks.task import Case
 from symgate.text import one_line
 
 MOST_ENTRIES, _MOST_REPEATS = 500_000, 1000
-_WORDS = dict.fromkeys(("true", "yes", "pass", "passed"), 1.0) | dict.fromkeys(
-    ("false", "no", "fail", "failed"), 0.0
-)
+_WORDS = {
+    **dict.fromkeys(("true", "yes", "pass", "passed"), 1.0),
+    **dict.fromkeys(("false", "no", "fail", "failed"), 0.0),
+    **dict.fromkeys(("", "na", "n/a", "null"), nan),
+}
 
 System = tuple[str, str | None]
 """A system is a model, with the label of a prompt if its file tries several."""
@@ -164,5 +166,5 @@ def _is_repeat(entry: Entry, group: str, first: Item) -> bool:
 
 def _number(text: str) -> float:
     """No score needs a separator of thousands, so a comma is a decimal one."""
-    number = float(text.removesuffix("%").replace(",", ".") or "nan")
+    number = float(text.removesuffix("%").replace(",", "."))
     return number / 100 if text.endswith("%") else number

@@ -87,7 +87,7 @@ class Controller:
     # Hooks, in the order in which they come.
 
     def pytest_report_header(self) -> list[str]:
-        return header_lines(self._launch)
+        return header_lines(self._launch, _invocation.choice_of(self._config).names)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

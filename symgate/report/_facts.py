@@ -16,19 +16,20 @@ _WORST_FIRST = ("failed", "error", "xfailed", "passed", "skipped")
 def facts(run: StoredRun) -> dict[str, str]:
     summary, record, baseline, rules = run.summary, run.record, run.plan.baseline, run.plan.settings
     origin = "Merged from" if record.merged else "Replies from"
+    only_data_sets = summary.cases and not run.curves
     found = {
         "Run": record.id,
         "Started": start_time(run),
-        origin: ", ".join(record.copied_from),
+        origin: summary.imported_from or ", ".join(record.copied_from),
         "Model": summary.title,
-        "Model id": summary.model_id,
+        "Model id": "" if summary.imported_from else summary.model_id,
         "Served as": ", ".join(summary.served_models),
         "Parameters": size_words(record.parameters) if record.parameters else "",
         "Tuned from": record.training.base if record.training else "",
-        "Settings": _pairs(summary.settings),
+        "Settings": _pairs(summary.settings | ({"prompt": None} if only_data_sets else {})),
         "System prompt from": summary.system_file,
         "Sent": _pairs(summary.sent),
-        "Problems": f"{_problems(run)}, seed {summary.seed}",
+        "Problems": _problems(run),
         "Baseline": f"{summary.baseline}, from {baseline.model.title}" if baseline else "none",
         "Changed": "; ".join(summary.differences),
         "Gate": f"alpha {rules.alpha:g}, tolerance {rules.tolerance:g}" if baseline else "",
@@ -44,10 +45,14 @@ def other_tests(run: StoredRun) -> list[OtherTest]:
 def _problems(run: StoredRun) -> str:
     plan, summary = run.plan, run.summary
     if not summary.cases or plan.is_search:
-        return "a small sample" if plan.signs_only else "chosen as the run went"
-    if not run.curves:
-        return f"{counted(plan.most_rows, 'row')} a group" if plan.most_rows else "every row"
-    return f"{summary.profile} profile, {counted(summary.samples, 'sample')}"
+        which = "a small sample" if plan.signs_only else "chosen as the run went"
+    elif run.curves:
+        which = f"{summary.profile} profile, {counted(summary.samples, 'sample')}"
+    elif plan.most_rows:
+        which = f"{counted(plan.most_rows, 'row')} a group"
+    else:
+        return "every row"
+    return f"{which}, seed {summary.seed}"
 
 
 def _pairs(values: dict[str, JsonValue]) -> str:

@@ -1,5 +1,7 @@
 """What a run says before it asks."""
 
+from collections.abc import Collection
+
 from symgate.engine.launch import Launch
 from symgate.gate.problem_sets import Sample
 from symgate.plan.differences import changed_since_baseline
@@ -10,18 +12,22 @@ from symgate.text import counted, dollars, printable
 REPLAYING = "symgate: judging stored replies; nothing is asked"
 
 
-def model_line(launch: Launch, *details: str) -> str:
+def model_line(launch: Launch, *details: str, selected: Collection[str] = ()) -> str:
+    """A run of data sets alone has no details. Before pytest collects, `selected` tells that."""
     plan = launch.plan
     doing = ""
     if launch.earlier is not None:
         doing = "replaying " if plan.replays else "resuming "
-    details += (f"seed {plan.seed}", f"{plan.settings.prompt} prompt")
-    return f"symgate: {doing}{plan.model.title}; {', '.join(details)}"
+    line = f"symgate: {doing}{plan.model.title}"
+    if {*(selected or plan.selected or plan.tasks)} <= plan.datasets.keys():
+        return line
+    return f"{line}; {', '.join([*details, f'seed {plan.seed}', f'{plan.settings.prompt} prompt'])}"
 
 
-def header_lines(launch: Launch) -> list[str]:
+def header_lines(launch: Launch, selected: Collection[str] = ()) -> list[str]:
     plan, suite = launch.plan, launch.suite
-    lines = [model_line(launch, f"{plan.profile} profile", counted(plan.samples, "sample"))]
+    details = f"{plan.profile} profile", counted(plan.samples, "sample")
+    lines = [model_line(launch, *details, selected=selected)]
     if plan.system_file:
         lines.append(f"system prompt of the built-in tasks: {plan.system_file}, then their own")
     for name, dataset in suite.datasets.items():

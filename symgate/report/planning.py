@@ -1,6 +1,6 @@
 """The text of `symgate plan`: what a night costs, and what it can see."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 
 from symgate.engine.launch import Launch
@@ -12,6 +12,7 @@ from symgate.gate.observations import CaseObservations, Observations
 from symgate.gate.power import churn_of_repeats, samples_to_detect, smallest_drop
 from symgate.gate.problem_sets import first, in_rounds
 from symgate.gate.rules import DEFAULT_THRESHOLD, Rules
+from symgate.gate.scopes import Scope
 from symgate.gate.tests import GateTest
 from symgate.grading.outcome import Outcome
 from symgate.plan.estimate import Estimate, Estimator
@@ -42,13 +43,16 @@ def plan_lines(launch: Launch, detect: float | None) -> Iterator[str]:
     stopping = "on" if plan.settings.early_stop else "off"
     yield f"{counted(len(tests), 'test')}{untested}; early stop is {stopping}"
     yield ""
-    yield from _costs(estimator, assessment)
+    if plan.is_function and not estimator.judges:
+        yield cost_line(launch, estimator, plan.sizes)
+    else:
+        yield from _costs(estimator, assessment)
     yield ""
     if plan.baseline is None:
         yield f"With no baseline, suppose one that solves {DEFAULT_THRESHOLD:.0%} of every case."
         tests = assess(assessment.rules, _supposed(assessment.rules), Observations()).tests
     if any(test.comparison for test in tests):
-        yield from _sensitivity(tests, detect)
+        yield from _sensitivity(tests, plan.datasets, detect)
     yield from (
         _of_rows(str(test.scope.task), test.rows) for test in tests if test.rows and plan.baseline
     )
@@ -109,15 +113,16 @@ def _figures(estimate: Estimate) -> str:
     )
 
 
-def _sensitivity(tests: Sequence[GateTest], detect: float | None) -> Iterator[str]:
+def _sensitivity(
+    tests: Sequence[GateTest], data_sets: Mapping[str, Sized], detect: float | None
+) -> Iterator[str]:
     yield "The smallest drop that is detected at least 80% of the time, in points:"
     needed = f"  samples to detect {points(detect)}" if detect else ""
     yield f"{'':<30}{'another model':>14}{'deterministic':>16}{needed}"
     groups: dict[str, list[Comparison]] = {}
     for test in tests:
-        if test.comparison:
-            name = str(test.scope) if test.scope.pooled else f"{test.scope.task}, one case"
-            groups.setdefault(name, []).append(test.comparison)
+        if test.comparison and not (test.twin and test.twin.scope.task in data_sets):
+            groups.setdefault(_kind_of(test.scope, data_sets), []).append(test.comparison)
     for name, group in groups.items():
         far = _drops(group, lambda test: _UNRELATED)
         near = _drops(group, churn_of_repeats)
@@ -129,6 +134,15 @@ def _sensitivity(tests: Sequence[GateTest], detect: float | None) -> Iterator[st
         yield "For a data set with repeats, the second figure allows for the noise that those show."
     if detect:
         yield "Samples are for another model, and the baseline must be recorded with as many."
+
+
+def _kind_of(scope: Scope, data_sets: Mapping[str, Sized]) -> str:
+    if scope.pooled:
+        return str(scope)
+    name = str(scope.task)
+    if name not in data_sets:
+        return f"{name}, one case"
+    return name if len(data_sets[name]) == 1 else f"{name}, one group"
 
 
 def _drops(group: list[Comparison], churn: Callable[[Comparison], float]) -> str:

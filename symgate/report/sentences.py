@@ -22,6 +22,8 @@ def remarks(summary: Summary) -> Iterator[str]:
     """Say what a reader should know beside the verdict."""
     yield from (found.note for found in summary.inconclusive)
     yield from (line for counts in summary.datasets for line in changed_rows(counts))
+    if summary.imported_from and any(counts.added for counts in summary.datasets):
+        yield "A row that had only errors on the old side counts as added."
     if summary.verdict != "pass" and summary.largest_drops:
         drops = (f"{_fall(drop)} ({_ends(drop.interval)})" for drop in summary.largest_drops)
         yield f"Largest drops (95% interval): {'; '.join(drops)}."

@@ -165,6 +165,10 @@ def sign_lines(summary: Summary) -> Iterator[str]:
     if summary.changes or not summary.cases:
         yield from (sign.note for sign in in_full)
         judged = [sign for sign in judged if sign not in in_full]
+    if summary.cases and {case.task for case in summary.cases} <= {
+        d.name for d in summary.datasets
+    }:
+        judged = [sign for sign in judged if sign.after is not None]  # Nobody asked for the rest.
     if line := signs_in_brief(judged):
         yield line
     yield from asides(summary)

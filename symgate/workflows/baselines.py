@@ -82,8 +82,9 @@ def show_baselines(name: str | None, profile: str | None, flags: Flags) -> None:
         say(f"  model     {baseline.model.title} ({baseline.model.id})")
         say(f"  served as {served_as(baseline)}")
         say(f"  settings  {settings}")
-        say(f"  problems  {baseline.profile} profile, seed {baseline.seed}")
-        if baseline.suite:
+        if baseline.levels:
+            say(f"  problems  {baseline.profile} profile, seed {baseline.seed}")
+        if baseline.levels and baseline.suite:
             fitted = (
                 f"; fitted: {', '.join(baseline.suite.fitted)}" if baseline.suite.fitted else ""
             )
