@@ -58,9 +58,12 @@ def judge_against(run: StoredRun, bar: Bar, flags: Flags) -> None:
     """The run changes in memory only."""
     if not run.plan.cases:
         raise SetupError(f"Run {run.record.id} has none of the gate's cases. Name another.")
+    is_another, settings = bar.baseline != run.plan.baseline, run.plan.settings.overlaid(flags)
+    is_as_stored = (bar.name, settings) == (run.plan.baseline_name, run.plan.settings)
+    if run.plan.imported and is_as_stored and not is_another:
+        return  # Importing it has given this very verdict.
     plan, warnings = against(run.plan, bar.name, bar.baseline)
-    is_another = bar.baseline != run.plan.baseline
-    run.plan = checked(plan.replace(settings=plan.settings.overlaid(flags)))
+    run.plan = checked(plan.replace(settings=settings))
     if is_another:
         run.record = run.record.replace(setup_warnings=warnings)
         _advise_resume(run, bar.place)

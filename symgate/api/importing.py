@@ -1,5 +1,6 @@
 """Turns other tools' results into ordinary stored runs."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -111,11 +112,9 @@ def _warnings(sets: Mapping[str, Rows], repeats: Mapping[str, int]) -> Iterator[
 
 
 def _save(store: Store, found: Scored) -> None:
-    entry, score, key = (
-        found.entry,
-        found.score,
-        f"{found.case.task} {found.item.key} {found.repeat}",
-    )
+    entry, score = found.entry, found.score
+    # Keys that rise with the rows keep a large store's index from being written all over.
+    key = json.dumps([*found.case, f"{found.row:06}", found.repeat])
     question, answer, text = (
         storable(clipped(own, _LONGEST_TEXT)) for own in (entry.question, entry.answer, entry.reply)
     )
