@@ -280,7 +280,9 @@ def test_a_baseline_of_one_set_warns_of_the_tasks_only_where_they_were_selected(
     server.hook = model()
     project.symgate("baseline", "record", *FLAGS)
     assert project.pytest(*FLAGS).summary["warnings"] == []
-    assert "lacks sum_of_sequence" in project.pytest("--model=gpt-4o").summary["warnings"][0]
+    assert project.pytest("--model=gpt-4o").summary["warnings"] == []
+    selected = project.pytest("--model=gpt-4o", "-m", "tickets or context_free")
+    assert "lacks sum_of_sequence" in selected.summary["warnings"][0]
 
 
 def test_a_replay_takes_corrected_answers_and_refuses_an_edited_question(project, server):
