@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 
 _SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 _DIGITS = r"(?:\d++(?:\.\d{3}(?: \d{3})*+ \d\d?(?!\d)|[,.]\d++|[ '_]\d{3}(?!\d))*+|\.\d++)"
@@ -48,6 +49,7 @@ _TIMES = re.compile(r"(?<=[\d)])(?: ?x ?(?=[-(]?\d)|(?:\*\*| \*\* )(?=\d))")
 _ITALIC = re.compile(r"(?<![\w)])[*_]{1,2}([^*_\s][^*_]*+)(?<=\S)[*_]{1,2}(?![\w(])")
 
 
+@lru_cache(maxsize=8)  # Several rules read the same sentence in turn.
 def plain(text: str) -> str:
     """Return text without Markdown and LaTeX, with ASCII operators and single spaces."""
     text = _SMALL_PRINT.sub(_full_size, text)

@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import cached_property
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _MODULUS = re.compile(r"mod(?:ulo)? (\d{1,9})\b")
@@ -15,10 +16,13 @@ def numbers_in(text: str) -> set[str]:
 class Question:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.numbers = numbers_in(text)
-        self.has_decimals = any("." in number for number in self.numbers)
+        self.has_decimals = "." in text and any("." in number for number in self.numbers)
         self.modulus = int(asked[1]) if (asked := _MODULUS.search(text)) else None
         self.counted_letter = text.partition("Character: ")[2][:1]
+
+    @cached_property
+    def numbers(self) -> set[str]:
+        return numbers_in(self.text)
 
     def gives(self, number: str) -> bool:
         return number.removeprefix("-").replace(",", "") in self.numbers
