@@ -19,6 +19,7 @@ def summary_of(ran):
     return re.search(r"^=+ symgate =+\n.*?\nFor a page to read.*?$", ran.output, re.S | re.M)[0]
 
 
+@pytest.mark.slow
 def test_a_green_summary_of_paper_fits_25_lines_of_80_columns(project, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     first = summary_of(project.pytest(*SLIPPING))

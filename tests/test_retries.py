@@ -206,6 +206,7 @@ def test_an_empty_cut_off_where_the_baseline_had_counts_is_no_reply(project, ser
         (WAYS["whole"], lambda ask: f"The model is asleep, see {chr(97 + ask.number % 26) * 6}"),
     ],
 )
+@pytest.mark.slow
 def test_a_proxys_text_where_the_baseline_had_counts_is_an_outage(project, server, flag, notice):
     tickets.recorded(project, server)
     server.hook = lambda ask: completion(ask, notice(ask), None, None)
@@ -302,6 +303,7 @@ def failing(words, is_failed):
 @every_way
 @pytest.mark.parametrize("words", PARSERS_WORDS)
 @pytest.mark.parametrize("broken", [2, 5], ids=["at-random", "always"])
+@pytest.mark.slow
 def test_a_parsers_words_are_a_miss_once_a_plain_prompt_is_answered(
     project, server, way, words, broken
 ):
@@ -316,6 +318,7 @@ def test_a_parsers_words_are_a_miss_once_a_plain_prompt_is_answered(
 @every_way
 @pytest.mark.parametrize("words", [*PARSERS_WORDS[:2], "Error decoding JSON"])
 @pytest.mark.parametrize("answered", [0, 25])
+@pytest.mark.slow
 def test_an_outage_in_a_parsers_words_is_no_miss(project, server, way, words, answered):
     recorded_tools(project, server)
     server.hook = failing(words, lambda ask: ask.number > 40 + answered)

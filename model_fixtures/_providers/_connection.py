@@ -85,7 +85,7 @@ class Connection:
     async def _post(self, path: str, body: Json, settings: RequestSettings) -> httpx2.Response:
         # The whole address is given, since the SDK is slow to join a path to its own.
         response: httpx2.Response = await self._sdk.post(
-            f"{self._sdk.base_url}{path.lstrip('/')}",
+            f"{self._endpoint.base_url.rstrip('/')}/{path.lstrip('/')}",
             cast_to=httpx2.Response,
             content=encode(body),
             options={"headers": self._withheld | self._headers(settings)},
