@@ -17,8 +17,8 @@ from symgate.workflows.record import record
 def baseline_record(parser: Parser) -> int:
     """Measure a model, and keep that as the bar that later runs must meet.
 
-      symgate baseline record --model claude-haiku-4-5 --as prod --fit --max-cost 5
-      symgate baseline record -m tickets --as prod        # add to a baseline
+      symgate baseline record --model claude-haiku-4-5 --as main --fit --max-cost 5
+      symgate baseline record -m tickets --as main        # add to a baseline
 
     --fit first finds levels that suit the model.
     """

@@ -68,8 +68,8 @@ def plan(parser: Parser) -> None:
 def nightly(parser: Parser) -> int:
     """Run one night of the gate in CI, and write its reports whatever the verdict.
 
-      symgate nightly --model prod --baseline prod --max-cost 5 [flags of `symgate run`]
-      symgate nightly --model prod --baseline prod --max-cost 1 --shard TASK -o shards/1
+      symgate nightly --model prod --baseline main --max-cost 5 [flags of `symgate run`]
+      symgate nightly --model prod --baseline main --max-cost 1 --shard TASK -o shards/1
       symgate nightly --merge shards/*
 
     It needs --baseline, and --max-cost or --max-requests. An outage is resumed once.
@@ -106,7 +106,7 @@ def merge(parser: Parser) -> int:
 def choose(parser: Parser) -> int:
     """Run several models against one baseline, and show them in one table.
 
-      symgate choose claude-haiku-5-5 gpt-5.6-luna --baseline prod --max-cost 10
+      symgate choose claude-haiku-5-5 gpt-5.6-luna --baseline main --max-cost 10
 
     A flag holds for every model, and a cap for all of them together. To give one model
     settings of its own, name a [models.NAME] table of symgate.toml.
