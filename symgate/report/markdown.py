@@ -1,7 +1,6 @@
 """GitHub's Markdown, for a pull request or a job summary."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from symgate.report import shortlist_words, words
@@ -18,6 +17,7 @@ from symgate.report.tables import (
     Column,
     Table,
     broken_table,
+    data_set_table,
     failure_table,
     group_table,
     level_table,
@@ -26,7 +26,7 @@ from symgate.report.tables import (
 )
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result
-from symgate.text import clipped, counted, one_line, printable, rate_or_dash
+from symgate.text import clipped, counted, one_line, printable
 
 MOST_BYTES = 60_000
 """A comment holds 65,536 characters, and a job summary 1 MiB."""
@@ -160,7 +160,7 @@ def _verdict(run: StoredRun) -> Iterator[str]:
     yield f"## {_badge(run)}{words.joint(summary)} {text(words.verdict_sentence(run))}"
     yield f"{text(comparison_line(summary))} Run {_code(one_line(summary.run))}, {started}."
     if wholes := _whole_data_sets(run):
-        yield _table(_data_set_table(wholes[:_ROWS]))
+        yield _table(data_set_table(wholes[:_ROWS]))
         if more := len(wholes[_ROWS:]):
             yield f"And {more:,} more, under the pass rates below."
     if broken := broken_problems(run):
@@ -200,29 +200,6 @@ def _whole_data_sets(run: StoredRun) -> list[Result]:
         if name not in run.curves and any(group.asked for group in groups):
             tests += [pooled[name]] if name in pooled and len(groups) > 1 else groups
     return tests
-
-
-def _data_set_table(tests: Sequence[Result]) -> Table:
-    """Beside a baseline, the figures are those of the rows that were compared with it."""
-    lines = Counter(test.task for test in tests)
-    names = [f"{t.task}: {t.level}" if lines[t.task] > 1 else str(t.task) for t in tests]
-    rates = [test.compared for test in tests]
-    rows = [
-        f"{own.rows or own.problems:,}" + (f" of {t.rows or t.problems:,}" if t.paired else "")
-        for own, t in zip(rates, tests, strict=True)
-    ]
-    columns = [
-        Column("Data set", names, is_text=True),
-        Column("Rows", rows),
-        Column("Baseline", [rate_or_dash(test.baseline_rate) for test in tests]),
-        Column("Pass rate", [*map(words.rate_words, rates)], is_judged=True),
-    ]
-    if any(own.is_scored for own in rates):
-        columns.append(Column("Baseline score", [rate_or_dash(t.baseline_score) for t in tests]))
-        columns.append(Column("Mean score", [*map(words.score_words, rates)]))
-    changes = ["-" if t.lost is None else f"{t.lost} lost, {t.gained} gained" for t in tests]
-    columns.append(Column("Change", changes))
-    return Table([c for c in columns if c.is_text or {*c.cells} != {"-"}], tests)
 
 
 def _details(run: StoredRun, *, named: bool) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The one view of each table. The terminal, Markdown and the page only format these."""
 
+from collections import Counter
 from collections.abc import Sequence
 from math import ceil
 from statistics import fmean, median
@@ -92,6 +93,29 @@ def group_table(summary: Summary, name: str) -> Table:
             )
         columns.append(Column("mean score", [score_words(test.compared) for test in tests]))
     return Table([*columns, *_details(tests)], tests)
+
+
+def data_set_table(tests: Sequence[Result]) -> Table:
+    """Beside a baseline, the figures are those of the rows that were compared with it."""
+    lines = Counter(test.task for test in tests)
+    names = [f"{t.task}: {t.level}" if lines[t.task] > 1 else str(t.task) for t in tests]
+    rates = [test.compared for test in tests]
+    rows = [
+        f"{own.rows or own.problems:,}" + (f" of {t.rows or t.problems:,}" if t.paired else "")
+        for own, t in zip(rates, tests, strict=True)
+    ]
+    columns = [
+        Column("Data set", names, is_text=True),
+        Column("Rows", rows),
+        Column("Baseline", [rate_or_dash(test.baseline_rate) for test in tests]),
+        Column("Pass rate", [*map(rate_words, rates)], is_judged=True),
+    ]
+    if any(own.is_scored for own in rates):
+        columns.append(Column("Baseline score", [rate_or_dash(t.baseline_score) for t in tests]))
+        columns.append(Column("Mean score", [*map(score_words, rates)]))
+    changes = ["-" if t.lost is None else f"{t.lost} lost, {t.gained} gained" for t in tests]
+    columns.append(Column("Change", changes))
+    return Table([c for c in columns if c.is_text or {*c.cells} != {"-"}], tests)
 
 
 def part_table(summary: Summary, task: str) -> Table | None:
