@@ -314,6 +314,15 @@ def test_a_new_rubric_grades_both_sides_and_is_never_replayed_from_the_old(team,
     assert asked(server) == (0, ROWS)
 
 
+def test_kept_replies_follow_their_rows_to_new_ids(team, server):
+    (file,) = Path().glob("*.csv")
+    head, *lines = file.read_text().splitlines()
+    file.write_text("\n".join([head, *(f"new-{line}" for line in lines)]))
+    server.hook = scene(lambda number: 2)
+    summary = symgate.run(**GATE).summary
+    assert (summary["verdict"], summary["overall"]["lost"]) == ("fail", ROWS)
+
+
 def test_an_edited_row_is_not_judged_for_the_baseline(team, server):
     Path("faq.csv").write_text(Path("faq.csv").read_text().replace("topic 3\n", "other\n"))
     server.hook = scene(wording="!")

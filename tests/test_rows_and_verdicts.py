@@ -41,6 +41,29 @@ def test_rows_that_regressed_stay_red_when_they_are_filed_again(team, early_stop
     assert (run.verdict, case["lost"], case["pass_rate"]) == ("fail", 18, 42 / 60)
 
 
+@pytest.mark.parametrize("new_id", [lambda n: 100 + n, lambda n: (n + 1) % 18])
+@pytest.mark.parametrize("early_stop", [False, True])
+def test_rows_that_regressed_stay_red_under_other_ids(team, new_id, early_stop):
+    recorded(team, plain(60))
+    renamed = [(new_id(n), "", n, "yes") for n in range(18)]
+    arrange(team, [*renamed, *plain(60)[18:]], range(18))
+    run = night(early_stop=early_stop)
+    (case,), (counts,) = run.summary["cases"], run.summary["datasets"]
+    assert (run.verdict, case["lost"], case["pass_rate"]) == ("fail", 18, 42 / 60)
+    assert [counts[name] for name in ("added", "edited", "removed")] == [0, 0, 0]
+    alone = symgate.run(model="ours", select="tickets", baseline="none")
+    assert compared(team, "prod", alone.folder)["cases"][0]["lost"] == 18
+
+
+def test_renumbering_after_a_removed_row_removes_only_that(team):
+    recorded(team, plain(60), missed=[0, 30])
+    arrange(team, [(n - 1, "", n, "yes") for n in range(1, 60)], [30])
+    summary = night().summary
+    (case,), (counts,) = summary["cases"], summary["datasets"]
+    assert (case["lost"], case["gained"], case["baseline_rate"]) == (0, 0, 58 / 59)
+    assert [counts[name] for name in ("added", "edited", "removed")] == [0, 0, 1]
+
+
 def test_copies_have_the_interval_and_the_threshold_of_their_questions(team):
     arrange(team, [(n, "", n % 13, "yes") for n in range(65)], [0])
     (case,) = (ran := team.pytest(*TICKETS)).summary["cases"]
@@ -189,6 +212,29 @@ def test_a_resume_refuses_an_edited_client_and_a_replay_does_not(team, client, m
     file.write_bytes(CLIENT.replace("\n", "\r\n").encode())
     assert team.pytest(f"--resume={refused.folder}", "--max-requests=99").code == 0
     sys.modules.pop("ours_client", None)
+
+
+@pytest.mark.parametrize(
+    ("client", "line"),
+    [
+        ("ours_package/client.py:Ours", "import words"),
+        ("ours_package.client:Ours", "from . import words"),
+    ],
+)
+def test_a_resume_refuses_an_edit_to_what_a_client_imports(team, client, line, monkeypatch):
+    Path("ours_package").mkdir()
+    for name, text in {"__init__": "", "client": line + CLIENT, "words": "", "other": ""}.items():
+        Path(f"ours_package/{name}.py").write_text(text)
+    for folder in (team.path, team.path / "ours_package"):
+        monkeypatch.syspath_prepend(folder)
+    arrange(team, plain(20), ())
+    team.configure(SETTINGS.replace("client.py:Ours", client))
+    assert team.pytest(*TICKETS, "--max-requests=5").code == 75
+    Path("ours_package/other.py").write_text("UNUSED = 1")
+    assert team.pytest("--resume", "--max-requests=10").code == 75
+    Path("ours_package/words.py").write_text("NO = 'never'")
+    refused = team.pytest("--resume", "--max-requests=99")
+    assert (refused.code, "the code of Ours" in refused.output) == (4, True)
 
 
 def test_a_client_that_never_replied_can_be_mended_and_resumed(team):

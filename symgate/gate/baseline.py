@@ -16,7 +16,7 @@ from symgate.gate.pieces import Grouping, Pieces
 from symgate.gate.readings import RecordedReadings
 from symgate.gate.stored import Stored, is_none
 from symgate.grading.outcome import Outcome
-from symgate.tasks.item import ITEMS, Item, generated_key, items_in
+from symgate.tasks.item import ITEMS, Item, generated_key, items_in, items_text
 from symgate.tasks.posed import FINGERPRINT_WIDTH
 from symgate.tasks.task import Case, Level
 
@@ -186,6 +186,17 @@ class Baseline(Stored):
         """A task that is not listed keeps the outcomes that it was recorded with."""
         found = (each for e in self.cases for each in e.observations(pass_at.get(e.task)))
         return Observations.joined({entry.case: entry.items for entry in self.cases}, found)
+
+    def rekeyed(self, name: str, keys: Mapping[str, str]) -> Self:
+        """Give some rows of a data set other keys."""
+
+        def moved(entry: BaselineCase) -> BaselineCase:
+            items = (Item(keys.get(i.key, i.key), i.content, i.piece) for i in entry.items)
+            return entry.replace(rows=items_text(items))
+
+        cases = [moved(entry) if entry.task == name else entry for entry in self.cases]
+        kept = [r.replace(key=keys.get(r.key, r.key)) for r in self.replies.get(name, ())]
+        return self.replace(cases=cases, replies=self.replies | ({name: kept} if kept else {}))
 
     @property
     def task_names(self) -> list[str]:

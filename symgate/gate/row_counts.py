@@ -27,6 +27,23 @@ class RowCounts(Stored):
         return 2 * kept < max(self.rows, kept + self.edited + self.removed) and self.in_baseline
 
 
+def with_todays_keys(baseline: Baseline, name: str, items: Sequence[Item]) -> Baseline:
+    """A row that has only been given another id is still the baseline's row."""
+    old = [item for entry in baseline.cases if entry.task == name for item in entry.items]
+    known, present = set(old), set(items)
+    free: dict[str, list[str]] = {}
+    for item in (item for item in items if item not in known):
+        free.setdefault(item.content, []).append(item.key)
+    gone = [item for item in old if item not in present]
+    keys = {item.key: free[item.content].pop() for item in gone if free.get(item.content)}
+    if not keys:
+        return baseline
+    taken = set(keys.values()) - keys.keys()  # The rows that had these keys are gone.
+    return baseline.rekeyed(
+        name, keys | {item.key: f"{item.key}-" for item in gone if item.key in taken}
+    )
+
+
 def row_counts(
     name: str, items: Sequence[Item], baseline: Baseline | None, *, is_clustered: bool
 ) -> RowCounts:

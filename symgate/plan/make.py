@@ -192,7 +192,7 @@ def _file(settings: Settings) -> str | None:
 
 
 def _small_sample(plan: Plan, suite: Suite) -> dict[Case, int]:
-    if (old := plan.baseline) is None:
+    if (old := plan.keyed_baseline) is None:
         raise no_readings(plan)
     cases = (Case(task, level) for task, levels in suite.levels.items() for level in levels)
     known = (case for case in cases if case in old.by_case or case.task in suite.datasets)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.util import find_spec
+from modulefinder import ModuleFinder
 from pathlib import Path
 
 from model_fixtures.errors import SetupError
@@ -17,6 +18,7 @@ from symgate.plan.own_graders import code_digest
 from symgate.plan.plan import Plan
 from symgate.plan.settings import Flags, Settings
 from symgate.tasks.catalogue import PROFILES
+from symgate.tasks.item import digest
 
 _AUTOMATON = "automaton"
 _AUTOMATON_CLASS = "symgate.machines.automaton:Automaton"
@@ -63,7 +65,7 @@ def model_info(settings: Settings, spec: ModelSpec) -> ModelInfo:
 
 
 def client_code(spec: ModelSpec) -> str | None:
-    """Hash the file of a team's own client. The automaton's changes with symgate, not with them."""
+    """Hash the files of a team's own client. The automaton is symgate's, and has none."""
     if not isinstance(spec.options, OwnOptions) or spec.options.client == _AUTOMATON_CLASS:
         return None
     if spec.options.folder:
@@ -71,8 +73,22 @@ def client_code(spec: ModelSpec) -> str | None:
     source = spec.options.client.rpartition(":")[0]
     with suppress(Exception):  # Connecting to the client reports what is wrong with it.
         module = None if source.endswith(".py") else find_spec(source)
-        return code_digest(Path(module.origin if module and module.origin else source))
+        file = Path(module.origin if module and module.origin else source).absolute()
+        return digest(sorted(map(code_digest, _with_imports(file, source if module else None))), 6)
     return None
+
+
+def _with_imports(file: Path, module: str | None) -> set[Path]:
+    """Add the files that it imports from its own project. An installed client has none."""
+    depth = (module or "").count(".") + (file.name == "__init__.py" and bool(module))
+    finder = ModuleFinder([str(file.parents[depth])], excludes=["symgate", "model_fixtures"])
+    if {"site-packages", "dist-packages"}.isdisjoint(file.parts):
+        with suppress(Exception):  # It gives up at a package that has no __init__.py.
+            finder.import_hook(module or file.stem)
+    return {
+        file,
+        *(Path(name) for each in finder.modules.values() if (name := vars(each)["__file__"])),
+    }
 
 
 def check_given_again(withheld: Sequence[str], given: Flags) -> None:

@@ -11,7 +11,7 @@ from symgate.gate.baseline import Baseline, ModelInfo
 from symgate.gate.broken_rows import FEWEST_REPEATS
 from symgate.gate.kept import KeptReply
 from symgate.gate.observations import Items, Observations
-from symgate.gate.row_counts import RowCounts, row_counts
+from symgate.gate.row_counts import RowCounts, row_counts, with_todays_keys
 from symgate.gate.rules import ThresholdValue
 from symgate.gate.scopes import Scope, all_scopes
 from symgate.gate.signs import Sign
@@ -198,9 +198,18 @@ class Plan(Stored):
         )
 
     @cached_property
+    def keyed_baseline(self) -> Baseline | None:
+        """Another tool's rows are known by their ids alone, since their prompts may change."""
+        baseline = self.baseline
+        for name, groups in self.datasets.items() if not self.imported else ():
+            items = [item for own in groups.values() for item in own]
+            baseline = baseline and with_todays_keys(baseline, name, items)
+        return baseline
+
+    @cached_property
     def recorded(self) -> Observations | None:
         pass_at = {name: task.pass_at for name, task in self.tasks.items()}
-        return self.baseline.marked_at(pass_at) if self.baseline else None
+        return self.keyed_baseline.marked_at(pass_at) if self.keyed_baseline else None
 
     @property
     def signs_only(self) -> bool:
@@ -242,7 +251,7 @@ class Plan(Stored):
     @cached_property
     def kept_replies(self) -> dict[tuple[str, str, int], KeptReply]:
         """Give those replies by data set, item key and repeat."""
-        kept = self.baseline.replies if self.baseline else {}
+        kept = self.keyed_baseline.replies if self.keyed_baseline else {}
         return {(name, r.key, r.repeat): r for name in self.regraded for r in kept[name]}
 
     @property
@@ -265,7 +274,7 @@ class Plan(Stored):
             row_counts(
                 name,
                 [item for own in groups.values() for item in own],
-                self.baseline,
+                self.keyed_baseline,
                 is_clustered=self.tasks[name].is_clustered,
             )
             for name, groups in self.datasets.items()
