@@ -352,7 +352,7 @@ def test_a_token_whose_probability_is_no_number_is_handed_on(server, route):
     assert [f"{t} {p:.1f}" for t, p in reply.token_probabilities] == ["a 0.5", "b nan", "c 1.0"]
 
 
-@pytest.mark.parametrize("spelling", [None, "NaN"])
+@pytest.mark.parametrize("spelling", [None, "NaN", "Infinity"])
 def test_so_is_one_that_is_spelt_as_json_allows(server, spelling):
     logprobs = {"content": [{"token": "a", "logprob": spelling}]}
     server.hook = lambda _: chat({"content": "151"}, logprobs=logprobs)

@@ -268,6 +268,25 @@ def test_a_loop_that_the_server_stops_is_a_miss(server, route, text, reason, is_
         assert found.kind is ErrorKind.GARBLED
 
 
+@routes("chat")
+@pytest.mark.parametrize("status", [500, 502])
+def test_so_is_one_that_a_gateway_reports_as_an_error(server, route, status):
+    words = REPORTED["ollama_loop"]["body"]["error"]["message"]
+    server.hook = lambda _: act.Status(status, words)
+    (found,) = ask_by(route, PLAIN)
+    assert (found.text, found.stop, found.detail) == ("", Stop.DONE, words)
+
+
+@routes("chat")
+@pytest.mark.parametrize("reason", ["sensitive", "SAFETY", "content_filter: RECITATION"])
+def test_a_reply_that_a_filter_stops_is_a_refusal(server, route, reason):
+    message = {"delta" if route[1] == "streamed" else "message": {"content": "It is"}}
+    body = {"choices": [message | {"finish_reason": reason}]}
+    server.hook = lambda _: events(body) if route[1] == "streamed" else act.Raw(body)
+    (found,) = ask_by(route, PLAIN)
+    assert (found.stop, found.detail) == (Stop.REFUSED, reason)
+
+
 def recorded_tools(project, server):
     project.pytest(*TOOLS)
     assert project.symgate("baseline", "accept").code == 0

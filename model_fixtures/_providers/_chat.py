@@ -25,6 +25,7 @@ _STOPS = {
     **dict.fromkeys(("model_length", "model_context_window_exceeded"), Stop.CONTEXT_WINDOW),
     **dict.fromkeys(("content_filter", "refusal", "safety", "recitation"), Stop.REFUSED),
     **dict.fromkeys(("blocklist", "prohibited_content", "spii", "model_armor"), Stop.REFUSED),
+    "sensitive": Stop.REFUSED,
 }
 _BODY_KEYS = ("id", "model", "system_fingerprint", "usage", "error")
 _FINAL_KEYS = ("finish_reason", "native_finish_reason", "error")

@@ -25,7 +25,8 @@ def probabilities(entries: Iterable[Json]) -> tuple[tuple[str, float], ...]:
         token, value = entry.get("token"), entry.get("logprob", "")
         if not isinstance(token, str):
             continue
-        if str(value).lower() in ("nan", "none"):  # JSON has no NaN, so most servers write null.
+        # JSON has no NaN, so most servers write null.
+        if str(value).lower() in ("nan", "none", "inf", "infinity"):
             found.append((token, math.nan))
         elif type(value) in (int, float) and _LOWEST <= value <= _ROUNDING:
             found.append((token, math.exp(min(value, 0))))

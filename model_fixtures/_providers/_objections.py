@@ -61,7 +61,7 @@ def blames_reply(fault: Fault, prompt: Prompt) -> bool:
     """llama.cpp also blames a plain prompt's reply when it is under load, which is no miss."""
     if prompt.features and _MALFORMED.search(fault.body[:20_000]):
         return True
-    return fault.first_status == 500 and has_looped(fault.message[:20_000])
+    return fault.first_status in (500, 502) and has_looped(fault.message[:20_000])
 
 
 def refuses_logprobs(fault: Fault, model_id: str) -> bool:
