@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import symgate
+from tests.faults import files_holding
 from tests.loopback import Say
 
 ORDER = {"type": "object", "properties": {"order": {"type": "integer"}}}
@@ -86,6 +87,16 @@ def test_a_bad_file_is_refused_before_any_request(project, server, key, content,
     ran = project.pytest("--model=gpt-4o", "-m", "ours")
     assert (ran.code, server.log) == (4, [])
     assert re.search(words, ran.output), ran.output
+
+
+@pytest.mark.parametrize("key", ["tools_file", "schema_file"])
+def test_a_key_in_the_file_is_sent_but_never_stored(project, server, key):
+    content = (PLAIN if key == "tools_file" else ORDER) | {"description": f"Use {server.key}."}
+    write(project, key, [content] if key == "tools_file" else content)
+    ran = project.pytest("--model=gpt-4o", "-m", "ours")
+    assert server.key in json.dumps(server.log[0].body)
+    assert server.key not in ran.output
+    assert [file.name for file in files_holding(project, server.key)] == ["given.json"]
 
 
 def test_a_model_that_cannot_be_given_tools_is_refused(project):

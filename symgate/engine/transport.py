@@ -1,10 +1,10 @@
 """The seam between the scheduler and the ways of reaching a model."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any, Protocol
 
-from model_fixtures import ErrorKind, ModelError, Prompt, Reply, ToolCall
+from model_fixtures import ErrorKind, ModelError, Prompt, Reply, Tool, ToolCall
 from symgate.gate.ending import NOTHING_ASKED, Halt
 from symgate.tasks.task import Case
 from symgate.text import one_line, storable
@@ -102,7 +102,17 @@ class Scrubber:
     def prompt(self, prompt: Prompt) -> Prompt:
         user, system = self.text(prompt.user), self.text(prompt.system)
         history = tuple((role, self.text(text)) for role, text in prompt.history)
+        if prompt.features:
+            tools = tuple(Tool(*self._json(astuple(tool))) for tool in prompt.tools)
+            prompt = replace(prompt, schema=self._json(prompt.schema), tools=tools)
         return replace(prompt, user=user, system=system, history=history)
+
+    def _json(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._json(inner) for key, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._json(inner) for inner in value]
+        return self.text(value) if isinstance(value, str) else value
 
     def reply(self, reply: Reply) -> Reply:
         names = ("text", "reasoning", "detail", "served_model", "response_id", "fingerprint")
