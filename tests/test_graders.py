@@ -7,6 +7,10 @@ import pytest
 
 from model_fixtures import Prompt, Reply, Stop
 from model_fixtures.errors import SetupError
+from symgate.datasets.recipe import RowRecipe
+from symgate.datasets.records import Source
+from symgate.datasets.rows import read_dataset
+from symgate.datasets.template import Template
 from symgate.grading import _text
 from symgate.grading.graders import GRADERS, grade_with
 from symgate.tasks.item import Item
@@ -135,12 +139,19 @@ def test_a_decimal_comma_is_read(question, reply, cell, expected):
     assert outcome("number", reply, cell, question) == expected
 
 
-@pytest.mark.parametrize("cells", [("1.250", "12,5"), ("0,125", "7 | -1.250 €")])
-def test_a_point_is_ambiguous_in_a_set_with_decimal_commas(tmp_path, cells):
+@pytest.mark.parametrize("template", [None, Template("{{ answer }}", "answer_template")])
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        (("1.250", "12,5"), r"row 2: .* two ways.* Write 1250 or 1,2500\."),
+        (("0,125", "7 | -1.250 €"), r"row 3: .* two ways.* Write -1250 € or -1,2500 €\."),
+    ],
+)
+def test_a_point_is_ambiguous_in_a_set_with_decimal_commas(tmp_path, template, cells, words):
     file = saved(tmp_path, "question;answer\na;{}\nb;{}\n".format(*cells))
-    row = 2 if "." in cells[0] else 3
-    with pytest.raises(SetupError, match=rf"row {row}: .* two ways.* Write 1250 or 1,2500\."):
-        read(file, "number")
+    recipe = RowRecipe(grader="number", answer_template=template)
+    with pytest.raises(SetupError, match=words):
+        read_dataset("ours", Source(file, {}, None), recipe, 0)
 
 
 @pytest.mark.parametrize(

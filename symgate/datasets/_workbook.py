@@ -124,7 +124,9 @@ def _number(number: Decimal, cell: Any) -> str:
         return _shown_otherwise(f"{number:f}", cell)
     before, digits, zeros, hashes, exponent, percent, after = form.groups("")
     number = number.scaleb(2) if percent else number
-    if form[2] is not None and not exponent:  # The format is neither General nor text.
+    if exponent:  # The number is written out in full, so the format's decimals mean nothing.
+        zeros = ""
+    elif form[2] is not None:  # The format is neither General nor text.
         with localcontext(rounding=ROUND_HALF_UP):
             number = Decimal(f"{number:.{len(zeros + hashes)}f}")
     whole, _, fraction = f"{number.copy_abs():f}".partition(".")

@@ -86,8 +86,9 @@ def _rows(source: Source, recipe: RowRecipe, columns: dict[str, object]) -> Iter
         except ValueError as error:
             raise source.fault(record.place, str(error)) from None
         places[problem.item.key] = record.place
-        if recipe.grader == "number" and not recipe.answer_template:
-            numbers |= {n: record.place for n in _written_numbers(record) if n not in numbers}
+        if recipe.grader == "number":
+            given = problem.answer if recipe.answer_template else record.values.get("answer")
+            numbers |= {n: record.place for n in _written_numbers(given) if n not in numbers}
         cluster = " ".join(normalize("NFC", _label(record, "cluster")).casefold().split())
         yield _Row(group, cluster, problem)
     if ambiguous := ambiguous_number(numbers):
@@ -114,9 +115,8 @@ def _with_key(problem: PosedProblem, record: Record, places: dict[str, str]) -> 
     return replace(problem, item=replace(item, key=key), row=row_id or record.place)
 
 
-def _written_numbers(record: Record) -> list[str]:
+def _written_numbers(given: object) -> list[str]:
     """Return the answers that are given as text. A JSON number can be read in only one way."""
-    given = record.values.get("answer")
     cells = given if isinstance(given, list) else [given]
     return [part.strip() for cell in cells if isinstance(cell, str) for part in cell.split("|")]
 

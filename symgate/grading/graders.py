@@ -100,9 +100,11 @@ def ambiguous_number(places: Mapping[str, str]) -> tuple[str, str] | None:
     number = next(filter(_AMBIGUOUS.fullmatch, bare), None)
     if number is None or not with_comma:
         return None
-    return places[bare[number]], (
-        f"the answer `{bare[number]}` can be read in two ways, since `{with_comma[0]}` has a "
-        f"decimal comma. Write {number.replace('.', '')} or {number.replace('.', ',')}0."
+    cell = bare[number]
+    whole, decimal = number.replace(".", ""), f"{number.replace('.', ',')}0"
+    return places[cell], (
+        f"the answer `{cell}` can be read in two ways, since `{with_comma[0]}` has a decimal "
+        f"comma. Write {cell.replace(number, whole)} or {cell.replace(number, decimal)}."
     )
 
 
