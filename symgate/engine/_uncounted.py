@@ -61,7 +61,10 @@ class UncountedReplies:
     @property
     def complaint(self) -> str:
         if not self._expects_counts:
-            return "The server counts no tokens and says the same to every prompt, so no model ran."
+            return (
+                "The server counts no tokens and says the same to every prompt, so probably no "
+                "model ran."
+            )
         return (
             "The server used to count tokens, so no model ran where it counted none. If it has "
             "only stopped counting, record the baseline again with `symgate baseline record`."

@@ -19,7 +19,7 @@ _EARLY_REPLIES = range(8, 65)
 _ADVICE = {
     Stop.TOKEN_LIMIT: "were cut off, and count as misses: try a higher --max-tokens",
     Stop.CONTEXT_WINDOW: "did not fit the context window, and count as misses: try lower --levels",
-    Stop.REFUSED: "were refused, and count as misses: try --prompt direct",
+    Stop.REFUSED: "were refused, and count as misses: for a built-in task, try --prompt direct",
 }
 
 

@@ -1,11 +1,11 @@
 """Read other tools' JSON within the size limits, and turn each fault into a SetupError."""
 
-from io import TextIOWrapper
 import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from io import TextIOWrapper
 from pathlib import Path
 from typing import IO, Any, TypeVar
 

@@ -172,7 +172,9 @@ def _member(archive: zipfile.ZipFile, name: str, place: str) -> dict[str, Any]:
 
 
 def _entry(sample: _EvalSample, run: _Eval) -> Entry:
-    messages = [_ChatMessage(content=sample.input)] if isinstance(sample.input, str) else sample.input
+    messages = (
+        [_ChatMessage(content=sample.input)] if isinstance(sample.input, str) else sample.input
+    )
     replies = [choice.message for choice in sample.output.choices[:1]]
     usage = sample.output.usage or _ModelUsage()
     error = None

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from model_fixtures.errors import SetupError
 from symgate.files import short
 from symgate.logs._json import as_text, checked, document, lines, opening
-from symgate.logs.log import MOST_BYTES, Entry, Log
+from symgate.logs.log import Entry, Log
 
 _NAME = re.compile(r"samples_(?P<task>.+?)(_(?P<date>\d{4}-\d\d-\d\dT[\d.:-]+))?")
 _HASHES = {"doc_hash", "prompt_hash", "target_hash"}

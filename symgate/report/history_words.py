@@ -47,7 +47,7 @@ def why_apart(series: Series, main: Series) -> str:
         return "checks for signs of change alone"
     if own.selection_hash != other.selection_hash:
         return "another selection of problems"
-    return "other settings, prompts or graders"
+    return "other settings, prompts or graders, or a symgate that grades otherwise"
 
 
 def history_headline(series: Series) -> str:
