@@ -38,7 +38,7 @@ class BatchRows(HostedClient):
         rows = {row: (prompt, self._settings_for(prompt)) for row, prompt in prompts.items()}
         # A batch goes to one API. Rows that this one refuses are asked again, in the end alone.
         if all(prompt.tools for prompt in prompts.values()):
-            rows = {row: (prompt, self._for_tools(sent)) for row, (prompt, sent) in rows.items()}
+            rows = {row: (prompt, sent.for_tools()) for row, (prompt, sent) in rows.items()}
         self._submitted.update(rows)
         self._start_retirement_lookup()
         return {

@@ -72,10 +72,6 @@ class HostedClient(Connection, ABC):
     async def _assemble(self, stream: AsyncIterator[Json], sent: RequestSettings) -> Json:
         """Return the body that a stream adds up to."""
 
-    def _for_tools(self, settings: RequestSettings) -> RequestSettings:
-        """Return the settings for a request or a batch in which every prompt has tools."""
-        return settings
-
     @property
     def facts(self) -> ModelFacts:
         sent = without_secrets(self._fields(self._settings)) | self._headers(self._settings)
@@ -92,7 +88,7 @@ class HostedClient(Connection, ABC):
         check_sendable(prompt, self._cannot_send)
         sent = self._settings_for(prompt)
         if prompt.tools:
-            sent = self._for_tools(sent)
+            sent = sent.for_tools()
         with self._as_model_errors():
             try:
                 response = await self._post(self._path(sent), self._body(prompt, sent), sent)
@@ -124,10 +120,11 @@ class HostedClient(Connection, ABC):
                 limit=sent[field],
                 system_role=sent.get("system_role", True),
                 stream=sent.get("stream", self._settings.stream),
+                api=sent.get("api", self._settings.api),
             )
         settings = self._settings_for(prompt)
         if prompt.tools and sent.get("api_for_tools"):
-            settings = replace(settings, limit_field=LIMIT_FIELDS[-1])
+            settings = replace(settings, api="responses")
         body = self._body(prompt, settings)
         return await self._capture_request(self._path(settings), body, settings)
 

@@ -10,7 +10,7 @@ from model_fixtures._traits import (
     is_openai_reasoner,
     temperature_for,
 )
-from model_fixtures.options import HostedOptions, OpenAIOptions
+from model_fixtures.options import Api, HostedOptions, OpenAIOptions
 from model_fixtures.spec import ModelSpec
 
 _NAMES_LIMIT = re.compile(
@@ -43,6 +43,7 @@ _OTHER_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tokens": 
 class RequestSettings:
     temperature: float | None
     limit_field: str
+    """The Responses API has one name for the limit, and does not use this."""
     limit: int
     system_role: bool
     stream: bool = False
@@ -50,6 +51,13 @@ class RequestSettings:
     """The limit is symgate's choice, and no server has objected to it."""
     top_logprobs: bool = True
     """Some servers give probabilities only with this field, and others refuse it."""
+    api: Api = "chat"
+    tools_need_responses: bool = False
+    """OpenAI's newer models take tools only in that API. Other prompts stay with chat."""
+
+    def for_tools(self) -> "RequestSettings":
+        """Return the settings for a request or a batch in which every prompt has tools."""
+        return replace(self, api="responses") if self.tools_need_responses else self
 
 
 def first_settings(spec: ModelSpec, options: HostedOptions) -> RequestSettings:
@@ -66,6 +74,7 @@ def first_settings(spec: ModelSpec, options: HostedOptions) -> RequestSettings:
         options.system_role,
         options.stream,
         limit_may_rise=spec.max_tokens_is_default,
+        api=options.api if isinstance(options, OpenAIOptions) else "chat",
     )
 
 
@@ -113,6 +122,7 @@ def adapted(
         _UNKNOWN_FIELD.search(message)
         and isinstance(options, OpenAIOptions)
         and options.max_tokens_field is None
+        and sent.api != "responses"
         and sent.limit_field == first_settings(spec, options).limit_field
         and sent.limit_field in message
     ):

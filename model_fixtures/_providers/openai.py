@@ -17,12 +17,10 @@ from model_fixtures.client import ModelFacts
 from model_fixtures.errors import ErrorKind, ModelError, RequestChanged
 from model_fixtures.markers import before_invented_problem, stop_sequences
 from model_fixtures.messages import Prompt, Reply, Stop
-from model_fixtures.options import Api, OpenAIOptions
+from model_fixtures.options import OpenAIOptions
 from model_fixtures.spec import ModelSpec
 
 PATHS = {"chat": "/chat/completions", "responses": "/responses", "completions": "/completions"}
-
-_RESPONSES_LIMIT = "max_output_tokens"
 
 
 class OpenAIClient(HostedClient):
@@ -33,9 +31,7 @@ class OpenAIClient(HostedClient):
         assert isinstance(spec.options, OpenAIOptions)
         self._may_switch = "api" not in spec.options.model_fields_set
         self._logprobs = spec.options.logprobs
-        self._tools_need_responses = False
-        self._use_api(spec.options.api)
-        if self._api == "completions":
+        if spec.options.api == "completions":
             self._cannot_send = {
                 feature: f"The completions API has no field for {noun}."
                 for feature, noun in NOUNS.items()
@@ -44,46 +40,30 @@ class OpenAIClient(HostedClient):
     @property
     def facts(self) -> ModelFacts:
         facts = super().facts
-        if self._api == "responses":
-            return replace(facts, sent={"api": self._api, **facts.sent})
-        if self._tools_need_responses:
+        if self._settings.api == "responses":
+            return replace(facts, sent={"api": "responses", **facts.sent})
+        if self._settings.tools_need_responses:
             return replace(facts, sent={"api_for_tools": "responses", **facts.sent})
         return facts
 
-    def _use_api(self, api: Api) -> None:
-        self._api = api
-        if api == "responses":
-            self._settings = replace(self._settings, limit_field=_RESPONSES_LIMIT)
-
-    def _api_of(self, settings: RequestSettings) -> Api:
-        if settings.limit_field == _RESPONSES_LIMIT:
-            return "responses"
-        return "completions" if self._api == "completions" else "chat"
-
     def _path(self, settings: RequestSettings) -> str:
-        return PATHS[self._api_of(settings)]
-
-    def _for_tools(self, settings: RequestSettings) -> RequestSettings:
-        """OpenAI's newer models take tools only there. Other prompts stay with chat."""
-        if self._tools_need_responses:
-            return replace(settings, limit_field=_RESPONSES_LIMIT)
-        return settings
+        return PATHS[settings.api]
 
     def _fields(self, settings: RequestSettings) -> Json:
         effort, extra = self._options.reasoning_effort, self._options.extra_body
         fields: Json = {} if settings.temperature is None else {"temperature": settings.temperature}
-        if self._api_of(settings) != "responses":
+        if settings.api != "responses":
             if effort:
                 fields["reasoning_effort"] = effort
             return {settings.limit_field: settings.limit} | fields | extra
-        fields = {_RESPONSES_LIMIT: settings.limit} | fields | {"store": False} | extra
+        fields = {"max_output_tokens": settings.limit} | fields | {"store": False} | extra
         if effort:
             fields["reasoning"] = as_dict(fields.get("reasoning")) | {"effort": effort}
         return fields
 
     def _body(self, prompt: Prompt, settings: RequestSettings) -> Json:
         body: Json = {"model": self._spec.id}
-        api = self._api_of(settings)
+        api = settings.api
         messages = chat_messages(prompt, system_role=settings.system_role)
         if api == "completions":
             # Without the line break, a base model would go on with the question's last number.
@@ -112,9 +92,9 @@ class OpenAIClient(HostedClient):
 
     def _read_fault(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> Reply:
         # A whole wave of chat requests gets the same refusal, also after the first has switched.
-        was_chat = self._api_of(sent) == "chat"
+        was_chat = sent.api == "chat"
         words = self._quoted(fault.message)
-        if not was_chat and self._api == "chat" and fault.kind is ErrorKind.UNREACHABLE:
+        if not was_chat and self._settings.api == "chat" and fault.kind is ErrorKind.UNREACHABLE:
             # It sent the tools to an API that it does not pass on.
             raise explain_feature(["tools"], fault, words)
         if not (was_chat and _responses.is_needed(fault, self._spec.id)):
@@ -125,19 +105,19 @@ class OpenAIClient(HostedClient):
         )
         refused = refused_features(fault, prompt, self._spec.id) if prompt else []
         if refused == ["tools"] and self._may_switch:
-            self._tools_need_responses = True
+            self._settings = replace(self._settings, tools_need_responses=True)
             raise RequestChanged(ErrorKind.SERVER, cause)
         self._check_objection(fault, prompt, sent)
         if not self._may_switch:
             raise ModelError(ErrorKind.REJECTED, f"{cause} Use --model-option api=responses.")
-        self._use_api("responses")
+        self._settings = replace(self._settings, api="responses")
         raise RequestChanged(ErrorKind.SERVER, cause)
 
     def _read_body(self, body: Json, prompt: Prompt | None, sent: RequestSettings) -> Reply:
         if _responses.is_response(body):
             body = _responses.with_plain_error(body)
         reply = super()._read_body(body, prompt, sent)
-        if self._api == "completions" and prompt and reply.stop is Stop.TOKEN_LIMIT:
+        if sent.api == "completions" and prompt and reply.stop is Stop.TOKEN_LIMIT:
             # It answered and went on, in a way that no stop sequence foresaw.
             own = before_invented_problem(reply.text, prompt.user)
             return reply if own == reply.text else replace(reply, text=own, stop=Stop.DONE)
@@ -147,6 +127,6 @@ class OpenAIClient(HostedClient):
         return _responses.reply_of(body) if _responses.is_response(body) else _chat.reply_of(body)
 
     async def _assemble(self, stream: AsyncIterator[Json], sent: RequestSettings) -> Json:
-        if self._api_of(sent) == "responses":
+        if sent.api == "responses":
             return await _responses.assemble(stream)
         return await _chat.assemble(stream)

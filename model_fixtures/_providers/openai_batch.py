@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator, Mapping
+from dataclasses import replace
 
 import httpx2
 
@@ -23,8 +24,8 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
     batch_bytes = 200_000_000
 
     async def submit_batch(self, prompts: Mapping[str, Prompt], tag: str) -> str:
-        only_tools = self._tools_need_responses and all(each.tools for each in prompts.values())
-        url = f"/v1{PATHS['responses' if only_tools else self._api]}"
+        only_tools = self._settings.tools_need_responses and all(p.tools for p in prompts.values())
+        url = f"/v1{PATHS['responses' if only_tools else self._settings.api]}"
         rows = b"".join(
             encode({"custom_id": row, "method": "POST", "url": url, "body": body}) + b"\n"
             for row, body in self._row_bodies(prompts).items()
@@ -74,10 +75,10 @@ class OpenAIBatchClient(OpenAIClient, BatchRows):
     async def batch_results(self, batch_id: str) -> AsyncIterator[tuple[str, Reply | ModelError]]:
         batch = await self._batch("/batches", batch_id, "status")
         if _ONLY_TOOLS in as_dict(batch.get("metadata")):
-            self._tools_need_responses = self._may_switch
+            self._settings = replace(self._settings, tools_need_responses=self._may_switch)
         elif self._may_switch and as_str(batch.get("endpoint")).endswith(PATHS["responses"]):
             # The process that submitted it may have been an earlier one.
-            self._use_api("responses")
+            self._settings = replace(self._settings, api="responses")
         if batch["status"] == "failed":
             # It was refused whole, so its rows are named only in the file that went up.
             if errors := as_dicts(as_dict(batch.get("errors")).get("data")):
