@@ -25,10 +25,11 @@ def stopped_by_limit(reply: Reply, limit: int) -> bool:
 
 
 def shows_thinking(reply: Reply, usage: Json) -> bool:
-    unseen = reply.stop is Stop.TOKEN_LIMIT and not (reply.text.strip() or reply.tool_calls)
+    """Judge a reply that the token limit cut off."""
+    unseen = not (reply.text.strip() or reply.tool_calls)
     if reply.reasoning or unseen or _counts_thinking(reply, usage):
         return True
-    return reply.stop is Stop.TOKEN_LIMIT and bool(_THINKING_TAG.search(reply.text[:40]))
+    return bool(_THINKING_TAG.search(reply.text[:40]))
 
 
 def with_cache_counts(reply: Reply, usage: Json) -> Reply:

@@ -142,14 +142,13 @@ class HostedClient(Connection, ABC):
                     failure.kind = ErrorKind.GARBLED
                 raise
         usage = as_dict(body.get("usage"))
-        reply = with_cache_counts(self._reply(body), usage)
+        reply = without_false_zeros(with_cache_counts(self._reply(body), usage))
         if reply.stop is Stop.DONE and _objections.disowns_reply(reply.detail):
             if not ((prompt and prompt.features) or _objections.has_looped(reply.detail)):
                 raise GarbledError(f"the unknown stop reason {reply.detail!r}")
             # The server has disowned what the model wrote, so none of it may be graded.
             detail = self._quoted(": ".join(filter(None, (reply.detail, reply.text))))
-            return replace(without_false_zeros(reply), text="", tool_calls=(), detail=detail)
-        reply = without_false_zeros(reply)
+            return replace(reply, text="", tool_calls=(), detail=detail)
         if prompt and (tokens := reply.input_tokens):
             ended_early = (
                 reply.stop is Stop.TOKEN_LIMIT and 0 < (reply.output_tokens or 0) < sent.limit / 2

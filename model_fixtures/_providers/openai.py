@@ -68,8 +68,7 @@ class OpenAIClient(HostedClient):
         if api == "completions":
             # Without the line break, a base model would go on with the question's last number.
             body["prompt"] = f"{prompt.joined}\n"
-            if stops := stop_sequences(prompt.user):
-                body["stop"] = stops
+            body["stop"] = stop_sequences(prompt.user)
         elif api == "responses":
             if messages[0]["role"] == "system":
                 body["instructions"] = messages.pop(0)["content"]
