@@ -14,6 +14,7 @@ from model_fixtures.spec import ModelSpec
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 _LIKE_A_SECRET = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _HIDDEN = "[hidden]"
+_LONGEST_TEXT = 400
 _ANY_SECRET = r"(?:Bearer |Basic )?\S+"
 
 
@@ -32,6 +33,18 @@ def redactor(spec: ModelSpec, *more: str) -> Callable[[str], str]:
         return text
 
     return redact
+
+
+def cleaner(spec: ModelSpec, *more: str) -> Callable[[str], str]:
+    """Return a function that gives one line of bounded length, with no secret in it."""
+    redact = redactor(spec, *more)
+
+    def clean(text: str) -> str:
+        # Redact first, or half a key may be left.
+        line = " ".join(redact(text)[: 20 * _LONGEST_TEXT].split())
+        return line if len(line) <= _LONGEST_TEXT else f"{line[:_LONGEST_TEXT]}..."
+
+    return clean
 
 
 def differ_but_for_secrets(one: str, other: str) -> bool:

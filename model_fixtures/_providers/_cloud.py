@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import httpx2
 
 from model_fixtures._providers._anthropic import AnthropicClient
-from model_fixtures._providers._faults import readable
 from model_fixtures._providers._request import RequestSettings
 from model_fixtures._providers._wire import Json
 from model_fixtures.errors import ErrorKind, ModelError, SetupError
-from model_fixtures.redaction import redactor
+from model_fixtures.redaction import cleaner
 from model_fixtures.spec import ModelSpec
 
 Secrets = dict[str, str | None]
@@ -31,10 +30,10 @@ class SignIn:
         try:
             self.current()
         except self.errors as error:
-            raise SetupError(self.failure(spec, redactor(spec)(str(error)))) from None
+            raise SetupError(self.failure(spec, cleaner(spec)(str(error)))) from None
 
     def failure(self, spec: ModelSpec, words: str) -> str:
-        return f"{spec.name} has no credentials that it can use ({readable(words)}). {self.fix}"
+        return f"{spec.name} has no credentials that it can use ({words}). {self.fix}"
 
 
 class CloudClient(AnthropicClient):
@@ -75,10 +74,10 @@ class CloudClient(AnthropicClient):
             secrets = await asyncio.to_thread(sign_in.current)
         except sign_in.errors as error:
             # They worked when the run began, so the service that renews them may be back soon.
-            message = sign_in.failure(self._spec, self._redact(str(error)))
+            message = sign_in.failure(self._spec, self._quoted(str(error)))
             raise ModelError(ErrorKind.UNREACHABLE, message) from None
         for name, value in secrets.items():
             setattr(self._sdk, name, value)
         if new := set(filter(None, secrets.values())) - self._secrets:
             self._secrets |= new
-            self._redact = redactor(self._spec, *self._secrets)
+            self._quoted = cleaner(self._spec, *self._secrets)

@@ -17,11 +17,11 @@ import httpx2
 
 from model_fixtures._endpoint import endpoint_of
 from model_fixtures._providers._explain import explain_connection_error, explain_fault
-from model_fixtures._providers._faults import Fault, readable
+from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._request import RequestSettings
 from model_fixtures._providers._wire import GarbledError, Json, as_str, encode, lines, parse
 from model_fixtures.errors import ErrorKind, ModelError, SetupError
-from model_fixtures.redaction import redactor
+from model_fixtures.redaction import cleaner
 from model_fixtures.spec import ModelSpec, Provider
 
 _CONNECTIONS = 10_000
@@ -37,7 +37,7 @@ class Connection:
     def __init__(self, spec: ModelSpec, sdk: ModuleType, sdk_client: Callable[..., Any]) -> None:
         self._spec = spec
         self._endpoint = endpoint = endpoint_of(spec)
-        self._redact = redactor(spec)
+        self._quoted = cleaner(spec)
         self._retires: str | None = None
         self._lookup: asyncio.Task[None] | None = None
         self._status_error = sdk.APIStatusError
@@ -144,9 +144,6 @@ class Connection:
             raise explain_fault(fault, words, self._spec, self._endpoint) from None
         except self._connection_errors as error:
             raise explain_connection_error(error, self._quoted, self._endpoint) from None
-
-    def _quoted(self, words: str) -> str:
-        return readable(self._redact(words))
 
     def _start_retirement_lookup(self) -> None:
         """Ask once, in the background, for a retirement date. Only two providers give one."""

@@ -12,7 +12,6 @@ from functools import cached_property
 from model_fixtures._providers._wire import Json, as_dict, as_dicts
 from model_fixtures.errors import ErrorKind
 
-_LONGEST_TEXT = 400
 _QUOTA = re.compile(
     r"insufficient_quota|credit_balance_exhausted|billing_(hard_limit|not_active|error)"
     r"|spend_limit_reached|credit balance is too low|specified (workspace )?API usage limits"
@@ -137,12 +136,6 @@ class Fault:
             return math.nan
         # By the server's clock, where it gives it: ours may be ahead.
         return (then - (_date(self.headers.get("date", "")) or datetime.now(UTC))).total_seconds()
-
-
-def readable(text: str) -> str:
-    """Return one line of bounded length. Redact first, or half a key may be left."""
-    line = " ".join(text[: 20 * _LONGEST_TEXT].split())
-    return line if len(line) <= _LONGEST_TEXT else f"{line[:_LONGEST_TEXT]}..."
 
 
 def _number(text: str) -> float:

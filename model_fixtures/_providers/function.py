@@ -10,12 +10,13 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 
 from model_fixtures._features import NOUNS, check_sendable
-from model_fixtures._providers.own import checked_reply, cleaner
+from model_fixtures._providers.own import checked_reply
 from model_fixtures.calling import Raised, call_safely
 from model_fixtures.client import ModelFacts
 from model_fixtures.errors import ErrorKind, ModelError
 from model_fixtures.function import code_version, function_of, parameters_of
 from model_fixtures.messages import Prompt, Reply, transcript
+from model_fixtures.redaction import cleaner
 from model_fixtures.spec import ModelSpec
 
 

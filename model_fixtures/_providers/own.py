@@ -13,7 +13,6 @@ from typing import Any
 
 from model_fixtures._features import NOUNS, check_sendable
 from model_fixtures._providers._evidence import without_false_zeros
-from model_fixtures._providers._faults import readable
 from model_fixtures.calling import Raised, call_safely
 from model_fixtures.client import ModelFacts
 from model_fixtures.errors import ErrorKind, ModelError, SetupError, blaming, nearest
@@ -28,7 +27,7 @@ from model_fixtures.messages import (
 )
 from model_fixtures.options import OwnOptions
 from model_fixtures.paths import run_file
-from model_fixtures.redaction import redactor
+from model_fixtures.redaction import cleaner
 from model_fixtures.spec import ModelSpec
 
 _SENDABLE = (*NOUNS, "history")
@@ -104,11 +103,6 @@ def checked_reply(reply: object, whose: str, clean: Callable[[str], str]) -> Rep
         return without_false_zeros(_checked_reply(reply))
     except _BadReply as error:
         raise ModelError(ErrorKind.REJECTED, f"{whose} must return {clean(str(error))}.") from None
-
-
-def cleaner(spec: ModelSpec) -> Callable[[str], str]:
-    redact = redactor(spec)
-    return lambda text: readable(redact(text))
 
 
 class _BadReply(Exception):
