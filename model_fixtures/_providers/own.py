@@ -99,14 +99,29 @@ def checked_class(spec: ModelSpec) -> tuple[type[Any], dict[str, object]]:
 
 
 def checked_reply(reply: object, whose: str, clean: Callable[[str], str]) -> Reply:
-    try:
-        return without_false_zeros(_checked_reply(reply))
-    except _BadReply as error:
-        raise ModelError(ErrorKind.REJECTED, f"{whose} must return {clean(str(error))}.") from None
+    def refusal(wanted: str) -> ModelError:
+        return ModelError(ErrorKind.REJECTED, f"{whose} must return {clean(wanted)}.")
 
-
-class _BadReply(Exception):
-    """The message says what `ask` must return, and what it did return."""
+    if isinstance(reply, str):
+        return Reply(reply)
+    if not (isinstance(reply, Reply) and isinstance(reply.text, str) and type(reply.stop) is Stop):
+        raise refusal(f"a str, or a Reply of a str and a Stop, not {reply!r}")
+    calls, pairs = reply.tool_calls, reply.token_probabilities
+    if not (isinstance(calls, tuple | list) and all(map(_is_call, calls))):
+        raise refusal(
+            "tool_calls as a tuple of ToolCall(name, arguments), with the arguments as JSON text, "
+            f"not {calls!r}"
+        )
+    if not (isinstance(pairs, tuple | list) and all(map(_is_probability, pairs))):
+        raise refusal(
+            "token_probabilities as a tuple of (token, probability) pairs, each a str and a number "
+            f"from 0 to 1, not {pairs!r}"
+        )
+    for name in ("reasoning", "detail", "served_model", "response_id", "fingerprint"):
+        if not isinstance(value := getattr(reply, name), str):
+            raise refusal(f"a {name} that is a str, not {value!r}")
+    kept = tuple((token, float(chance)) for token, chance in pairs[:PROBABILITIES_KEPT])
+    return without_false_zeros(replace(reply, tool_calls=tuple(calls), token_probabilities=kept))
 
 
 def _unsendable(kind: type) -> dict[Feature, str]:
@@ -117,29 +132,6 @@ def _unsendable(kind: type) -> dict[Feature, str]:
         for feature, noun in NOUNS.items()
         if feature not in sends
     }
-
-
-def _checked_reply(reply: object) -> Reply:
-    if isinstance(reply, str):
-        return Reply(reply)
-    if not (isinstance(reply, Reply) and isinstance(reply.text, str) and type(reply.stop) is Stop):
-        raise _BadReply(f"a str, or a Reply of a str and a Stop, not {reply!r}")
-    calls, pairs = reply.tool_calls, reply.token_probabilities
-    if not (isinstance(calls, tuple | list) and all(map(_is_call, calls))):
-        raise _BadReply(
-            "tool_calls as a tuple of ToolCall(name, arguments), with the arguments as JSON text, "
-            f"not {calls!r}"
-        )
-    if not (isinstance(pairs, tuple | list) and all(map(_is_probability, pairs))):
-        raise _BadReply(
-            "token_probabilities as a tuple of (token, probability) pairs, each a str and a number "
-            f"from 0 to 1, not {pairs!r}"
-        )
-    for name in ("reasoning", "detail", "served_model", "response_id", "fingerprint"):
-        if not isinstance(value := getattr(reply, name), str):
-            raise _BadReply(f"a {name} that is a str, not {value!r}")
-    kept = tuple((token, float(chance)) for token, chance in pairs[:PROBABILITIES_KEPT])
-    return replace(reply, tool_calls=tuple(calls), token_probabilities=kept)
 
 
 def _declared_sends(kind: type) -> list[object]:
