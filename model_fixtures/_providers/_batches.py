@@ -7,8 +7,7 @@ from urllib.parse import quote
 from model_fixtures._features import check_sendable
 from model_fixtures._providers._faults import Fault
 from model_fixtures._providers._hosted import HostedClient
-from model_fixtures._providers._request import first_settings
-from model_fixtures._providers._wire import GarbledError, Json, as_str, parse
+from model_fixtures._providers._wire import GarbledError, Json, as_dict, as_str, parse
 from model_fixtures.errors import ErrorKind, ModelError, RequestChanged
 from model_fixtures.messages import Prompt, Reply, Stop
 
@@ -51,9 +50,11 @@ class BatchRows(HostedClient):
         return id_of(parse(response.content))
 
     def _row_result(self, row: str, result: Json | Fault) -> Reply | ModelError:
-        prompt, sent = self._submitted.get(row) or (None, first_settings(self._spec, self._options))
         try:
             with self._as_model_errors():
+                if row not in self._submitted:  # It may be another run's, so it teaches nothing.
+                    return self._reply(as_dict(result))
+                prompt, sent = self._submitted[row]
                 if isinstance(result, Fault):
                     return self._read_fault(result, prompt, sent)
                 reply = self._read_body(result, prompt, sent)

@@ -132,7 +132,7 @@ class HostedClient(Connection, ABC):
         limit = self._window.limit_for(prompt, self._settings.limit)
         return replace(self._settings, limit=limit)
 
-    def _read_body(self, body: Json, prompt: Prompt | None, sent: RequestSettings) -> Reply:
+    def _read_body(self, body: Json, prompt: Prompt, sent: RequestSettings) -> Reply:
         """Return the reply in a 200, which may hold an error all the same."""
         if error := error_in(body):
             try:
@@ -144,12 +144,12 @@ class HostedClient(Connection, ABC):
         usage = as_dict(body.get("usage"))
         reply = without_false_zeros(with_cache_counts(self._reply(body), usage))
         if reply.stop is Stop.DONE and _objections.disowns_reply(reply.detail):
-            if not ((prompt and prompt.features) or _objections.has_looped(reply.detail)):
+            if not (prompt.features or _objections.has_looped(reply.detail)):
                 raise GarbledError(f"the unknown stop reason {reply.detail!r}")
             # The server has disowned what the model wrote, so none of it may be graded.
             detail = self._quoted(": ".join(filter(None, (reply.detail, reply.text))))
             return replace(reply, text="", tool_calls=(), detail=detail)
-        if prompt and (tokens := reply.input_tokens):
+        if tokens := reply.input_tokens:
             ended_early = (
                 reply.stop is Stop.TOKEN_LIMIT and 0 < (reply.output_tokens or 0) < sent.limit / 2
             )
@@ -159,7 +159,7 @@ class HostedClient(Connection, ABC):
                 return replace(reply, stop=stop, detail=cut_detail(tokens))
         if stopped_by_limit(reply, sent.limit):
             reply = replace(reply, stop=Stop.TOKEN_LIMIT)
-        if reply.stop is Stop.TOKEN_LIMIT and prompt:
+        if reply.stop is Stop.TOKEN_LIMIT:
             return self._read_cut_off(reply, prompt, sent, thought=shows_thinking(reply, usage))
         return replace(reply, detail=self._quoted(reply.detail)) if reply.detail else reply
 
@@ -182,14 +182,14 @@ class HostedClient(Connection, ABC):
         detail = f"The token limit was clipped to {sent.limit} to fit the context window."
         return replace(reply, detail=detail)
 
-    def _read_fault(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> Reply:
+    def _read_fault(self, fault: Fault, prompt: Prompt, sent: RequestSettings) -> Reply:
         """Return the reply that an error about the prompt stands for. Raise any other error."""
         message = fault.message
         words = self._quoted(message)
         if fault.is_cut_off:
             reply = Reply("", Stop.TOKEN_LIMIT, detail=words)
-            return self._read_cut_off(reply, prompt, sent, thought=True) if prompt else reply
-        if prompt and _objections.blames_reply(fault, prompt):
+            return self._read_cut_off(reply, prompt, sent, thought=True)
+        if _objections.blames_reply(fault, prompt):
             return Reply("", detail=words)
         self._check_objection(fault, prompt, sent)
         ran_out = is_overflow(message) and (fault.first_status >= 500 or is_full_cache(message))
@@ -202,7 +202,7 @@ class HostedClient(Connection, ABC):
                     ErrorKind.SERVER, f"A default was refused, and changed: {words}"
                 )
             if is_overflow(fault.body):
-                if prompt is None or self._window.shrink(prompt, sent.limit, message):
+                if self._window.shrink(prompt, sent.limit, message):
                     raise self._retry_error(ErrorKind.SERVER, f"The request did not fit: {words}")
                 reply = Reply(
                     "", Stop.CONTEXT_WINDOW, detail=words, input_tokens=0, output_tokens=0
@@ -216,12 +216,11 @@ class HostedClient(Connection, ABC):
         if sent.limit > first_limit and (rejected or fault.kind is ErrorKind.QUOTA):
             self._settings = replace(self._settings, limit=first_limit, limit_may_rise=False)
             raise RequestChanged(ErrorKind.SERVER, f"A higher token limit was refused: {words}")
-        features = prompt.features if prompt and rejected else []
-        if features and _objections.is_unexplained(fault, self._fields(sent)):
-            raise explain_feature(features, fault, words) from None
+        if rejected and prompt.features and _objections.is_unexplained(fault, self._fields(sent)):
+            raise explain_feature(prompt.features, fault, words) from None
         raise explain_fault(fault, words, self._spec, self._endpoint) from None
 
-    def _check_objection(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> None:
+    def _check_objection(self, fault: Fault, prompt: Prompt, sent: RequestSettings) -> None:
         """Servers refuse these under any status, so their words come before all other readings."""
         words = self._quoted(fault.message)
         logprobs = isinstance(self._options, OpenAIOptions) and self._options.logprobs
@@ -230,7 +229,7 @@ class HostedClient(Connection, ABC):
                 self._settings = replace(self._settings, top_logprobs=False)
                 raise RequestChanged(ErrorKind.SERVER, f"top_logprobs was refused: {words}")
             raise explain_logprobs(fault, words, self._endpoint) from None
-        if prompt and (refused := _objections.refused_features(fault, prompt, self._spec.id)):
+        if refused := _objections.refused_features(fault, prompt, self._spec.id):
             raise explain_feature(refused, fault, words) from None
 
     def _retry_error(

@@ -89,7 +89,7 @@ class OpenAIClient(HostedClient):
                 body.setdefault("top_logprobs", 1)
         return _chat.with_features(body, prompt)
 
-    def _read_fault(self, fault: Fault, prompt: Prompt | None, sent: RequestSettings) -> Reply:
+    def _read_fault(self, fault: Fault, prompt: Prompt, sent: RequestSettings) -> Reply:
         # A whole wave of chat requests gets the same refusal, also after the first has switched.
         was_chat = sent.api == "chat"
         words = self._quoted(fault.message)
@@ -102,7 +102,7 @@ class OpenAIClient(HostedClient):
             f"{self._endpoint.base_url} does not serve {self._spec.id} through the chat API "
             f"(HTTP {fault.status}: {words})."
         )
-        refused = refused_features(fault, prompt, self._spec.id) if prompt else []
+        refused = refused_features(fault, prompt, self._spec.id)
         if refused == ["tools"] and self._may_switch:
             self._settings = replace(self._settings, tools_need_responses=True)
             raise RequestChanged(ErrorKind.SERVER, cause)
@@ -112,11 +112,11 @@ class OpenAIClient(HostedClient):
         self._settings = replace(self._settings, api="responses")
         raise RequestChanged(ErrorKind.SERVER, cause)
 
-    def _read_body(self, body: Json, prompt: Prompt | None, sent: RequestSettings) -> Reply:
+    def _read_body(self, body: Json, prompt: Prompt, sent: RequestSettings) -> Reply:
         if _responses.is_response(body):
             body = _responses.with_plain_error(body)
         reply = super()._read_body(body, prompt, sent)
-        if sent.api == "completions" and prompt and reply.stop is Stop.TOKEN_LIMIT:
+        if sent.api == "completions" and reply.stop is Stop.TOKEN_LIMIT:
             # It answered and went on, in a way that no stop sequence foresaw.
             own = before_invented_problem(reply.text, prompt.user)
             return reply if own == reply.text else replace(reply, text=own, stop=Stop.DONE)
