@@ -125,10 +125,6 @@ def _describe_run(folder: Path, run: StoredRun) -> None:
 
 
 def _property(text: str) -> str:
-    """Escape the text for Java's properties format, in ASCII."""
-
-    def escaped(found: re.Match[str]) -> str:
-        units = found[0].encode("utf-16-be").hex(" ", 2).split()
-        return "".join(f"\\u{unit}" for unit in units)
-
-    return re.sub(r"[^ -~]", escaped, re.sub(r"[\\ =:#!]", r"\\\g<0>", printable(text)))
+    """Escape the text for Java's properties format, which spells what is not ASCII as JSON does."""
+    escaped = re.sub(r"[\\ =:#!]", r"\\\g<0>", printable(text))
+    return re.sub(r"[^ -~]", lambda found: json.dumps(found[0]).strip('"'), escaped)
