@@ -43,7 +43,7 @@ class NightDot:
 
 class Timeline:
     def __init__(self, series: Series, sign: Sign | None, height: int) -> None:
-        self.series, self.sign, self.height = series, sign, height
+        self.series, self.sign = series, sign
         self.top, self.bottom = _TOP, height - _UNDER_AXIS
         self._figures = [(n, figure) for n in series.nights if (figure := figure_of(n, sign))]
         ends = [end for _, figure in self._figures for end in figure.interval]

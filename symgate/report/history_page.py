@@ -8,7 +8,6 @@ from symgate.report import history_table, history_words
 from symgate.report._templates import render
 from symgate.report._timeline import Timeline
 from symgate.report.signs import NAMES
-from symgate.text import counted
 
 _MEANINGS = {
     Sign.REPLY_LENGTH: "How much longer a typical reply is than the baseline's.",
@@ -36,5 +35,4 @@ def history_page(all_series: Sequence[Series], warnings: Sequence[str]) -> str:
         timeline=Timeline,
         names=NAMES,
         meanings=_MEANINGS,
-        counted=counted,
     )

@@ -36,7 +36,6 @@ def page(runs: Sequence[StoredRun], table: Shortlist | None = None) -> str:
         tables=tables,
         shortlist_words=shortlist_words,
         cost_frame=_cost_plot,
-        cost_plot=_cost_plot.cost_plot,
         shortlist=table or (shortlist(runs) if len(runs) > 1 else None),
         runs=runs,
         curves=drawn,
