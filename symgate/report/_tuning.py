@@ -7,7 +7,7 @@ from statistics import fmean
 from symgate.gate.baseline import ModelInfo
 from symgate.gate.scopes import Scope
 from symgate.report.tables import Table, table_of
-from symgate.report.words import estimated, signed_points
+from symgate.report.words import rate_text, signed_points
 from symgate.store.run import StoredRun
 from symgate.store.summary import Result
 from symgate.text import one_line, percent
@@ -61,7 +61,7 @@ def _row(task: str, kind: str, cases: list[Result], old: list[tuple[float, bool]
     levels = one_line(f"{kind}: {', '.join(str(case.level) for case in cases)}")
     after = fmean(case.pass_rate or 0 for case in cases)
     is_partial = any(case.partial for case in cases) or any(partial for _, partial in old)
-    now = estimated(percent(after), is_partial)
+    now = rate_text(after, is_partial)
     if not old:
         return [task, levels, "-", now, "-"]
     before = fmean(rate for rate, _ in old)

@@ -53,19 +53,15 @@ def candidate_table(table: Shortlist, runs: Sequence[StoredRun]) -> Table:
     }
     columns = [c._replace(tones=tones.get(c.title, ())) for c in table_of(_HEAD, rows).columns]
     if table.is_scored:
-        scores = [_score(found.score, found.partial) for found in table.candidates]
-        columns.insert(2, Column("Mean score", [*scores, _score(old.score, False)]))
+        scores = [words.rate_text(found.score, found.partial, 1) for found in table.candidates]
+        columns.insert(2, Column("Mean score", [*scores, words.rate_text(old.score, False, 1)]))
     return Table(columns)
-
-
-def _score(score: float | None, is_partial: bool) -> str:
-    return "-" if score is None else words.estimated(percent(score, 1), is_partial)
 
 
 def _cells(run: StoredRun, found: CandidateEntry) -> list[str]:
     rate = difference = "-"
     if found.pass_rate is not None and found.difference is not None:
-        rate = words.estimated(percent(found.pass_rate, 1), found.partial)
+        rate = words.rate_text(found.pass_rate, found.partial, 1)
         difference = words.estimated(words.signed_points(found.difference), found.partial)
     if found.difference_interval:
         difference += f" ({' to '.join(map(words.signed_points, found.difference_interval))})"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from symgate.gate.evidence import Cause
 from symgate.report.misses import problem_name, what_came
-from symgate.report.words import estimated, p_text, rate_words, score_words, status_words
+from symgate.report.words import p_text, rate_text, rate_words, score_words, status_words
 from symgate.store.database import AskedProblem
 from symgate.store.run import StoredRun
 from symgate.store.summary import Part, Result, Summary
@@ -159,7 +159,7 @@ def failure_table(tests: Sequence[Result]) -> Table:
             Column("Failed test", [str(test.scope) for test in tests], is_text=True),
             Column("Cause", [*map(_cause, tests)], is_text=True),
             Column(" or ".join(sorted(bars)).capitalize(), [percent(t.bar) for t in tests]),
-            Column("Now", [estimated(rate_or_dash(test.reached), test.partial) for test in tests]),
+            Column("Now", [rate_text(test.reached, test.partial) for test in tests]),
             Column("Points down (95% interval)", [*map(_points_down, tests)]),
             Column("Problems", [*map(_evidence, tests)]),
         ],

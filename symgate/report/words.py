@@ -155,13 +155,15 @@ def sign_badge(sign: SignResult, summary: Summary) -> tuple[str, str]:
 
 
 def rate_words(test: Rates, places: int = 0) -> str:
-    if test.pass_rate is None:
-        return "-"
-    return estimated(percent(test.pass_rate, places), test.partial)
+    return rate_text(test.pass_rate, test.partial, places)
 
 
 def score_words(test: Rates, places: int = 0) -> str:
-    return "-" if test.score is None else estimated(percent(test.score, places), test.partial)
+    return rate_text(test.score, test.partial, places)
+
+
+def rate_text(rate: float | None, is_partial: bool, places: int = 0) -> str:
+    return "-" if rate is None else estimated(percent(rate, places), is_partial)
 
 
 def score_remark(row: AskedProblem) -> str:
