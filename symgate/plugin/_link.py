@@ -68,13 +68,12 @@ class LinkServer:
 
     def _serve(self, peer: Any) -> None:
         with peer, suppress(OSError, EOFError):
-            while True:
-                method, arguments = peer.recv()
-                try:
-                    answer = getattr(self._run, method)(*arguments)
-                except Exception as error:
-                    answer = error
-                peer.send(answer)
+            method, arguments = peer.recv()
+            try:
+                answer = getattr(self._run, method)(*arguments)
+            except Exception as error:
+                answer = error
+            peer.send(answer)
 
 
 @dataclass(frozen=True)
