@@ -50,6 +50,14 @@ def test_another_process_picks_a_batch_up_and_matches_rows_by_id(server, name):
     assert {ask.body["temperature"] for ask in server.log} == {0}
 
 
+def test_another_runs_batch_changes_no_setting(server):
+    server.hook = lambda ask: act.Status(400, "No temperature")
+    other, ours = client_for("claude-sonnet-4-6"), client_for("claude-haiku-4-5")
+    batch_id = run(other, other.submit_batch(rows(3), "tag"))
+    assert len(run(ours, results(ours, batch_id))) == 3
+    assert ours.facts.sent["temperature"] == 0
+
+
 @both_providers
 def test_each_row_has_its_own_fate(server, name):
     fates = [
