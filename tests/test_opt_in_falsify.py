@@ -129,6 +129,31 @@ def test_a_run_resumes_and_replays_and_its_miss_pastes_as_a_test(project, server
 
 
 @pytest.mark.parametrize(
+    ("marker", "fixture"),
+    [
+        ("falsify", "falsification"),
+        ("consistency", "asked_again"),
+        ("consistency", "in_another_form"),
+        ("latency", "latency"),
+    ],
+)
+def test_a_teams_own_opt_in_test_runs_outside_the_suites_folder(project, server, marker, fixture):
+    project.pytester.makepyfile(
+        test_ours=f"""
+        import pytest
+
+        @pytest.mark.{marker}
+        def test_ours(task, {fixture}):
+            assert {fixture}.holds
+        """
+    )
+    few = ("--samples=5", "--budget=5", "--levels=4")
+    ran = project.pytest(*MODEL, "test_ours.py", "-m", f"{marker} and sum_of_sequence", *few)
+    assert [test["name"] for test in ran.summary["other_tests"]] == ["test_ours[sum_of_sequence]"]
+    assert server.log
+
+
+@pytest.mark.parametrize(
     ("flags", "cause"),
     [
         (("--levels", "9000"), "too large for Hypothesis"),

@@ -44,12 +44,19 @@ class OptIn:
         )
 
     @pytest.fixture
-    def latency(self, request: pytest.FixtureRequest, task: str, benchmark: Any) -> Finding:
+    def _symgate_probe(self, task: str, _symgate_engine: RunAccess) -> Probe:
+        """A test outside the suite's folder is run only if it needs the engine."""
+        return self._probe(task)
+
+    @pytest.fixture
+    def latency(
+        self, request: pytest.FixtureRequest, _symgate_probe: Probe, benchmark: Any
+    ) -> Finding:
         """Times the task's replies, and compares as --benchmark-compare-fail says."""
         for item in request.session.items:  # The gate's traffic would slow the model down.
             if SCOPE in item.stash and not item.get_closest_marker("skip"):
                 self._run.result(item.stash[SCOPE])
-        probe = self._probe(task)
+        probe = _symgate_probe
         timing = timing_test.time_replies(probe, self._timed)
         self._benchmarks.record(benchmark, timing.seconds)
         benchmark.extra_info |= {
@@ -66,26 +73,26 @@ class OptIn:
         return _reported(request, Finding(Status.FAILED if slower else Status.PASSED, note))
 
     @pytest.fixture
-    def falsification(self, request: pytest.FixtureRequest, task: str) -> Finding:
+    def falsification(self, request: pytest.FixtureRequest, _symgate_probe: Probe) -> Finding:
         """Searches for the smallest problem of the task that the model misses."""
-        probe = self._probe(task)
+        probe = _symgate_probe
         found = falsify.smallest_miss(probe, self._budget)
         # The note quotes the system prompt, and the plan has that with any key hidden.
-        sent, hidden = probe.prompt("").system, self._plan.tasks[task].system_prompt
+        sent, hidden = probe.prompt("").system, self._plan.tasks[probe.task.name].system_prompt
         note = found.note.replace(repr(sent), repr(hidden))
         return _reported(request, Finding(found.status, note))
 
     @pytest.fixture
-    def asked_again(self, request: pytest.FixtureRequest, task: str) -> Finding:
+    def asked_again(self, request: pytest.FixtureRequest, _symgate_probe: Probe) -> Finding:
         """Asks each problem twice, and compares the answers."""
-        probe = self._probe(task)
-        return _reported(request, consistency.asked_again(probe, self._pairs, self._threshold))
+        finding = consistency.asked_again(_symgate_probe, self._pairs, self._threshold)
+        return _reported(request, finding)
 
     @pytest.fixture
-    def in_another_form(self, request: pytest.FixtureRequest, task: str) -> Finding:
+    def in_another_form(self, request: pytest.FixtureRequest, _symgate_probe: Probe) -> Finding:
         """Asks each problem and an equivalent one, and compares the answers."""
-        probe = self._probe(task)
-        return _reported(request, consistency.in_another_form(probe, self._pairs, self._threshold))
+        finding = consistency.in_another_form(_symgate_probe, self._pairs, self._threshold)
+        return _reported(request, finding)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
