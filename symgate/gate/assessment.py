@@ -11,7 +11,7 @@ from symgate.gate.looks import sample_of
 from symgate.gate.observations import Observations
 from symgate.gate.pieces import Pieces
 from symgate.gate.power import detectable_drops
-from symgate.gate.problem_sets import Problems, ProblemSet, Sample, first, in_rounds
+from symgate.gate.problem_sets import Problems, ProblemSet, Sample, first, in_rounds, problems_in
 from symgate.gate.rates import Rates, evenly_replied, rates_of
 from symgate.gate.rules import Rules
 from symgate.gate.saturation import Saturation, saturation_of
@@ -92,7 +92,8 @@ class Assessment:
         if not (self.may_need_full_sample and self.rules.scopes):
             return False
         sample = sample_of(self.planned_tests, self.observations)
-        return self.observations.covers(sample) and any(s.is_change for s in self._signs_in(sample))
+        is_complete = self.observations.has_all(problems_in(sample))
+        return is_complete and any(sign.is_change for sign in self._signs_in(sample))
 
     @cached_property
     def tests(self) -> list[GateTest]:

@@ -22,8 +22,9 @@ _RARE = 0.1
 def needs(test: GateTest, observations: Observations) -> Problems:
     """Return the problems that the test waits for, which are none once it is decided."""
     for look in looks(test, observations):
-        if not observations.covers(look):
-            return problems_in(look)
+        problems = problems_in(look)
+        if not observations.has_all(problems):
+            return problems
     return test.rows.suspects(observations).to_ask if test.rows else {}
 
 

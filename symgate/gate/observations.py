@@ -171,9 +171,6 @@ class Observations(dict[Case, CaseObservations]):
     def errors(self) -> list[Observation]:
         return [found for found in self.each() if found.outcome is Outcome.ERROR]
 
-    def covers(self, sample: Sample) -> bool:
-        return not any(self[case].unasked(count) for case, count in sample.items())
-
     def has_all(self, problems: Problems) -> bool:
         return not any(own & ~self[case].asked for case, own in problems.items())
 

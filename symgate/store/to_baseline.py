@@ -7,7 +7,7 @@ from model_fixtures.errors import SetupError
 from symgate.gate.baseline import BASELINE_FORMAT, Baseline, BaselineCase, RecordedSuite
 from symgate.gate.kept import KeptReply, version_of
 from symgate.gate.observations import Observation
-from symgate.gate.problem_sets import first
+from symgate.gate.problem_sets import first, problems_in
 from symgate.gate.readings import reading_of, shared_opening
 from symgate.gate.sign_sample import closest_of_each_part
 from symgate.grading.outcome import Outcome
@@ -35,7 +35,7 @@ def baseline_from(run: StoredRun) -> Baseline:
     if plan.imported:
         return _of_imported(run, plan.imported)
     errors = observations.count(Outcome.ERROR, sizes)
-    unasked = sum(observations[case].unasked(size).bit_count() for case, size in sizes.items())
+    unasked = observations.count_unasked(problems_in(sizes))
     if errors or unasked:
         raise SetupError(
             f"Run {run_id} has {counted(errors, 'error')} and "
