@@ -73,12 +73,6 @@ class Comparison:
         return self.paired.count
 
     @cached_property
-    def rates(self) -> dict[Case, float]:
-        """Give the baseline's pass rate in each case."""
-        weight = self.paired.weight
-        return {c: float(weight(c, self.baseline[c].correct) / weight(c)) for c in self.sizes}
-
-    @cached_property
     def scores(self) -> dict[Case, float]:
         """Give the baseline's mean score in each case."""
         paired = self.paired

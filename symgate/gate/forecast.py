@@ -32,7 +32,7 @@ def problems_asked(tests: Sequence[GateTest], share_lost: float) -> dict[Case, f
             if before and (before.scored or before.has_repeats):
                 observations[case] = _redrawn(before, size, share_lost, dice)
                 continue
-            rate = (test.comparison.rates[case] if test.comparison else 1) * (1 - share_lost)
+            rate = (test.comparison.scores[case] if test.comparison else 1) * (1 - share_lost)
             correct = sum(1 << n for n in range(size) if dice.random() < rate)
             observations[case].mark(Outcome.CORRECT, correct)
             observations[case].mark(Outcome.WRONG, first(size) & ~correct)
