@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from symgate.gate.comparison import WHOLE, Comparison, Falls
 from symgate.gate.observations import Observations
-from symgate.gate.pieces import Pieces, Weight
+from symgate.gate.pieces import Pieces
 from symgate.gate.problem_sets import Problems, ProblemSet, first, lowest, problems_in
 from symgate.gate.statistics import drop_interval, rate_interval
 from symgate.gate.stored import Stored, is_none
@@ -140,11 +140,11 @@ class _Weighing:
         self._total = sum(self._sizes[case] for case in (*self._scales, *unasked))
         self._unasked_rate = self._unasked_score = Fraction()
         if comparison and unasked:
-            before = _Weighing(comparison.paired, comparison.baseline, None)
             for case in unasked:
-                share = Fraction(self._sizes[case], self._total) / before._sizes[case]
-                self._unasked_rate += share * before._correct(case, comparison.baseline)
-                self._unasked_score += share * before._score(case, comparison.baseline)
+                paired, before = comparison.paired, comparison.baseline[case]
+                share = Fraction(self._sizes[case], self._total) / paired.weight(case)
+                self._unasked_rate += share * paired.weight(case, before.correct)
+                self._unasked_score += share * paired.score(case, before)
         # So many evenly spread rows would be as precise. With every reply, that is their number.
         spread = sum(self._sizes[case] * scale for case, scale in self._row_scales.items())
         self._size = sum(map(self._sizes.__getitem__, self._scales)) ** 2 / (spread or 1)
@@ -188,18 +188,12 @@ class _Weighing:
 
     def _means(self, side: Observations) -> tuple[Fraction, Fraction]:
         """Give the pass rate and the mean score of a run or its baseline."""
-        correct = sum(scale * self._correct(case, side) for case, scale in self._scales.items())
-        score = sum(scale * self._score(case, side) for case, scale in self._scales.items())
-        return (
-            Fraction(correct, self._total) + self._unasked_rate,
-            Fraction(score, self._total) + self._unasked_score,
-        )
-
-    def _correct(self, case: Case, side: Observations) -> Weight:
-        return self._pieces.weight(case, side[case].correct & self._seen[case])
-
-    def _score(self, case: Case, side: Observations) -> Weight:
-        return self._pieces.score(case, side[case], self._seen[case])
+        rate, score = self._unasked_rate, self._unasked_score
+        for case, scale in self._scales.items():
+            share, seen = scale / self._total, self._seen[case]
+            rate += share * self._pieces.weight(case, side[case].correct & seen)
+            score += share * self._pieces.score(case, side[case], seen)
+        return rate, score
 
     def _scale(self, case: Case, seen: ProblemSet) -> Fraction:
         return Fraction(self._sizes[case], self._pieces.weight(case, seen))
