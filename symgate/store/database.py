@@ -4,7 +4,7 @@ import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from copy import copy
 from dataclasses import astuple, dataclass, field, replace
@@ -18,7 +18,7 @@ from model_fixtures import Prompt, Reply, Stop
 from model_fixtures.errors import SetupError
 from symgate.files import short
 from symgate.gate.observations import Observation
-from symgate.gate.readings import reading_of
+from symgate.gate.readings import Reading, reading_of
 from symgate.grading.judge import judgement_in
 from symgate.grading.outcome import Outcome
 from symgate.store._columns import REPLY, features_column, prompt_from, reply_columns, reply_from
@@ -43,6 +43,8 @@ CREATE TABLE batches (tag TEXT PRIMARY KEY, id, submitted);
 CREATE TABLE batch_rows (key TEXT PRIMARY KEY, tag, system, user, repeat, held_usd, features);
 {";".join(FORMAT_3_TABLES)};
 """
+_OBSERVATION = "task, level, item, content, outcome, error, observations.repeat, score, parts"
+_shared_case = cache(Case)
 
 
 @dataclass
@@ -240,40 +242,22 @@ class Store:
 
     def observations(self) -> Iterator[Observation]:
         query = (
-            "SELECT task, level, item, content, outcome, error, observations.repeat, score, parts, "
-            f"question, system, features, cost_usd, {REPLY} "
+            f"SELECT {_OBSERVATION}, question, system, features, cost_usd, {REPLY} "
             "FROM observations LEFT JOIN replies USING (key) WHERE NOT of_baseline"
         )
-        case = cache(Case)
         for found in self.sql.execute(query):
-            task, level, key, content, outcome, error, repeat, score, parts = found[:9]
             prompt, cost, reply = found[9:12], found[12], found[13:]
             reading = None
             if reply[0] is not None:
                 reading = reading_of(prompt_from(*prompt), reply_from(reply), cost)
-            place, parts = (case(task, level), Item(key, content)), parts and json.loads(parts)
-            yield Observation(*place, Outcome(outcome), reading, error, repeat, score, parts)
+            yield _observation_from(found[:9], reading)
 
     def new_grades(self, versions: Collection[str]) -> Iterator[Observation]:
         """Yield the grades that this run gave to the baseline's replies of these versions."""
-        for (
-            task,
-            level,
-            key,
-            content,
-            outcome,
-            error,
-            repeat,
-            score,
-            parts,
-            version,
-        ) in self.sql.execute(
-            "SELECT task, level, item, content, outcome, error, repeat, score, parts, key "
-            "FROM observations WHERE of_baseline"
-        ):
+        query = f"SELECT key, {_OBSERVATION} FROM observations WHERE of_baseline"
+        for version, *found in self.sql.execute(query):
             if version in versions:
-                place, parts = (Case(task, level), Item(key, content)), json.loads(parts or "null")
-                yield Observation(*place, Outcome(outcome), None, error, repeat, score, parts)
+                yield _observation_from(found, None)
 
     def forget_new_grades(self) -> None:
         """They are given again, since the grader may have changed in the meantime."""
@@ -400,6 +384,12 @@ class Store:
             for a, b in zip(astuple(ours), astuple(theirs), strict=True)
         )
         self.save_usage(Usage(*sums))
+
+
+def _observation_from(values: Sequence[Any], reading: Reading | None) -> Observation:
+    task, level, key, content, outcome, error, repeat, score, parts = values
+    case, item, parts = _shared_case(task, level), Item(key, content), parts and json.loads(parts)
+    return Observation(case, item, Outcome(outcome), reading, error, repeat, score, parts)
 
 
 def _checked_format(connection: sqlite3.Connection, file: Path, thorough: bool) -> int:
