@@ -1,7 +1,5 @@
 """What is measured of a reply beside its outcome, and the form in which a baseline keeps that."""
 
-import base64
-import hashlib
 import unicodedata
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -13,6 +11,7 @@ from pydantic import Field
 
 from model_fixtures import Prompt, Reply
 from symgate.gate.stored import Stored
+from symgate.tasks.item import short_hash
 
 _OF_MATHEMATICS = frozenset(("LATIN", "GREEK", ""))
 _OPENING_WORDS = 32
@@ -144,5 +143,4 @@ def _script(character: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _hashed(token: str) -> str:
-    digest = hashlib.sha256(token.encode(errors="replace")).digest()
-    return base64.urlsafe_b64encode(digest)[:2].decode()
+    return short_hash(token.encode(errors="replace"), 2)

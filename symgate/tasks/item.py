@@ -51,5 +51,8 @@ def items_in(text: str) -> tuple[Item, ...]:
 
 def digest(value: object, length: int) -> str:
     text = unicodedata.normalize("NFC", json.dumps(value, ensure_ascii=False))
-    hashed = hashlib.sha256(text.encode(errors="surrogatepass"))  # An emoji may be cut in half.
-    return base64.urlsafe_b64encode(hashed.digest())[:length].decode()
+    return short_hash(text.encode(errors="surrogatepass"), length)  # An emoji may be cut in half.
+
+
+def short_hash(data: bytes, length: int) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(data).digest())[:length].decode()

@@ -1,7 +1,5 @@
 """A problem that is ready to be asked, whatever its source, and the grade of a reply to it."""
 
-import base64
-import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,7 +9,7 @@ from symgate.grading.graders import OwnGrader, grade_with
 from symgate.grading.judge import Judge
 from symgate.grading.outcome import Answer, Grade, Outcome
 from symgate.grading.structured import calls_as_json
-from symgate.tasks.item import Item, digest
+from symgate.tasks.item import Item, digest, short_hash
 from symgate.tasks.task import Problem, PromptStyle, ServingTask, Task, prompt_for
 
 FINGERPRINT_WIDTH = 2
@@ -80,8 +78,7 @@ def pose(task: Task, problem: Problem, style: PromptStyle, key: str = "") -> Pos
 
 def fingerprint(problems: Iterable[Problem]) -> str:
     texts = (f"{problem.question}={plain(problem.answer)}" for problem in problems)
-    hashes = (base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()) for text in texts)
-    return "".join(hashed[:FINGERPRINT_WIDTH].decode() for hashed in hashes)
+    return "".join(short_hash(text.encode(), FINGERPRINT_WIDTH) for text in texts)
 
 
 def piece_of(prompt: Prompt) -> str:
