@@ -26,11 +26,6 @@ class Project:
     file: Path | None
     settings: Settings
 
-    @property
-    def base(self) -> Path:
-        """Paths in the configuration start here."""
-        return self.file.parent if self.file else self.root
-
 
 def find_root(start: Path) -> Path:
     """Find the nearest folder with a configuration or a repository, or else take `start`."""
@@ -56,15 +51,8 @@ def read_project(start: Path, file: Path | None = None) -> Project:
         raise SetupError(f"{file}: {name} is not a setting. Give it as {flag_name(name)}.")
     settings = _validated(Settings, table, lambda path: f"{file}: {'.'.join(path)}")
     base = file.parent if file else root
-    paths = {
-        "baselines": (base if "baselines" in table else root) / expanded(settings.baselines),
-        "tasks": [base / expanded(path) for path in settings.tasks],
-        "run_dir": settings.run_dir and base / expanded(settings.run_dir),
-        "baseline": _anchored(settings.baseline, base),
-        "system_file": settings.system_file and base / expanded(settings.system_file),
-        "datasets": {name: each.in_folder(base) for name, each in settings.datasets.items()},
-    }
-    settings = settings.replace(**paths)
+    baselines = (base if "baselines" in table else root) / expanded(settings.baselines)
+    settings = _anchored(settings, base).in_folder(base).replace(baselines=baselines)
     settings.model_fields_set.intersection_update(table)  # Defaults stay known for defaults.
     return Project(root, file, settings)
 
@@ -77,13 +65,7 @@ def read_flags(
     flags = _validated(Flags, given, lambda path: spell(path[0]))
     if flags.resume is not None and flags.replay is not None:
         raise SetupError("--resume asks what is missing and --replay asks nothing. Choose one.")
-    paths = {
-        "baseline": _anchored(flags.baseline, start),
-        "run_dir": flags.run_dir and start / expanded(flags.run_dir),
-        "system_file": flags.system_file and start / expanded(flags.system_file),
-        "gate_config": flags.gate_config and start / expanded(flags.gate_config),
-    }
-    return flags.replace(**{name: path for name, path in paths.items() if path})
+    return _anchored(flags, start)
 
 
 def with_flags(settings: Settings, flags: Flags) -> Settings:
@@ -97,10 +79,11 @@ def names_a_file(baseline: str) -> bool:
     return baseline.lower().endswith(".json") or Path(baseline).name != baseline
 
 
-def _anchored(baseline: str | None, folder: Path) -> str | None:
-    if baseline and names_a_file(baseline):
-        return str(folder / expanded(baseline))
-    return baseline
+def _anchored(values: _Values, folder: Path) -> _Values:
+    if values.baseline and names_a_file(values.baseline):
+        values = values.replace(baseline=str(folder / expanded(values.baseline)))
+    paths = {name: folder / expanded(path) for name, path in values if isinstance(path, Path)}
+    return values.replace(**paths)
 
 
 def _configurations(folder: Path) -> list[Path]:

@@ -58,7 +58,7 @@ def new_plan(
     settings, most_rows = with_flags(project.settings, flags), flags.samples
     if purpose is Purpose.SEARCH:
         settings = settings.keeping_datasets(())
-    spec = resolve_model(settings, project.base)
+    spec = resolve_model(settings)
     model, any_profile = model_info(settings, spec), "profile" not in flags.model_fields_set
     name, baseline = find_baseline(settings, model, any_profile=any_profile)
     pattern_name, pattern = like or (name, baseline)
@@ -69,7 +69,7 @@ def new_plan(
         warnings += overruled(configured, settings, str(pattern_name))
         tasks = [*named, *pattern.levels]
         if settings.profile != configured.profile:  # It sets the token limit.
-            spec = resolve_model(settings, project.base)
+            spec = resolve_model(settings)
         if baseline:
             only, most_rows = [*baseline.task_names, *named], most_rows or rows_of(baseline)
             # A team whose baseline has only its own data has chosen to go without the tasks.
@@ -111,7 +111,7 @@ def continued_plan(
     settings = with_flags(project.settings, _pinned(flags, earlier, replays).overlaid(given))
     settings, spec, model = settings.keeping_datasets(earlier.datasets), None, earlier.model
     if not replays or _MODEL_FLAGS & given.model_fields_set:
-        spec = resolve_model(settings, project.base)
+        spec = resolve_model(settings)
         model = model_info(settings, spec)
     if given.baseline is not None:
         name, baseline = find_baseline(settings, model, any_profile=False)

@@ -24,7 +24,7 @@ _AUTOMATON = "automaton"
 _AUTOMATON_CLASS = "symgate.machines.automaton:Automaton"
 
 
-def resolve_model(settings: Settings, base: Path) -> ModelSpec:
+def resolve_model(settings: Settings) -> ModelSpec:
     if settings.model is None:
         raise SetupError(
             "The model suite needs a model. Add --model NAME, such as claude-haiku-5-5, "
@@ -46,7 +46,7 @@ def resolve_model(settings: Settings, base: Path) -> ModelSpec:
         options=settings.model_option,
         max_tokens=settings.max_tokens,
         default_max_tokens=PROFILES[settings.profile].max_tokens,
-        base=base,
+        base=settings.folder,
     )
     is_automaton = tables.get(settings.model, {}).get("id", settings.model) == _AUTOMATON
     if is_automaton and not spec.simulated:
@@ -108,13 +108,13 @@ def spec_of(plan: Plan, given: Flags, start: Path) -> ModelSpec:
     flags = plan.flags.replace(model=model.name, profile=plan.profile).overlaid(given)
     project = read_project(start, flags.gate_config)
     settings = with_flags(project.settings, flags).replace(max_cost=None)
-    spec = resolve_model(settings, project.base)
+    spec = resolve_model(settings)
     if spec.ref != model.id and model.id.startswith(f"{spec.provider}:"):
         # The name has since been pinned to a successor.
         pinned = {
             n: table.replace(id=model.id) for n, table in settings.models.items() if n == model.name
         }
-        spec = resolve_model(settings.replace(models=pinned), project.base)
+        spec = resolve_model(settings.replace(models=pinned))
     shaping = {"prompt": model.settings.get("prompt"), **spec.shaping()}
     now = model.replace(id=spec.ref, settings=shaping)
     if found := differences(plan, plan.replace(model=now), Aspect.MODEL):

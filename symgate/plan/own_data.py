@@ -110,7 +110,7 @@ def _grader(
     table: DataSetTable, rubric: Template | None, settings: Settings, whose: str
 ) -> str | OwnGrader | Judge:
     if rubric is None:
-        return load_grader(table.grader, table.folder, whose)
+        return load_grader(table.grader, settings.folder, whose)
     spec = _judges_spec(table, settings, whose)
     return Judge(spec.name, judges_model(spec), digest(rubric.text, 6))
 
@@ -130,8 +130,9 @@ def judges_model(spec: ModelSpec) -> str:
 
 def _judges_spec(table: DataSetTable, settings: Settings, whose: str) -> ModelSpec:
     """The run's flags are for the model under test. A judge has only its own table."""
+    own = Settings(model=table.judge, models=settings.models).in_folder(settings.folder)
     try:
-        return resolve_model(Settings(model=table.judge, models=settings.models), table.folder)
+        return resolve_model(own)
     except SetupError as error:
         raise SetupError(of_a_judge(f"The judge of {whose}: {error}")) from None
 

@@ -149,12 +149,6 @@ class DataSetTable(Stored):
     pass_at: Annotated[Share, Field(gt=0)] | None = None
     max_broken: Annotated[Whole, Field(ge=0)] | None = None
     columns: Columns = Field(default_factory=Columns)
-    _folder: Path = PrivateAttr(Path())
-
-    @property
-    def folder(self) -> Path:
-        """Its paths start here."""
-        return self._folder
 
     @property
     def files(self) -> dict[str, Path]:
@@ -174,9 +168,7 @@ class DataSetTable(Stored):
         return self.is_judged if self.keep_replies is None else self.keep_replies
 
     def in_folder(self, folder: Path) -> Self:
-        moved = self.replace(**{name: folder / expanded(file) for name, file in self.files.items()})
-        moved._folder = folder
-        return moved
+        return self.replace(**{name: folder / expanded(file) for name, file in self.files.items()})
 
 
 def _flag(metavar: str, text: str, default: object = None) -> Any:
@@ -285,6 +277,20 @@ class Settings(Flags):
     models: dict[str, ModelTable] = Field(default_factory=dict, repr=False)
     tasks: Annotated[list[Path], BeforeValidator(_listed)] = Field(default_factory=list)
     datasets: dict[str, DataSetTable] = Field(default_factory=dict)
+    _folder: Path = PrivateAttr(Path())
+
+    @property
+    def folder(self) -> Path:
+        """Paths in the configuration start here."""
+        return self._folder
+
+    def in_folder(self, folder: Path) -> Self:
+        moved = self.replace(
+            tasks=[folder / expanded(path) for path in self.tasks],
+            datasets={name: table.in_folder(folder) for name, table in self.datasets.items()},
+        )
+        moved._folder = folder
+        return moved
 
     def keeping_datasets(self, names: Collection[str]) -> Self:
         """Drop the others, with their thresholds."""
