@@ -18,7 +18,7 @@ from symgate.logs.formats import files_in, logs_in
 from symgate.logs.log import Log
 from symgate.logs.survey import Rows, Scored, Survey, System
 from symgate.plan.checks import checked
-from symgate.plan.config import read_project, with_flags
+from symgate.plan.config import find_root, read_settings
 from symgate.plan.imported import imported_model, imported_plan, metric_in
 from symgate.plan.plan import Imported
 from symgate.plan.rules import against
@@ -68,9 +68,9 @@ def import_results(
         _, (_, baseline) = model_and_bar(system)
         return metrics or metric_in(baseline, dataset)
 
-    project = read_project(Path.cwd(), flags.gate_config)
+    root = find_root(Path.cwd())
+    settings = read_settings(flags, Path.cwd()).replace(early_stop=False, batch=False)
     survey = Survey(results.name, results.logs, wanted)
-    settings = with_flags(project.settings, flags).replace(early_stop=False, batch=False)
     unfinished = next((log.unfinished for log in results.logs if log.unfinished), None)
     source, plans = Imported(source=results.name, unfinished=unfinished), {}
     for system, sets in survey.systems.items():
@@ -86,8 +86,8 @@ def import_results(
                 copied_from=[f"log {digest([results.name, str(results.started), system], 10)}"],
                 warnings=[*_warnings(survey.systems[system], plan.repeats)],
             )
-            folder = runs_folder(project.root) / record.id
-            cleanup.enter_context(claim(project.root, folder, record.id))
+            folder = runs_folder(root) / record.id
+            cleanup.enter_context(claim(root, folder, record.id))
             runs[system] = cleanup.enter_context(StoredRun.create(folder, plan, record))
         for found in survey.scored():
             _save(runs[found.system].store, found)

@@ -16,7 +16,7 @@ from symgate.files import read_text, short
 from symgate.gate.baseline import BASELINE_FORMAT, Baseline, ModelInfo
 from symgate.gate.kept import KeptReply, version_of
 from symgate.plan.commands import RECORD
-from symgate.plan.config import names_a_file, read_project
+from symgate.plan.config import names_a_file, read_settings
 from symgate.plan.settings import Flags, Settings
 from symgate.tasks.catalogue import PROFILES
 from symgate.text import one_line
@@ -52,7 +52,7 @@ def find_baselines(name: str | None, profile: str | None, flags: Flags) -> list[
     """Find the files that a name or path stands for, or all of them if there is no name."""
     if name and names_a_file(name):
         return [expanded(name).absolute()]
-    folder = baselines_folder(flags)
+    folder = read_settings(flags, Path.cwd()).baselines
     files = [
         file
         for file in sorted(folder.glob("*.json"))
@@ -63,10 +63,6 @@ def find_baselines(name: str | None, profile: str | None, flags: Flags) -> list[
         name, profile = name or "NAME", profile or "paper"
         raise missing(file_for(folder, name, profile), name, profile)
     return files
-
-
-def baselines_folder(flags: Flags) -> Path:
-    return read_project(Path.cwd(), flags.gate_config).settings.baselines
 
 
 def unused_baselines(settings: Settings, model: ModelInfo) -> list[str]:

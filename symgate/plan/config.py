@@ -68,7 +68,9 @@ def read_flags(
     return _anchored(flags, start)
 
 
-def with_flags(settings: Settings, flags: Flags) -> Settings:
+def read_settings(flags: Flags, start: Path) -> Settings:
+    """Lay the flags over the configuration that they name, or else over the project's own."""
+    settings = read_project(start, flags.gate_config).settings
     if flags.threshold is not None:
         models = {n: m.replace(threshold=None, thresholds={}) for n, m in settings.models.items()}
         settings = settings.replace(thresholds={}, models=models)

@@ -18,7 +18,7 @@ from symgate.grading.outcome import GRADER_VERSION
 from symgate.plan.baselines import find_baseline, unused_baselines
 from symgate.plan.carried import carried, carries, overruled, rows_of
 from symgate.plan.checks import no_readings
-from symgate.plan.config import names_a_file, read_project, with_flags
+from symgate.plan.config import names_a_file, read_settings
 from symgate.plan.model import check_given_again, client_code, model_info, resolve_model
 from symgate.plan.plan import CasePlan, Plan, Purpose, TaskPlan
 from symgate.plan.rules import against, unrecorded_warning
@@ -54,8 +54,7 @@ def new_plan(
     `named` has the words of the selection, which may call for tasks that the profile lacks.
     `like` is a baseline, with its name, that the run is to be added to and not compared with.
     """
-    project = read_project(start, flags.gate_config)
-    settings, most_rows = with_flags(project.settings, flags), flags.samples
+    settings, most_rows = read_settings(flags, start), flags.samples
     if purpose is Purpose.SEARCH:
         settings = settings.keeping_datasets(())
     spec = resolve_model(settings)
@@ -107,8 +106,7 @@ def continued_plan(
     flags = earlier.flags.without("concurrency")
     if given.model not in (None, earlier.model.name):
         flags = flags.without("model_option", "model_url")
-    project = read_project(start, flags.overlaid(given).gate_config)
-    settings = with_flags(project.settings, _pinned(flags, earlier, replays).overlaid(given))
+    settings = read_settings(_pinned(flags, earlier, replays).overlaid(given), start)
     settings, spec, model = settings.keeping_datasets(earlier.datasets), None, earlier.model
     if not replays or _MODEL_FLAGS & given.model_fields_set:
         spec = resolve_model(settings)

@@ -12,7 +12,7 @@ from model_fixtures.options import OwnOptions
 from model_fixtures.resolve import check_table, resolve
 from model_fixtures.spec import ModelSpec
 from symgate.gate.baseline import ModelInfo
-from symgate.plan.config import read_project, with_flags
+from symgate.plan.config import read_settings
 from symgate.plan.differences import Aspect, differences
 from symgate.plan.own_graders import code_digest
 from symgate.plan.plan import Plan
@@ -106,8 +106,7 @@ def spec_of(plan: Plan, given: Flags, start: Path) -> ModelSpec:
     check_given_again(plan.withheld, given)
     model = plan.model
     flags = plan.flags.replace(model=model.name, profile=plan.profile).overlaid(given)
-    project = read_project(start, flags.gate_config)
-    settings = with_flags(project.settings, flags).replace(max_cost=None)
+    settings = read_settings(flags, start).replace(max_cost=None)
     spec = resolve_model(settings)
     if spec.ref != model.id and model.id.startswith(f"{spec.provider}:"):
         # The name has since been pinned to a successor.

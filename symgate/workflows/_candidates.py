@@ -8,7 +8,7 @@ from model_fixtures.connect import check_ready
 from model_fixtures.errors import SetupError
 from model_fixtures.prices import price_of
 from symgate.engine.launch import Launch, prepare
-from symgate.plan.config import read_flags, read_project, with_flags
+from symgate.plan.config import read_flags, read_settings
 from symgate.plan.estimate import Estimator
 from symgate.plan.rules import before_asking
 from symgate.plan.selection import Choice
@@ -33,7 +33,7 @@ def plan_candidates(models: Sequence[str], flags: Flags, choice: Choice) -> list
             f"{name} is named twice. To try one model with two settings, give each a "
             "[models.NAME] table in symgate.toml, and name those."
         )
-    settings = with_flags(read_project(Path.cwd(), flags.gate_config).settings, flags)
+    settings = read_settings(flags, Path.cwd())
     if (settings.baseline or "none").lower() == "none":
         raise SetupError(
             "The candidates are compared with a baseline. Add --baseline NAME; to record one "

@@ -1,20 +1,15 @@
 """`symgate baseline accept`, `show` and `list`."""
 
 import shlex
+from dataclasses import replace
+from pathlib import Path
 
 from model_fixtures.errors import SetupError
 from symgate.files import short
 from symgate.gate.baseline import LETTERS
-from symgate.plan.baselines import (
-    baselines_folder,
-    default_name,
-    file_for,
-    find_baselines,
-    name_of,
-    read_baseline,
-)
+from symgate.plan.baselines import default_name, find_baselines, name_of, read_baseline
 from symgate.plan.commands import accept_command, refit_command
-from symgate.plan.config import names_a_file
+from symgate.plan.config import names_a_file, read_settings
 from symgate.plan.settings import Flags
 from symgate.report.console import aligned, say
 from symgate.report.recorded import (
@@ -41,9 +36,11 @@ def accept_run(name: str, given: Destination, flags: Flags) -> None:
         plan, is_bare = run.plan, not (given.name or given.output)
         if flags.gate_config is None and (used := plan.flags.gate_config) and used.is_file():
             flags = flags.replace(gate_config=used)
-        called = default_name(plan.model) if is_bare else given.name
-        file = given.output or file_for(baselines_folder(flags), str(called), plan.profile)
-        to = given.recording(file.absolute()).replace(name=called)
+        if is_bare:
+            given = replace(given, name=default_name(plan.model))
+        file = given.file(flags.replace(profile=plan.profile), Path.cwd())
+        assert file is not None
+        to = given.recording(file)
         old, fresh, new = write_baseline(run, to)
         warnings = [*unused_columns(plan), *doubts(fresh), *unsolved(run, fresh)]
     say(f"Accepted run {fresh.runs[0]} of {fresh.model.title} as {short(to.file)}")
@@ -105,7 +102,7 @@ def show_baselines(name: str | None, profile: str | None, flags: Flags) -> None:
 
 
 def list_baselines(flags: Flags) -> None:
-    folder, faults = baselines_folder(flags), []
+    folder, faults = read_settings(flags, Path.cwd()).baselines, []
     rows = [("name", "profile", "model", "cases", "pass rate")]
     for file in sorted(folder.glob("*.json")):
         try:

@@ -10,7 +10,7 @@ from symgate.api.importing import NamedBaseline, Results, import_results
 from symgate.files import short, write_text
 from symgate.gate.baseline import ModelInfo
 from symgate.plan.baselines import find_baseline
-from symgate.plan.config import read_project, with_flags
+from symgate.plan.config import read_settings
 from symgate.plan.settings import Flags, flag_name
 from symgate.report.console import say
 from symgate.report.sentences import comparison_line
@@ -64,8 +64,7 @@ def _page_command(old: str, run: StoredRun, metrics: Sequence[str], flags: Flags
 
 def import_files(paths: Sequence[Path], metrics: Sequence[str], flags: Flags) -> int:
     """The settings' `baseline` is for the runs that symgate asks, so only the flag counts."""
-    project = read_project(Path.cwd(), flags.gate_config).settings
-    settings = with_flags(project.replace(baseline=None), flags)
+    settings = read_settings(flags, Path.cwd()).replace(baseline=flags.baseline)
 
     def bar_for(model: ModelInfo) -> NamedBaseline:
         name, found = find_baseline(settings, model, any_profile=True)

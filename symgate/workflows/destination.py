@@ -8,7 +8,7 @@ from model_fixtures.errors import SetupError
 from symgate.files import short, write_text
 from symgate.gate.baseline import Baseline
 from symgate.plan.baselines import file_of, name_of, replies_file
-from symgate.plan.config import find_root, read_project, with_flags
+from symgate.plan.config import find_root, read_settings
 from symgate.plan.plan import Plan
 from symgate.plan.settings import Flags
 from symgate.store.combine import check_one_model, combined, existing
@@ -35,7 +35,7 @@ class Destination:
     def file(self, flags: Flags, start: Path) -> Path | None:
         if self.name is None:
             return self.output and start / self.output
-        settings = with_flags(read_project(start, flags.gate_config).settings, flags)
+        settings = read_settings(flags, start)
         any_profile = not self.replace_file and "profile" not in flags.model_fields_set
         return file_of(settings, self.name, any_profile=any_profile)
 

@@ -14,7 +14,7 @@ from symgate.frontier.recording import fitting_line, recording_after, search_bef
 from symgate.frontier.run import FrontierRun
 from symgate.plan.baselines import default_name, name_of
 from symgate.plan.commands import RECORD, gate_command
-from symgate.plan.config import read_project
+from symgate.plan.config import read_settings
 from symgate.plan.selection import Choice, chosen_scopes
 from symgate.plan.settings import LATEST, Flags
 from symgate.report.console import aligned, say
@@ -76,7 +76,7 @@ def _new(flags: Flags, choice: Choice, to: Destination, *, fit: bool) -> Launch:
         named = replace(to, name=default_name(prepare(flags, start).plan.model))
         return _new(flags, choice, named, fit=fit)
     old = None if to.replace_file else existing(file, replace=False)
-    if old and not (flags.model or read_project(start, flags.gate_config).settings.model):
+    if old and not (flags.model or read_settings(flags, start).model):
         flags = flags.replace(model=old.model.name, label=flags.label or old.model.label)
     like = (name_of(file), old) if old else None
     launch = prepare(flags, start, RECORD, named=choice.names, like=like)
