@@ -19,7 +19,7 @@ from symgate.store.run import RunRecord, StoredRun
 from symgate.text import counted
 
 
-def search_before(launch: Launch, flags: Flags, start: Path) -> Launch:
+def search_before(launch: Launch, flags: Flags) -> Launch:
     plan, folder = launch.plan, launch.plan.settings.run_dir
     if not (tasks := plan.searchable):
         raise SetupError(
@@ -39,7 +39,7 @@ def search_before(launch: Launch, flags: Flags, start: Path) -> Launch:
         batch=False,
         run_dir=folder / "search" if folder else None,
     )
-    search = prepare(flags, start, RECORD, purpose=Purpose.SEARCH)
+    search = prepare(flags, Path.cwd(), RECORD, purpose=Purpose.SEARCH)
     record = search.record.replace(setup_warnings=launch.record.setup_warnings)
     search = replace(search, record=record)
     return search.with_recording(launch.recording.replace(plan=plan, folder=folder, fitted=tasks))
@@ -52,7 +52,7 @@ def fitting_line(frontier: FrontierRun) -> str:
     )
 
 
-def recording_after(frontier: FrontierRun, flags: Flags, start: Path) -> Launch:
+def recording_after(frontier: FrontierRun, flags: Flags) -> Launch:
     """The recording runs under the search's caps, and starts from what the search has spent."""
     search, recording = frontier.launch, frontier.launch.recording
     assert recording.plan is not None
@@ -61,7 +61,7 @@ def recording_after(frontier: FrontierRun, flags: Flags, start: Path) -> Launch:
     caps = search.plan.settings.model_dump(include={"max_cost", "max_requests"})
     flags = flags.without("resume", "run_dir").replace(levels=before.task_levels | fitted, **caps)
     unselected = before.replace(cases=[], scopes=[], test_names=[])
-    plan, suite, spec, _ = continued_plan(unselected, flags, start)
+    plan, suite, spec, _ = continued_plan(unselected, flags, Path.cwd())
     record = RunRecord(command=RECORD)
     folder = recording.folder or runs_folder(search.root) / record.id
     with StoredRun.open(search.folder, writes=True, thorough=False) as run:

@@ -101,12 +101,12 @@ def check_given_again(withheld: Sequence[str], given: Flags) -> None:
         )
 
 
-def spec_of(plan: Plan, given: Flags, start: Path) -> ModelSpec:
+def spec_of(plan: Plan, given: Flags) -> ModelSpec:
     """A stored plan does not keep its model's address, so today's settings must name that model."""
     check_given_again(plan.withheld, given)
     model = plan.model
     flags = plan.flags.replace(model=model.name, profile=plan.profile).overlaid(given)
-    settings = read_settings(flags, start).replace(max_cost=None)
+    settings = read_settings(flags, Path.cwd()).replace(max_cost=None)
     spec = resolve_model(settings)
     if spec.ref != model.id and model.id.startswith(f"{spec.provider}:"):
         # The name has since been pinned to a successor.

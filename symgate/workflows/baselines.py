@@ -38,7 +38,7 @@ def accept_run(name: str, given: Destination, flags: Flags) -> None:
             flags = flags.replace(gate_config=used)
         if is_bare:
             given = replace(given, name=default_name(plan.model))
-        file = given.file(flags.replace(profile=plan.profile), Path.cwd())
+        file = given.file(flags.replace(profile=plan.profile))
         assert file is not None
         to = given.recording(file)
         old, fresh, new = write_baseline(run, to)

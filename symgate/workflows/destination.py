@@ -32,10 +32,10 @@ class Destination:
             file=file, name=self.name, replace_file=self.replace_file, allow_mixed=self.allow_mixed
         )
 
-    def file(self, flags: Flags, start: Path) -> Path | None:
+    def file(self, flags: Flags) -> Path | None:
         if self.name is None:
-            return self.output and start / self.output
-        settings = read_settings(flags, start)
+            return self.output and self.output.absolute()
+        settings = read_settings(flags, Path.cwd())
         any_profile = not self.replace_file and "profile" not in flags.model_fields_set
         return file_of(settings, self.name, any_profile=any_profile)
 

@@ -56,7 +56,7 @@ def record(flags: Flags, choice: Choice, to: Destination, *, fit: bool) -> int:
             say(fitting_line(search))
             if search.complete(sys.stdout).summary.message:
                 return _stopped(search.run, NO_VERDICT)
-            launch = recording_after(search, flags, Path.cwd())
+            launch = recording_after(search, flags)
             _check(launch, search.run)
         live = LiveRun(launch)
         say(live.cost_line())
@@ -72,7 +72,7 @@ def _new(flags: Flags, choice: Choice, to: Destination, *, fit: bool) -> Launch:
     start = Path.cwd()
     if fit and flags.levels:
         raise SetupError("--fit chooses the levels, and --levels names them. Give one of the two.")
-    if (file := to.file(flags, start)) is None:
+    if (file := to.file(flags)) is None:
         named = replace(to, name=default_name(prepare(flags, start).plan.model))
         return _new(flags, choice, named, fit=fit)
     old = None if to.replace_file else existing(file, replace=False)
@@ -83,7 +83,7 @@ def _new(flags: Flags, choice: Choice, to: Destination, *, fit: bool) -> Launch:
     if {*OPT_IN, UNCHANGED} & {*choice.names} and not chosen_scopes(launch.plan, choice):
         raise SetupError("A baseline holds tasks and data sets. Select some, or leave out -m.")
     launch = launch.choosing(choice).with_recording(to.recording(file))
-    first = search_before(launch, flags, start) if fit else launch
+    first = search_before(launch, flags) if fit else launch
     check_fits(launch.plan, first.recording)
     return first
 
@@ -94,7 +94,7 @@ def _resumed(flags: Flags, to: Destination, *, fit: bool) -> Launch:
     if isinstance(named, Path) and not holds_run(named):
         named /= "search"
     with StoredRun.open(locate_run(LATEST if named is True else str(named))) as run:
-        recording, start = run.record.recording, Path.cwd()
+        recording = run.record.recording
     if recording is None:
         raise SetupError(
             f"Run {run.record.id} was not started by `symgate baseline record`. Name one that was. "
@@ -104,7 +104,7 @@ def _resumed(flags: Flags, to: Destination, *, fit: bool) -> Launch:
         return _resumed(flags.replace(resume=str(recording.folder)), to, fit=fit)
     if fit and not (recording.plan or recording.fitted or recording.notes):
         raise SetupError(f"Run {run.record.id} began without --fit. Leave it out, or start anew.")
-    if file := to.file(flags.replace(profile=run.plan.profile), start):
+    if file := to.file(flags.replace(profile=run.plan.profile)):
         recording = recording.replace(file=file, name=to.name)
     recording = recording.replace(
         replace_file=recording.replace_file or to.replace_file,
@@ -114,7 +114,7 @@ def _resumed(flags: Flags, to: Destination, *, fit: bool) -> Launch:
     flags = flags.without("run_dir").replace(resume=named is True or str(run.folder))
     flags = flags.without("early_stop") if named is True else flags
     flags = flags.replace(batch=False) if run.plan.is_search else flags
-    launch = prepare(flags, start, RECORD, purpose=run.plan.purpose).with_recording(recording)
+    launch = prepare(flags, Path.cwd(), RECORD, purpose=run.plan.purpose).with_recording(recording)
     settings = launch.plan.settings.replace(early_stop=False)
     launch = replace(launch, plan=launch.plan.replace(settings=settings))
     _check(launch, run)

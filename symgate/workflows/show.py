@@ -46,7 +46,6 @@ _STOPS = {
 def show_problem(
     run_name: str, case_name: str, name: str, flags: Flags, *, is_row: bool, ask: bool
 ) -> int:
-    here = Path.cwd()
     with StoredRun.open(locate_run(run_name)) as run:
         case, number = _find_problem(run, case_name, name, is_row=is_row)
         asked, baseline = next(run.asked(case, [number]), None), run.assessment.baseline
@@ -54,7 +53,7 @@ def show_problem(
     @cache
     def replay() -> Launch:
         """Only a reply is stored with its whole prompt, and only the suite can grade a new one."""
-        return prepare({"replay": run.folder, "gate_config": flags.gate_config}, here)
+        return prepare({"replay": run.folder, "gate_config": flags.gate_config}, Path.cwd())
 
     def problem() -> PosedProblem:
         return replay().suite.problem(case, number)[0]
@@ -67,11 +66,11 @@ def show_problem(
         _outcomes(run, case, number, asked, baseline)
         return 0
     prompt = asked.prompt if asked and asked.reply and not ask else problem().prompt
-    spec = spec_of(run.plan, flags, here) if ask else None
+    spec = spec_of(run.plan, flags) if ask else None
     say(f"{case}, problem {number}{row}, in run {run.record.id} of {run.title}")
     shown = prompt
     try:
-        reached = spec or spec_of(run.plan, flags, here)
+        reached = spec or spec_of(run.plan, flags)
         shown = Scrubber(redactor(reached)).prompt(prompt)
         command = curl_command(reached, prompt, run.record.sent)
         again = shlex.join(["symgate", "show", short(run.folder), str(case), str(number), "--ask"])
