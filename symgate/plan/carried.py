@@ -17,11 +17,8 @@ def carries(baseline: Baseline, given: Flags) -> bool:
 def carried(settings: Settings, given: Flags, baseline: Baseline) -> Settings:
     """The baseline's values go over the configuration's, and under the flags."""
     tasks = all_tasks(settings.tasks)
-    levels = {task: own for task, own in baseline.levels.items() if task in tasks}
-    if isinstance(settings.levels, list):
-        levels = dict.fromkeys(tasks, settings.levels) | levels
-    else:
-        levels = (settings.levels or {}) | levels
+    recorded = {task: own for task, own in baseline.levels.items() if task in tasks}
+    levels = settings.levels_by_task(tasks) | recorded
     values = {"profile": baseline.profile, "seed": baseline.seed, "samples": samples_of(baseline)}
     flags = {name: value for name, value in given.given().items() if name in (*values, "levels")}
     if isinstance(given.levels, dict):
@@ -37,9 +34,8 @@ def overruled(configured: Settings, used: Settings, name: str) -> Iterator[str]:
         if setting in configured.model_fields_set
         and getattr(configured, setting) != getattr(used, setting)
     ]
-    theirs, ours = configured.levels, used.levels
-    if theirs and isinstance(ours, dict):
-        theirs = dict.fromkeys(ours, theirs) if isinstance(theirs, list) else theirs
+    if isinstance(ours := used.levels, dict):
+        theirs = configured.levels_by_task(ours)
         if any(ours[task] != levels for task, levels in theirs.items()):
             names.append("levels")
     if names:

@@ -87,9 +87,9 @@ def unrecorded_warning(plan: Plan, tasks: Collection[str]) -> str:
 
 def _levels_that_share_alpha(plan: Plan) -> Levels:
     """A recorded baseline defines the suite, also for a run that was made without it."""
-    old, given = plan.baseline, plan.flags.levels or ()
+    old = plan.baseline
     if not (old and carries(old, plan.flags)):
         return plan.task_levels
-    named = old.levels if isinstance(given, list) else given
+    named = plan.flags.levels_by_task(old.levels)
     own = {*plan.selected, *old.left_out, *(task for task in named if task in old.levels)}
     return {**old.levels, **{t: levels for t, levels in plan.task_levels.items() if t in own}}

@@ -233,6 +233,12 @@ class Flags(Stored):
     def given(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.model_fields_set}
 
+    def levels_by_task(self, tasks: Collection[str]) -> dict[str, list[int]]:
+        """A plain list of levels holds for each of these tasks."""
+        if isinstance(self.levels, list):
+            return dict.fromkeys(tasks, self.levels)
+        return self.levels or {}
+
     def without(self, *names: str) -> "Flags":
         return Flags.model_construct(**{k: v for k, v in self.given().items() if k not in names})
 

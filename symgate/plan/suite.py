@@ -23,9 +23,7 @@ def load_suite(
     tasks, profile = all_tasks(settings.tasks), PROFILES[settings.profile]
     datasets = all_datasets(settings, tasks, function_takes)
     _check_thresholds(settings, tasks, datasets)
-    chosen = settings.levels or {}
-    if isinstance(chosen, list):
-        chosen = dict.fromkeys(tasks, chosen)
+    chosen = settings.levels_by_task(tasks)
     if name := min(chosen.keys() & datasets.keys(), default=None):
         raise SetupError(f"{name} is a data set, which has groups and no levels. Take them out.")
     if name := min(chosen.keys() - tasks.keys(), default=None):
