@@ -23,7 +23,6 @@ from symgate.logs.table import of_dicts
 from symgate.plan.config import read_flags
 from symgate.plan.expression import names_in
 from symgate.plan.selection import Choice
-from symgate.plan.selection import select as select_tests
 from symgate.report.allure_results import complete_own_results
 from symgate.report.page import page
 from symgate.report.rows import export_rows
@@ -84,9 +83,8 @@ def run(*, select: str | None = None, **flags: object) -> Run:
     with as_setup_errors():
         choice = Choice(select or "")
         launch = prepare(read_flags(flags, Path.cwd(), spell=str), Path.cwd(), named=choice.names)
-        scopes, signs = select_tests(launch.plan, choice)
-        live = LiveRun(launch.selecting(scopes, signs))
-    names = [test.test_name for test in scopes or signs]
+        live = LiveRun(launch.choosing(choice))
+    names = [test.test_name for test in live.run.plan.scopes or live.run.plan.signs]
     warnings = list(live.left_out(names)) if launch.in_place or not select else []
     stored = live.complete(sys.stderr, warnings)
     complete_own_results(stored.folder)
