@@ -38,13 +38,12 @@ class Agenda:
             self.needs.pop(test.scope, None)
 
     def is_decided(self, scope: Scope) -> bool:
-        return scope not in self.needs and not self.is_held(scope)
-
-    def is_held(self, scope: Scope) -> bool:
         """A test that stopped early must wait for the others, whose replies may show a change."""
-        if self.needs_full_sample is None or scope in self.needs:
+        if scope in self.needs:
             return False
-        return last_look(self.tests[scope], self.observations) != self.tests[scope].sizes
+        if self.needs_full_sample is None:
+            return True
+        return last_look(self.tests[scope], self.observations) == self.tests[scope].sizes
 
     def reconsider(self) -> None:
         if self.needs_full_sample and not self.needs:
