@@ -1,8 +1,10 @@
 """A team's function as the model, and the example application."""
 
+import asyncio
 import re
 import shutil
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -35,6 +37,30 @@ def write(project, code, function="app.py:answer", file="app.py"):
     Path(file).parent.mkdir(parents=True, exist_ok=True)
     Path(file).write_text(code)
     project.configure(SETTINGS.format(function=function))
+
+
+def test_an_async_function_that_blocks_times_out(project):
+    released = threading.Event()
+
+    async def answer(question):
+        return released.wait(30) and "yes"
+
+    write(project, "")
+    run = symgate.run(model=answer, model_option={"timeout": 0.02, "backoff": 0})
+    released.set()
+    assert (run.summary["reason"], run.summary["overall"]["correct"]) == ("outage", 0)
+
+
+def test_an_async_function_has_the_same_event_loop_in_every_run(project):
+    loops = set()
+
+    async def answer(question):
+        loops.add(asyncio.get_running_loop())
+        return "yes"
+
+    write(project, "")
+    assert [symgate.run(model=answer).summary["overall"]["correct"] for _ in "ab"] == [20, 20]
+    assert len(loops) == 1
 
 
 @pytest.mark.parametrize(

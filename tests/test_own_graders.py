@@ -1,7 +1,9 @@
 """A team's own grading function, tasks with text answers, and --system-file."""
 
 import asyncio
+import builtins
 import json
+import threading
 
 import pytest
 
@@ -75,6 +77,18 @@ def test_a_grader_that_hangs_is_an_error(project, server, monkeypatch):
     grader(project, "await asyncio.Event().wait()", "async def check(reply, answer):")
     ran = project.pytest(*FLAGS)
     assert (ran.code, "gave no answer in 0.01 s for T1" in ran.output) == (75, True)
+
+
+def test_so_is_an_async_one_that_blocks(project, server, monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(own_grader, "_SECONDS", 0.01)
+    monkeypatch.setattr(builtins, "released", released, raising=False)
+    write(project, [row(1), row(2)], settings=OWN)
+    grader(project, "return released.wait(30)", "async def check(reply, answer):")
+    ran = project.pytest(*FLAGS)
+    released.set()
+    assert (ran.code, ran.summary["overall"]["errors"]) == (75, 2)
+    assert "gave no answer in 0.01 s" in ran.output
 
 
 def test_a_changed_grader_is_a_difference_and_the_signs_still_count(project, server):

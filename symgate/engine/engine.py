@@ -79,15 +79,9 @@ class Engine:
             self.scheduler.agenda.needs_full_sample = lambda: self.assess().needs_full_sample
         self._loop, self._lock, self._closed = asyncio.new_event_loop(), threading.Lock(), False
         self._loop.set_exception_handler(lambda *_: None)  # For a client's stray tasks.
-        self._thread = threading.Thread(target=self._run_loop, name="symgate", daemon=True)
+        self._thread = threading.Thread(target=self._loop.run_forever, name="symgate", daemon=True)
         self._thread.start()
         cleanup.callback(self.close)
-
-    def _run_loop(self) -> None:
-        """asyncio leaves its loop when a task exits, and a team's async function may start one."""
-        while True:
-            with suppress(SystemExit, KeyboardInterrupt):
-                return self._loop.run_forever()
 
     def assess(self) -> Assessment:
         """Assess the replies so far. Once the run has started, only `call` may do this."""

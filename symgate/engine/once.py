@@ -30,4 +30,5 @@ async def ask_once(spec: ModelSpec, prompt: Prompt, token_limit: int | None) -> 
     except ModelError as error:
         raise scrub.error(error) from None
     finally:
-        await client.close()
+        with suppress(Exception):  # A client that fails to close must not cost the reply.
+            await asyncio.wait_for(client.close(), spec.timeout)
