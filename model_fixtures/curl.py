@@ -7,7 +7,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Protocol, cast
 from unittest.mock import patch
 
 from model_fixtures.connect import connect
@@ -20,11 +20,17 @@ from model_fixtures.spec import ModelSpec
 if TYPE_CHECKING:
     import httpx2
 
-    from model_fixtures._providers._hosted import HostedClient
-
 _PLACEHOLDER = "symgate-variable({})"
 _VARIABLE = re.compile(r"symgate-variable\((\w+)\)")
 _SDK_HEADERS = re.compile(r"host|accept.*|connection|user-agent|content-length|x-stainless-.*")
+
+
+class _WritesRequests(Protocol):
+    async def unsent_request(
+        self, prompt: Prompt, sent: Mapping[str, object]
+    ) -> "httpx2.Request": ...
+
+    async def close(self) -> None: ...
 
 
 def curl_command(spec: ModelSpec, prompt: Prompt, sent: Mapping[str, object]) -> str | None:
@@ -52,7 +58,7 @@ def curl_command(spec: ModelSpec, prompt: Prompt, sent: Mapping[str, object]) ->
 
 
 async def _request(spec: ModelSpec, prompt: Prompt, sent: Mapping[str, object]) -> "httpx2.Request":
-    client = cast("HostedClient", connect(spec))
+    client = cast("_WritesRequests", connect(spec))
     try:
         return await client.unsent_request(prompt, sent)
     finally:
