@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import fmean
 
@@ -112,14 +112,13 @@ def by_every_route(project, before, now):
 
 
 def expected_changes(before, now):
-    """Worked out apart: the mean over each question's unchanged rows, then and now."""
+    """Worked out apart: the mean over each question's unchanged rows, whatever their ids."""
     (old_rows, old_missed), (rows, missed) = before, now
-    unchanged = {(key, n, answer) for key, _, n, answer in old_rows}
+    unchanged = Counter(row[2:] for row in old_rows) & Counter(row[2:] for row in rows)
     differences = defaultdict(list)
-    for key, _, n, answer in rows:
-        if (key, n, answer) in unchanged:
-            then, today = ((n in own) == (answer == "no") for own in (old_missed, missed))
-            differences[n].append(today - then)
+    for n, answer in unchanged.elements():
+        then, today = ((n in own) == (answer == "no") for own in (old_missed, missed))
+        differences[n].append(today - then)
     means = [fmean(own) for own in differences.values()]
     return sum(mean < 0 for mean in means), sum(mean > 0 for mean in means), -fmean(means)
 
@@ -153,6 +152,9 @@ def two_days(draw):
 )
 @given(days=two_days())
 @example(days=((plain(40), set(range(12))), (plain(40), set())))
+@example(
+    days=((plain(40), set()), ([(0, "", 500, "yes"), (200, "", 0, "yes"), *plain(40)[1:]], {0}))
+)
 def test_every_route_gives_one_verdict_and_one_set_of_figures(team, days):
     summary = by_every_route(team, *days)
     lost, gained, drop = expected_changes(*days)
