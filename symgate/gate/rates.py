@@ -139,7 +139,7 @@ class _Weighing:
         unasked = [case for case in comparison.sizes if not self._seen[case]] if comparison else []
         self._total = sum(self._sizes[case] for case in (*self._scales, *unasked))
         self._unasked_rate = self._unasked_score = Fraction()
-        if comparison and unasked:
+        if comparison:
             for case in unasked:
                 paired, before = comparison.paired, comparison.baseline[case]
                 share = Fraction(self._sizes[case], self._total) / paired.weight(case)

@@ -32,8 +32,9 @@ def with_todays_keys(baseline: Baseline, name: str, items: Sequence[Item]) -> Ba
     old = [item for entry in baseline.cases if entry.task == name for item in entry.items]
     known, present = set(old), set(items)
     free: dict[str, list[str]] = {}
-    for item in (item for item in items if item not in known):
-        free.setdefault(item.content, []).append(item.key)
+    for item in items:
+        if item not in known:
+            free.setdefault(item.content, []).append(item.key)
     gone = [item for item in old if item not in present]
     keys = {item.key: free[item.content].pop() for item in gone if free.get(item.content)}
     if not keys:

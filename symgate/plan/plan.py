@@ -201,10 +201,14 @@ class Plan(Stored):
     def keyed_baseline(self) -> Baseline | None:
         """Another tool's rows are known by their ids alone, since their prompts may change."""
         baseline = self.baseline
-        for name, groups in self.datasets.items() if not self.imported else ():
-            items = [item for own in groups.values() for item in own]
-            baseline = baseline and with_todays_keys(baseline, name, items)
+        if baseline is None or self.imported:
+            return baseline
+        for name in self.datasets:
+            baseline = with_todays_keys(baseline, name, self._rows_of(name))
         return baseline
+
+    def _rows_of(self, dataset: str) -> list[Item]:
+        return [item for group in self.datasets[dataset].values() for item in group]
 
     @cached_property
     def recorded(self) -> Observations | None:
@@ -273,11 +277,11 @@ class Plan(Stored):
         return [
             row_counts(
                 name,
-                [item for own in groups.values() for item in own],
+                self._rows_of(name),
                 self.keyed_baseline,
                 is_clustered=self.tasks[name].is_clustered,
             )
-            for name, groups in self.datasets.items()
+            for name in self.datasets
             if name in self.selected
         ]
 
