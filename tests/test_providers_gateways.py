@@ -3,6 +3,8 @@
 import ssl
 import subprocess
 
+import anthropic
+import openai
 import pytest
 
 from model_fixtures import ErrorKind
@@ -43,9 +45,26 @@ def test_the_sdks_own_variables_work_as_usual(server, monkeypatch):
     monkeypatch.setenv("GEMINI_API_KEY", "loses-to-google-api-key")
     for name in ("gpt-4o", "claude-haiku-4-5", "gemini-3.8-flash"):
         assert ask_once(name).text == ANSWER
-    openai, _, gemini = (ask.headers for ask in server.log)
-    assert (openai["OpenAI-Organization"], openai["X-Team"]) == ("org-1", "a")
+    gpt, _, gemini = (ask.headers for ask in server.log)
+    assert (gpt["OpenAI-Organization"], gpt["X-Team"]) == ("org-1", "a")
     assert "OpenAI-Organization" not in gemini
+
+
+@pytest.mark.parametrize(
+    ("name", "sdk_client"), [("gpt-4o", openai.OpenAI), ("claude-haiku-5-5", anthropic.Anthropic)]
+)
+def test_a_request_has_the_headers_that_the_sdk_itself_sends(server, monkeypatch, name, sdk_client):
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", "not-for-a-model")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "project-1")
+    assert ask_once(name).text == ANSWER
+    with sdk_client() as sdk:
+        (ask,) = server.log
+        sdk.post(f"http://127.0.0.1:{server.port}{ask.path}", cast_to=object, body=ask.body)
+
+    ours, theirs = ({n.lower(): v for n, v in ask.headers.items()} for ask in server.log)
+    about_the_client = ("user-agent", "x-stainless-")
+    for header in {*ours, *theirs}:
+        assert header.startswith(about_the_client) or ours.get(header) == theirs.get(header), header
 
 
 @pytest.mark.parametrize("name", ["any", "claude-haiku-4-5"])

@@ -8,6 +8,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from types import ModuleType
 from typing import Any
 from urllib.parse import quote
@@ -40,7 +41,7 @@ class Connection:
         self._quoted = cleaner(spec)
         self._retires: str | None = None
         self._lookup: asyncio.Task[None] | None = None
-        self._status_error = sdk.APIStatusError
+        self._status_errors = (sdk.APIStatusError, httpx2.HTTPStatusError)
         self._connection_errors = (
             sdk.APIConnectionError,
             httpx2.HTTPError,
@@ -53,7 +54,8 @@ class Connection:
             2 * max(spec.timeout or 0, _SLOWEST_SECONDS), connect=_CONNECT_SECONDS
         )
         try:
-            transport = sdk.DefaultAioHttpClient(
+            self._http: httpx2.AsyncClient = sdk.DefaultAioHttpClient(
+                timeout=timeout,
                 verify=endpoint.tls or True,
                 limits=httpx2.Limits(max_connections=_CONNECTIONS, keepalive_expiry=_IDLE_SECONDS),
             )
@@ -62,7 +64,6 @@ class Connection:
                 f"No HTTP client could be made: {self._quoted(str(error))} "
                 "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY, NO_PROXY and SSL_CERT_FILE."
             ) from None
-        self._http = transport
         self._sdk = sdk_client(
             # With no key the SDK would look for one of the user's. This one is withheld.
             api_key=endpoint.key or "none",
@@ -71,7 +72,7 @@ class Connection:
             default_query=endpoint.query,
             max_retries=0,
             timeout=timeout,
-            http_client=transport,
+            http_client=self._http,
         )
 
     async def close(self) -> None:
@@ -82,16 +83,26 @@ class Connection:
     def _headers(self, settings: RequestSettings) -> dict[str, str]:
         return {}
 
+    @cached_property
+    def _sdk_headers(self) -> dict[str, str]:
+        given = self._sdk.auth_headers | self._sdk.default_headers | self._withheld
+        latest = {name.lower(): (name, value) for name, value in given.items()}
+        return {name: value for name, value in latest.values() if isinstance(value, str)}
+
     async def _post(self, path: str, body: Json, settings: RequestSettings) -> httpx2.Response:
-        # The whole address is given, since the SDK is slow to join a path to its own.
-        response: httpx2.Response = await self._sdk.post(
+        """The SDK's own `post` sends the same, and takes a sixth of a run's processor time."""
+        request = self._http.build_request(
+            "POST",
             f"{self._endpoint.base_url.rstrip('/')}/{path.lstrip('/')}",
-            cast_to=httpx2.Response,
+            params=self._endpoint.query or None,
+            headers=self._sdk_headers,
             content=encode(body),
-            options={"headers": self._withheld | self._headers(settings)},
-            stream=settings.stream,
         )
-        return response
+        request.headers.update(self._headers(settings))
+        response = await self._http.send(request, stream=settings.stream)
+        if not response.is_success:
+            await response.aread()
+        return response.raise_for_status()
 
     async def _capture_request(
         self, path: str, body: Json, settings: RequestSettings
@@ -138,7 +149,7 @@ class Connection:
         except GarbledError as error:
             message = f"{self._endpoint.base_url} answered 200 with {self._quoted(str(error))}"
             raise ModelError(ErrorKind.GARBLED, message) from None
-        except self._status_error as error:
+        except self._status_errors as error:
             fault = fault_of(error.response)
             words = self._quoted(fault.message)
             raise explain_fault(fault, words, self._spec, self._endpoint) from None

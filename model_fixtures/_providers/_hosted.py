@@ -92,7 +92,7 @@ class HostedClient(Connection, ABC):
         with self._as_model_errors():
             try:
                 response = await self._post(self._path(sent), self._body(prompt, sent), sent)
-            except self._status_error as error:
+            except self._status_errors as error:
                 return self._read_fault(fault_of(error.response), prompt, sent)
             try:
                 if response.headers.get("content-type", "").startswith("text/event-stream"):
