@@ -15,14 +15,19 @@ from symgate.text import one_line
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # We refuse what it warns of.
 
 
-def read_bytes(file: Path, what: str, most_bytes: int) -> bytes:
+@contextmanager
+def trying_to(action: str, fix: str) -> Iterator[None]:
+    """Raise SetupError, with the cause and the fix, where the system or SQLite refuses."""
     try:
-        with file.open("rb") as stream:
-            data = stream.read(most_bytes + 1)
-    except OSError as error:
-        raise SetupError(
-            f"Cannot read the {what} {file}: {error.strerror}. Check the path."
-        ) from None
+        yield
+    except (OSError, sqlite3.Error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise SetupError(f"Cannot {action}: {cause}. {fix}") from None
+
+
+def read_bytes(file: Path, what: str, most_bytes: int) -> bytes:
+    with trying_to(f"read the {what} {file}", "Check the path."), file.open("rb") as stream:
+        data = stream.read(most_bytes + 1)
     if len(data) > most_bytes:
         raise SetupError(
             f"{file} is over {most_bytes // 10**6} MB, too large for a {what}. Check the path, or "
@@ -54,7 +59,7 @@ def write_text(file: Path, text: str) -> None:
     """Replace the file in one step, so that a full disk leaves the old one whole."""
     target = file.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
+    with trying_to(f"write {file}", "Free some space, or choose another path."):
         if file.exists() and not file.is_file():  # Such as /dev/stdout, which must not be replaced.
             file.write_text(text, encoding="utf-8")
             return
@@ -64,10 +69,6 @@ def write_text(file: Path, text: str) -> None:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise SetupError(
-            f"Cannot write {file}: {error.strerror}. Free some space, or choose another path."
-        ) from None
 
 
 @contextmanager

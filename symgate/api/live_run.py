@@ -22,7 +22,7 @@ from symgate.report.progress_line import ProgressLine
 from symgate.report.signs import sign_result
 from symgate.report.summarise import result, summarise
 from symgate.store.database import reply_key
-from symgate.store.folders import cannot_write, list_runs
+from symgate.store.folders import list_runs
 from symgate.store.run import StoredRun, read_summary
 from symgate.store.summary import Result, SignResult, write_summary
 from symgate.tasks.task import Case
@@ -46,7 +46,7 @@ class LiveRun:
             try:
                 self._engine.call(self._engine.load())
             except Halted as halted:
-                raise cannot_write(launch.folder, halted) from None
+                raise SetupError(halted.message) from None
             self._cleanup = cleanup.pop_all()
 
     @property

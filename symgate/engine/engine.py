@@ -2,7 +2,6 @@
 a thread of its own."""
 
 import asyncio
-import sqlite3
 import threading
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -39,7 +38,7 @@ from symgate.plan.estimate import Estimator
 from symgate.plan.settings import Settings
 from symgate.store.batches import BatchStore
 from symgate.store.database import Usage
-from symgate.store.folders import cannot_write, claim
+from symgate.store.folders import claim, writing_run
 from symgate.store.run import StoredRun
 from symgate.store.training import Training, read_record
 from symgate.tasks.suite import Suite
@@ -67,11 +66,9 @@ class Engine:
             launch = replace(launch, plan=plan.replace(unsendable=unsendable))
         new_id = None if launch.in_place else launch.record.id
         cleanup.enter_context(claim(launch.root, launch.folder, new_id))
-        try:
+        with writing_run(launch.folder):
             self.run = _open_run(launch, cleanup)
             self.save_facts(asked=False)
-        except (sqlite3.Error, OSError) as error:
-            raise cannot_write(launch.folder, error) from None
         self.scheduler = self._scheduler(launch, workers)
         self.scheduler.leave_out, self.scheduler.retest = self._leave_out, self._retest
         self.scheduler.first_test_leads = bool(spec and not spec.hosted)

@@ -14,6 +14,7 @@ from model_fixtures.errors import SetupError
 from model_fixtures.names import ALIASES, locate
 from model_fixtures.paths import expanded
 from model_fixtures.spec import Provider
+from symgate.files import trying_to
 from symgate.finetune.examples import TRAIN_FILE, VALIDATION_FILE, Example, read_examples
 from symgate.store.training import Losses, TrainingRecord, TrainingSchedule, read_record
 
@@ -92,25 +93,19 @@ def _staged(output: Path) -> Iterator[Path]:
     """Yield a folder that becomes `output` once complete, so half a model is never loaded."""
     target = output.resolve()
     staging = target.parent / f".{target.name}.{uuid4().hex[:8]}"
-    try:
+    with trying_to(f"write {output}", "Choose another -o."):
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise SetupError(f"{output} exists already. Give -o a new folder, or remove this one.")
         staging.mkdir(parents=True)
-    except OSError as error:
-        raise SetupError(f"Cannot write {output}: {error.strerror}. Choose another -o.") from None
     try:
         yield staging
     except BaseException:
         shutil.rmtree(staging)
         raise
-    try:
+    with trying_to(f"move the model to {output}", f"It is complete in {staging}."):
         if target.is_dir():
             target.rmdir()
         staging.rename(target)
-    except OSError as error:
-        raise SetupError(
-            f"Cannot move the model to {output}: {error.strerror}. It is complete in {staging}."
-        ) from None
 
 
 def _show_progress(losses: Iterator[float], steps: int) -> None:

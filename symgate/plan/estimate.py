@@ -1,7 +1,7 @@
 """What asking will take, before anything is asked."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple, Self
@@ -30,29 +30,24 @@ def most_input_tokens(prompt: Prompt) -> int:
     return len(prompt.joined.encode()) + _CHAT_OVERHEAD * (1 + len(prompt.history)) + extra
 
 
-def _checked_price(settings: Settings, spec: ModelSpec) -> Price | None:
-    """Raise SetupError if the flags need what the model lacks."""
+def _check_flags(settings: Settings, spec: ModelSpec, judges: Iterable[ModelSpec]) -> None:
+    """Raise SetupError if they need what a model lacks."""
     if settings.batch and not supports_batch(spec):
         raise SetupError(
             f"--batch needs OpenAI's or Anthropic's batch API, which {spec.name} lacks. "
             "Leave the flag out."
         )
-    price = price_of(spec, settings.batch)
-    if price is None and settings.max_cost is not None:
-        raise SetupError(
-            f"--max-cost needs a price, and none is known for {spec.name}. Add --model-option "
-            "input_price=USD and output_price=USD (a million tokens), or use --max-requests."
-        )
-    return price
-
-
-def _check_judges_price(settings: Settings, spec: ModelSpec) -> None:
-    if settings.max_cost is not None and price_of(spec) is None:
-        raise SetupError(
-            f"--max-cost needs a price, and none is known for the judge {spec.name}. Set "
-            "input_price and output_price (a million tokens) in its [models.NAME], or use "
-            "--max-requests."
-        )
+    for model in (spec, *judges):
+        if settings.max_cost is not None and price_of(model) is None:
+            name, or_flags = f"the judge {model.name}", ""
+            if model is spec:
+                name = model.name
+                or_flags = ", or add --model-option input_price=USD and output_price=USD"
+            raise SetupError(
+                f"--max-cost needs a price, and none is known for {name}. Set input_price and "
+                "output_price, in dollars for a million tokens, under [models.NAME] in "
+                f"symgate.toml{or_flags}. Or use --max-requests."
+            )
 
 
 class _Requests(NamedTuple):
@@ -85,10 +80,10 @@ class Estimator:
     @classmethod
     def of(cls, plan: Plan, suite: Suite, spec: ModelSpec | None) -> Self:
         max_tokens = int(str(plan.model.settings["max_tokens"]))
-        price = _checked_price(plan.settings, spec) if spec else None
+        price = price_of(spec, plan.settings.batch) if spec else None
         judges = judges_of(plan.settings, plan.selected)
-        for judge in judges.values() if spec else ():
-            _check_judges_price(plan.settings, judge)
+        if spec:
+            _check_flags(plan.settings, spec, judges.values())
         replies = Counter(
             (name, key) for name, key, n in plan.kept_replies if n < plan.repeats.get(name, 1)
         )

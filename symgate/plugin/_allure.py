@@ -11,6 +11,7 @@ import allure_commons
 import pytest
 
 from model_fixtures.errors import SetupError
+from symgate.files import trying_to
 from symgate.plugin._items import name_in
 from symgate.report.allure_results import complete_results
 from symgate.report.allure_tests import RUN_LABEL, TEST_LABEL
@@ -27,13 +28,9 @@ class AllureLabels:
     def pytest_configure(self, config: pytest.Config) -> None:
         if not (folder := _results_folder(config)):
             return
-        try:
+        fix = "Free some space, or give another --alluredir."
+        with trying_to(f"write Allure's results to {folder}", fix):
             folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise SetupError(
-                f"Cannot write Allure's results to {folder}: {error.strerror}. Free some space, "
-                "or give another --alluredir."
-            ) from None
         guard = _FileLoggerGuard()
         allure_commons.plugin_manager.register(guard)
         config.add_cleanup(lambda: allure_commons.plugin_manager.unregister(guard))

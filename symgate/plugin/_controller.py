@@ -32,7 +32,7 @@ from symgate.plugin._worker import serve_tests
 from symgate.report.opening import header_lines
 from symgate.report.progress_line import ProgressLine
 from symgate.report.terminal import summary_text, xfail_line
-from symgate.store.folders import ALLURE_RESULTS, cannot_write
+from symgate.store.folders import ALLURE_RESULTS, writing_run
 from symgate.store.outputs import JUNIT, check_spares
 from symgate.store.summary import EXIT_CODES, Result, SignResult
 from symgate.text import one_line
@@ -197,10 +197,8 @@ class Controller:
                     for place in new:
                         place.rmdir()
 
-        try:
+        with writing_run(folder.parent):
             folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise cannot_write(folder.parent, error) from None
         self._config.add_cleanup(remove)
         return folder
 

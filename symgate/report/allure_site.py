@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from model_fixtures.errors import SetupError
-from symgate.files import bundled, read_text, short, write_text
+from symgate.files import bundled, read_text, short, trying_to, write_text
 from symgate.report.allure_results import complete_results
 from symgate.report.words import start_time
 from symgate.store.folders import ALLURE_RESULTS
@@ -36,14 +36,10 @@ def build_site(run: StoredRun, root: Path, history: Path) -> str:
         for point in _read_history(history)
         if point["uuid"] != run.record.id and point["timestamp"] <= started
     ]
-    try:
+    with trying_to("build the Allure page", "Check free space and permissions."):
         with tempfile.TemporaryDirectory(prefix="symgate-") as scratch:
             html, point = _generate(generator, run, Path(scratch), earlier)
         _remember(history, point | {"uuid": run.record.id, "timestamp": started})
-    except OSError as error:
-        raise SetupError(
-            f"Cannot build the Allure page: {error}. Check free space and permissions."
-        ) from None
     return html.replace("<head>", f"<head>{_POLICY}", 1)
 
 

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from model_fixtures.errors import SetupError
-from symgate.files import bundled, short
+from symgate.files import bundled, short, trying_to
 from symgate.tasks.catalogue import SUITE_FOLDER
 
 SETTINGS = "symgate.toml"
@@ -51,7 +50,8 @@ def write_new(file: Path, text: str) -> bool:
     """Return whether it was written: an existing file, even a broken link, is left alone."""
     if file.is_symlink() or file.exists():
         return False
-    try:
+    fix = "Mend that and run `symgate init` again; it keeps what is there."
+    with trying_to(f"write {short(file)}", fix):
         file.parent.mkdir(parents=True, exist_ok=True)
         stream = file.open("x", encoding="utf-8", newline="\n")
         try:
@@ -60,9 +60,4 @@ def write_new(file: Path, text: str) -> bool:
         except OSError:
             file.unlink()  # Or the next try would keep half a file.
             raise
-    except OSError as error:
-        raise SetupError(
-            f"Cannot write {short(file)}: {error.strerror} ({error.filename or 'on writing'}). "
-            "Mend that and run `symgate init` again; it keeps what is there."
-        ) from None
     return True

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from model_fixtures.errors import SetupError, nearest
 from model_fixtures.paths import expanded
-from symgate.files import short
+from symgate.files import short, trying_to
 from symgate.plan.config import find_root
 from symgate.plan.settings import LATEST
 from symgate.store.database import STORE_NAME
@@ -90,16 +90,15 @@ def locate_run(run: str, start: Path | None = None) -> Path:
 def claim(root: Path, folder: Path, run_id: str | None) -> Iterator[None]:
     """Lock the folder for this process. With `run_id`, it is for a new run."""
     lock = FileLock(folder / _LOCK_NAME, thread_local=False)
-    try:
+    with writing_run(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise SetupError(
-            f"Another process is using the run in {short(folder)}. Wait for it to end, or give "
-            "another --run-dir."
-        ) from None
-    except OSError as error:
-        raise cannot_write(folder, error) from None
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise SetupError(
+                f"Another process is using the run in {short(folder)}. Wait for it to end, or give "
+                "another --run-dir."
+            ) from None
     try:
         if run_id is not None:
             if holds_run(folder):
@@ -125,11 +124,9 @@ def occupied(folder: Path) -> SetupError:
     )
 
 
-def cannot_write(folder: Path, error: Exception) -> SetupError:
-    return SetupError(
-        f"Cannot write the run to {short(folder)}: {getattr(error, 'strerror', None) or error}. "
-        "Free some space, or give another --run-dir."
-    )
+def writing_run(folder: Path) -> AbstractContextManager[None]:
+    fix = "Free some space, or give another --run-dir."
+    return trying_to(f"write the run to {short(folder)}", fix)
 
 
 def _enlist(runs: Path, folder: Path, run_id: str) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from model_fixtures.errors import SetupError
-from symgate.files import read_text, short, write_text
+from symgate.files import read_text, short, trying_to, write_text
 from symgate.gate.history import latest_of_each_run
 from symgate.gate.night import NIGHT_FORMAT, Night
 from symgate.store.folders import new_id, runs_folder
@@ -61,18 +61,12 @@ def read_nights(file: Path) -> NightsFile:
 def add_nights(file: Path, nights: Iterable[Night], *, is_own: bool) -> NightsFile:
     """symgate's own file is set aside if nothing in it can be read. A named one is refused."""
     check_spares(file, kind=CHECKED_BY_ITS_READER)
-    try:
+    with trying_to(f"write {short(file)}", "Try again, or give --nights another path."):
         file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{file}.lock", timeout=_LOCK_SECONDS):  # Several models may share it.
             found = _read_or_set_aside(file, is_own=is_own) if file.exists() else NightsFile()
             found.nights = _latest(latest_of_each_run([*found.nights, *nights]))
             write_text(file, nights_text(found))
-    except Timeout:
-        raise SetupError(f"Another process is writing {short(file)}. Wait for it to end.") from None
-    except OSError as error:
-        raise SetupError(
-            f"Cannot write {short(file)}: {error.strerror}. Give --nights another path."
-        ) from None
     return found
 
 

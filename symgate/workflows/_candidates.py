@@ -6,7 +6,6 @@ from pathlib import Path
 
 from model_fixtures.connect import check_ready
 from model_fixtures.errors import SetupError
-from model_fixtures.prices import price_of
 from symgate.engine.launch import Launch, prepare
 from symgate.plan.config import read_flags, read_settings
 from symgate.plan.estimate import Estimator
@@ -17,11 +16,6 @@ from symgate.report.console import tell
 from symgate.report.opening import cost_line
 from symgate.report.shortlist import MOST_RUNS
 from symgate.text import counted
-
-_OWN_PRICE = (
-    "Set input_price and output_price, in dollars for a million tokens, under [models.NAME] in "
-    "symgate.toml"
-)
 
 
 def plan_candidates(models: Sequence[str], flags: Flags, choice: Choice) -> list[Launch]:
@@ -40,7 +34,10 @@ def plan_candidates(models: Sequence[str], flags: Flags, choice: Choice) -> list
             "first, run `symgate baseline record --model MODEL --as NAME`."
         )
     if len(models) > 1 and {"input_price", "output_price"} & flags.model_option.keys():
-        raise SetupError(f"--model-option would give every model the same price. {_OWN_PRICE}.")
+        raise SetupError(
+            "--model-option would give every model the same price. Set input_price and "
+            "output_price, in dollars for a million tokens, under [models.NAME] in symgate.toml."
+        )
     launches, estimates = [], []
     for place, name in enumerate(models, 1):
         own = flags.overlaid(read_flags({"model": name}, Path.cwd(), spell=lambda _: "MODEL"))
@@ -55,11 +52,6 @@ def plan_candidates(models: Sequence[str], flags: Flags, choice: Choice) -> list
             )
         assert launch.spec is not None
         check_ready(launch.spec)
-        if settings.max_cost is not None and price_of(launch.spec) is None:
-            raise SetupError(
-                f"--max-cost needs a price, and none is known for {name}. {_OWN_PRICE}, or use "
-                "--max-requests."
-            )
         estimates.append(Estimator.of(launch.plan, launch.suite, launch.spec))
         launches.append(launch)
     servers = {(each.spec.provider, each.spec.url) for each in launches if each.spec}

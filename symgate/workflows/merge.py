@@ -22,11 +22,11 @@ from symgate.report.summarise import summarise
 from symgate.report.terminal import show_verdict
 from symgate.store.folders import (
     ALLURE_RESULTS,
-    cannot_write,
     claim,
     holds_run,
     locate_run,
     runs_folder,
+    writing_run,
 )
 from symgate.store.outputs import JUNIT, check_spares
 from symgate.store.run import RunRecord, StoredRun
@@ -76,10 +76,8 @@ def _merged(
         for shard in shards:
             run.store.absorb(shard.store)
             if (results := shard.folder / ALLURE_RESULTS).is_dir():
-                try:
+                with writing_run(folder):
                     shutil.copytree(results, folder / ALLURE_RESULTS, dirs_exist_ok=True)
-                except OSError as error:
-                    raise cannot_write(folder, error) from None
         run.store.commit()
         run.summary = summarise(run, _ending(shards, plan, missing))
         write_summary(folder, run.summary)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from model_fixtures.errors import SetupError
 from symgate.engine.signals import on_signals
+from symgate.files import trying_to
 from symgate.gate.ending import Reason
 from symgate.plan.settings import flag_name
 from symgate.report.console import say
@@ -117,13 +118,11 @@ def _check(night: NightOptions) -> None:
 
 def _make_folder(named: Path | None) -> Path:
     folder = named or Path("reports", "nightly", f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}")
-    try:
+    with trying_to(f"write to {folder}", "Give another -o."):
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):  # An earlier night's report must not pass for tonight's.
             raise SetupError(f"{folder} is not empty. Give -o a new folder, or leave it out.")
         (folder / ".gitignore").write_text("*\n")
-    except OSError as error:
-        raise SetupError(f"Cannot write to {folder}: {error.strerror}. Give another -o.") from None
     return folder
 
 
