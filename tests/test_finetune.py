@@ -142,8 +142,8 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding, newline):
     [
         (b"", "holds no example"),
         (b"\x81\xe9", "Save it as UTF-8"),
-        (line("a", "1").encode() + b"\n{", "line 2: Invalid JSON"),
-        (b'{"prompt": "a"}', "line 1: messages: Field required"),
+        (line("a", "1").encode() + b"\n{", "line 2 is not JSON"),
+        (b'{"prompt": "a"}', "line 1: messages is missing"),
         (b'{"messages": []}', "line 1: messages: the roles must be"),
         (line("a", " ").encode(), "line 1: .*empty"),
     ],

@@ -311,7 +311,7 @@ def test_a_files_text_stays_text(project):
         ("b.csv", "id,score\n", [], "has no results"),
         ("b.csv", "id,score,score\nR1,0,1\n", [], "two columns are called 'score'"),
         ("b.jsonl", '{"id": 1, "score": 0, "Score": 1}', [], "two columns have the same name"),
-        ("b.jsonl", '{"id": 1, "score": 1}\n{', [], "line 2 is not valid JSON"),
+        ("b.jsonl", '{"id": 1, "score": 1}\n{', [], "line 2 is not JSON"),
         ("b.jsonl", '{"id": 1, "score": [1]}', [], "a score must be"),
         ("b.xml", "<testsuite><testcase", [], "not well-formed XML"),
         ("b.pdf", "", [], "holds no results that can be read"),

@@ -169,10 +169,7 @@ def test_inspect_values_attachments_choices_and_cache(tmp_path):
         "scores": {"each": {"value": dict(enumerate(given))}, "none": {"value": math.nan}},
     }
     [entry] = entries(inspect_ai, archive(tmp_path, sample))
-    *scores, unscored = entry.scores.values()
-
-    assert scores == [1, 0.5, 0, 0, 1, 0, 0.25, True, 0.75, "B", None]
-    assert math.isnan(unscored)
+    assert [*entry.scores.values()] == [1, 0.5, 0, 0, 1, 0, 0.25, True, 0.75, "B", None, None]
     assert (entry.question, entry.answer, entry.is_cached) == ("Which is even?", "four", True)
 
 
@@ -234,10 +231,10 @@ def test_promptfoo_with_stripped_vars_is_refused(tmp_path):
     ("reader", "content", "words"),
     [
         (inspect_ai, {**HEADER, "version": 3}, "version 3 of Inspect's log format"),
-        (inspect_ai, {**HEADER, "samples": [{**SAMPLE, "scores": 1}]}, "sample 1 .* scores has"),
+        (inspect_ai, {**HEADER, "samples": [{**SAMPLE, "scores": 1}]}, "sample 1: scores: "),
         (inspect_ai, {**HEADER, "eval": {}}, "eval.task is missing"),
         (lm_eval, [{"doc_id": 0}], "up to version 0.4.2"),
-        (lm_eval, {"doc_id": "first"}, "line 1 .* doc_id has"),
+        (lm_eval, {"doc_id": "first"}, "line 1: doc_id: .* integer"),
         (promptfoo, {"results": {"version": 4}}, "version 4 of promptfoo's format"),
         (promptfoo, {"version": 1, "results": []}, "version 1 of promptfoo's format"),
         (promptfoo, {"results": {"results": [{}]}}, "results.results.0.provider is missing"),
@@ -306,8 +303,8 @@ def test_lines_pass_over_a_bom_and_blank_lines_and_come_before_a_later_fault(tmp
     path.write_bytes(b'\xef\xbb\xbf{"a": 1}\r\n\r\n{"a": 2}\r\n{"a"')
     found = _json.lines(path)
 
-    assert [next(found), next(found)] == [(1, {"a": 1}), (3, {"a": 2})]
-    with pytest.raises(SetupError, match="line 4 is not valid JSON"):
+    assert [next(found), next(found)] == [("line 1", {"a": 1}), ("line 3", {"a": 2})]
+    with pytest.raises(SetupError, match="line 4 is not JSON"):
         next(found)
 
 

@@ -74,7 +74,7 @@ def test_a_schema_is_strict_only_where_openai_allows_it(project, server, more, s
     ("key", "content", "words"),
     [
         ("schema_file", {"type": "objekt"}, r"not a valid JSON schema: at \$.type"),
-        ("schema_file", "{", "given.json is not JSON .*line 1"),
+        ("schema_file", "{\n", "given.json is not JSON .*line 2"),
         ("schema_file", [], "is no JSON schema"),
         ("tools_file", [], "lists no tool"),
         ("tools_file", [PLAIN, {"description": "x"}], "tool 2 has no name"),

@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable, Iterator
 from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 from model_fixtures.errors import SetupError
 from symgate.files import read_bytes, read_text, short
+from symgate.json_text import json_lines, json_object, json_value
 from symgate.text import one_line
 
 _Rows = Iterator[tuple[str, dict[str, object]]]
@@ -15,34 +15,17 @@ _MOST_UNPACKED = 200_000_000
 
 
 def _from_json_lines(file: Path, most_bytes: int) -> _Rows:
-    for number, line in enumerate(read_text(file, "data set", most_bytes).split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            row = _parsed(line)
-        except (ValueError, RecursionError) as error:
-            row = getattr(error, "msg", "it is too long or too deeply nested")
-        if not isinstance(row, dict):
-            detail = f" ({one_line(row)})" if isinstance(row, str) else ""
-            raise SetupError(
-                f"{short(file)}, line {number}: it is not a JSON object{detail}. Write each row as "
-                "{...} on a line of its own."
-            )
-        yield f"line {number}", row
+    lines = read_text(file, "data set", most_bytes).split("\n")
+    return json_lines(lines, short(file), "Write each row as {...} on a line of its own.")
 
 
 def _from_json(file: Path, most_bytes: int) -> _Rows:
     fix = "Write it as a list of objects, [{...}, {...}]. With an object a line, name it .jsonl."
-    try:
-        rows = _parsed(read_text(file, "data set", most_bytes))
-    except (ValueError, RecursionError) as error:
-        raise SetupError(f"{short(file)} is not JSON ({one_line(str(error))}). {fix}") from None
+    rows = json_value(read_text(file, "data set", most_bytes), short(file), fix)
     if not isinstance(rows, list):
         raise SetupError(f"{short(file)} is not a list. {fix}")
     for number, row in enumerate(rows, 1):
-        if not isinstance(row, dict):
-            raise SetupError(f"{short(file)}, item {number}: it is not a JSON object. {fix}")
-        yield f"item {number}", row
+        yield f"item {number}", json_object(row, f"{short(file)}, item {number}", fix)
 
 
 def _from_parquet(file: Path, most_bytes: int) -> _Rows:
@@ -60,17 +43,13 @@ def _from_parquet(file: Path, most_bytes: int) -> _Rows:
                 raise ValueError(f"it unpacks to over {_MOST_UNPACKED // 10**6} MB")
             for row in batch.to_pylist():
                 number += 1
-                yield f"row {number}", _parsed(json.dumps(row, default=str))  # Dates become text.
+                text = json.dumps(row, default=str)  # Dates become text.
+                yield f"row {number}", json_value(text, short(file), "Export it again.")
     except (ArrowException, ValueError, OSError) as error:
         raise SetupError(
             f"{short(file)} cannot be read as Parquet ({one_line(str(error))}). Export it again, "
             "with fewer rows if it is too large."
         ) from None
-
-
-def _parsed(text: str) -> Any:
-    """NaN is how pandas and NumPy mark a missing value."""
-    return json.loads(text, parse_constant=lambda name: None if name == "NaN" else float(name))
 
 
 READERS: dict[str, Callable[[Path, int], _Rows]] = {

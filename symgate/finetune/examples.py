@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, field_validator
 
-from model_fixtures.errors import SetupError
 from model_fixtures.messages import Prompt
 from symgate.files import read_text, write_text
+from symgate.json_text import in_shape, json_lines
 
 TRAIN_FILE = "train.jsonl"
 VALIDATION_FILE = "validation.jsonl"
@@ -62,20 +62,8 @@ def write_examples(path: Path, examples: Iterable[Example]) -> None:
 
 
 def read_examples(path: Path) -> list[Example]:
-    text = read_text(path, "training file", _MOST_BYTES)
-    examples = []
     # Not splitlines(), which also splits at separators that JSON allows inside a string.
-    for number, line in enumerate(text.split("\n"), start=1):
-        if not line.strip():
-            continue
-        try:
-            examples.append(Example.model_validate_json(line))
-        except ValidationError as error:
-            fault = error.errors()[0]
-            field = ".".join(map(str, fault["loc"]))
-            cause = fault["msg"].removeprefix("Value error, ")
-            if field:
-                cause = f"{field}: {cause}"
-            message = f"{path}, line {number}: {cause}. Each line must be like {_FORM}."
-            raise SetupError(message) from None
-    return examples
+    lines = read_text(path, "training file", _MOST_BYTES).split("\n")
+    fix = f"Each line must be like {_FORM}."
+    rows = json_lines(lines, str(path), fix)
+    return [in_shape(Example, row, f"{path}, {place}", fix) for place, row in rows]

@@ -4,15 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from io import TextIOWrapper
 from pathlib import Path
-from typing import IO, Any, TypeVar
-
-from pydantic import BaseModel, ValidationError
+from typing import IO, Any
 
 from model_fixtures.errors import SetupError
-from symgate.files import short
+from symgate.files import short, trying_to
+from symgate.json_text import json_lines, json_object, json_value
 from symgate.logs.log import MOST_BYTES, MOST_ENTRY_BYTES
 
 MOST_DOCUMENT_BYTES = 500_000_000
@@ -20,20 +18,14 @@ MOST_DOCUMENT_BYTES = 500_000_000
 
 _HEAD_CHARACTERS = 65_536
 _TOKEN = re.compile(r'"((?:[^"\\]|\\.)*+)"?(\s*:)?|[{}\[\]]')
-_COPY_AGAIN = "Use the file as its tool wrote it, and copy it again if it was cut short."
-
-Shape = TypeVar("Shape", bound=BaseModel)
+COPY_AGAIN = "Use the file as its tool wrote it, and copy it again if it was cut short."
 
 
 @contextmanager
 def opened(path: Path, most_bytes: int) -> Iterator[IO[bytes]]:
-    try:
+    with trying_to(f"read {short(path)}", "Check the path."), path.open("rb") as file:
         check_size(path.stat().st_size, most_bytes, short(path))
-        with path.open("rb") as file:
-            yield file
-    except OSError as error:
-        reason = error.strerror or error
-        raise SetupError(f"{short(path)} cannot be read: {reason}. Check the path.") from None
+        yield file
 
 
 def check_size(size: int, most_bytes: int, place: str) -> None:
@@ -52,11 +44,7 @@ def _decoded(path: Path, errors: str = "strict") -> Iterator[IO[str]]:
         try:
             yield TextIOWrapper(file, encoding, errors)
         except UnicodeDecodeError:
-            raise _not_unicode(short(path)) from None
-
-
-def _not_unicode(place: str) -> SetupError:
-    return SetupError(f"{place} is not UTF-8 text. Save the file as UTF-8.")
+            raise SetupError(f"{short(path)} is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def opening(path: Path) -> str:
@@ -83,15 +71,16 @@ def top_keys(path: Path) -> set[str]:
     return keys
 
 
-def lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yield each object of a JSON Lines file with its line number, and pass over blank lines."""
+def lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     name = short(path)
+
+    def bounded(file: IO[str]) -> Iterator[str]:
+        while line := file.readline(MOST_ENTRY_BYTES + 1):
+            check_size(len(line), MOST_ENTRY_BYTES, f"A line of {name}")
+            yield line
+
     with _decoded(path) as file:
-        for number, line in enumerate(iter(partial(file.readline, MOST_ENTRY_BYTES + 1), ""), 1):
-            place = f"{name}, line {number}"
-            check_size(len(line), MOST_ENTRY_BYTES, place)
-            if text := line.removeprefix("\ufeff").strip():  # Files may have been joined.
-                yield number, parsed(text, place)
+        yield from json_lines(bounded(file), name, COPY_AGAIN)
 
 
 def document(path: Path) -> dict[str, Any]:
@@ -99,34 +88,8 @@ def document(path: Path) -> dict[str, Any]:
         return parsed(file.read(), short(path))
 
 
-def parsed(data: bytes | str, place: str) -> dict[str, Any]:
-    try:
-        value = json.loads(data)
-    except UnicodeDecodeError:
-        raise _not_unicode(place) from None
-    except json.JSONDecodeError as error:
-        fault = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
-        raise SetupError(f"{place} is not valid JSON: {fault}. {_COPY_AGAIN}") from None
-    except (ValueError, RecursionError):
-        raise SetupError(
-            f"{place} is nested too deeply, or has too long a number. {_COPY_AGAIN}"
-        ) from None
-    if not isinstance(value, dict):
-        raise SetupError(f"{place} is not a JSON object in curly brackets. {_COPY_AGAIN}")
-    return value
-
-
-def checked(shape: type[Shape], value: object, place: str, tool: str) -> Shape:
-    """Return the value in its shape, or name the first field that does not fit."""
-    try:
-        return shape.model_validate(value)
-    except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(str(step) for step in first["loc"]) or "its content"
-        fault = "is missing" if first["type"] == "missing" else "has a value of the wrong kind"
-        raise SetupError(
-            f"{place} is not as {tool} writes it: {field} {fault}. {_COPY_AGAIN}"
-        ) from None
+def parsed(data: bytes, place: str) -> dict[str, Any]:
+    return json_object(json_value(data, place, COPY_AGAIN), place, COPY_AGAIN)
 
 
 def as_text(value: object) -> str:

@@ -15,7 +15,8 @@ from pydantic import BaseModel, Field
 
 from model_fixtures.errors import SetupError
 from symgate.files import short
-from symgate.logs._json import check_size, checked, document, opened, parsed
+from symgate.json_text import in_shape
+from symgate.logs._json import COPY_AGAIN, check_size, document, opened, parsed
 from symgate.logs.log import MOST_BYTES, MOST_ENTRY_BYTES, Entry, Log
 
 if sys.version_info >= (3, 14):
@@ -104,7 +105,7 @@ def read(path: Path) -> Log:
     def entries() -> Iterator[Entry]:
         samples = _archive_samples(path) if is_archive else _listed_samples(path, header)
         for place, sample in samples:
-            yield _entry(checked(_EvalSample, sample, place, "Inspect"), header.eval)
+            yield _entry(in_shape(_EvalSample, sample, place, COPY_AGAIN), header.eval)
 
     unfinished = None
     if header.status != "success":
@@ -119,7 +120,7 @@ def _header(content: dict[str, Any], place: str) -> _Header:
             f"{place} is in version {version} of Inspect's log format, and symgate reads up to "
             f"version {_NEWEST_FORMAT}. Upgrade symgate, or export the scores as a CSV file."
         )
-    return checked(_Header, content, place, "Inspect")
+    return in_shape(_Header, content, place, COPY_AGAIN)
 
 
 def _listed_samples(path: Path, header: _Header) -> Iterator[tuple[str, object]]:

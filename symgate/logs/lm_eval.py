@@ -13,7 +13,8 @@ from pydantic import BaseModel, Field
 
 from model_fixtures.errors import SetupError
 from symgate.files import short
-from symgate.logs._json import as_text, checked, document, lines, opening
+from symgate.json_text import in_shape
+from symgate.logs._json import COPY_AGAIN, as_text, document, lines, opening
 from symgate.logs.log import Entry, Log
 
 _NAME = re.compile(r"samples_(?P<task>.+?)(_(?P<date>\d{4}-\d\d-\d\dT[\d.:-]+))?")
@@ -48,7 +49,7 @@ def read(path: Path) -> Log:
     task = named["task"] if named else "lm-eval"
     results = _ResultsFile()
     if named and (beside := path.with_name(f"results_{named['date']}.json")).is_file():
-        results = checked(_ResultsFile, document(beside), short(beside), "lm-eval")
+        results = in_shape(_ResultsFile, document(beside), short(beside), COPY_AGAIN)
     # lm-eval names a folder after the model, but a file that was renamed may lie anywhere.
     model = results.model_name or (path.absolute().parent.name if named else "")
     keys = results.results.get(task, {})
@@ -57,8 +58,8 @@ def read(path: Path) -> Log:
     def entries() -> Iterator[Entry]:
         file_name = short(path)
         lines_seen: Counter[int] = Counter()
-        for number, line in lines(path):
-            sample = checked(_Sample, line, f"{file_name}, line {number}", "lm-eval")
+        for place, line in lines(path):
+            sample = in_shape(_Sample, line, f"{file_name}, {place}", COPY_AGAIN)
             filter_name = sample.filter or _nth_filter(filters, lines_seen[sample.doc_id])
             lines_seen[sample.doc_id] += 1
             yield Entry(

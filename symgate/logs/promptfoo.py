@@ -14,7 +14,8 @@ from pydantic.alias_generators import to_camel
 
 from model_fixtures.errors import SetupError
 from symgate.files import short
-from symgate.logs._json import as_text, checked, document
+from symgate.json_text import in_shape
+from symgate.logs._json import COPY_AGAIN, as_text, document
 from symgate.logs.log import Entry, Log
 
 _FORMATS = (2, 3)
@@ -126,7 +127,7 @@ def _file(path: Path) -> _File:
             f"{short(path)} is in version {version} of promptfoo's format, and symgate reads "
             "versions 2 and 3. Upgrade the older of the two tools."
         )
-    return checked(_File, content, short(path), "promptfoo")
+    return in_shape(_File, content, short(path), COPY_AGAIN)
 
 
 def _unfinished(file: _File) -> str | None:

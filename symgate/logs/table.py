@@ -20,7 +20,7 @@ Rows = Iterable[tuple[str, Mapping[str, object]]]
 
 def read(path: Path) -> Log:
     if path.suffix.lower() in (".json", ".jsonl", ".ndjson") and opening(path)[:1] != "[":
-        return _log(short(path), lambda: ((f"line {n}", row) for n, row in lines(path)))
+        return _log(short(path), lambda: lines(path))
     source = Source(path, {}, needed=("id",), advice=_COLUMNS)
     return _log(short(path), lambda: ((row.place, row.cells) for row in records(source)))
 

@@ -1,12 +1,12 @@
 """A team's own tools and JSON schema, from the files that a data set names."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from model_fixtures import Tool
 from model_fixtures.errors import SetupError
 from symgate.files import read_text, short
+from symgate.json_text import json_value
 from symgate.text import one_line
 
 _MOST_BYTES = 1_000_000
@@ -63,7 +63,4 @@ def _checked(schema: object, place: str) -> dict[str, Any]:
 
 
 def _read_json(file: Path, what: str) -> object:
-    try:
-        return json.loads(read_text(file, what, _MOST_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise SetupError(f"{short(file)} is not JSON ({error}). Mend that place.") from None
+    return json_value(read_text(file, what, _MOST_BYTES), short(file), "Mend that place.")
