@@ -1,13 +1,11 @@
-"""A team's function as the model: finding it, what it takes, and which version of it that is."""
+"""A team's function as the model: finding it, and what it takes."""
 
-import ast
-import hashlib
 import importlib
 import inspect
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from model_fixtures.errors import SetupError, blaming, nearest
@@ -18,7 +16,6 @@ from model_fixtures.spec import ModelSpec
 
 Function = Callable[..., object]
 _LENT: dict[str, Function] = {}
-_LARGEST_FILE = 1_000_000
 
 
 @contextmanager
@@ -43,7 +40,8 @@ def function_of(spec: ModelSpec) -> Function | None:
     source, _, name = options.client.rpartition(":")
     if source.endswith(".py") and not Path(source).is_file():
         raise SetupError(f"There is no file {source}. Correct `function` of the model {spec.name}.")
-    sys.path[:0] = [str(folder) for folder in _folders(options) if str(folder) not in sys.path]
+    folders = map(str, project_folders(source, Path(options.folder)))
+    sys.path[:0] = [folder for folder in folders if folder not in sys.path]
     fix = (
         "It is looked for in the project's top folder and in src/. Mend it, or install the project."
     )
@@ -79,48 +77,7 @@ def parameters_of(spec: ModelSpec, *, only_required: bool = False) -> list[str] 
     ]
 
 
-def code_version(spec: ModelSpec) -> str:
-    """Hash the function's file or package, and all that those import from the project."""
-    function, options = inspect.unwrap(function_of(spec) or print), spec.options
-    assert isinstance(options, OwnOptions)
-    source = options.client.rpartition(":")[0]
-    waiting = [Path(source)] if source.endswith(".py") else _files_of(source, options)
-    files: dict[Path, bytes] = {}
-    while waiting:
-        if (file := waiting.pop()) not in files:
-            files[file] = b"\n".join(file.read_bytes().splitlines())  # git may change line endings.
-            for module in _imports(files[file]) if file.suffix == ".py" else ():
-                waiting += _files_of(module, options)
-    contents = sorted(files.values())
-    if not contents:  # It is installed elsewhere, or was written in a notebook.
-        with suppress(TypeError, OSError):
-            contents = [inspect.getsource(inspect.getmodule(function) or function).encode()]
-    return hashlib.sha256(b"\0".join(contents)).hexdigest()[:8]
-
-
-def _folders(options: OwnOptions) -> list[Path]:
-    top, source = Path(options.folder or ""), options.client.rpartition(":")[0]
+def project_folders(source: str, top: Path) -> list[Path]:
+    """List where the team's modules are looked for. `source` is a module's name or a file."""
     beside = [Path(source).parent] if source.endswith(".py") else []
     return [folder for folder in (*beside, top, top / "src") if folder.is_dir()]
-
-
-def _files_of(module: str, options: OwnOptions) -> list[Path]:
-    """A package counts whole, since it may hold its prompts too."""
-    name = module.partition(".")[0]
-    for folder in _folders(options):
-        if (file := folder / f"{name}.py").is_file():
-            return [file]
-        if any((folder / name).glob("*.py")):
-            found = (folder / name).rglob("[!.]*")
-            kept = (file for file in found if file.is_file() and file.suffix != ".pyc")
-            return [file for file in kept if file.stat().st_size <= _LARGEST_FILE]
-    return []
-
-
-def _imports(source: bytes) -> Iterator[str]:
-    with suppress(SyntaxError, ValueError):
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield node.module

@@ -219,9 +219,12 @@ def test_a_resume_refuses_an_edited_client_and_a_replay_does_not(team, client, m
     [
         ("ours_package/client.py:Ours", "import words"),
         ("ours_package.client:Ours", "from . import words"),
+        ("ours_package.client:Ours", "import ours_bare.empty\nfrom ours_package.words import *"),
     ],
 )
 def test_a_resume_refuses_an_edit_to_what_a_client_imports(team, client, line, monkeypatch):
+    Path("ours_bare").mkdir()  # This package has no __init__.py.
+    Path("ours_bare/empty.py").touch()
     Path("ours_package").mkdir()
     for name, text in {"__init__": "", "client": line + CLIENT, "words": "", "other": ""}.items():
         Path(f"ours_package/{name}.py").write_text(text)

@@ -13,8 +13,9 @@ from model_fixtures._features import NOUNS, check_sendable
 from model_fixtures._providers.own import checked_reply
 from model_fixtures.calling import Raised, call_safely
 from model_fixtures.client import ModelFacts
+from model_fixtures.code_version import code_version
 from model_fixtures.errors import ErrorKind, ModelError
-from model_fixtures.function import code_version, function_of, parameters_of
+from model_fixtures.function import function_of, parameters_of
 from model_fixtures.messages import Prompt, Reply, transcript
 from model_fixtures.redaction import cleaner
 from model_fixtures.spec import ModelSpec

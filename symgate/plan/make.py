@@ -176,7 +176,7 @@ def _plan(
         withheld=withheld,
         model=model,
         served_as=spec.options.served_as if spec else None,
-        client_code=client_code(spec) if spec else None,
+        client_code=client_code(spec, settings) if spec else None,
         samples=suite.samples,
         most_rows=suite.most_rows if suite.datasets else None,
         system_file=short(settings.system_file) if settings.system_file else None,

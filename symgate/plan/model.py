@@ -1,24 +1,19 @@
 """From the settings to the model that they name."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from importlib.util import find_spec
-from modulefinder import ModuleFinder
 from pathlib import Path
 
+from model_fixtures.code_version import code_version
 from model_fixtures.errors import SetupError
-from model_fixtures.function import code_version
 from model_fixtures.options import OwnOptions
 from model_fixtures.resolve import check_table, resolve
 from model_fixtures.spec import ModelSpec
 from symgate.gate.baseline import ModelInfo
 from symgate.plan.config import read_settings
 from symgate.plan.differences import Aspect, differences
-from symgate.plan.own_graders import code_digest
 from symgate.plan.plan import Plan
 from symgate.plan.settings import Flags, Settings
 from symgate.tasks.catalogue import PROFILES
-from symgate.tasks.item import digest
 
 _AUTOMATON = "automaton"
 _AUTOMATON_CLASS = "symgate.machines.automaton:Automaton"
@@ -64,31 +59,10 @@ def model_info(settings: Settings, spec: ModelSpec) -> ModelInfo:
     )
 
 
-def client_code(spec: ModelSpec) -> str | None:
+def client_code(spec: ModelSpec, settings: Settings) -> str | None:
     """Hash the files of a team's own client. The automaton is symgate's, and has none."""
-    if not isinstance(spec.options, OwnOptions) or spec.options.client == _AUTOMATON_CLASS:
-        return None
-    if spec.options.folder:
-        return code_version(spec)
-    source = spec.options.client.rpartition(":")[0]
-    with suppress(Exception):  # Connecting to the client reports what is wrong with it.
-        module = None if source.endswith(".py") else find_spec(source)
-        file = Path(module.origin if module and module.origin else source).absolute()
-        return digest(sorted(map(code_digest, _with_imports(file, source if module else None))), 6)
-    return None
-
-
-def _with_imports(file: Path, module: str | None) -> set[Path]:
-    """Add the files that it imports from its own project. An installed client has none."""
-    depth = (module or "").count(".") + (file.name == "__init__.py" and bool(module))
-    finder = ModuleFinder([str(file.parents[depth])], excludes=["symgate", "model_fixtures"])
-    if {"site-packages", "dist-packages"}.isdisjoint(file.parts):
-        with suppress(Exception):  # It gives up at a package that has no __init__.py.
-            finder.import_hook(module or file.stem)
-    return {
-        file,
-        *(Path(name) for each in finder.modules.values() if (name := vars(each)["__file__"])),
-    }
+    is_theirs = isinstance(spec.options, OwnOptions) and spec.options.client != _AUTOMATON_CLASS
+    return code_version(spec, settings.folder) if is_theirs else None
 
 
 def check_given_again(withheld: Sequence[str], given: Flags) -> None:

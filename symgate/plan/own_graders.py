@@ -50,12 +50,8 @@ def _checked(
             "take question, row and tool_calls. It returns True or False, a score from 0 to 1, "
             "or a dict of those."
         ) from None
-    version = digest([], 6)
+    lines: list[bytes] = []  # Line endings make no difference, since git may change them.
     with suppress(TypeError, OSError):  # A callable object has no file of its own.
-        version = code_digest(file or Path(inspect.getfile(function)))
+        lines = (file or Path(inspect.getfile(function))).read_bytes().splitlines()
+    version = digest([line.hex() for line in lines], 6)
     return OwnGrader(function, name, version, wants, takes_answer)
-
-
-def code_digest(file: Path) -> str:
-    """Line endings make no difference, since git may change them."""
-    return digest([line.hex() for line in file.read_bytes().splitlines()], 6)
