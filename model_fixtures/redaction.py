@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from urllib.parse import quote, unquote, urlsplit
 
 from model_fixtures import credentials
@@ -18,10 +19,11 @@ _LONGEST_TEXT = 400
 _ANY_SECRET = r"(?:Bearer |Basic )?\S+"
 
 
-def redactor(spec: ModelSpec, *more: str) -> Callable[[str], str]:
+def redactor(*specs: ModelSpec, more: Iterable[str] = ()) -> Callable[[str], str]:
+    """Return a function that hides the secrets of these models, and any more that are given."""
     forms = {
         form
-        for secret in map(str.strip, (*_secrets_of(spec), *more))
+        for secret in map(str.strip, chain(more, *map(_secrets_of, specs)))
         if _is_worth_hiding(secret)
         for form in (secret, quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1])
     }
@@ -37,7 +39,7 @@ def redactor(spec: ModelSpec, *more: str) -> Callable[[str], str]:
 
 def cleaner(spec: ModelSpec, *more: str) -> Callable[[str], str]:
     """Return a function that gives one line of bounded length, with no secret in it."""
-    redact = redactor(spec, *more)
+    redact = redactor(spec, more=more)
 
     def clean(text: str) -> str:
         # Redact first, or half a key may be left.

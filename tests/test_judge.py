@@ -352,3 +352,15 @@ def test_bad_settings_are_refused_before_any_request(team, server, old, new, wor
     ran = team.pytest(*FLAGS)
     assert (ran.code, server.log) == (4, [])
     assert words in ran.output
+
+
+@pytest.mark.parametrize("workers", [(), pytest.param(("-n", "2"), marks=pytest.mark.slow)])
+def test_a_secret_of_the_judges_is_hidden_in_pytests_logs(project, server, workers):
+    token, url = "token-Hs72bq1", server.url("anthropic")
+    server.refuse_key = lambda dialect, headers: None
+    record(project, server, f'[models.{JUDGE}]\nurl = "{url}?key={token}"\n')
+    logging = ("--log-level=DEBUG", "--log-file=log.txt", "--log-file-mode=a", "-rA")
+    ran = project.pytest(*FLAGS, *logging, *workers)
+    logged = Path("log.txt").read_text()
+    assert (ran.code, "/v1/messages?key=" in logged) == (0, True)
+    assert token not in logged + ran.output

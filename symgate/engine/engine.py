@@ -3,10 +3,9 @@ a thread of its own."""
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Coroutine, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -17,7 +16,6 @@ from model_fixtures.errors import SetupError
 from model_fixtures.function import parameters_of
 from model_fixtures.pacing import Pacer
 from model_fixtures.prices import price_of
-from model_fixtures.redaction import redactor
 from model_fixtures.spec import ModelSpec, Provider
 from symgate.engine._batch import BatchTransport
 from symgate.engine._budget import Budget, most_output_tokens
@@ -35,6 +33,7 @@ from symgate.gate.tests import GateTest
 from symgate.grading.judge import of_a_judge
 from symgate.grading.outcome import Outcome
 from symgate.plan.estimate import Estimator
+from symgate.plan.own_data import judges_model, run_redactor
 from symgate.plan.settings import Settings
 from symgate.store.batches import BatchStore
 from symgate.store.database import Usage
@@ -59,7 +58,8 @@ class Engine:
         if spec:
             say_if_loading(spec)
         self._client = connect(spec) if spec else None
-        self._judges = {name: (own, _connected(own)) for name, own in launch.judges.items()}
+        judges = {judges_model(own): own for own in self.estimator.judges.values() if spec}
+        self._judges = {name: (own, _connected(own)) for name, own in judges.items()}
         if self._client:
             _check_sendable(launch, self._client.facts)
             unsendable = _unsendable(launch.suite, self._client.facts)
@@ -161,8 +161,8 @@ class Engine:
         if spec is None or client is None:
             budget = Budget(usage, settings, None, 0, 0)
             return Scheduler(launch.suite, store, ReplayTransport(), budget, Scrubber())
-        specs = [spec, *(own for own, _ in self._judges.values())]
-        typical, scrub = self.estimator.typical(launch.plan.sizes), Scrubber(_redactor(specs))
+        typical = self.estimator.typical(launch.plan.sizes)
+        scrub = Scrubber(run_redactor(settings, spec))
         most_output = most_output_tokens(spec.max_tokens, client.facts.sent)
         typical_usd = (typical.cost_usd or 0) / (typical.requests or 1)
         budget = Budget(usage, settings, self.estimator.price, most_output, typical_usd)
@@ -212,11 +212,6 @@ def _live(client: Client, spec: ModelSpec, settings: Settings, workers: int = 1)
         per_minute=spec.options.requests_per_minute or settings.requests_per_minute,
     )
     return LiveTransport(client, spec, pacer)
-
-
-def _redactor(specs: Sequence[ModelSpec]) -> Callable[[str], str]:
-    redactors = [*map(redactor, specs)]
-    return lambda text: reduce(lambda clean, redact: redact(clean), redactors, text)
 
 
 def _ungraded(run: StoredRun) -> Iterator[tuple[tuple[Case, int], KeptReply]]:

@@ -15,7 +15,6 @@ from symgate.plan.checks import checked
 from symgate.plan.config import find_root, read_flags
 from symgate.plan.differences import Aspect, differences
 from symgate.plan.make import continued_plan, new_plan, with_tests
-from symgate.plan.own_data import judges_model, judges_of
 from symgate.plan.plan import Plan, Purpose
 from symgate.plan.selection import Choice, select
 from symgate.plan.settings import LATEST, Flags
@@ -51,12 +50,6 @@ class Launch:
     def recording(self) -> Recording:
         assert self.record.recording is not None
         return self.record.recording
-
-    @property
-    def judges(self) -> dict[str, ModelSpec]:
-        """Give those that the run may ask, by their models."""
-        judges = judges_of(self.plan.settings, self.plan.selected) if self.spec else {}
-        return {judges_model(spec): spec for spec in judges.values()}
 
     def with_recording(self, recording: Recording) -> "Launch":
         return replace(self, record=self.record.replace(recording=recording))

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from model_fixtures.credentials import public_url
 from model_fixtures.errors import SetupError
 from model_fixtures.function import parameters_of
-from model_fixtures.redaction import redactor
 from model_fixtures.spec import ModelSpec
 from symgate.files import short
 from symgate.gate.baseline import Baseline, ModelInfo
@@ -20,6 +19,7 @@ from symgate.plan.carried import carried, carries, overruled, rows_of
 from symgate.plan.checks import no_readings
 from symgate.plan.config import names_a_file, read_settings
 from symgate.plan.model import check_given_again, client_code, model_info, resolve_model
+from symgate.plan.own_data import run_redactor
 from symgate.plan.plan import CasePlan, Plan, Purpose, TaskPlan
 from symgate.plan.rules import against, unrecorded_warning
 from symgate.plan.settings import Flags, Settings
@@ -167,7 +167,7 @@ def _plan(
         raise SetupError(
             "--batch sends every problem at once, so --early-stop cannot spare any. Choose one."
         )
-    redact = redactor(spec) if spec else str
+    redact = run_redactor(settings, spec)
     kept, withheld = _storable(flags, redact)
     return Plan(
         purpose=purpose,

@@ -1,6 +1,6 @@
 """What the configuration names of a team's own text: data sets and system prompts."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import astuple, replace
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import regex
 
 from model_fixtures import Prompt
 from model_fixtures.errors import SetupError
+from model_fixtures.redaction import redactor
 from model_fixtures.spec import ModelSpec
 from symgate.datasets.recipe import RowRecipe
 from symgate.datasets.records import Source
@@ -122,6 +123,11 @@ def judges_of(settings: Settings, names: Collection[str]) -> dict[str, ModelSpec
         for name, table in settings.datasets.items()
         if name in names and table.is_judged
     }
+
+
+def run_redactor(settings: Settings, spec: ModelSpec | None) -> Callable[[str], str]:
+    """Hide the secrets of the model and of all judges. A replay has no model, and hides none."""
+    return redactor(spec, *judges_of(settings, settings.datasets).values()) if spec else str
 
 
 def judges_model(spec: ModelSpec) -> str:

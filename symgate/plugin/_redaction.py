@@ -2,22 +2,20 @@
 
 import logging
 import re
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from typing import Any
 
 import pytest
 
-from model_fixtures.redaction import redactor
-from model_fixtures.spec import ModelSpec
 from symgate.text import printable
 
 _COLOUR = re.compile(r"(\x1b\[[\d;]*m)")
 
 
 class Redaction:
-    def __init__(self, config: pytest.Config, spec: ModelSpec | None) -> None:
-        self._redact = redactor(spec) if spec else str
+    def __init__(self, config: pytest.Config, redact: Callable[[str], str]) -> None:
+        self._redact = redact
         # The SDKs log whole URLs and requests, and pytest's --log-level switches that on.
         self._make_record = logging.getLogRecordFactory()
         logging.setLogRecordFactory(self._record)

@@ -5,6 +5,7 @@ import pickle
 import pytest
 
 from model_fixtures.spec import ModelSpec
+from symgate.plan.own_data import run_redactor
 from symgate.plan.plan import Plan
 from symgate.plan.suite import load_suite
 from symgate.plugin._allure import AllureLabels
@@ -36,7 +37,8 @@ def serve_tests(
     suite: Suite,
     run: RunAccess,
 ) -> None:
-    config.pluginmanager.register(Redaction(config, spec), "symgate-redaction")
+    redact = run_redactor(plan.settings, spec)
+    config.pluginmanager.register(Redaction(config, redact), "symgate-redaction")
     config.pluginmanager.register(Collection(config, plan, suite, run), "symgate-collection")
     config.pluginmanager.register(Fixtures(run), "symgate-fixtures")
     config.pluginmanager.register(OptIn(config, plan, suite, run), "symgate-opt-in")

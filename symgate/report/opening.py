@@ -61,13 +61,13 @@ def cost_line(launch: Launch, estimator: Estimator, left: Sample) -> str:
         return "symgate: these tests choose their own requests, so there is no estimate"
     typical, worst = estimator.typical(left), estimator.worst(left)
     requests = counted(round(typical.requests), "request")
-    if launch.judges or (plan.settings.early_stop and not plan.signs_only):
+    if estimator.judges or (plan.settings.early_stop and not plan.signs_only):
         requests = f"at most {requests}"
-    if launch.judges:
+    if estimator.judges:
         requests += " with the judge's"
     if plan.baseline and any(scope.of_rows for scope in plan.scopes):
         requests += " (and more for a row that keeps missing)"
-    if plan.is_function and not launch.judges:  # Its tokens cannot be known.
+    if plan.is_function and not estimator.judges:  # Its tokens cannot be known.
         return f"symgate: {requests}"
     tokens = float(f"{typical.input_tokens + typical.output_tokens:.2g}")
     line = f"symgate: {requests}, about {tokens:,.0f} tokens"
