@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import inspect
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
@@ -20,22 +21,23 @@ def code_version(spec: ModelSpec, top: Path = Path()) -> str:
     """Hash its file, and all that this imports from the project. A function names its own `top`."""
     assert isinstance(spec.options, OwnOptions)
     source, function = spec.options.client.rpartition(":")[0], function_of(spec)
-    top = Path(spec.options.folder or top)
+    top = Path(spec.options.folder or top).resolve()
     waiting, folders = _starting_points(source, project_folders(source, top))
     seen, contents = set[Path](), []
     while waiting:
-        if (path := waiting.pop().absolute()) in seen:
+        if (path := waiting.pop().resolve()) in seen:
             continue
         seen.add(path)
         if path.is_file():
             code = b"\n".join(path.read_bytes().splitlines())  # git may change line endings.
             contents.append(code)
             waiting += _imported_by(path, code, folders) if path.suffix == ".py" else ()
-        elif function and any(path.glob("*.py")):  # Its package may hold its prompts too.
+        elif function and any(path.glob("*.py")) and not top.is_relative_to(path):
+            # Its package may hold its prompts too. One that holds the runs changes with each.
             waiting += filter(_is_source, path.rglob("[!.]*"))
-    if function and not contents:  # It was written in a notebook, or in the program that runs.
+    if function and not contents:  # Of one from a notebook, only its own text is known.
         with suppress(TypeError, OSError):
-            contents = [inspect.getsource(inspect.getmodule(function) or function).encode()]
+            contents = [inspect.getsource(function).encode()]
     return hashlib.sha256(b"\0".join(sorted(contents))).hexdigest()[:8]
 
 
@@ -44,11 +46,13 @@ def _starting_points(source: str, folders: list[Path]) -> tuple[list[Path], list
     if source.endswith(".py"):
         return [Path(source)], folders
     with suppress(Exception):  # Connecting to the client reports what is wrong with it.
-        if (module := find_spec(source)) and module.origin:
-            file = Path(module.origin)
-            if {"site-packages", "dist-packages"}.isdisjoint(file.parts):
-                folders = [*folders, file.parents[source.count(".") + (file.stem == "__init__")]]
-            return [file, *_paths_of(source, folders)], folders
+        # The program that runs is a module too, but one that cannot be found by its name.
+        loaded = getattr(sys.modules.get(source), "__file__", None)
+        file = Path(loaded or getattr(find_spec(source), "origin", ""))
+        is_installed = {"site-packages", "dist-packages"} & {*file.parts}
+        if not (is_installed or source.partition(".")[0] in sys.stdlib_module_names):
+            folders = [*folders, file.parents[source.count(".") + (file.stem == "__init__")]]
+        return [file, *_paths_of(source, folders)], folders
     return [], folders
 
 

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from model_fixtures.errors import SetupError, blaming, nearest
@@ -21,8 +22,9 @@ _LENT: dict[str, Function] = {}
 @contextmanager
 def lending(function: Function) -> Iterator[str]:
     """Give a name under which a function is found meanwhile, even if it cannot be imported."""
-    name = re.sub(r"\W", "", getattr(function, "__name__", type(function).__name__))
-    reference = f"{getattr(function, '__module__', None) or '__main__'}:{name}"
+    named = function.func if isinstance(function, partial) else function
+    name = re.sub(r"\W", "", getattr(named, "__name__", type(named).__name__))
+    reference = f"{getattr(named, '__module__', None) or '__main__'}:{name}"
     _LENT[reference] = function
     try:
         yield reference

@@ -1,11 +1,14 @@
 """A team's function as the model, and the example application."""
 
 import asyncio
+import linecache
 import re
 import shutil
+import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -190,3 +193,66 @@ def test_the_example_goes_to_a_red_comment_as_its_page_says(project):
     assert [each and each.code for each in ran] == [0, None, 1, 0]
     quoted = re.search(r"```markdown\n(.*?)\n```", page, re.DOTALL)[1].splitlines()
     assert set(quoted) - {"..."} <= set(ran[-1].output.splitlines())
+
+
+@pytest.mark.parametrize("parameters", ["question", "question, shop", "row"])
+def test_a_recording_learns_the_wording_of_a_function_whatever_it_takes(project, parameters):
+    write(project, f"def answer({parameters}): return 'yes'")
+    assert project.symgate("baseline", "record").code == 0
+    signs = {sign["sign"]: sign for sign in project.pytest("-m", "ours").summary["signs"]}
+    assert (signs["reply_wording"]["status"], signs["reply_wording"]["before"]) == ("passed", 1)
+
+
+def test_a_resume_refuses_a_function_that_was_edited_in_a_notebook(project, monkeypatch):
+    def run_cell(name, code):
+        monkeypatch.setitem(linecache.cache, name, (len(code), None, [code], name))
+        exec(compile(code, name, "exec"), vars(notebook))
+        return notebook.answer
+
+    notebook = ModuleType("notebook")
+    monkeypatch.setitem(sys.modules, "notebook", notebook)
+    write(project, "")
+    first = run_cell("<cell 1>", "def answer(question): return 'yes'\n")
+    half = symgate.run(model=first, max_requests=5)
+    edited = run_cell("<cell 2>", "def answer(question): return 'no'\n")
+    with pytest.raises(symgate.SetupError, match="the code of answer"):
+        symgate.run(model=edited, resume=half.folder, max_requests=99)
+    assert symgate.run(model=first, resume=half.folder, max_requests=99).verdict == "pass"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "function", ["lambda question: desk.answer(question)", "functools.partial(desk.answer)"]
+)
+def test_an_edit_to_what_a_script_imports_makes_another_version(project, function):
+    def version(word):
+        Path("desk.py").write_text(f"def answer(question): return {word!r}")
+        done = subprocess.run([sys.executable, "gate.py"], capture_output=True, check=True)
+        return done.stdout
+
+    write(project, "")
+    Path("gate.py").write_text(
+        "import functools, desk, symgate\n"
+        f"print(symgate.run(model={function}).summary['sent']['code_version'])"
+    )
+    assert version("yes") != version("never")
+
+
+@pytest.mark.parametrize(
+    ("edited", "is_new"), [("helpdesk/prompt.txt", True), ("notes.txt", False)]
+)
+def test_a_file_in_the_functions_package_is_part_of_its_version(project, edited, is_new):
+    write(project, "def answer(question): return 'yes'", "helpdesk.rag:answer", "helpdesk/rag.py")
+    before = symgate.run().summary["sent"]["code_version"]
+    Path(edited).write_text("Be kind.")
+    assert (symgate.run().summary["sent"]["code_version"] != before) == is_new
+
+
+def test_runs_that_are_kept_inside_the_functions_package_are_no_edit(project, monkeypatch):
+    monkeypatch.syspath_prepend(project.path)
+    write(project, "def answer(question): return 'yes'", "helpdesk.rag:answer", "helpdesk/rag.py")
+    for name in ("symgate.toml", "a.csv"):
+        shutil.move(name, "helpdesk")
+    monkeypatch.chdir("helpdesk")
+    half = symgate.run(max_requests=5)
+    assert symgate.run(resume=half.folder, max_requests=99).verdict == "pass"

@@ -7,7 +7,7 @@ its typed layer costs CPU on every request, and lets malformed replies through a
 import asyncio
 import re
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import aclosing, contextmanager, suppress
 from functools import cached_property
 from types import ModuleType
 from typing import Any
@@ -101,7 +101,8 @@ class Connection:
         request.headers.update(self._headers(settings))
         response = await self._http.send(request, stream=settings.stream)
         if not response.is_success:
-            await response.aread()
+            async with aclosing(response):
+                await response.aread()
         return response.raise_for_status()
 
     async def _capture_request(

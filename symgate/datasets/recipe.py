@@ -13,7 +13,7 @@ from symgate.grading.judge import Judge
 from symgate.grading.outcome import Answer
 from symgate.tasks.item import Item, digest
 from symgate.tasks.posed import PosedProblem, piece_of
-from symgate.text import one_line
+from symgate.text import one_line, storable
 
 _OF_VALUES = ("json", "json_fields", "tool_call")
 """To these graders and to a team's own, a list is one value. To the others it lists answers."""
@@ -111,7 +111,7 @@ class RowRecipe:
         """Rows that give a function the same values share its reply."""
         names = set(self.function_takes) - {"question", "system"}
         taken = {name: cell for name, cell in cells.items() if "row" in names or name in names}
-        return json.loads(json.dumps(taken)) or None
+        return json.loads(storable(json.dumps(taken, ensure_ascii=False))) or None
 
     def _answers(self, given: object, context: str) -> tuple[str, list[Answer]]:
         """Return the answer as it is shown, and those that are accepted."""

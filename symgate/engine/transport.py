@@ -105,7 +105,9 @@ class Scrubber:
         if prompt.features:
             tools = tuple(Tool(*self._json(astuple(tool))) for tool in prompt.tools)
             prompt = replace(prompt, schema=self._json(prompt.schema), tools=tools)
-        return replace(prompt, user=user, system=system, history=history)
+        return replace(
+            prompt, user=user, system=system, history=history, row=self._json(prompt.row)
+        )
 
     def _json(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -32,13 +32,15 @@ def reply_from(values: Sequence[Any]) -> Reply:
 
 
 def features_column(prompt: Prompt) -> str | None:
-    """Hold its schema, its tools and its earlier turns, if it has any of those."""
-    if not (prompt.features or prompt.history):
+    """Hold its schema, its tools, its earlier turns and its row, if it has any of those."""
+    if not (prompt.features or prompt.history or prompt.row):
         return None
-    return json.dumps([prompt.schema, [*map(astuple, prompt.tools)], *prompt.history])
+    tools = [*map(astuple, prompt.tools)]
+    return json.dumps([prompt.schema, tools, *prompt.history, *filter(None, [prompt.row])])
 
 
 def prompt_from(user: str, system: str | None, features: str | None) -> Prompt:
     schema, tools, *turns = json.loads(features) if features else (None, ())
+    row = turns.pop() if turns and isinstance(turns[-1], dict) else None
     tools, history = tuple(Tool(*tool) for tool in tools), tuple(map(tuple, turns))
-    return Prompt(user, system or "", schema=schema, tools=tools, history=history)
+    return Prompt(user, system or "", schema=schema, tools=tools, history=history, row=row)

@@ -80,7 +80,7 @@ class AskedProblem:
 
 
 def reply_key(prompt: Prompt, repeat: int) -> str:
-    features = filter(None, [features_column(prompt), prompt.row])
+    features = filter(None, [features_column(prompt)])
     asked = json.dumps([prompt.system, prompt.user, repeat, *features])
     return hashlib.sha256(asked.encode()).hexdigest()[:32]
 
