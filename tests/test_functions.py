@@ -256,3 +256,10 @@ def test_runs_that_are_kept_inside_the_functions_package_are_no_edit(project, mo
     monkeypatch.chdir("helpdesk")
     half = symgate.run(max_requests=5)
     assert symgate.run(resume=half.folder, max_requests=99).verdict == "pass"
+
+
+def test_a_function_that_is_mended_before_a_resume_gets_the_columns_that_it_now_takes(project):
+    write(project, "def answer(question): raise KeyError")
+    assert project.pytest("-m", "ours").code == 75
+    Path("app.py").write_text("def answer(question, shop=None): return 'yes' if shop else 'no'")
+    assert project.pytest("--resume").summary["overall"]["pass_rate"] == 1

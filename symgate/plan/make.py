@@ -120,18 +120,18 @@ def continued_plan(
             earlier, warnings = against(earlier, name, baseline)
     tasks = [*named, *earlier.tasks]
     most_rows = given.samples or earlier.most_rows
-    suite = load_suite(settings, tasks, most_rows, tasks, earlier.function_takes or ())
+    takes = parameters_of(spec) if spec and not replays else earlier.function_takes
+    suite = load_suite(settings, tasks, most_rows, tasks, takes or ())
     if lacking := [task for task in earlier.selected if task not in suite.levels]:
         raise SetupError(f"The run asks {lacking[0]}, which the settings now lack. Put it back.")
     plan = _plan(earlier.purpose, settings, flags.overlaid(given), suite, spec, model)
     kept = ["cases", "signs", "unsendable", "baseline", "baseline_name", "baseline_file"]
-    kept.append("function_takes")
     if replays:
         kept.append("client_code")
         plan = plan.replace(withheld=earlier.withheld + plan.withheld)
     if spec is None:
         kept.append("served_as")
-    plan = plan.replace(**{name: getattr(earlier, name) for name in kept})
+    plan = plan.replace(function_takes=takes, **{name: getattr(earlier, name) for name in kept})
     scopes = [s for s in earlier.scopes if not s.of_rows or s in plan.all_scopes]
     plan = with_tests(plan, suite, scopes, earlier.test_names)
     return Planned(plan, suite, None if replays else spec, warnings)
