@@ -244,3 +244,8 @@ def test_a_failed_tuning_leaves_nothing_behind(base, tmp_path):
     with pytest.raises(SetupError, match="the model takes 1024"):
         run("train", "--model", base, "--data", path, "-o", tmp_path / "tuned")
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_half_an_emoji_in_an_example_becomes_a_character_that_a_tokenizer_takes(tmp_path):
+    (file := tmp_path / "train.jsonl").write_text(line("a?", "1").replace("?", r"\ud83d"))
+    assert read_examples(file)[0].prompt.user == "a\ufffd"

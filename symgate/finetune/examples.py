@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, Field, field_validator
 
 from model_fixtures.messages import Prompt
 from symgate.files import read_text, write_text
 from symgate.json_text import in_shape, json_lines
+from symgate.text import storable
 
 TRAIN_FILE = "train.jsonl"
 VALIDATION_FILE = "validation.jsonl"
@@ -20,7 +21,7 @@ _FORM = (
 
 class Message(BaseModel, frozen=True):
     role: Literal["system", "user", "assistant"]
-    content: str
+    content: Annotated[str, AfterValidator(storable)]
 
 
 class Example(BaseModel, frozen=True):
