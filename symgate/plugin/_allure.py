@@ -48,7 +48,7 @@ def complete_allure(config: pytest.Config, finished: StoredRun) -> None:
         return
     try:
         with StoredRun.open(finished.folder, thorough=False) as run:
-            run.summary = finished.summary
+            run.summary, run.assessment = finished.summary, finished.assessment
             complete_results(folder, run)
     except (OSError, sqlite3.Error, SetupError) as error:
         fix = "`symgate report --allure` makes the rest from the stored run."
