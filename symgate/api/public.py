@@ -87,7 +87,7 @@ def run(*, select: str | None = None, **flags: object) -> Run:
     names = [test.test_name for test in live.run.plan.scopes or live.run.plan.signs]
     warnings = list(live.left_out(names)) if launch.in_place or not select else []
     stored = live.complete(sys.stderr, warnings)
-    complete_own_results(stored.folder)
+    complete_own_results(stored)
     return Run(stored.summary.verdict, stored.folder, stored.summary.model_dump(mode="json"))
 
 

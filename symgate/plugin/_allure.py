@@ -13,7 +13,7 @@ import pytest
 from model_fixtures.errors import SetupError
 from symgate.files import trying_to
 from symgate.plugin._items import name_in
-from symgate.report.allure_results import complete_results
+from symgate.report.allure_results import complete_finished
 from symgate.report.allure_tests import RUN_LABEL, TEST_LABEL
 from symgate.store.run import StoredRun
 from symgate.text import printable
@@ -47,9 +47,7 @@ def complete_allure(config: pytest.Config, finished: StoredRun) -> None:
     if not (folder := _results_folder(config)):
         return
     try:
-        with StoredRun.open(finished.folder, thorough=False) as run:
-            run.summary, run.assessment = finished.summary, finished.assessment
-            complete_results(folder, run)
+        complete_finished(folder, finished)
     except (OSError, sqlite3.Error, SetupError) as error:
         fix = "`symgate report --allure` makes the rest from the stored run."
         line = f"\nsymgate: Allure's results are incomplete ({error}). {fix}"

@@ -29,13 +29,17 @@ _OURS = "symgate-"
 _HEADER = "# Written by symgate\n"
 
 
-def complete_own_results(folder: Path) -> None:
+def complete_own_results(finished: StoredRun) -> None:
     """Errors pass, since the verdict stands and `symgate report --allure` makes what is missing."""
-    with (
-        suppress(OSError, SetupError, sqlite3.Error),
-        StoredRun.open(folder, thorough=False) as run,
-    ):
-        complete_results(folder / ALLURE_RESULTS, run)
+    with suppress(OSError, SetupError, sqlite3.Error):
+        complete_finished(finished.folder / ALLURE_RESULTS, finished)
+
+
+def complete_finished(folder: Path, finished: StoredRun) -> None:
+    """Its store is closed, so it is opened again. What the run has worked out is kept."""
+    with StoredRun.open(finished.folder, thorough=False) as run:
+        run.summary, run.assessment = finished.summary, finished.assessment
+        complete_results(folder, run)
 
 
 def complete_results(folder: Path, run: StoredRun) -> None:

@@ -47,7 +47,7 @@ def merge_shards(
     with ExitStack() as cleanup:
         shards = [cleanup.enter_context(StoredRun.open(locate_run(name))) for name in names]
         run = _merged(shards, root, folder, partial=partial)
-    complete_own_results(run.folder)
+    complete_own_results(run)
     code = show_verdict(run)
     if junitxml:
         write_text(junitxml, junit_xml(run.summary))
