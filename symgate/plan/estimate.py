@@ -37,17 +37,21 @@ def _check_flags(settings: Settings, spec: ModelSpec, judges: Iterable[ModelSpec
             f"--batch needs OpenAI's or Anthropic's batch API, which {spec.name} lacks. "
             "Leave the flag out."
         )
-    for model in (spec, *judges):
-        if settings.max_cost is not None and price_of(model) is None:
-            name, or_flags = f"the judge {model.name}", ""
-            if model is spec:
-                name = model.name
-                or_flags = ", or add --model-option input_price=USD and output_price=USD"
-            raise SetupError(
-                f"--max-cost needs a price, and none is known for {name}. Set input_price and "
-                "output_price, in dollars for a million tokens, under [models.NAME] in "
-                f"symgate.toml{or_flags}. Or use --max-requests."
-            )
+    if settings.max_cost is None:
+        return
+    or_flags = ", or add --model-option input_price=USD and output_price=USD"
+    _check_price(spec, spec.name, or_flags)
+    for judge in judges:
+        _check_price(judge, f"the judge {judge.name}")
+
+
+def _check_price(spec: ModelSpec, name: str, or_else: str = "") -> None:
+    if price_of(spec) is None:
+        raise SetupError(
+            f"--max-cost needs a price, and none is known for {name}. Set input_price and "
+            "output_price, in dollars for a million tokens, under [models.NAME] in "
+            f"symgate.toml{or_else}. Or use --max-requests."
+        )
 
 
 class _Requests(NamedTuple):
