@@ -231,7 +231,7 @@ def test_promptfoo_with_stripped_vars_is_refused(tmp_path):
     ("reader", "content", "words"),
     [
         (inspect_ai, {**HEADER, "version": 3}, "version 3 of Inspect's log format"),
-        (inspect_ai, {**HEADER, "samples": [{**SAMPLE, "scores": 1}]}, "sample 1: scores: "),
+        (inspect_ai, {**HEADER, "samples": [{**SAMPLE, "scores": 1}]}, "sample 1: scores: .* dict"),
         (inspect_ai, {**HEADER, "eval": {}}, "eval.task is missing"),
         (lm_eval, [{"doc_id": 0}], "up to version 0.4.2"),
         (lm_eval, {"doc_id": "first"}, "line 1: doc_id: .* integer"),
@@ -296,6 +296,13 @@ def test_files_and_lines_are_limited(monkeypatch, limit, reader, path):
     monkeypatch.setattr(_json, limit, 100)
     with pytest.raises(SetupError, match="over the limit"):
         entries(reader, path)
+
+
+def test_a_line_over_the_limit_is_named(monkeypatch, tmp_path):
+    monkeypatch.setattr(_json, "MOST_ENTRY_BYTES", 100)
+    (path := tmp_path / "log.jsonl").write_text("{}\n\n" + json.dumps({"a": "x" * 100}))
+    with pytest.raises(SetupError, match="line 3 is over the limit"):
+        [*_json.lines(path)]
 
 
 def test_lines_pass_over_a_bom_and_blank_lines_and_come_before_a_later_fault(tmp_path):

@@ -75,8 +75,8 @@ def lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     name = short(path)
 
     def bounded(file: IO[str]) -> Iterator[str]:
-        while line := file.readline(MOST_ENTRY_BYTES + 1):
-            check_size(len(line), MOST_ENTRY_BYTES, f"A line of {name}")
+        for number, line in enumerate(iter(lambda: file.readline(MOST_ENTRY_BYTES + 1), ""), 1):
+            check_size(len(line), MOST_ENTRY_BYTES, f"{name}, line {number}")
             yield line
 
     with _decoded(path) as file:
